@@ -75,7 +75,7 @@ fn native<S: Sample, const WHOLE: bool>(values: &[S], start: usize) -> __m256i {
     if S::SWAPPED { _mm256_shuffle_epi8(bytes, load::<u8, true>(&order, 0)) } else { bytes }
 }
 
-/// Four of sixteen samples.
+/// The four samples from `start` on, which is a multiple of four.
 #[inline]
 #[target_feature(enable = "avx2,fma")]
 fn as_doubles<S: Sample>(values: &[S], start: usize) -> __m256d {
@@ -132,12 +132,12 @@ impl Tester {
         ]
     }
 
-    /// Whether all of sixteen samples are surely present.
+    /// Whether the first `COUNT` samples are surely present.
     #[inline]
     #[target_feature(enable = "avx2,fma")]
-    fn are_present<S: Sample>(&self, values: &[S]) -> bool {
+    fn are_present<S: Sample, const COUNT: usize>(&self, values: &[S]) -> bool {
         let mut doubtful = _mm256_setzero_ps();
-        for start in (0..WIDTH).step_by(32 / size_of::<S>()) {
+        for start in (0..COUNT).step_by(32 / size_of::<S>()) {
             let samples = native::<S, true>(values, start);
             // The least of NaN and infinity is infinity, so that only a NaN sample is unordered.
             let found = if size_of::<S>() == 8 {
@@ -152,6 +152,35 @@ impl Tester {
         _mm256_movemask_ps(doubtful) == 0
     }
 
+    /// Adds the runs of `LANES` columns before the first gap of a row that has one weight, and counts
+    /// them. The registers cannot hold all the sums, so values and weights take a loop each.
+    #[inline]
+    #[target_feature(enable = "avx2,fma")]
+    fn add_present_runs<S: Sample>(
+        &self,
+        [low, high]: [&mut Sums; 2],
+        (values, weights): Row<S>,
+    ) -> usize {
+        let (weight, mut runs) = (_mm256_set1_pd(weights[0]), 0);
+        let mut sums = [low.values, high.values];
+        for run in values.as_chunks::<LANES>().0 {
+            if !self.are_present::<S, LANES>(run) {
+                break;
+            }
+            for (four, sum) in sums.as_flattened_mut().iter_mut().enumerate() {
+                *sum = _mm256_fmadd_pd(as_doubles(run, 4 * four), weight, *sum);
+            }
+            runs += 1;
+        }
+        [low.values, high.values] = sums;
+        let mut sums = [low.weights, high.weights];
+        for _ in 0..runs {
+            sums.as_flattened_mut().iter_mut().for_each(|sum| *sum = _mm256_add_pd(*sum, weight));
+        }
+        [low.weights, high.weights] = sums;
+        runs
+    }
+
     /// Adds the sixteen columns of a row from `column` on or, unless `WHOLE`, as many as it has.
     #[inline]
     #[target_feature(enable = "avx2,fma")]
@@ -164,7 +193,7 @@ impl Tester {
         let values = if WHOLE { &values[column..column + WIDTH] } else { &values[column..] };
         let weights =
             if WEIGHTED { load_sixteen::<WHOLE>(weights, column) } else { splat(weights[0]) };
-        if WHOLE && !WEIGHTED && self.are_present(values) {
+        if WHOLE && !WEIGHTED && self.are_present::<S, WIDTH>(values) {
             for (four, weight) in weights.into_iter().enumerate() {
                 let value = as_doubles(values, 4 * four);
                 sums.values[four] = _mm256_fmadd_pd(value, weight, sums.values[four]);

@@ -90,6 +90,11 @@ impl Tester {
         }
     }
 
+    /// Takes no runs apart from the rest, since here the registers hold all the sums.
+    fn add_present_runs<S>(&self, _: [&mut Sums; 2], _: Row<S>) -> usize {
+        0
+    }
+
     /// Adds the sixteen columns of a row from `column` on or, unless `WHOLE`, as many as it has.
     #[inline]
     #[target_feature(enable = "avx512f,avx512bw,avx512dq")]

@@ -105,7 +105,11 @@ macro_rules! loops {
                     if !WEIGHTED && row.1[0].is_nan() {
                         continue;
                     }
-                    for run in 0..len / LANES {
+                    let done = match WEIGHTED {
+                        true => 0,
+                        false => tester.add_present_runs([&mut low, &mut high], row),
+                    };
+                    for run in done..len / LANES {
                         tester.add::<S, WEIGHTED, true>(&mut low, row, run * LANES);
                         tester.add::<S, WEIGHTED, true>(&mut high, row, run * LANES + WIDTH);
                     }

@@ -47,7 +47,7 @@ mod tests {
         let random = &mut fastrand::Rng::with_seed(1);
         for _ in 0..2000 {
             let columns =
-                Columns { len: random.usize(1..80), kept: random.bool(), weighted: random.bool() };
+                Columns { len: random.usize(1..140), kept: random.bool(), weighted: random.bool() };
             let (len, count) = (columns.len, random.usize(1..11));
             let gap = [-999.0, f64::NAN][random.usize(..2)];
             let [marker, declared] =
