@@ -76,6 +76,11 @@ impl Operator for Script {
         [inputs, self.files.clone()].concat()
     }
 
+    fn reads_unlisted(&self, text: &dyn Fn(&Path) -> Option<String>) -> bool {
+        self.inline.iter().any(|inline| syntax::may_include(inline))
+            || self.files.iter().any(|path| text(path).is_none_or(|it| syntax::may_include(&it)))
+    }
+
     fn writes(&self) -> Vec<PathBuf> {
         self.request.output.iter().chain(&self.request.inputs).take(1).cloned().collect()
     }

@@ -13,7 +13,7 @@ pub mod records;
 pub mod series;
 pub mod subset;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -28,6 +28,12 @@ pub trait Operator: Send + Sync {
 
     /// The files that the command reads, a file that it amends included.
     fn reads(&self) -> Vec<PathBuf>;
+
+    /// Whether the command may read files that [`Operator::reads`] cannot list. `text` gives the
+    /// contents of one that it does list, if they are known yet.
+    fn reads_unlisted(&self, _text: &dyn Fn(&Path) -> Option<String>) -> bool {
+        false
+    }
 
     /// The files that the command creates or changes.
     fn writes(&self) -> Vec<PathBuf>;

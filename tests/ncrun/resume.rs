@@ -96,12 +96,24 @@ fn an_input_that_was_changed_in_place_is_not_changed_twice() {
 }
 
 #[test]
+fn an_include_is_noticed_in_a_program_that_the_script_copies() {
+    let job = Job::new("cp main.nco copy.nco; ncap2 -O -S copy.nco a.nc out.nc; rm copy.nco");
+    job.ok("echo '#include \"part.nco\"' > main.nco");
+    for factor in [2., 3.] {
+        job.ok(&format!("echo 'v=v*{factor};' > part.nco; ncrun --resume ../s.sh"));
+        assert_eq!(job.values("out.nc")[0], factor);
+    }
+}
+
+#[test]
 fn a_changed_program_or_include_is_noticed() {
     let job = Job::new("ncap2 -O -S main.nco a.nc t.nc; ncwa -O -y max t.nc out.nc");
     for (edit, expected) in [
         ("echo 'v=v*2;' > main.nco", 12.),
         ("echo '#include \"part.nco\"' > main.nco; echo 'v=v*3;' > part.nco", 18.),
         ("echo 'v=v*4;' > part.nco", 24.),
+        ("echo '# include \"part.nco\"' > main.nco", 24.),
+        ("echo 'v=v*5;' > part.nco", 30.),
     ] {
         job.ok(&format!("{edit}; ncrun --resume ../s.sh"));
         assert_eq!(job.values("out.nc"), [expected]);

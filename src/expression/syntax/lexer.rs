@@ -132,6 +132,11 @@ fn blank(text: &str) -> Result<usize, (String, usize)> {
     Ok(run(text, |c| c.is_whitespace() || c == '\u{feff}'))
 }
 
+/// Whether a script has an `#include`, be it in a comment or a string.
+pub fn may_include(text: &str) -> bool {
+    text.match_indices('#').any(|(at, _)| directive(&text[at..]).is_ok())
+}
+
 fn directive(text: &str) -> Scanned<&str> {
     let Some(rest) = text[1..].trim_start_matches([' ', '\t']).strip_prefix("include") else {
         return Err(("only #include begins with #; comments begin with //".to_owned(), 1));

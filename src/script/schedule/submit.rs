@@ -1,6 +1,6 @@
 //! Turns a call of an operator into a step.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -21,7 +21,8 @@ impl Schedule {
             }
         }
         // Nothing tells which files an `#include` leads to, so such a command is never the same twice.
-        let nonce = self.includes(&call, &inputs).then(|| fastrand::u64(..));
+        let nonce =
+            operator.reads_unlisted(&|name| self.text(&inputs, name)).then(|| fastrand::u64(..));
         if nonce.is_some() {
             self.drain()?;
         }
@@ -64,25 +65,12 @@ impl Schedule {
         self.schedule_repeatable(step, key, output, error)
     }
 
-    /// Whether `call` is of `ncap2` with a program, typed or in a file, that includes another.
-    fn includes(&self, call: &Call, inputs: &[Named]) -> bool {
-        const MOST_PROGRAM_BYTES: u64 = 1 << 20;
-        let program = |input: &Named| match input.version.content()? {
-            Content::Disk(stored)
-                if stored.bytes <= MOST_PROGRAM_BYTES
-                    && input.name.extension() != Some("nc".as_ref()) =>
-            {
-                self.board.means.files.read_text(&locked(&stored.place)).ok()
-            }
+    /// The contents of the input called `name`, if they are on disk already.
+    fn text(&self, inputs: &[Named], name: &Path) -> Option<String> {
+        match inputs.iter().find(|input| input.name == name)?.version.content()? {
+            Content::Disk(stored) => self.board.means.files.read_text(&locked(&stored.place)).ok(),
             _ => None,
-        };
-        call.words[0].starts_with("ncap")
-            && call
-                .words
-                .iter()
-                .cloned()
-                .chain(inputs.iter().filter_map(program))
-                .any(|text| text.contains("#include"))
+        }
     }
 
     /// Schedules a step that `--resume` may skip.
