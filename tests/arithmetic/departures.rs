@@ -120,6 +120,24 @@ fn wide_and_unsigned_integers_stay_exact() {
 }
 
 #[test]
+fn a_result_never_passes_for_another_marker() {
+    for (declaration, values, mean) in [
+        ("float v(x); v:_FillValue = -9.f; v:missing_value = 0.f", "1, _, -1", 0.0),
+        ("double v(x); v:_FillValue = NaN; v:missing_value = 0.", "1, _, -1", 0.0),
+        ("int v(x); v:missing_value = -9, 2", "1, -9, 3", 2.0),
+        ("short v(x); v:missing_value = -9s", "-32766, -9, -32768", -32767.0),
+    ] {
+        let dir = files(&[("in.nc", &line(declaration, values))]);
+        let stderr = dir.ok("ncwa -b in.nc out.nc").stderr;
+        assert!(stderr.contains("v: a result equals the fill value"), "{declaration}: {stderr}");
+        assert_eq!(decoded(&dir, "out.nc", "v"), [mean], "{declaration}");
+        // A later command must take the result for data too.
+        dir.ok("ncwa -y max out.nc again.nc");
+        assert_eq!(decoded(&dir, "again.nc", "v"), [mean], "{declaration}");
+    }
+}
+
+#[test]
 fn a_result_never_passes_for_the_fill() {
     let dir = files(&[("in.nc", &line("float v(x); v:_FillValue = 0.f", "1, _, -1"))]);
     check(&dir, "ncbo in.nc in.nc", &[0.0, NAN, 0.0], &["v:", "fill"]);

@@ -24,7 +24,7 @@ pub struct Store {
     pub rounding: Rounding,
     /// Raised by a value outside the type's range.
     pub overflow: Flag,
-    /// Raised by a value that is stored as the declared fill, and so will read as missing.
+    /// Raised by a value that is stored as a marker of gaps, and so will read as missing.
     pub collision: Flag,
 }
 
@@ -73,6 +73,7 @@ impl Store {
             gaps.marker.is_none() && self.encoding.fill().is_some_and(Number::is_nan);
         if nan_throughout
             && gaps.undeclared.is_none()
+            && self.other_markers().next().is_none()
             && self.encoding.packing.is_none()
             && field.ty() == self.encoding.stored
         {
@@ -103,7 +104,7 @@ impl Store {
         }, else unreachable!("only numbers are encoded"));
         gaps.report(seen & UNDECLARED != 0);
         self.overflow.raise_if(seen & OVERFLOW != 0);
-        if seen & COLLISION != 0 {
+        if seen & COLLISION != 0 || self.other_markers().any(|marker| holds(&stored, marker)) {
             // A wider type has another default fill, but would keep a declared one.
             let widen = self.encoding.declared.is_empty()
                 || packing.is_some()
@@ -111,6 +112,14 @@ impl Store {
             (if widen { &self.overflow } else { &self.collision }).raise();
         }
         stored.assume_type(self.encoding.stored)
+    }
+
+    /// The numbers that read as missing although gaps are not written as them.
+    fn other_markers(&self) -> impl Iterator<Item = Number> {
+        let Encoding { declared, implied, .. } = &self.encoding;
+        // An exact copy keeps a default fill, which meant the same in its input.
+        let implied = implied.filter(|_| self.rounding != Rounding::Exact);
+        declared.iter().copied().chain(implied).skip(1).filter(|marker| !marker.is_nan())
     }
 
     /// Finishes a converted element: gives the fill for a gap, and the flags.
@@ -212,4 +221,10 @@ impl Store {
         );
         (stored, seen)
     }
+}
+
+fn holds(block: &Values, marker: Number) -> bool {
+    with_element!(block.ty(), D => D::from_number(marker).is_some_and(|marker| {
+        block.as_slice::<D>().iter().fold(false, |found, &value| found | (value == marker))
+    }), else false)
 }
