@@ -119,8 +119,7 @@ impl Runner<'_> {
         let (writer, tasks) = (output.map(create).transpose()?, Tasks::new(jobs));
         let threads = tasks.threads_worth_using(self.threads, self.memory);
         let sink = LocalSink { writer: writer.as_ref() };
-        tasks
-            .run(0..tasks.count(), threads, &sink, &Merges::default(), self.progress, &|| Ok(()))?;
+        tasks.run(&tasks.in_order(), threads, &sink, &Merges::default(), self.progress)?;
         Ok(writer)
     }
 

@@ -92,14 +92,7 @@ impl Pending {
         }
         for &job in &self.writers {
             let tasks = Tasks::new(&self.jobs[job..=job]);
-            tasks.run(
-                0..tasks.count(),
-                1,
-                &sink,
-                &Merges::default(),
-                &Progress::Hidden,
-                &|| Ok(()),
-            )?;
+            tasks.run(&tasks.in_order(), 1, &sink, &Merges::default(), &Progress::Hidden)?;
         }
         Ok(sink.array)
     }

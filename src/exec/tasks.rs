@@ -1,7 +1,6 @@
-//! Numbers the tasks of a step, and runs a range of them on threads.
+//! Numbers the tasks of a step, and runs them on threads.
 
-use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
@@ -9,6 +8,30 @@ use anyhow::{Context, Result};
 use super::Progress;
 use super::merge::{Merges, Node};
 use crate::plan::{Job, Sink, Stage};
+
+/// Where threads get the numbers of their tasks.
+pub trait Supply: Sync {
+    /// About how many there will be.
+    fn expected(&self) -> usize;
+
+    fn next(&self) -> Result<Option<usize>>;
+}
+
+/// Every task in order, which keeps reads sequential and few results pending.
+pub struct InOrder {
+    next: AtomicUsize,
+    count: usize,
+}
+
+impl Supply for InOrder {
+    fn expected(&self) -> usize {
+        self.count
+    }
+
+    fn next(&self) -> Result<Option<usize>> {
+        Ok(Some(self.next.fetch_add(1, Ordering::Relaxed)).filter(|&task| task < self.count))
+    }
+}
 
 pub struct Tasks<'a> {
     pub jobs: &'a [Box<dyn Job>],
@@ -33,33 +56,40 @@ impl<'a> Tasks<'a> {
         if threads == 1 { 1 } else { Stage::sample(self.jobs).threads(threads, memory) }
     }
 
-    /// Threads take tasks in order, which keeps reads sequential and few results pending.
+    pub fn in_order(&self) -> InOrder {
+        InOrder { next: AtomicUsize::new(0), count: self.count() }
+    }
+
     pub fn run(
         &self,
-        range: Range<usize>,
+        supply: &dyn Supply,
         threads: usize,
         sink: &dyn Sink,
         merges: &Merges,
         progress: &Progress,
-        after_each: &(dyn Fn() -> Result<()> + Sync),
     ) -> Result<()> {
-        let next = AtomicUsize::new(range.start);
-        let failure = Mutex::new(None);
-        let meter = progress.start(range.len());
-        let work = || loop {
-            let task = next.fetch_add(1, Ordering::Relaxed);
-            if task >= range.end {
-                break;
+        let (done, failed, failure) =
+            (AtomicUsize::new(0), AtomicBool::new(false), Mutex::new(None));
+        let fail = |task, error| {
+            failed.store(true, Ordering::Relaxed);
+            // The earliest task's error is the one that a single thread would report.
+            let mut failure = failure.lock().unwrap_or_else(PoisonError::into_inner);
+            if failure.as_ref().is_none_or(|(first, _)| task < *first) {
+                *failure = Some((task, error));
             }
-            if let Err(error) = self.run_one(task, sink, merges).and_then(|()| after_each()) {
-                next.store(range.end, Ordering::Relaxed);
-                // The earliest task's error is the one that a single thread would report.
-                let mut failure = failure.lock().unwrap_or_else(PoisonError::into_inner);
-                if failure.as_ref().is_none_or(|(first, _)| task < *first) {
-                    *failure = Some((task, error));
+        };
+        let meter = progress.start(supply.expected());
+        let work = || {
+            while !failed.load(Ordering::Relaxed) {
+                match supply.next() {
+                    Ok(Some(task)) => {
+                        self.run_one(task, sink, merges).unwrap_or_else(|error| fail(task, error));
+                    }
+                    Ok(None) => break,
+                    Err(error) => fail(usize::MAX, error),
                 }
+                meter.advance(done.fetch_add(1, Ordering::Relaxed).min(supply.expected()));
             }
-            meter.advance(task - range.start);
         };
         if threads > 1 {
             rayon::in_place_scope(|scope| {

@@ -40,6 +40,6 @@ pub use wire::user_parts;
 pub use writer::Writer;
 
 /// A panic elsewhere already fails the command, so a poisoned lock needs no report of its own.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

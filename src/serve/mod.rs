@@ -17,7 +17,7 @@ mod workspace;
 
 use std::net::{SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
@@ -28,7 +28,7 @@ use self::explorer::Explorer;
 use self::http::Keys;
 use self::queue::Queue;
 use self::store::Store;
-use crate::io::Files;
+use crate::io::{Files, locked};
 
 const SHORTEST_TOKEN: usize = 16;
 
@@ -137,9 +137,4 @@ impl Server {
 /// Files for the server's own reading, which cannot leave `directory` either.
 fn reader(directory: &Path) -> Result<Files> {
     Ok(Files::default().confined(&[], directory)?.routed(directory, Default::default()))
-}
-
-/// A panic fails its own request, and need not fail all later ones.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

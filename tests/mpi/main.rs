@@ -75,16 +75,26 @@ fn each_rank_reads_and_writes_only_its_share() {
     dir.write("counted", "\"$@\"\ncat /proc/$$/io > io$OMPI_COMM_WORLD_RANK\n");
     dir.ok(&format!("{MPIRUN} -n 2 bash -e counted ncbo --collective=on -v big a.nc b.nc out.nc"));
     let size = dir.path("a.nc").metadata().unwrap().len() as f64;
-    for rank in 0..2 {
-        let counts = std::fs::read_to_string(dir.path(&format!("io{rank}"))).unwrap();
-        let share = |name| {
-            counts.lines().find_map(|line| line.strip_prefix(name)).unwrap().parse::<f64>().unwrap()
-                / size
-        };
-        assert!(
-            (0.9..1.3).contains(&share("rchar: ")) && (0.4..0.6).contains(&share("wchar: ")),
-            "{counts}"
-        );
+    for (name, whole) in [("rchar: ", 2.0 * size), ("wchar: ", size)] {
+        let shares = [0, 1].map(|rank| {
+            let counts = std::fs::read_to_string(dir.path(&format!("io{rank}"))).unwrap();
+            let count = counts.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+            count.parse::<f64>().unwrap() / whole
+        });
+        // A slow rank is relieved of up to half of its share.
+        assert!(shares.iter().all(|&share| share > 0.2), "{name}{shares:?}");
+        assert!((0.95..1.25).contains(&(shares[0] + shares[1])), "{name}{shares:?}");
+    }
+}
+
+#[test]
+fn many_runs_of_tasks_change_no_bit() {
+    let dir = inputs();
+    let series = "a.nc b.nc ".repeat(10);
+    for (ranks, threads) in [(2, 1), (3, 2)] {
+        dir.ok(&format!("ncra -O -h -t 1 -v big {series} serial.nc"));
+        dir.ok(&format!("{MPIRUN} -n {ranks} ncra -O -h -t {threads} -v big {series} ranks.nc"));
+        dir.ok("cmp serial.nc ranks.nc");
     }
 }
 
@@ -108,9 +118,9 @@ fn lists_messages_and_printing_happen_once() {
 #[test]
 fn an_error_on_one_rank_ends_the_job_with_its_cause() {
     let dir = inputs();
-    // The last chunks, which the last rank reads, no longer inflate.
+    // A chunk in the last rank's first run no longer inflates.
     let mut bytes = std::fs::read(dir.path("z.nc")).unwrap();
-    let damaged = bytes.len() * 9 / 10;
+    let damaged = bytes.len() * 3 / 4;
     bytes[damaged..damaged + 2000].fill(0xff);
     dir.write("z.nc", bytes);
     dir.write("out.nc", "old");

@@ -1,24 +1,27 @@
 //! Runs one step on all ranks.
 //!
-//! Each rank takes a run of the tasks. It writes classic output itself, through MPI-IO, and sends
-//! the leader everything else: compressed chunks, scratch values, and the partial results of tiles
-//! that it shares with a neighbour. Failures travel as messages too, so every rank ends in order.
+//! The leader deals the ranks runs of tasks. Each writes classic output itself, through MPI-IO, and
+//! sends the leader everything else: compressed chunks, scratch values, and the partial results of
+//! tiles that it shares. Failures travel as messages too, so every rank ends in order.
 
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Team;
 use super::link::SharedFile;
+use super::shares::Shares;
 use crate::dataset::{ChunkFormat, Field, Mode, Region, Values, VarId};
 use crate::exec::merge::{Merges, Node};
-use crate::exec::tasks::Tasks;
+use crate::exec::tasks::{Supply, Tasks};
 use crate::exec::{Progress, Runner};
-use crate::io::{Encoder, Hold, Piece, Writer};
+use crate::io::{Encoder, Hold, Piece, Writer, locked};
 use crate::plan::{Destination, Grid, Job, Notice, Notices, Output, Scratch, Sink, Stage};
 
 const BROADCAST_BYTES: usize = 8 << 20;
@@ -42,8 +45,19 @@ enum Label {
     /// The piece's variable is an index into the step's scratch arrays.
     Scratch,
     Partial(Node),
+    /// Asks for another run of tasks, with no piece.
+    More,
     /// A rank's last message, with its error if any, and no piece.
     Done(Option<String>, Vec<Notice>),
+}
+
+/// What the leader tells one rank during a step.
+#[derive(Serialize, Deserialize)]
+enum Order {
+    /// The answer to [`Label::More`]; empty if there is no more.
+    Run(Range<usize>),
+    /// Always the last, and early if a rank has failed.
+    Stop,
 }
 
 /// Does `jobs`, and gives every rank all notices and scratch arrays. The leader gets the output,
@@ -76,6 +90,9 @@ pub fn work(
     let guarded = path.as_ref().filter(|_| briefing.temporary && !team.leads());
     guarded.inspect(|path| Hold::new().track(path));
 
+    // Every rank can work out the first runs, so none waits to start.
+    let mut shares = Shares::new(&briefing.starts);
+    let first_runs: Vec<_> = (0..team.size()).map(|rank| shares.deal(rank)).collect();
     let mut step = RankStep {
         notices: runner.notices,
         team,
@@ -85,10 +102,14 @@ pub fn work(
         file: None,
         scratches: scratches(jobs),
         merges: Merges::default(),
+        starts: &briefing.starts,
+        shares: Mutex::new(shares),
+        run: Mutex::new(first_runs[team.rank()].clone()),
+        following: Mutex::new(None),
         finished: AtomicUsize::new(0),
         stopped: AtomicBool::new(false),
     };
-    let result = step.run_share(runner, &tasks, &briefing.starts, path.as_ref());
+    let result = step.run_share(runner, &tasks, path.as_ref());
     let result = if team.leads() { step.collect(result) } else { step.report(result) };
     let notices = team.share(|| result.map(|()| runner.notices.raised()));
     guarded.inspect(|path| Hold::new().forget(path));
@@ -151,31 +172,31 @@ struct RankStep<'a> {
     file: Option<SharedFile>,
     scratches: Vec<Arc<Scratch>>,
     merges: Merges,
+    starts: &'a [usize],
+    /// Only the leader deals from these.
+    shares: Mutex<Shares>,
+    /// The tasks in hand.
+    run: Mutex<Range<usize>>,
+    /// The run after that, once it has been dealt.
+    following: Mutex<Option<Range<usize>>>,
     /// On the leader, how many ranks have sent their last message.
     finished: AtomicUsize,
-    /// On another rank, whether the leader's one message, which means "stop", has come.
+    /// On another rank, whether [`Order::Stop`] has come.
     stopped: AtomicBool,
 }
 
 impl RankStep<'_> {
-    fn run_share(
-        &mut self,
-        runner: &Runner,
-        tasks: &Tasks,
-        starts: &[usize],
-        path: Option<&PathBuf>,
-    ) -> Result<()> {
-        let rank = self.team.rank();
+    fn run_share(&mut self, runner: &Runner, tasks: &Tasks, path: Option<&PathBuf>) -> Result<()> {
         ensure!(
-            starts.last() == Some(&tasks.count()),
+            self.starts.last() == Some(&tasks.count()),
             "the ranks see different inputs under the same names"
         );
-        let share = starts[rank]..starts[rank + 1];
+        if locked(&self.run).is_empty() {
+            return Ok(());
+        }
         // MPI-IO takes what precedes a colon for the name of a file system, so such output goes
         // through the leader.
-        if let Some(path) =
-            path.filter(|path| !share.is_empty() && !path.as_os_str().as_bytes().contains(&b':'))
-        {
+        if let Some(path) = path.filter(|path| !path.as_os_str().as_bytes().contains(&b':')) {
             let failure = || {
                 format!(
                     "cannot open {}; every rank must see the output's directory",
@@ -186,7 +207,7 @@ impl RankStep<'_> {
         }
         let threads = tasks.threads_worth_using(runner.threads, runner.memory);
         let progress = if self.team.leads() { runner.progress } else { &Progress::Hidden };
-        let result = tasks.run(share, threads, self, &self.merges, progress, &|| self.attend());
+        let result = tasks.run(self, threads, self, &self.merges, progress);
         result.and(self.file.take().map_or(Ok(()), |file| self.team.link().close(file)))
     }
 
@@ -195,17 +216,45 @@ impl RankStep<'_> {
         while let Some((from, message)) = self.team.try_receive() {
             match self.team.leads() {
                 true => self.take(from, &message, true)?,
-                false => self.stopped.store(true, Ordering::Relaxed),
+                false => self.obey(&message)?,
             }
         }
         ensure!(!self.stopped.load(Ordering::Relaxed), "stopped by another rank's failure");
         Ok(())
     }
 
+    fn order(&self, rank: usize, order: &Order) {
+        self.team.send(rank, serde_json::to_vec(order).expect("an order is plain numbers"));
+    }
+
+    fn obey(&self, message: &[u8]) -> Result<()> {
+        match serde_json::from_slice(message)? {
+            Order::Run(run) => *locked(&self.following) = Some(run),
+            Order::Stop => self.stopped.store(true, Ordering::Relaxed),
+        }
+        Ok(())
+    }
+
+    /// The run that follows the one in hand. Once one is empty, so are all after it.
+    fn following_run(&self) -> Result<Range<usize>> {
+        if self.team.leads() {
+            return Ok(locked(&self.shares).deal(0));
+        }
+        loop {
+            match &mut *locked(&self.following) {
+                Some(run) if run.start == run.end => return Ok(run.clone()),
+                dealt @ Some(_) => return Ok(dealt.take().unwrap_or_default()),
+                None => {}
+            }
+            std::thread::sleep(Duration::from_micros(50));
+            self.attend()?;
+        }
+    }
+
     /// The leader's end of a step: takes messages until every rank is done.
     fn collect(&self, mut result: Result<()>) -> Result<()> {
         let others = 1..self.team.size();
-        let mut stop = Some(|| others.clone().for_each(|rank| self.team.send(rank, Vec::new())));
+        let mut stop = Some(|| others.clone().for_each(|rank| self.order(rank, &Order::Stop)));
         while self.finished.load(Ordering::Relaxed) < others.len() {
             stop.take_if(|_| result.is_err()).inspect(|stop| stop());
             let (from, message) = self.team.receive();
@@ -230,8 +279,8 @@ impl RankStep<'_> {
             None,
             &Label::Done(result.err().map(|error| format!("{error:#}")), self.notices.raised()),
         )?;
-        if !self.stopped.load(Ordering::Relaxed) {
-            self.team.receive();
+        while !self.stopped.load(Ordering::Relaxed) {
+            self.obey(&self.team.receive().1)?;
         }
         Ok(())
     }
@@ -256,6 +305,11 @@ impl RankStep<'_> {
                 error.map_or(Ok(()), |error| Err(anyhow!("rank {from}: {error}")))
             }
             _ if !wanted => Ok(()),
+            Label::More => {
+                let run = locked(&self.shares).deal(from);
+                self.order(from, &Order::Run(run));
+                Ok(())
+            }
             Label::Output => {
                 self.writer.context("this step has no output")?.store(Piece::from_bytes(piece)?)
             }
@@ -279,6 +333,26 @@ impl RankStep<'_> {
 
     fn encoder(&self) -> Result<&Encoder> {
         self.encoder.context("this step has no output")
+    }
+}
+
+impl Supply for RankStep<'_> {
+    fn expected(&self) -> usize {
+        self.starts[self.team.rank() + 1] - self.starts[self.team.rank()]
+    }
+
+    fn next(&self) -> Result<Option<usize>> {
+        self.attend()?;
+        let mut run = locked(&self.run);
+        if run.is_empty() {
+            *run = self.following_run()?;
+        }
+        let task = run.next();
+        // The answer comes while the run's last task is being done.
+        if task.is_some() && run.is_empty() && !self.team.leads() {
+            self.send(None, &Label::More)?;
+        }
+        Ok(task)
     }
 }
 

@@ -7,6 +7,7 @@ mod link;
 #[cfg(not(feature = "mpi"))]
 #[path = "no_link.rs"]
 mod link;
+mod shares;
 mod team;
 
 pub(super) use collective::work;

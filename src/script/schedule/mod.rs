@@ -27,7 +27,7 @@ use std::io::{Seek, Write};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::Sender;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex};
 
 use anyhow::Result;
 
@@ -50,6 +50,7 @@ use self::view::View;
 use super::Request;
 use super::limits::LOOKAHEAD;
 use crate::exec::Progress;
+use crate::io::locked;
 
 /// The text that built-ins may have printed before the interpreter waits for it to be written.
 const UNWRITTEN_TEXT: usize = 4 << 20;
@@ -391,9 +392,4 @@ impl Schedule {
     pub fn take_forecast(&mut self) -> Option<Forecast> {
         self.board.lock().forecast.take().map(Forecast::concluded)
     }
-}
-
-/// A panic while a lock is held has already failed its command.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
