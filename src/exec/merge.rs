@@ -4,12 +4,13 @@
 //! result pending for each level of the tree.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::dataset::Values;
+use crate::io::locked;
 use crate::plan::{Job, Sink};
 
 /// Stands for the parts from `index << level` on, `1 << level` of them or as many as there are.
@@ -54,6 +55,6 @@ impl Merges {
     }
 
     pub fn pending(&self) -> MutexGuard<'_, BTreeMap<Node, Values>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 }

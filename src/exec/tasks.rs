@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 
 use super::Progress;
 use super::merge::{Merges, Node};
+use crate::io::locked;
 use crate::plan::{Job, Sink, Stage};
 
 /// Where threads get the numbers of their tasks.
@@ -73,7 +74,7 @@ impl<'a> Tasks<'a> {
         let fail = |task, error| {
             failed.store(true, Ordering::Relaxed);
             // The earliest task's error is the one that a single thread would report.
-            let mut failure = failure.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut failure = locked(&failure);
             if failure.as_ref().is_none_or(|(first, _)| task < *first) {
                 *failure = Some((task, error));
             }

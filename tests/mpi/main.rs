@@ -91,8 +91,8 @@ fn each_rank_reads_and_writes_only_its_share() {
 fn many_runs_of_tasks_change_no_bit() {
     let dir = inputs();
     let series = "a.nc b.nc ".repeat(10);
+    dir.ok(&format!("ncra -O -h -t 1 -v big {series} serial.nc"));
     for (ranks, threads) in [(2, 1), (3, 2)] {
-        dir.ok(&format!("ncra -O -h -t 1 -v big {series} serial.nc"));
         dir.ok(&format!("{MPIRUN} -n {ranks} ncra -O -h -t {threads} -v big {series} ranks.nc"));
         dir.ok("cmp serial.nc ranks.nc");
     }

@@ -9,7 +9,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
@@ -17,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::Team;
 use super::link::SharedFile;
 use super::shares::Shares;
+use super::team::wait_for;
 use crate::dataset::{ChunkFormat, Field, Mode, Region, Values, VarId};
 use crate::exec::merge::{Merges, Node};
 use crate::exec::tasks::{Supply, Tasks};
@@ -240,15 +240,11 @@ impl RankStep<'_> {
         if self.team.leads() {
             return Ok(locked(&self.shares).deal(0));
         }
-        loop {
-            match &mut *locked(&self.following) {
-                Some(run) if run.start == run.end => return Ok(run.clone()),
-                dealt @ Some(_) => return Ok(dealt.take().unwrap_or_default()),
-                None => {}
-            }
-            std::thread::sleep(Duration::from_micros(50));
-            self.attend()?;
-        }
+        let dealt = || {
+            let mut following = locked(&self.following);
+            following.take_if(|run| !Range::is_empty(run)).or_else(|| following.clone())
+        };
+        wait_for(|| self.attend().map(|()| dealt()).transpose())
     }
 
     /// The leader's end of a step: takes messages until every rank is done.

@@ -1,6 +1,6 @@
 //! The ranks of one launch, and the messages between them.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::link::Link;
+use crate::io::locked;
 
 /// A sender waits while more than this is on its way, which bounds memory if the receiver is slow.
 const MOST_UNSENT_BYTES: usize = 32 << 20;
@@ -110,22 +111,27 @@ impl Team {
     }
 
     pub(super) fn link(&self) -> MutexGuard<'_, Link> {
-        self.link.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.link)
     }
 
-    /// Polls without holding the link or, for long, a core.
+    /// Polls without holding the link.
     fn wait<T>(&self, poll: impl Fn(&mut Link) -> Option<T>) -> T {
-        let mut tries = 0;
-        loop {
-            if let Some(value) = poll(&mut self.link()) {
-                return value;
-            }
-            tries += 1;
-            if tries < 1000 {
-                std::thread::yield_now()
-            } else {
-                std::thread::sleep(Duration::from_micros(50))
-            }
+        wait_for(|| poll(&mut self.link()))
+    }
+}
+
+/// Polls without holding a core for long.
+pub(super) fn wait_for<T>(poll: impl Fn() -> Option<T>) -> T {
+    let mut tries = 0;
+    loop {
+        if let Some(value) = poll() {
+            return value;
+        }
+        tries += 1;
+        if tries < 1000 {
+            std::thread::yield_now()
+        } else {
+            std::thread::sleep(Duration::from_micros(50))
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Where a result came from: in the output's attributes, and with its timings in a JSON file.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use jiff::Timestamp;
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::settings::attribute;
 use crate::dataset::{Attributes, Work};
-use crate::io::Files;
+use crate::io::{Files, locked};
 use crate::ops::Context;
 use crate::plan::{Plan, Report, Step};
 
@@ -78,14 +78,14 @@ impl Record {
         for (name, group) in named {
             let marks = marks.clone();
             steps.push(Step::Report(Report::new(Work::default(), move |_| {
-                marks.lock().unwrap_or_else(PoisonError::into_inner).push((name, Instant::now()));
+                locked(&marks).push((name, Instant::now()));
                 Ok(())
             })));
             steps.extend(group);
         }
         let (path, command, files) = (path.to_owned(), command.to_owned(), context.files.clone());
         steps.push(Step::Report(Report::new(Work::default(), move |_| {
-            let (marks, ended) = (marks.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
+            let (marks, ended) = (locked(&marks), Instant::now());
             let ends = marks.iter().skip(1).map(|mark| mark.1).chain([ended]);
             let step = |(&(name, from), to): (&(&str, Instant), Instant)| {
                 json!({"name": name, "start": (start + (from - began)).to_string(), "seconds": (to - from).as_secs_f64()})

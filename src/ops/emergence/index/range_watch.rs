@@ -1,11 +1,12 @@
 //! Notices a threshold that every value passes or none does, as when Celsius meets kelvin.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::Result;
 
 use super::tally::{Real, extremes};
 use crate::dataset::{DataType, Field, Region, Span, Values};
+use crate::io::locked;
 use crate::kernel::Sample;
 use crate::plan::{Destination, Gaps, Scratch, Sink};
 
@@ -73,7 +74,7 @@ impl RangeWatch {
     }
 
     fn seen(&self) -> MutexGuard<'_, [f64; 2]> {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.seen)
     }
 }
 
