@@ -7,9 +7,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use ncops::cf::{Encoding, MissingRule, Packing};
 use ncops::dataset::{
-    ByteOrder, ChunkFormat, DataType, Encoding, Field, FieldRef, InMemory, MissingRule, Number,
-    Packing, Region, Values, VarId, Work,
+    ByteOrder, ChunkFormat, DataType, Field, FieldRef, InMemory, Number, Region, Values, VarId,
+    Work,
 };
 use ncops::kernel::Statistic;
 use ncops::plan::{

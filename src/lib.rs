@@ -4,6 +4,7 @@
 //! runs on threads or MPI ranks and [`cost`] prices. `docs/architecture.md` has the map.
 
 pub mod calibrate;
+pub mod cf;
 pub mod cli;
 pub mod cost;
 pub mod dataset;

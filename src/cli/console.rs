@@ -1,4 +1,4 @@
-//! The two things that a command line may need from outside itself.
+//! What a command line may need from outside itself.
 
 use std::io::{self, IsTerminal, Read};
 use std::path::Path;
@@ -10,7 +10,15 @@ use crate::ops::common::Existing;
 /// A million long paths.
 const MOST_LIST_BYTES: u64 = 256 << 20;
 
+/// Gives `--as-stored` to every command of a script that must stay unchanged.
+pub const AS_STORED_VARIABLE: &str = "NCOPS_AS_STORED";
+
 pub trait Console {
+    /// The value of [`AS_STORED_VARIABLE`] in the command's environment.
+    fn as_stored(&self) -> Option<String> {
+        std::env::var_os(AS_STORED_VARIABLE).map(|value| value.to_string_lossy().into_owned())
+    }
+
     /// Standard input, asked for only when no input file is named. Empty if there is none.
     fn file_list(&mut self) -> Result<Vec<u8>>;
 

@@ -51,7 +51,7 @@ pub(super) fn parse_as(
         Kind::Tool { run, .. } => Ok(Invocation::Tool { run, args }),
         Kind::Operator { operands, build } => {
             let options = running::options(&args)?;
-            let mut request = request(&args, operands, console)?;
+            let mut request = request(command, &args, operands, console)?;
             if let (Existing::Refuse, Some(output), None) =
                 (request.existing, &request.output, &options.dry_run)
             {
@@ -66,9 +66,15 @@ pub(super) fn parse_as(
     }
 }
 
-fn request(args: &Args, operands: Operands, console: &mut dyn Console) -> Result<Request> {
+fn request(
+    command: &Command,
+    args: &Args,
+    operands: Operands,
+    console: &mut dyn Console,
+) -> Result<Request> {
     let existing = files::existing(args)?;
-    let (extraction, hyperslabs) = (selection::extraction(args)?, selection::hyperslabs(args)?);
+    let (extraction, hyperslabs) =
+        (selection::extraction(args)?, selection::hyperslabs(command, args, console)?);
     let files = operands::resolve(args, operands, console)?;
     Ok(Request {
         provenance: metadata::provenance(
@@ -80,9 +86,9 @@ fn request(args: &Args, operands: Operands, console: &mut dyn Console) -> Result
         existing,
         atomic: args.has(&files::ATOMIC),
         extraction,
-        hyperslabs,
         group_edit: args.parsed(&selection::GROUP_EDIT)?.unwrap_or_default(),
         storage: storage::options(args)?,
-        missing: arithmetic::missing_rule(args)?,
+        missing: arithmetic::missing_rule(args, hyperslabs.as_stored)?,
+        hyperslabs,
     })
 }

@@ -17,7 +17,7 @@ pub mod run;
 
 pub use args::{Args, split_escaped};
 pub use command::{Command, Inputs, Kind, Operands};
-pub use console::{Console, Terminal, Unattended};
+pub use console::{AS_STORED_VARIABLE, Console, Terminal, Unattended};
 pub use entry::{main, report};
 pub use flag::{Flag, Origin, Section, Status, Value};
 pub use invocation::{Invocation, parse};

@@ -115,6 +115,10 @@ impl Header {
         format!("{}{separator}{name}", self.group_path(group))
     }
 
+    pub fn dimension_path(&self, dim: DimId) -> String {
+        self.path_in(self.dimensions[dim].group, &self.dimensions[dim].name)
+    }
+
     pub fn variable_path(&self, var: VarId) -> String {
         self.path_in(self.variables[var].group, &self.variables[var].name)
     }
@@ -169,12 +173,6 @@ impl Header {
     pub fn is_coordinate(&self, var: VarId) -> bool {
         let variable = &self.variables[var];
         matches!(variable.dims[..], [dim] if self.dimensions[dim].name == variable.name)
-    }
-
-    /// The coordinate variable of `dim` that is nearest to `from`.
-    pub fn coordinate(&self, from: GroupId, dim: DimId) -> Option<VarId> {
-        self.find_variable(from, &self.dimensions[dim].name)
-            .filter(|&var| self.variables[var].dims == [dim])
     }
 }
 

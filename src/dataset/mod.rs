@@ -1,8 +1,6 @@
-//! The data model and its CF meaning. Knows no files.
+//! The data model. Knows no files.
 
 mod buffer;
-pub mod calendar;
-mod encoding;
 mod field;
 mod header;
 mod names;
@@ -10,14 +8,11 @@ mod region;
 mod storage;
 pub mod strided;
 mod target;
-pub mod time;
 mod transpose;
 mod types;
-pub mod units;
 mod values;
 mod work;
 
-pub use encoding::{Encoding, MissingRule, Packing};
 pub use field::{Cut, Field, FieldRef, InMemory};
 pub use header::{
     Attribute, Attributes, DimId, Dimension, Format, Group, GroupId, Header, VarId, Variable,

@@ -37,7 +37,7 @@ pub struct Runner<'a> {
 
 enum Outcome {
     Done,
-    /// An output variable needs a wider type.
+    /// An output variable needs a wider type, or an input's valid range has proved stale.
     PlanAgain,
 }
 
@@ -72,6 +72,10 @@ impl Runner<'_> {
         let (mut steps, mut reports) = (plan.steps.into_iter(), 0);
         let mut outcome = Outcome::Done;
         while let Outcome::Done = outcome {
+            // Planning reads values too.
+            if let Outcome::PlanAgain = self.verdict(team)? {
+                return Ok(Outcome::PlanAgain);
+            }
             for warning in self.notices.take_warnings().iter().filter(|_| leads) {
                 (self.warn)(warning);
             }
@@ -106,7 +110,7 @@ impl Runner<'_> {
             Some(team) => ranks::work(self, team, jobs, output)?,
             None => self.work_alone(jobs, output)?,
         };
-        let outcome = self.verdict()?;
+        let outcome = self.verdict(team)?;
         if let Outcome::Done = outcome {
             agreed(team, writer.map_or(Ok(()), Writer::commit))?;
         }
@@ -123,12 +127,23 @@ impl Runner<'_> {
         Ok(writer)
     }
 
-    fn verdict(&self) -> Result<Outcome> {
-        let mut outcome = Outcome::Done;
+    /// Judges valid ranges by what the leader has read or been told of, so that all ranks agree.
+    fn has_stale_range(&self, team: Option<&Team>) -> Result<bool> {
+        let own = self.notices.take_censuses();
+        let censuses = match team {
+            Some(team) => team.share(|| Ok(own))?,
+            None => own,
+        };
+        let is_stale = self.notices.judge(censuses);
+        self.notices.refusal().map(|()| is_stale)
+    }
+
+    fn verdict(&self, team: Option<&Team>) -> Result<Outcome> {
+        let mut outcome =
+            if self.has_stale_range(team)? { Outcome::PlanAgain } else { Outcome::Done };
         for notice in self.notices.raised() {
             match notice {
-                Notice::Warning(_) => {}
-                Notice::Refusal(message) => bail!(message),
+                Notice::Warning(_) | Notice::Refusal(_) => {}
                 Notice::Widen(variable) if self.notices.widen(&variable) => {
                     outcome = Outcome::PlanAgain
                 }

@@ -139,8 +139,12 @@ impl Script {
             None => self.request.storage.format.unwrap_or(symbols.input.header.format),
         };
         let graph = Graph::new(pass, context.memory);
-        let calculator =
-            Calculator { graph, rule: self.request.missing, notices: context.notices.clone() };
+        let calculator = Calculator {
+            graph,
+            rule: self.request.missing,
+            as_stored: self.request.as_stored(),
+            notices: context.notices.clone(),
+        };
         let mut interpreter = Interpreter::new(calculator, symbols, format, self.first_index);
         interpreter.run(statements)?;
 

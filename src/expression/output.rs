@@ -39,6 +39,7 @@ pub fn output(
     }
     draft.kept_groups.retain(|_| keeps_all);
     draft.appends_global_attributes = true;
+    draft.repairs = computed.iter().map(|&name| name.to_owned()).collect();
     draft.groups[Header::ROOT].attributes.clone_from(&symbols.loose[Reference::GLOBAL]);
 
     let mut results = Results::new(symbols, &computed);

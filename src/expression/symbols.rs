@@ -8,9 +8,9 @@ use anyhow::{Error, Result, anyhow};
 use super::array::{Array, Axis, Calculator, Description, Encoded, Fill, Missing};
 use super::graph::{Node, NodeRef};
 use super::syntax::Reference;
+use crate::cf::{Encoding, Marker, View};
 use crate::dataset::{
-    Attributes, DataType, DimId, Dimension, Encoding, Field, Header, Number, Values, VarId,
-    did_you_mean,
+    Attributes, DataType, DimId, Dimension, Field, Header, Number, Values, VarId, did_you_mean,
 };
 use crate::io::Dataset;
 use crate::plan::decode;
@@ -46,7 +46,7 @@ impl Variable {
             self.array.values = Node::view(decoded.field, &[stored]);
             self.array.missing = Missing::Marked(decoded.gaps, None);
             let value = encoding.declared.first().and_then(|fill| fill.as_type(self.array.ty()));
-            let formal = attributes.get("_FillValue").is_some();
+            let formal = Marker::Fill.get(attributes).is_some();
             self.array.fill = value.map(|value| Fill { value, formal });
         }
         self.array.in_range = encoding.packing.is_none() && encoding.raw == encoding.stored;
@@ -65,6 +65,8 @@ pub struct Symbols {
     pub input: Dataset,
     /// The output as it is, where that is added to. It may be the input itself.
     pub existing: Option<Dataset>,
+    view: View,
+    existing_view: Option<View>,
     /// The input's, under their own ids, and then any others.
     pub dimensions: Vec<Dimension>,
     dimension_ids: HashMap<String, DimId>,
@@ -91,6 +93,8 @@ impl Symbols {
         let mut symbols = Self {
             input: input.clone(),
             existing: existing.clone(),
+            view: View::new(input.header.clone()),
+            existing_view: existing.as_ref().map(|file| View::new(file.header.clone())),
             dimension_ids: (dimensions.iter().enumerate())
                 .filter(|(_, dimension)| dimension.group == Header::ROOT)
                 .map(|(id, dimension)| (dimension.name.clone(), id))
@@ -181,6 +185,13 @@ impl Symbols {
             || self.loose[Reference::GLOBAL] != self.input.header.groups[Header::ROOT].attributes
     }
 
+    /// Whether a valid range applies to any variable that has been read.
+    pub fn heeds_a_range(&self) -> bool {
+        self.variables.values().any(|variable| {
+            variable.encoded.as_ref().is_some_and(|it| it.encoding.heeded_range().is_some())
+        })
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.ram.keys().chain(self.variables.keys()).chain(self.in_files.keys()).map(String::as_str)
     }
@@ -211,6 +222,7 @@ impl Symbols {
 
     fn load(&self, var: VarId, is_existing: bool, calculator: &Calculator) -> Result<Variable> {
         let file = self.existing.as_ref().filter(|_| is_existing).unwrap_or(&self.input);
+        let view = self.existing_view.as_ref().filter(|_| is_existing).unwrap_or(&self.view);
         let stored = &file.header.variables[var];
         let id = |&dim: &DimId| match is_existing {
             true => self.dimension(&file.header.dimensions[dim].name),
@@ -218,6 +230,7 @@ impl Symbols {
         };
         let dims: Vec<DimId> = stored.dims.iter().map(id).collect::<Result<_>>()?;
         let values = Node::stored(file.field(var)?);
+        let encoding = view.encoding(var, calculator.rule);
         let mut variable = Variable {
             array: Array::new(values.clone(), dims.iter().copied().map(Axis::Whole).collect()),
             description: Rc::new(Description {
@@ -225,16 +238,17 @@ impl Symbols {
                 dims,
                 attributes: stored.attributes.clone(),
                 storage: stored.storage.clone(),
+                had_codes: !encoding.codes.is_empty(),
             }),
             encoded: None,
             is_defined: false,
             has_own_range: false,
             touches: 0,
         };
-        let encoding = Encoding::of(stored, calculator.rule);
         variable.decode(Rc::new(Encoded { stored: values, encoding }), calculator);
         // New values need not fit the old packing.
         variable.is_defined = is_existing && variable.array.in_range;
+        variable.array.in_range &= !calculator.notices.has_stale_range(&stored.name);
         Ok(variable)
     }
 
@@ -280,7 +294,7 @@ impl Symbols {
 
     pub fn find_attribute(&self, owner: &str, name: &str) -> Option<&Values> {
         // Scripts repack a result with the factors of the variable that it has replaced.
-        let unpacked = ["scale_factor", "add_offset"].contains(&name);
+        let unpacked = Encoding::is_packing_attribute(name);
         let original = || self.attributes_in_file(owner).filter(|_| unpacked)?.get(name);
         self.attributes(owner)?.get(name).or_else(original)
     }

@@ -164,8 +164,7 @@ impl Files {
     }
 
     /// Opens a later file of a series. Its header may hold no more than the variables at the paths
-    /// of `wanted` in `first` (those that it has), its coordinates and dimensions, and the
-    /// attributes that change their meaning.
+    /// of `wanted` in `first` (those that it has), and those that may place them.
     pub fn open_like(&self, path: &Path, first: &Dataset, wanted: &[VarId]) -> Result<Dataset> {
         self.open_some(
             path,

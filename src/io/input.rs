@@ -10,20 +10,8 @@ use super::hdf5::Image;
 use super::library::Input;
 use super::source::{Source, read_at};
 use super::{classic, netcdf4};
-use crate::dataset::{Attributes, Encoding, FieldRef, Header, VarId};
-
-/// Attributes that change what a variable's values mean, beside those of its encoding.
-const MEANINGFUL: [&str; 9] = [
-    "units",
-    "calendar",
-    "bounds",
-    "climatology",
-    "axis",
-    "standard_name",
-    "leap_year",
-    "leap_month",
-    "month_lengths",
-];
+use crate::cf::View;
+use crate::dataset::{Attributes, FieldRef, Header, VarId};
 
 /// An open input. Cheap to clone.
 #[derive(Clone)]
@@ -74,7 +62,8 @@ impl Dataset {
         self.library.as_ref().map_or_else(|| Ok(Attributes::default()), Input::provenance)
     }
 
-    /// Builds the fields of the variables at the `wanted` paths, or of all, and drops the rest.
+    /// Builds the fields of all variables or, dropping the rest, of those at the `wanted` paths and
+    /// those that may place them.
     pub(super) fn assemble(
         path: &Path,
         mut header: Header,
@@ -84,7 +73,7 @@ impl Dataset {
         let keeps: Vec<bool> = (0..header.variables.len())
             .map(|var| {
                 wanted.is_none_or(|wanted| {
-                    wanted.contains(&header.variable_path(var)) || header.is_coordinate(var)
+                    View::may_locate(&header, var) || wanted.contains(&header.variable_path(var))
                 })
             })
             .collect();
@@ -94,18 +83,6 @@ impl Dataset {
         if wanted.is_some() {
             let mut keeps = keeps.into_iter();
             header.variables.retain(|_| keeps.next() == Some(true));
-            header.variables.shrink_to_fit();
-            header.groups.iter_mut().for_each(|group| group.attributes = Default::default());
-            for attributes in header.variables.iter_mut().map(|variable| &mut variable.attributes.0)
-            {
-                attributes.retain(|attribute| {
-                    MEANINGFUL
-                        .iter()
-                        .chain(&Encoding::ATTRIBUTES)
-                        .any(|name| *name == attribute.name)
-                });
-                attributes.shrink_to_fit();
-            }
         }
         Self {
             path: path.to_owned(),

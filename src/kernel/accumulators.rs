@@ -46,7 +46,9 @@ macro_rules! extremes {
             const EMPTY: State = [$empty, -0.0, 0.0, 0.0];
             #[inline(always)]
             fn add(state: State, value: f64, weight: f64) -> State {
-                Self::merge(state, [$term(value, weight), 1.0, 0.0, 0.0])
+                // A weight only tells whether its value counts.
+                let (term, count) = if weight == 0.0 { ($empty, -0.0) } else { ($term(value), 1.0) };
+                Self::merge(state, [term, count, 0.0, 0.0])
             }
             #[inline(always)]
             fn merge([best, count, ..]: State, [other, more, ..]: State) -> State {
@@ -57,11 +59,11 @@ macro_rules! extremes {
 }
 // A NaN gets here only where it is data, and then it wins, as it does in a sum.
 extremes! {
-    Least: f64::INFINITY, |x, w| x * w, |a: f64, b| (a < b) | a.is_nan();
-    Greatest: f64::NEG_INFINITY, |x, w| x * w, |a: f64, b| (a > b) | a.is_nan();
-    LeastMagnitude: f64::INFINITY, |x, w| f64::abs(x * w), |a: f64, b| (a < b) | a.is_nan();
-    GreatestMagnitude: f64::NEG_INFINITY, |x, w| f64::abs(x * w), |a: f64, b| (a > b) | a.is_nan();
-    LeastBits: f64::from_bits(u64::MAX), |x, _| x, |a: f64, b: f64| a.to_bits() < b.to_bits();
+    Least: f64::INFINITY, |x| x, |a: f64, b| (a < b) | a.is_nan();
+    Greatest: f64::NEG_INFINITY, |x| x, |a: f64, b| (a > b) | a.is_nan();
+    LeastMagnitude: f64::INFINITY, f64::abs, |a: f64, b| (a < b) | a.is_nan();
+    GreatestMagnitude: f64::NEG_INFINITY, f64::abs, |a: f64, b| (a > b) | a.is_nan();
+    LeastBits: f64::from_bits(u64::MAX), |x| x, |a: f64, b: f64| a.to_bits() < b.to_bits();
 }
 
 /// The mean, the weights, the weighted squares about the mean, and the squared weights.

@@ -3,7 +3,8 @@
 use super::Accumulator;
 use crate::simd::vectorised;
 
-/// With weights `w`, "mean" is `sum(w x) / sum(w)`. Extremes are those of `w x`, as in NCO.
+/// With weights `w`, "mean" is `sum(w x) / sum(w)`. Extremes are those of the values whose
+/// weight is not zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Statistic {
     Mean,
@@ -20,6 +21,8 @@ pub enum Statistic {
     Rms,
     /// `sqrt(sum(w x^2) / (sum(w) - 1))`
     RmsLessOne,
+    /// `RmsLessOne` for weights of any scale: the divisor is that of `Variance`.
+    UnbiasedRms,
     /// The sample variance. Weights tell reliability, so their scale does not matter.
     Variance,
     Deviation,
@@ -35,7 +38,7 @@ impl Statistic {
             Self::Max => Accumulator::Greatest,
             Self::MinAbs => Accumulator::LeastMagnitude,
             Self::MaxAbs => Accumulator::GreatestMagnitude,
-            Self::Variance | Self::Deviation => Accumulator::Moments,
+            Self::UnbiasedRms | Self::Variance | Self::Deviation => Accumulator::Moments,
         }
     }
 
@@ -43,18 +46,23 @@ impl Statistic {
         matches!(self, Self::Min | Self::Max | Self::MinAbs | Self::MaxAbs)
     }
 
+    pub fn is_total(self) -> bool {
+        matches!(self, Self::Total | Self::TotalAbs)
+    }
+
     /// Turns states into results, with `gap` where there is none. Unless `normalise`, sums are not
     /// divided by their weights.
     pub fn finish(self, states: &[f64], normalise: bool, gap: f64, results: &mut [f64]) {
         let outputs = results.len();
         let (values, weights) = (&states[..outputs], &states[outputs..2 * outputs]);
-        let divides =
-            normalise && !self.is_extreme() && !matches!(self, Self::Total | Self::TotalAbs);
+        let divides = normalise && !self.is_extreme() && !self.is_total();
         if self.accumulator() == Accumulator::Moments {
             let (squares, squared_weights) = states[2 * outputs..].split_at(outputs);
             for (output, result) in results.iter_mut().enumerate() {
                 let pairs = weights[output] * weights[output] - squared_weights[output];
-                *result = if pairs > 0.0 { squares[output] * weights[output] / pairs } else { gap };
+                let mean = if self == Self::UnbiasedRms { values[output] } else { 0.0 };
+                let squares = squares[output] + weights[output] * mean * mean;
+                *result = if pairs > 0.0 { squares * weights[output] / pairs } else { gap };
             }
         } else {
             let less = if self == Self::RmsLessOne { 1.0 } else { 0.0 };
@@ -72,7 +80,11 @@ impl Statistic {
         }
         let last_step = match self {
             Self::SquareOfMean => |mean| mean * mean,
-            Self::RootOfMean | Self::Rms | Self::RmsLessOne | Self::Deviation => f64::sqrt,
+            Self::RootOfMean
+            | Self::Rms
+            | Self::RmsLessOne
+            | Self::UnbiasedRms
+            | Self::Deviation => f64::sqrt,
             _ => return,
         };
         for result in results.iter_mut().filter(|result| **result != gap) {

@@ -11,11 +11,11 @@ mod tiling;
 mod transfer;
 
 pub use fields::{
-    Comparison, Decoded, Gaps, Operation, Rounding, Store, arrange, combine, concat, decode,
-    reverse, select, stack,
+    Comparison, Decoded, Gaps, Operation, Rounding, Store, arrange, blend, combine, concat, decode,
+    read_values, reorder, reverse, select, stack, take,
 };
 pub use job::{Destination, Job, Published, Sink};
-pub use notices::{Flag, Notice, Notices};
+pub use notices::{Censuses, Flag, Notice, Notices};
 pub use reduce::{Algorithm, Factor, Groups, Reduce, Reduction};
 pub use scratch::Scratch;
 pub use stage::{Stage, threads_for};

@@ -1,10 +1,13 @@
 //! What planning and running find out that the user, or a second planning, must hear of.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
+
+use crate::cf::{Census, RangeVerdict};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Notice {
@@ -39,13 +42,30 @@ impl Flag {
 
 /// The notices of one command. Clones share them.
 #[derive(Clone, Default)]
-pub struct Notices(Arc<Mutex<Board>>);
+pub struct Notices {
+    board: Arc<Mutex<Board>>,
+    /// The input whose valid ranges are meant, where a command judges each input's apart.
+    input: Option<Arc<str>>,
+}
+
+/// One valid range of a variable.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RangeName {
+    variable: String,
+    /// The input, if any, and the range, in words.
+    words: String,
+}
+
+/// What the valid ranges have excluded since they were last judged.
+pub type Censuses = Vec<(RangeName, Census)>;
 
 #[derive(Default)]
 struct Board {
     flags: BTreeMap<Notice, Flag>,
     shown: BTreeSet<String>,
     widened: BTreeSet<String>,
+    censuses: BTreeMap<RangeName, Census>,
+    stale: BTreeSet<RangeName>,
 }
 
 impl Notices {
@@ -90,7 +110,76 @@ impl Notices {
         board.widened.insert(variable.to_owned())
     }
 
+    /// The same notices, for decoding the values of one of several inputs.
+    pub fn about(&self, input: &Path) -> Self {
+        Self { input: Some(input.display().to_string().into()), ..self.clone() }
+    }
+
+    /// Notices about the same input, which nobody else sees.
+    pub(super) fn detached(&self) -> Self {
+        Self { input: self.input.clone(), ..Self::default() }
+    }
+
+    /// The name under which the values of `variable` are counted against a range. `None` if they
+    /// have shown that range to be stale.
+    pub(super) fn range_to_heed(&self, variable: &str, range: &str) -> Option<RangeName> {
+        let place = self.input.as_ref().map(|input| format!(" in {input}")).unwrap_or_default();
+        let words = format!("{variable}{place}: its valid range, {range},");
+        Some(RangeName { variable: variable.to_owned(), words })
+            .filter(|it| !self.board().stale.contains(it))
+    }
+
+    pub fn has_stale_range(&self, variable: &str) -> bool {
+        self.board().stale.iter().any(|range| range.variable == variable)
+    }
+
+    pub fn count(&self, range: &RangeName, census: &Census) {
+        let censuses = &mut self.board().censuses;
+        match censuses.get_mut(range) {
+            Some(known) => known.add(census),
+            None => drop(censuses.insert(range.clone(), census.clone())),
+        }
+    }
+
+    pub fn take_censuses(&self) -> Censuses {
+        std::mem::take(&mut self.board().censuses).into_iter().collect()
+    }
+
+    /// Gives the warnings and refusals that the values call for. True if a range has proved stale,
+    /// so that the work must be planned and done again without it.
+    pub fn judge(&self, censuses: Censuses) -> bool {
+        let mut any_stale = false;
+        for (range, census) in censuses {
+            let words = &range.words;
+            match census.verdict() {
+                RangeVerdict::Sound => {}
+                RangeVerdict::Outliers => {
+                    self.warn(format!("{words} excludes some values, which count as missing"));
+                }
+                RangeVerdict::Stale => {
+                    self.warn(format!("{words} excludes every value, and is ignored as stale"));
+                    any_stale |= self.board().stale.insert(range);
+                }
+                RangeVerdict::Doubtful(share) => self
+                    .flag(Notice::Refusal(format!(
+                        "{words} excludes {:.0}% of the values and may be stale; give --missing=valid to obey it, or --missing=declared to ignore it",
+                        100.0 * share
+                    )))
+                    .raise(),
+            }
+        }
+        any_stale
+    }
+
+    /// The first refusal raised, as an error.
+    pub fn refusal(&self) -> anyhow::Result<()> {
+        self.raised().into_iter().try_for_each(|notice| match notice {
+            Notice::Refusal(message) => Err(anyhow::anyhow!(message)),
+            _ => Ok(()),
+        })
+    }
+
     fn board(&self) -> MutexGuard<'_, Board> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.board.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

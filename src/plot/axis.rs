@@ -3,7 +3,7 @@
 use super::canvas::{Anchor, Canvas, INK, MEDIUM, Rect, SMALL, shorten, text_width};
 use super::colour::Rgb;
 use super::ticks::{self, Tick};
-use crate::dataset::calendar::Calendar;
+use crate::cf::calendar::Calendar;
 
 const TICK_LENGTH: f64 = 4.0;
 const WIDEST_NAME: f64 = 170.0;

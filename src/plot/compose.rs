@@ -8,8 +8,8 @@ use super::lines::{Line, LineFigure, MOST_LINES};
 use super::map::{MapFigure, Panel};
 use super::view::View;
 use super::wording;
+use crate::cf::{Conformity, Quantity};
 use crate::dataset::DimId;
-use crate::dataset::units::{Unit, same_units};
 use crate::plan::Notices;
 
 /// How a view's free dimensions are drawn.
@@ -57,10 +57,7 @@ pub fn too_many_dimensions(view: &View, free: &[DimId]) -> String {
 
 pub fn map(view: &View, range: Option<Span>) -> Result<MapFigure> {
     let (variable, values) = (view.variable(), view.numbers(view.var)?);
-    let flags = variable.attributes.numbers("flag_values");
-    let meanings = variable.attributes.text("flag_meanings").unwrap_or_default();
-    let classes: Vec<_> =
-        flags.iter().map(|flag| flag.to_f64()).zip(meanings.split_whitespace()).collect();
+    let classes = variable.attributes.categories();
     let class = |value: f64| classes.iter().position(|class| class.0 == value);
     let are_classes = (1..=DISTINCT_COLOURS).contains(&classes.len())
         && values.iter().all(|&value| value.is_nan() || class(value).is_some());
@@ -68,10 +65,7 @@ pub fn map(view: &View, range: Option<Span>) -> Result<MapFigure> {
     let missing = Fill::Solid(GREY);
     let (fills, bar, mut keys): (Vec<_>, _, _) = if are_classes {
         let fill = |class| Fill::Solid(distinct(class));
-        let keys = classes
-            .iter()
-            .enumerate()
-            .map(|(at, (_, meaning))| (fill(at), meaning.replace('_', " ")));
+        let keys = classes.iter().enumerate().map(|(at, (_, meaning))| (fill(at), meaning.clone()));
         (
             values.iter().map(|&value| class(value).map_or(missing, fill)).collect(),
             None,
@@ -195,16 +189,14 @@ fn are_alike(a: &Axis, b: &Axis) -> bool {
 
 /// Puts the values of one view in the units of another, if they measure the same thing.
 fn convert_like(values: &mut [f64], view: &View, target: &View) -> bool {
-    let [from, to] =
-        [view, target].map(|view| view.variable().attributes.text("units").unwrap_or_default());
-    if same_units(&from, &to) {
-        return true;
+    let [from, to] = [view, target].map(|view| Quantity::of(&view.variable().attributes));
+    match from.conformity(&to) {
+        Conformity::Same => from.units.is_some() == to.units.is_some(),
+        Conformity::Convertible(conversion) => {
+            let (scale, offset) = conversion.linear();
+            values.iter_mut().for_each(|value| *value = *value * scale + offset);
+            true
+        }
+        Conformity::Unknown | Conformity::Incompatible => false,
     }
-    let conversion = Unit::parse(&from)
-        .ok()
-        .zip(Unit::parse(&to).ok())
-        .and_then(|(from, to)| from.conversion_to(&to));
-    conversion
-        .map(|conversion| values.iter_mut().for_each(|value| *value = conversion.apply(*value)))
-        .is_some()
 }

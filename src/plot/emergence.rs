@@ -12,7 +12,7 @@ use super::grid::Grid;
 use super::map::{MapFigure, Panel};
 use super::operator::{Plot, drawing_work};
 use super::view::View;
-use crate::dataset::MissingRule;
+use crate::cf::MissingRule;
 use crate::io::Dataset;
 use crate::ops::common::{Existing, Extraction, Hyperslabs, Request, Selection};
 use crate::ops::emergence::Status;
@@ -55,7 +55,7 @@ pub fn grid(output: Dataset) -> Result<Grid> {
         &Hyperslabs::default(),
         &Notices::default(),
     )?;
-    let view = View { selection, var, missing: MissingRule::Standard };
+    let view = View { selection, var, missing: MissingRule::Standard, notices: Default::default() };
     check_dimensions(&view)?;
     view.grid()
 }

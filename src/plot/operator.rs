@@ -10,6 +10,7 @@ use super::compose::{self, Shape};
 use super::lines::MOST_LINES;
 use super::view::View;
 use super::{emergence, wording};
+use crate::cf::Source;
 use crate::dataset::{Effort, Region, VarId, Work};
 use crate::ops::common::{Request, Selection};
 use crate::ops::emergence::{data_variables, is_output, only_variable};
@@ -119,14 +120,22 @@ impl Plot {
                     (vars.len() > 1).then(|| selection.header().label(var)),
                 ];
                 let name = parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
-                views.push((name, View { selection: selection.clone(), var, missing: *missing }));
+                views.push((
+                    name,
+                    View {
+                        selection: selection.clone(),
+                        var,
+                        missing: *missing,
+                        notices: context.notices.clone(),
+                    },
+                ));
             }
         }
         Ok(views)
     }
 
     fn variables(&self, selection: &Selection, context: &Context) -> Result<Vec<VarId>> {
-        let header = selection.header();
+        let header = selection.view();
         if self.shows_emergence(selection) {
             return Ok(header.find_variable(0, "toe").into_iter().collect());
         }

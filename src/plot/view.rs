@@ -6,16 +6,20 @@ use super::axis::{Axis, AxisKind};
 use super::grid::{Grid, nearest_turn};
 use super::map::NAMED_MARKERS;
 use super::{ticks, wording};
-use crate::dataset::time::{TimeUnits, time_axis};
-use crate::dataset::units::convert;
-use crate::dataset::{DataType, DimId, MissingRule, VarId, Variable};
-use crate::ops::common::{Scope, Selection};
+use crate::cf::angle::TURN;
+use crate::cf::grid::Grids;
+use crate::cf::time::Timeline;
+use crate::cf::{MissingRule, Orientation, Source};
+use crate::dataset::{DimId, VarId, Variable};
+use crate::ops::common::Selection;
+use crate::plan::{self, Notices};
 
 #[derive(Clone)]
 pub struct View {
     pub selection: Selection,
     pub var: VarId,
     pub missing: MissingRule,
+    pub notices: Notices,
 }
 
 /// A dimension as an axis, and where each of its elements stands on it.
@@ -51,64 +55,67 @@ impl View {
 
     /// The selected values of any variable, unpacked, with NaN where they are missing.
     pub fn numbers(&self, var: VarId) -> Result<Vec<f64>> {
-        crate::ops::emergence::read_numbers(&self.selection, var, self.missing)
+        let (view, field) = (self.selection.view(), self.selection.field(var)?);
+        let notices = self.notices.about(self.selection.path());
+        plan::read_values(&field, &view.encoding(var, self.missing), &view.label(var), &notices)
     }
 
     /// The numeric variable that gives positions along `dim`.
     fn coordinate(&self, dim: DimId) -> Option<VarId> {
-        let (header, variable) = (self.selection.header(), self.variable());
-        let time = time_axis(header, self.var)
-            .filter(|&(axis, _)| variable.dims[axis] == dim)
-            .map(|(_, time)| time);
-        time.or_else(|| header.coordinate(variable.group, dim))
-            .filter(|&var| header.variables[var].ty.is_numeric())
+        let view = self.selection.view();
+        view.coordinate(self.variable().group, dim)
+            .filter(|&var| view.variables[var].ty.is_numeric())
+    }
+
+    /// The dates along `dim`, if it has any in a calendar that is known.
+    fn timeline(&self, dim: DimId) -> Result<Option<Timeline>> {
+        Ok(Timeline::read(&self.selection, dim, &[self.var])?
+            .filter(|timeline| timeline.units().is_ok()))
+    }
+
+    fn is_dated(&self, dim: DimId) -> bool {
+        self.selection.view().dated_axis(dim).is_ok()
+    }
+
+    fn geographic(&self, var: VarId) -> Option<AxisKind> {
+        let view = self.selection.view();
+        match view
+            .orientation(var)
+            .filter(|_| !view.is_rotated(var) && view.full_turn(var) == Some(TURN))
+        {
+            Some(Orientation::Longitude) => Some(AxisKind::Longitude),
+            Some(Orientation::Latitude) => Some(AxisKind::Latitude),
+            _ => None,
+        }
     }
 
     /// The text variable that names the elements of a dimension without numeric positions.
     fn label_variable(&self, dim: DimId) -> Option<VarId> {
-        let header = self.selection.header();
-        let names_elements =
-            |&var: &VarId| match (header.variables[var].ty, &header.variables[var].dims[..]) {
-                (DataType::String, &[along]) | (DataType::Char, &[along, _]) => along == dim,
-                _ => false,
-            };
-        let own = header.find_variable(self.variable().group, self.dimension_name(dim));
-        let found = own.into_iter().chain(self.candidates()).find(names_elements)?;
-        let is_measured = |var: VarId| header.variables[var].attributes.get("units").is_some();
-        (!self.coordinate(dim).is_some_and(is_measured)).then_some(found)
-    }
-
-    /// The auxiliary coordinates, then every other variable, since files often list none.
-    fn candidates(&self) -> impl Iterator<Item = VarId> {
-        let header = self.selection.header();
-        Scope::new(header)
-            .referenced(self.var, "coordinates")
+        let view = self.selection.view();
+        let found = view
+            .labels(self.var, dim)
             .into_iter()
-            .chain(0..header.variables.len())
+            .find(|&var| !view.variables[var].ty.is_numeric())?;
+        let is_measured =
+            self.coordinate(dim).is_some_and(|var| view.attributes(var).units().is_some());
+        (!is_measured && !self.is_dated(dim)).then_some(found)
     }
 
     /// How surely a dimension lists things, such as stations or models; 0 if it measures.
     pub(super) fn listing(&self, dim: DimId) -> u8 {
-        let coordinate = self.coordinate(dim).map(|var| &self.selection.header().variables[var]);
-        match coordinate {
+        match self.coordinate(dim) {
+            _ if self.is_dated(dim) => 0,
             _ if self.label_variable(dim).is_some() => 3,
             None => 2,
-            Some(variable) => {
-                u8::from(wording::units(variable).is_empty() && geographic(variable).is_none())
+            Some(var) => {
+                let units = wording::units(&self.selection.header().variables[var]);
+                u8::from(units.is_empty() && self.geographic(var).is_none())
             }
         }
     }
 
     pub(super) fn labels(&self, dim: DimId) -> Result<Option<Vec<String>>> {
-        let Some(var) = self.label_variable(dim) else { return Ok(None) };
-        let values = self.selection.field(var)?.read_all()?;
-        let text =
-            |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end_matches(['\0', ' ']).to_owned();
-        let width = values.len() / self.length(dim).max(1);
-        Ok(match values.ty() {
-            DataType::String => Some(values.items().iter().map(|item| text(item)).collect()),
-            _ => (width > 0).then(|| values.bytes().chunks(width).map(text).collect()),
-        })
+        self.label_variable(dim).map(|var| self.selection.texts(var)).transpose()
     }
 
     /// Each element of a dimension in words: `Vancouver`, `2007-01-16`, `level = 850 hPa`.
@@ -116,6 +123,11 @@ impl View {
         let name = self.dimension_name(dim);
         if let Some(labels) = self.labels(dim)? {
             return Ok(labels);
+        }
+        if let Some(timeline) = self.timeline(dim)? {
+            let date =
+                |place: &Option<_>| place.map(|place| timeline.date(place)).unwrap_or_default();
+            return Ok(timeline.places().iter().map(date).collect());
         }
         let Some(var) = self.coordinate(dim) else {
             return Ok(self
@@ -126,28 +138,22 @@ impl View {
                 .collect());
         };
         let variable = &self.selection.header().variables[var];
-        let time = TimeUnits::of(&variable.attributes).ok();
-        let describe = |value: f64| match (
-            time.and_then(|units| units.decode(value).ok()),
-            geographic(variable),
-        ) {
-            (Some(date), _) => date.to_string().trim_end_matches(" 00:00:00").to_owned(),
-            (_, Some(AxisKind::Longitude)) => {
-                wording::degrees(nearest_turn(value, 0.0), ["W", "E"])
-            }
-            (_, Some(_)) => wording::degrees(value, ["S", "N"]),
+        let describe = |value: f64| match self.geographic(var) {
+            Some(AxisKind::Longitude) => wording::degrees(nearest_turn(value, 0.0), ["W", "E"]),
+            Some(_) => wording::degrees(value, ["S", "N"]),
             _ => format!("{name} = {} {}", value as f32, wording::units(variable))
                 .trim_end()
                 .to_owned(),
         };
-        Ok(self.numbers(var)?.into_iter().map(describe).collect())
+        Ok(self.selection.numbers(var)?.into_iter().map(describe).collect())
     }
 
     /// Where the picture stands along the dimensions of one element.
     pub(super) fn fixed_positions(&self) -> Result<Vec<String>> {
         let header = self.selection.header();
-        let says_something =
-            |&dim: &DimId| header.dimensions[dim].len > 1 || self.coordinate(dim).is_some();
+        let says_something = |&dim: &DimId| {
+            header.dimensions[dim].len > 1 || self.coordinate(dim).is_some() || self.is_dated(dim)
+        };
         let fixed = self
             .variable()
             .dims
@@ -182,23 +188,23 @@ impl View {
                 across: -1,
             });
         }
-        let Some(var) = self.coordinate(dim) else { return Ok(self.by_index(dim)) };
-        let variable = &self.selection.header().variables[var];
-        let mut positions = self.numbers(var)?;
-        if let Ok(units) = TimeUnits::of(&variable.attributes) {
-            let year = |value| {
-                units
-                    .decode(value)
-                    .map_or(f64::NAN, |date| ticks::fractional_year(date, units.calendar))
+        if let Some(timeline) = self.timeline(dim)? {
+            let calendar = timeline.units()?.calendar;
+            let year = |place: &Option<_>| {
+                let date = place.and_then(|place| calendar.date_time(place).ok());
+                date.map_or(f64::NAN, |date| ticks::fractional_year(date, calendar))
             };
-            let axis = Axis::new("", AxisKind::Date(units.calendar));
+            let positions = timeline.places().iter().map(year).collect();
             return Ok(Along {
-                axis,
-                positions: positions.into_iter().map(year).collect(),
+                axis: Axis::new("", AxisKind::Date(calendar)),
+                positions,
                 across: 2,
             });
         }
-        let (axis, across) = match geographic(variable) {
+        let Some(var) = self.coordinate(dim) else { return Ok(self.by_index(dim)) };
+        let variable = &self.selection.header().variables[var];
+        let mut positions = self.selection.numbers(var)?;
+        let (axis, across) = match self.geographic(var) {
             Some(AxisKind::Longitude) => {
                 if !is_monotonic(&positions) {
                     (1..positions.len()).for_each(|at| {
@@ -209,14 +215,11 @@ impl View {
             }
             Some(kind) => (Axis::new("", kind), -1),
             None => {
-                let says = |name, word| {
-                    variable
-                        .attributes
-                        .text(name)
-                        .is_some_and(|text| text.eq_ignore_ascii_case(word))
+                let (reversed, across) = match self.selection.view().orientation(var) {
+                    Some(Orientation::Vertical(vertical)) => (vertical.is_downward, -2),
+                    Some(Orientation::X | Orientation::Longitude) => (false, 1),
+                    _ => (false, 0),
                 };
-                let units = variable.attributes.text("units").unwrap_or_default();
-                let reversed = says("positive", "down") || convert(1.0, &units, "Pa").is_ok();
                 let kind = if positions.iter().all(|value| value.fract() == 0.0) {
                     AxisKind::Count
                 } else {
@@ -226,8 +229,7 @@ impl View {
                     reversed,
                     ..Axis::new(wording::with_units(&wording::title(variable), variable), kind)
                 };
-                let is_vertical = reversed || says("positive", "up") || says("axis", "Z");
-                (axis, if is_vertical { -2 } else { i8::from(says("axis", "X")) })
+                (axis, across)
             }
         };
         Ok(Along { axis, positions, across })
@@ -235,30 +237,15 @@ impl View {
 
     /// The variables of longitude and latitude that have the free dimensions.
     fn auxiliary_places(&self) -> Option<[VarId; 2]> {
-        let (header, free) = (self.selection.header(), self.free_dimensions());
-        let find = |longitude: bool| {
-            self.candidates().find(|&var| {
-                let kind = geographic(&header.variables[var]);
-                kind.is_some_and(|kind| matches!(kind, AxisKind::Longitude) == longitude)
-                    && self.free_dimensions_of(var) == free
-            })
-        };
-        Some([find(true)?, find(false)?])
+        let [latitude, longitude] = Grids::new(self.selection.view()).points(self.var)?;
+        (self.free_dimensions_of(latitude) == self.free_dimensions())
+            .then_some([longitude, latitude])
     }
 
-    /// The values of two variables as longitudes and latitudes, in the units of `coordinates`.
-    fn places(&self, [x, y]: [VarId; 2], coordinates: [VarId; 2]) -> Result<Vec<(f64, f64)>> {
-        let units = self.selection.header().variables[coordinates[0]]
-            .attributes
-            .text("units")
-            .unwrap_or_default();
-        let scale = if units.starts_with("rad") { 1_f64.to_degrees() } else { 1.0 };
-        Ok(self
-            .numbers(x)?
-            .into_iter()
-            .zip(self.numbers(y)?)
-            .map(|(x, y)| (x * scale, y * scale))
-            .collect())
+    /// The values of two variables as longitudes and latitudes in degrees.
+    fn places(&self, [x, y]: [VarId; 2]) -> Result<Vec<(f64, f64)>> {
+        let [x, y] = [x, y].map(|var| self.selection.degrees(var));
+        Ok(x?.into_iter().zip(y?).collect())
     }
 
     /// The cells of a variable with at most two free dimensions.
@@ -278,7 +265,7 @@ impl View {
         let is_plain_map =
             alongs.iter().any(|along| matches!(along.axis.kind, AxisKind::Longitude));
         if let Some(coordinates) = self.auxiliary_places().filter(|_| !is_plain_map) {
-            let centres = self.places(coordinates, coordinates)?;
+            let centres = self.places(coordinates)?;
             return match free[..] {
                 [_, columns] => Ok(Grid::curvilinear(&centres, self.length(columns))),
                 _ => self.scattered(&centres, coordinates),
@@ -295,9 +282,8 @@ impl View {
 
     /// The cells of a mesh where its coordinates have corners, and otherwise markers.
     fn scattered(&self, centres: &[(f64, f64)], coordinates: [VarId; 2]) -> Result<Grid> {
-        let scope = Scope::new(self.selection.header());
-        if let [Some(x), Some(y)] = coordinates.map(|var| scope.referenced(var, "bounds").pop()) {
-            let corners = self.places([x, y], coordinates)?;
+        if let [Some(x), Some(y)] = coordinates.map(|var| self.selection.view().bounds(var)) {
+            let corners = self.places([x, y])?;
             if let Some(sides @ 3..) = corners.len().checked_div(centres.len()) {
                 return Ok(Grid::polygons(centres, corners, sides));
             }
@@ -305,22 +291,6 @@ impl View {
         let named = self.free_dimensions().pop().filter(|_| centres.len() <= NAMED_MARKERS);
         let names = named.map(|dim| self.labels(dim)).transpose()?.flatten();
         Ok(Grid::points(centres, names.unwrap_or_default()))
-    }
-}
-
-fn geographic(variable: &Variable) -> Option<AxisKind> {
-    let text = |name| variable.attributes.text(name).unwrap_or_default().to_lowercase();
-    let direction = text("units").replace("degrees", "degree").replace('_', "");
-    match (direction.trim(), text("standard_name").trim()) {
-        _ if !variable.ty.is_numeric() => None,
-        ("degreeeast" | "degreee", _) | (_, "longitude") => Some(AxisKind::Longitude),
-        ("degreenorth" | "degreen", _) | (_, "latitude") => Some(AxisKind::Latitude),
-        ("" | "degree", "") => match variable.name.to_lowercase().as_str() {
-            "lon" | "longitude" => Some(AxisKind::Longitude),
-            "lat" | "latitude" => Some(AxisKind::Latitude),
-            _ => None,
-        },
-        _ => None,
     }
 }
 

@@ -9,8 +9,9 @@ use crate::dataset::Variable;
 
 /// The long name, else the standard name, else the name, as a sentence begins.
 pub fn title(variable: &Variable) -> String {
-    let text = |name| variable.attributes.text(name).filter(|text| !text.trim().is_empty());
-    let Some(words) = text("long_name").or_else(|| Some(text("standard_name")?.replace('_', " ")))
+    let attributes = &variable.attributes;
+    let Some(words) =
+        attributes.long_name().or_else(|| Some(attributes.standard_name()?.replace('_', " ")))
     else {
         return variable.name.clone();
     };
@@ -22,7 +23,7 @@ pub fn title(variable: &Variable) -> String {
 pub fn units(variable: &Variable) -> String {
     static POWER: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r"([A-Za-z)])(?:\^|\*\*)?(-?[0-9])\b").ok());
-    let units = variable.attributes.text("units").unwrap_or_default();
+    let units = variable.attributes.units().unwrap_or_default();
     let letters = units
         .to_lowercase()
         .replace(['_', ' '], "")

@@ -57,10 +57,15 @@ pub trait Parser: Sync {
     /// Whether `name` is an operator.
     fn knows(&self, name: &str) -> bool;
 
-    /// `input` gives standard input, should the command line leave its files to be listed there.
+    /// The environment variable that changes what operators do.
+    fn setting(&self) -> &'static str;
+
+    /// `setting` is that variable's value. `input` gives standard input, should the command line
+    /// leave its files to be listed there.
     fn parse(
         &self,
         words: &[String],
+        setting: Option<&str>,
         input: &mut dyn FnMut() -> std::io::Result<String>,
     ) -> Result<Parsed>;
 }

@@ -14,10 +14,11 @@ use serde_json::{Value, json};
 use super::limits::{DIRECTORY_ENTRIES, Refusal};
 use super::workspace::visible_entries;
 use super::{locked, reader};
-use crate::dataset::time::{TimeUnits, time_axis};
-use crate::dataset::{Attributes, Region, Span, VarId};
+use crate::cf::time::Timeline;
+use crate::cf::{Source, View};
+use crate::dataset::{Attributes, VarId};
 use crate::io::Dataset;
-use crate::ops::common::coordinate_like;
+use crate::ops::common::Selection;
 use crate::ops::emergence::Settings;
 
 /// A date or a range of dates in a file's name, such as `1950`, `0001-01` or `195001-200512`.
@@ -116,20 +117,20 @@ impl Catalog {
 
 impl Contents {
     fn of(dataset: &Dataset) -> Self {
-        let header = &dataset.header;
-        let (locates, mut time) = (coordinate_like(header), None);
+        let header = &View::new(dataset.header.clone());
+        let (locates, mut time) = (header.locators(), None);
         let mut describe = |var: VarId| {
-            let axis = time_axis(header, var);
-            time = time.or(axis.map(|(_, times)| times));
+            let axis = header.time_of(var);
+            time = time.or(axis.map(|(_, axis)| (var, axis)));
             let dimensions = header.dimension_names(var).into_iter().zip(header.shape(var));
             let dimensions = dimensions.enumerate().map(|(at, (name, len))| {
                 (name.to_owned(), axis.is_none_or(|(axis, _)| axis != at).then_some(len))
             });
-            let text = |name| header.variables[var].attributes.text(name);
+            let attributes = header.attributes(var);
             Variable {
                 name: header.label(var),
-                long_name: text("long_name").or_else(|| text("standard_name")),
-                units: text("units"),
+                long_name: attributes.long_name().or_else(|| attributes.standard_name()),
+                units: attributes.units(),
                 dimensions: dimensions.collect(),
             }
         };
@@ -138,25 +139,25 @@ impl Contents {
         variables.sort_by_key(|variable| std::cmp::Reverse(variable.dimensions.len()));
         Self {
             variables,
-            calendar: time.and_then(|time| header.variables[time].attributes.text("calendar")),
-            dates: time.and_then(|time| first_and_last(dataset, time)),
-            steps: time.map_or(0, |time| header.shape(time).iter().product()),
+            calendar: time.and_then(|(_, axis)| header.attributes(axis.var).calendar_name()),
+            dates: time.and_then(|(var, _)| first_and_last(dataset, var)),
+            steps: time.map_or(0, |(_, axis)| header.dimensions[axis.dim].len),
         }
     }
 }
 
-/// `None` for times that do not decode, which is no reason to hide the file.
-pub fn first_and_last(dataset: &Dataset, time: VarId) -> Option<(Date, Date)> {
-    let units = TimeUnits::of(&dataset.header.variables[time].attributes).ok()?;
-    let field = dataset.field(time).ok()?;
-    let &[steps] = field.shape() else { return None };
-    let date = |step| {
-        let value = field.read(&Region::from_iter([Span::new(step, 1)])).ok()?.into_native();
-        let date = units.decode(value.number(0)?.to_f64()).ok()?;
+/// Where the first and the last record of `var` lie. `None` for times that do not decode, which is
+/// no reason to hide the file.
+pub fn first_and_last(dataset: &Dataset, var: VarId) -> Option<(Date, Date)> {
+    let mut ends = Selection::whole(dataset.clone(), Vec::new());
+    let dim = ends.view().time_of(var)?.1.dim;
+    ends.set_indices(dim, [0, ends.length(dim).checked_sub(1)?].into_iter().collect());
+    let timeline = Timeline::read(&ends, dim, &[var]).ok()??;
+    let date = |record| {
+        let date = timeline.units().ok()?.calendar.date_time(timeline.place(record).ok()?).ok()?;
         Some((date.year, date.month, date.day, date.hour))
     };
-    let last = date(steps.checked_sub(1)?)?;
-    Some((date(0)?, last))
+    Some((date(0)?, date(1)?))
 }
 
 /// A name with `*` for its last date.

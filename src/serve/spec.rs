@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::catalog::first_and_last;
 use super::limits::TITLE;
+use crate::cf::View;
 use crate::dataset::Header;
-use crate::dataset::time::{TimeUnits, time_axis};
 use crate::ops::emergence::Settings;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -157,7 +157,6 @@ impl Toe {
 /// The dimensions of the variable to average.
 struct Axes {
     time: String,
-    units: TimeUnits,
     /// Any before the last two, such as levels.
     layers: Vec<String>,
     horizontal: Vec<String>,
@@ -215,13 +214,13 @@ impl Average {
         let (header, name) = (super::reader(data)?.open(first.as_ref())?.header, &self.variable);
         let var = header.find_variable(Header::ROOT, name);
         let var = var.with_context(|| format!("{first} has no variable {name}"))?;
-        let (axis, time) =
-            time_axis(&header, var).with_context(|| format!("{name} has no time axis"))?;
+        let view = View::new(header.clone());
+        let (axis, time) = view.time_of(var).with_context(|| format!("{name} has no time axis"))?;
+        time.units()?;
         let mut layers: Vec<_> =
             header.dimension_names(var).into_iter().map(String::from).collect();
         Ok(Axes {
             time: layers.remove(axis),
-            units: TimeUnits::of(&header.variables[time].attributes)?,
             horizontal: layers.split_off(layers.len().saturating_sub(2)),
             layers,
         })
@@ -240,8 +239,7 @@ impl Average {
         for name in inputs {
             let dataset = super::reader(data)?.open(name.as_ref())?;
             let var = dataset.header.find_variable(Header::ROOT, &self.variable);
-            let time = var.and_then(|var| time_axis(&dataset.header, var));
-            let dates = time.and_then(|(_, time)| first_and_last(&dataset, time));
+            let dates = var.and_then(|var| first_and_last(&dataset, var));
             spans.extend(dates.map(|(begins, ends)| (begins.0, ends.0)));
         }
         spans.sort_unstable();
@@ -258,8 +256,7 @@ impl Average {
         let mut line = Line::new("ncra", Some(&self.variable));
         line.add(self.time_weights.then_some("--time-weights"));
         if let Some((first, last)) = years {
-            let (time, day) = (&axes.time, axes.units.calendar.days_in_month(last, 12));
-            line.add(["-d", &format!("{time},{first:04}-01-01,{last:04}-12-{day} 23:59:59")]);
+            line.add(["-d", &format!("{},{first:04}-01-01,{last:04}-12-31", axes.time)]);
         }
         line
     }

@@ -1,7 +1,8 @@
 //! Every statistic over any axes, with weights, masks and groups.
 
 use fastrand::Rng;
-use ncops::dataset::{DataType, Encoding, Field, InMemory, Number, Values};
+use ncops::cf::Encoding;
+use ncops::dataset::{DataType, Field, InMemory, Number, Values};
 use ncops::kernel::Statistic::{self, *};
 use ncops::plan::{
     self, Algorithm, Comparison, Decoded, Factor, Gaps, Groups, Notices, Reduce, Reduction, Store,

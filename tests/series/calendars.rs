@@ -1,6 +1,6 @@
 //! Calendars against cftime.
 
-use ncops::dataset::time::TimeUnits;
+use ncops::cf::time::TimeUnits;
 
 use crate::support::Dir;
 

@@ -53,6 +53,7 @@ pub const COMMAND: Command = Command {
     flags: &[&[
         SCRIPT,
         arithmetic::DECODING,
+        Section { heading: "Arithmetic", flags: &[selection::AS_STORED] },
         files::FILES,
         files::APPENDING,
         storage::FORMAT,

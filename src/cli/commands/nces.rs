@@ -23,8 +23,10 @@ const SUFFIX: Flag = Flag::nco(
 
 pub(super) const GROUPS: Section =
     Section { heading: "Ensembles", flags: &[OF_FILES, OF_GROUPS, SUFFIX] };
-const MEMBERS: Section =
-    Section { heading: "Ensembles", flags: &[WEIGHT, NO_NORMALISATION, CLIMATOLOGY] };
+const MEMBERS: Section = Section {
+    heading: "Ensembles",
+    flags: &[WEIGHT, NO_NORMALISATION, arithmetic::OUR_PROMOTE, CLIMATOLOGY],
+};
 
 pub const COMMAND: Command = Command {
     names: &["nces", "ncea"],
@@ -49,7 +51,7 @@ pub const COMMAND: Command = Command {
 };
 
 pub(super) fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
-    let (averaging, climatology) = (ncra::averaging(args)?, args.parsed(&CLIMATOLOGY)?);
+    let (averaging, climatology) = (ncra::averaging(args, &request)?, args.parsed(&CLIMATOLOGY)?);
     averaging.check()?;
     if let Some(weights) = &averaging.weights {
         weights.check_count(request.inputs.len(), "")?;

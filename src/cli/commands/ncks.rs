@@ -123,6 +123,7 @@ pub const COMMAND: Command = Command {
         print_flags::FLAGS,
         selection::VARIABLES,
         selection::HYPERSLABS,
+        selection::CALENDAR,
         files::FILES,
         files::APPENDING,
         storage::FORMAT,

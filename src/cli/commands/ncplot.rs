@@ -31,7 +31,14 @@ pub const COMMAND: Command = Command {
         ("Draw the series at one place", "ncplot -v tas -d lat,49.3 -d lon,236.9 in.nc series.svg"),
         ("Compare several models", "ncplot -v tas --title 'Global mean' model_*.nc models.png"),
     ],
-    flags: &[&[PICTURE, selection::HYPERSLABS, files::FILES, running::THREADED, running::RUNNING]],
+    flags: &[&[
+        PICTURE,
+        selection::HYPERSLABS,
+        selection::CALENDAR,
+        files::FILES,
+        running::THREADED,
+        running::RUNNING,
+    ]],
     kind: Kind::Operator { operands: Operands::MANY, build },
 };
 

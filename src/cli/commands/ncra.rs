@@ -3,18 +3,18 @@
 use anyhow::{Result, ensure};
 
 use super::{nces, ncrcat};
+use crate::cf::time::Period;
+use crate::cli::flags::arithmetic::{DROP_OVERLAP, PROMOTE};
 use crate::cli::flags::{STANDARD, arithmetic, files};
 use crate::cli::{Args, Command, Flag, Kind, Operands, Section};
-use crate::kernel::Statistic;
 use crate::ops::Operator;
-use crate::ops::arithmetic::parse_statistic;
 use crate::ops::common::Request;
-use crate::ops::records::{Average, Period, Records};
+use crate::ops::records::{Average, Records};
 use crate::ops::series::Averaging;
 
 pub const WEIGHT: Flag = Flag::nco(
     "-w --weight --wgt --wgt_var",
-    "Weight the mean by a list of one number for each file, or by a variable in the files",
+    "Weight by a list of one number for each file, or by a variable in the files",
 )
 .value("WEIGHTS");
 pub const NO_NORMALISATION: Flag = Flag::nco(
@@ -26,8 +26,6 @@ pub const CLIMATOLOGY: Flag = Flag::nco(
     "Write the time and CF bounds of a climatology: first and last year, first and last month, steps a day (0 for monthly data)",
 )
 .value("Y1,Y2,M1,M2,TPD");
-pub const DROP_OVERLAP: Flag =
-    Flag::ours("--drop-overlap", "Of records with the same time, keep only the first");
 pub const MULTI_RECORD: Flag = Flag::nco(
     "--mro --multi_record_output",
     "Write one record for each subcycle of -d DIM,MIN,MAX,STRIDE,SUBCYCLE",
@@ -46,10 +44,10 @@ const BY: Flag = Flag::ours(
     "Write one record for each `year`, `season`, `month` or `day`, or a climatology by `month-of-year` or `season-of-year`",
 )
 .value("PERIOD");
-const PROMOTE: Flag = Flag::nco(
-    "--promote_integers --promote_ints --prm_int --prm_ints --prm_ntg",
-    "Store statistics of integers as floats",
-);
+const EQUAL_WEIGHTS: Flag =
+    Flag::ours("--equal-weights", "With --by, count every record alike instead of by its length");
+const KEEP_PARTIAL: Flag =
+    Flag::ours("--keep-partial", "With --by, compute periods that the inputs cover only in part");
 const PROGRAM: Flag =
     Flag::nco("-Y --prg_nm --pseudonym --program", "Act as ncra, ncrcat or nces").value("NAME");
 const PACK: Flag = Flag::nco("-P --pack", "pack the result with ncpdq").value("POLICY").refused();
@@ -58,6 +56,8 @@ const RECORDS: Section = Section {
     heading: "Records",
     flags: &[
         BY,
+        EQUAL_WEIGHTS,
+        KEEP_PARTIAL,
         MULTI_RECORD,
         WEIGHT,
         PER_RECORD,
@@ -84,7 +84,7 @@ pub const COMMAND: Command = Command {
         ("The mean of all records", "ncra tas_*.nc mean.nc"),
         (
             "Annual means, with each month weighted by its length",
-            "ncra --by year --time-weights tas_*.nc annual.nc",
+            "ncra --by year tas_*.nc annual.nc",
         ),
         (
             "A monthly climatology",
@@ -116,7 +116,7 @@ enum Program {
 fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
     use Program::*;
     let programs = [("ncra", Ncra), ("ncrcat", Ncrcat), ("nces", Nces), ("ncea", Nces)];
-    let only_ncra = [BY, PER_RECORD, TIME_WEIGHTS, PROMOTE];
+    let only_ncra = [BY, EQUAL_WEIGHTS, KEEP_PARTIAL, PER_RECORD, TIME_WEIGHTS];
     let refuse = |flags: &[Flag], program: &str| -> Result<()> {
         for flag in flags {
             ensure!(!args.has(flag), "{} does not apply to {program}", flag.label());
@@ -126,14 +126,14 @@ fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
     match args.choice(&PROGRAM, &programs)?.unwrap_or(Ncra) {
         Ncra => {
             refuse(nces::GROUPS.flags, "ncra")?;
-            records(args, Some(average(args, request.inputs.len())?), request)
+            records(args, Some(average(args, &request)?), request)
         }
         Ncrcat => {
             refuse(
                 &[
                     &only_ncra,
                     nces::GROUPS.flags,
-                    &[WEIGHT, NO_NORMALISATION, arithmetic::OPERATION],
+                    &[WEIGHT, NO_NORMALISATION, PROMOTE, arithmetic::OPERATION],
                 ]
                 .concat(),
                 "ncrcat",
@@ -150,7 +150,7 @@ fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
     }
 }
 
-fn average(args: &Args, files: usize) -> Result<Average> {
+fn average(args: &Args, request: &Request) -> Result<Average> {
     let periods = [
         ("year", Period::Year),
         ("season", Period::Season),
@@ -160,14 +160,16 @@ fn average(args: &Args, files: usize) -> Result<Average> {
         ("season-of-year", Period::SeasonOfYear),
     ];
     let average = Average {
-        averaging: averaging(args)?,
+        averaging: averaging(args, request)?,
         cyclic_weights: args.has(&PER_RECORD),
         time_weights: args.has(&TIME_WEIGHTS),
         multi_record: args.has(&MULTI_RECORD),
         by: args.choice(&BY, &periods)?,
+        equal_weights: args.has(&EQUAL_WEIGHTS),
+        keeps_partial: args.has(&KEEP_PARTIAL),
         cell_methods: arithmetic::cell_methods(args),
     };
-    average.check(files)?;
+    average.check(request.inputs.len())?;
     ensure!(
         average.by.is_none() || !args.has(&CLIMATOLOGY),
         "--by writes its own bounds, so it takes no --cb"
@@ -179,15 +181,9 @@ fn average(args: &Args, files: usize) -> Result<Average> {
     Ok(average)
 }
 
-pub(super) fn averaging(args: &Args) -> Result<Averaging> {
-    Ok(Averaging {
-        statistic: args
-            .text(&arithmetic::OPERATION)?
-            .map_or(Ok(Statistic::Mean), parse_statistic)?,
-        weights: args.parsed(&WEIGHT)?,
-        normalise: !args.has(&NO_NORMALISATION),
-        promote_integers: args.has(&PROMOTE),
-    })
+pub(super) fn averaging(args: &Args, request: &Request) -> Result<Averaging> {
+    let asked = arithmetic::asked(args, request, !args.has(&NO_NORMALISATION))?;
+    Ok(Averaging { asked, weights: args.parsed(&WEIGHT)? })
 }
 
 pub(super) fn records(

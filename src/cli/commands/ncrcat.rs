@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::ncra::{self, CLIMATOLOGY, DROP_OVERLAP, INTERLEAVE, MULTI_RECORD};
+use super::ncra::{self, CLIMATOLOGY, INTERLEAVE, MULTI_RECORD};
 use crate::cli::flags::{STANDARD, arithmetic, files};
 use crate::cli::{Args, Command, Flag, Kind, Operands, Section};
 use crate::ops::Operator;
@@ -17,7 +17,7 @@ pub(super) const DIGESTS: Flag = Flag::nco(
 const RECORDS: Section = Section {
     heading: "Records",
     flags: &[
-        DROP_OVERLAP,
+        arithmetic::DROP_OVERLAP,
         files::RECORD_APPEND,
         CLIMATOLOGY,
         Flag { help: "Every record is written anyway", ..MULTI_RECORD }.no_effect(),

@@ -245,14 +245,19 @@ impl Parser for Operators {
         super::find(name).is_some_and(|(command, _)| matches!(command.kind, Kind::Operator { .. }))
     }
 
+    fn setting(&self) -> &'static str {
+        cli::AS_STORED_VARIABLE
+    }
+
     fn parse(
         &self,
         words: &[String],
+        as_stored: Option<&str>,
         input: &mut dyn FnMut() -> std::io::Result<String>,
     ) -> Result<Parsed> {
         let name = words[0].as_str();
         let arguments: Vec<OsString> = words[1..].iter().map(OsString::from).collect();
-        Ok(match cli::parse(name, &arguments, &mut Listed(input))? {
+        Ok(match cli::parse(name, &arguments, &mut Scripted { input, as_stored })? {
             Invocation::Text(text) => Parsed::Text(text),
             Invocation::Operator { operator, options, existing }
                 if options.dry_run.is_none() && !options.cost =>
@@ -266,11 +271,18 @@ impl Parser for Operators {
     }
 }
 
-/// A command's standard input within the script.
-struct Listed<'a>(&'a mut dyn FnMut() -> std::io::Result<String>);
+/// A command's standard input and environment within the script.
+struct Scripted<'a> {
+    input: &'a mut dyn FnMut() -> std::io::Result<String>,
+    as_stored: Option<&'a str>,
+}
 
-impl Console for Listed<'_> {
+impl Console for Scripted<'_> {
+    fn as_stored(&self) -> Option<String> {
+        self.as_stored.map(str::to_owned)
+    }
+
     fn file_list(&mut self) -> Result<Vec<u8>> {
-        Ok((self.0)().context("cannot read the file list on standard input")?.into_bytes())
+        Ok((self.input)().context("cannot read the file list on standard input")?.into_bytes())
     }
 }

@@ -6,7 +6,6 @@ use crate::cli::flags::{STANDARD, arithmetic, files};
 use crate::cli::{Args, Command, Flag, Kind, Operands, Section};
 use crate::kernel::Statistic;
 use crate::ops::Operator;
-use crate::ops::arithmetic::parse_statistic;
 use crate::ops::average::{Average, Mask};
 use crate::ops::common::Request;
 use crate::plan::{Algorithm, Comparison};
@@ -25,7 +24,7 @@ const WEIGHT: Flag = Flag::nco(
 .value("VAR");
 const AREA_WEIGHTS: Flag = Flag::ours(
     "--area-weights",
-    "Weight by the cells' areas, from cell_measures, bounds or the latitudes",
+    "Weight by the cells' areas, from cell_measures, bounds or the coordinates",
 );
 const CONDITION: Flag = Flag::nco(
     "-B --mask_condition --msk_cnd --msk_cnd_sng",
@@ -75,6 +74,8 @@ const AVERAGING: Section = Section {
         THRESHOLD,
         NUMERATOR,
         PLAIN_COORDINATES,
+        arithmetic::OUR_PROMOTE,
+        arithmetic::DROP_OVERLAP,
         TALLY,
     ],
 };
@@ -106,8 +107,8 @@ pub const COMMAND: Command = Command {
 };
 
 fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
-    let statistic = parse_statistic(args.text(&arithmetic::OPERATION)?.unwrap_or("avg"))?;
-    let is_spread = matches!(statistic, Statistic::Variance | Statistic::Deviation);
+    let asked = arithmetic::asked(args, &request, !args.has(&NUMERATOR))?;
+    let is_spread = matches!(asked.statistic, Statistic::Variance | Statistic::Deviation);
     ensure!(!(is_spread && args.has(&NUMERATOR)), "-N does not apply to std and var");
     ensure!(
         args.count(&DIMENSIONS) <= 1,
@@ -119,11 +120,11 @@ fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
     Ok(Box::new(Average {
         request,
         dimensions,
-        statistic,
+        asked,
         weight: args.text(&WEIGHT)?.map(String::from),
         area_weights: args.has(&AREA_WEIGHTS),
         mask: mask(args)?,
-        normalise: !args.has(&NUMERATOR),
+        drop_overlap: args.has(&arithmetic::DROP_OVERLAP),
         weights_coordinates: !args.has(&PLAIN_COORDINATES),
         keeps_dimensions: args.has(&KEEP),
         cell_methods: arithmetic::cell_methods(args),

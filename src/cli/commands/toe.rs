@@ -80,10 +80,7 @@ const PROVENANCE: Flag =
     Flag::ours("--provenance", "Also write the inputs, parameters and timings as JSON")
         .value("FILE");
 
-const DROP_OVERLAP: Flag =
-    Flag::ours("--drop-overlap", "Times that overlap always count once").no_effect();
-
-const OVERLAP: Section = Section { heading: INDEX.heading, flags: &[DROP_OVERLAP] };
+const OVERLAP: Section = Section { heading: INDEX.heading, flags: &[arithmetic::DROP_OVERLAP] };
 const GLOBAL_MEAN: Section = Section { heading: METHOD.heading, flags: &[GLOBAL] };
 const RESULTS: Section = Section { heading: "Results", flags: &[ENSEMBLE, PLOT, PROVENANCE] };
 
@@ -172,7 +169,12 @@ fn build(args: &Args, mut request: Request) -> Result<Box<dyn Operator>> {
         }
         Analysis::Ensemble(Ensemble { request })
     } else {
-        Analysis::OneModel(Emergence { request, typed, global: args.path(&GLOBAL) })
+        Analysis::OneModel(Emergence {
+            request,
+            typed,
+            global: args.path(&GLOBAL),
+            drop_overlap: args.has(&arithmetic::DROP_OVERLAP),
+        })
     };
     Ok(Box::new(Toe {
         analysis,

@@ -2,13 +2,17 @@
 
 use anyhow::Result;
 
+use crate::cf::MissingRule;
+use crate::cli::flag::Origin;
 use crate::cli::{Args, Flag, Section};
-use crate::dataset::MissingRule;
+use crate::kernel::Statistic;
+use crate::ops::arithmetic::{Asked, parse_statistic};
+use crate::ops::common::Request;
 
 pub const MISSING: Flag = Flag::ours(
     "--missing",
-    "Which values arithmetic skips: `auto` (_FillValue, missing_value, NaN and the default fill), \
-     `fill` (_FillValue alone, as NCO does) or `valid` (as auto, and values outside the valid range)",
+    "Which values arithmetic skips: `auto` (_FillValue, missing_value, NaN, the default fill, and values outside \
+     the valid range unless that is stale), `valid` (obey any range), `declared` (ignore it) or `fill` (_FillValue alone, as NCO does)",
 )
 .value("RULE");
 pub const OPERATION: Flag = Flag::nco(
@@ -34,19 +38,43 @@ const HDF_UNPACKING: Flag = Flag::nco(
 /// For every operator that decodes values. `Request::missing` holds the result.
 pub const DECODING: Section = Section { heading: "Arithmetic", flags: &[MISSING, HDF_UNPACKING] };
 
+pub const PROMOTE: Flag = Flag::nco(
+    "--promote_integers --promote_ints --prm_int --prm_ints --prm_ntg",
+    "Store statistics of integers as floats, and average codes as plain numbers",
+);
+/// The same, where NCO lacks it.
+pub const OUR_PROMOTE: Flag = Flag { origin: Origin::Ncops, ..PROMOTE };
+pub const DROP_OVERLAP: Flag =
+    Flag::ours("--drop-overlap", "Of records with the same time, keep only the first");
+
 /// For the operators that reduce many values to one.
 pub const STATISTICS: Section = Section {
     heading: "Arithmetic",
     flags: &[OPERATION, CELL_METHODS, NO_CELL_METHODS, DOUBLE, FLOAT],
 };
 
-pub(in crate::cli) fn missing_rule(args: &Args) -> Result<MissingRule> {
+pub(in crate::cli) fn missing_rule(args: &Args, as_stored: bool) -> Result<MissingRule> {
+    let (auto, declared) = match as_stored {
+        true => (MissingRule::Markers, MissingRule::Markers),
+        false => (MissingRule::Standard, MissingRule::Declared),
+    };
     let rules = [
-        ("auto", MissingRule::Standard),
+        ("auto", auto),
+        ("declared", declared),
         ("fill", MissingRule::Fill),
         ("valid", MissingRule::Valid),
     ];
-    Ok(args.choice(&MISSING, &rules)?.unwrap_or_default())
+    Ok(args.choice(&MISSING, &rules)?.unwrap_or(auto))
+}
+
+/// What `-y` and its kin ask. `normalise` is false under the command's own `-N`.
+pub fn asked(args: &Args, request: &Request, normalise: bool) -> Result<Asked> {
+    Ok(Asked {
+        statistic: args.text(&OPERATION)?.map_or(Ok(Statistic::Mean), parse_statistic)?,
+        normalise,
+        promote_integers: args.has(&PROMOTE),
+        as_stored: request.as_stored(),
+    })
 }
 
 /// Whether to record the statistic in `cell_methods`.

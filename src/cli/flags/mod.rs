@@ -15,6 +15,7 @@ use super::Section;
 pub const STANDARD: &[Section] = &[
     selection::VARIABLES,
     selection::HYPERSLABS,
+    selection::CALENDAR,
     files::FILES,
     files::APPENDING,
     storage::FORMAT,

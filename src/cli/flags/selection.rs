@@ -1,8 +1,8 @@
 //! The flags that choose variables, groups and hyperslabs.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
-use crate::cli::{Args, Flag, Section};
+use crate::cli::{AS_STORED_VARIABLE, Args, Command, Console, Flag, Section};
 use crate::ops::common::{Extraction, Hyperslabs, Limit};
 
 pub const VARIABLE: Flag = Flag::nco(
@@ -57,6 +57,15 @@ const BOX: Flag = Flag::nco(
 )
 .value("WEST,EAST,SOUTH,NORTH");
 
+/// toe has a flag of this name with another meaning.
+pub const YEARS: Flag =
+    Flag::ours("--years", "Take these years, by the middle of each record").value("FIRST,LAST");
+pub const AS_STORED: Flag = Flag::ours(
+    "--as-stored",
+    "Let values meet by position and as they are stored, as in NCO: heed no units, places, repeated times, \
+     valid ranges or kinds of variable. NCOPS_AS_STORED=1 does the same",
+);
+
 pub const VARIABLES: Section = Section {
     heading: "Variables and groups",
     flags: &[
@@ -75,7 +84,8 @@ pub const VARIABLES: Section = Section {
     ],
 };
 pub const HYPERSLABS: Section =
-    Section { heading: "Hyperslabs", flags: &[DIMENSION, FORTRAN, USER_ORDER, BOX] };
+    Section { heading: "Hyperslabs", flags: &[DIMENSION, FORTRAN, USER_ORDER, BOX, AS_STORED] };
+pub const CALENDAR: Section = Section { heading: "Hyperslabs", flags: &[YEARS] };
 
 pub(in crate::cli) fn extraction(args: &Args) -> Result<Extraction> {
     let is_last = |flag, rival| args.last_of(&[(flag, true), (rival, false)]).unwrap_or(false);
@@ -97,12 +107,38 @@ pub(in crate::cli) fn extraction(args: &Args) -> Result<Extraction> {
     })
 }
 
-pub(in crate::cli) fn hyperslabs(args: &Args) -> Result<Hyperslabs> {
+pub(in crate::cli) fn hyperslabs(
+    command: &Command,
+    args: &Args,
+    console: &dyn Console,
+) -> Result<Hyperslabs> {
     let limits =
         args.texts(&DIMENSION)?.into_iter().map(|text| Limit::parse(text, args.has(&FORTRAN)));
     Ok(Hyperslabs {
         limits: limits.collect::<Result<_>>()?,
         boxes: args.all_parsed(&BOX)?,
         user_order: args.has(&USER_ORDER),
+        years: args
+            .text(&YEARS)?
+            .filter(|_| command.flags().any(|flag| *flag == YEARS))
+            .map(years)
+            .transpose()?,
+        as_stored: args.has(&AS_STORED) || is_set(console.as_stored().as_deref())?,
     })
+}
+
+fn years(text: &str) -> Result<[i32; 2]> {
+    let (first, last) = text.split_once(',').unwrap_or((text, text));
+    match [first, last].map(|year| year.trim().parse()) {
+        [Ok(first), Ok(last)] if first <= last => Ok([first, last]),
+        _ => bail!("--years {text}: expected the first year and the last, as in 1981,2010"),
+    }
+}
+
+fn is_set(value: Option<&str>) -> Result<bool> {
+    match value.map(str::trim) {
+        None | Some("" | "0") => Ok(false),
+        Some("1") => Ok(true),
+        Some(other) => bail!("{AS_STORED_VARIABLE}={other}: expected 1 or 0"),
+    }
 }

@@ -22,7 +22,9 @@ use crate::exec::merge::{Merges, Node};
 use crate::exec::tasks::{Supply, Tasks};
 use crate::exec::{Progress, Runner};
 use crate::io::{Encoder, Hold, Piece, Writer, locked};
-use crate::plan::{Destination, Grid, Job, Notice, Notices, Output, Scratch, Sink, Stage};
+use crate::plan::{
+    Censuses, Destination, Grid, Job, Notice, Notices, Output, Scratch, Sink, Stage,
+};
 
 const BROADCAST_BYTES: usize = 8 << 20;
 
@@ -48,7 +50,7 @@ enum Label {
     /// Asks for another run of tasks, with no piece.
     More,
     /// A rank's last message, with its error if any, and no piece.
-    Done(Option<String>, Vec<Notice>),
+    Done(Option<String>, Vec<Notice>, Censuses),
 }
 
 /// What the leader tells one rank during a step.
@@ -273,7 +275,11 @@ impl RankStep<'_> {
         }
         self.send(
             None,
-            &Label::Done(result.err().map(|error| format!("{error:#}")), self.notices.raised()),
+            &Label::Done(
+                result.err().map(|error| format!("{error:#}")),
+                self.notices.raised(),
+                self.notices.take_censuses(),
+            ),
         )?;
         while !self.stopped.load(Ordering::Relaxed) {
             self.obey(&self.team.receive().1)?;
@@ -295,7 +301,8 @@ impl RankStep<'_> {
             message.split_last_chunk().context("a rank sent an empty message")?;
         let (piece, label) = message.split_at(message.len() - usize::from_le_bytes(*label_len));
         match serde_json::from_slice(label)? {
-            Label::Done(error, notices) => {
+            Label::Done(error, notices, censuses) => {
+                censuses.iter().for_each(|(range, census)| self.notices.count(range, census));
                 self.finished.fetch_add(1, Ordering::Relaxed);
                 notices.into_iter().for_each(|notice| self.notices.flag(notice).raise());
                 error.map_or(Ok(()), |error| Err(anyhow!("rank {from}: {error}")))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use smallvec::SmallVec;
 
-use super::{Array, Calculator, Fill, Missing};
+use super::{Array, Calculator, Fill, Missing, Origin};
 use crate::dataset::{DataType, Field, Number, Values};
 use crate::expression::graph::{MASK, Math, Node, NodeRef, Op, Operation};
 use crate::expression::syntax::{Binary, Place};
@@ -61,20 +61,17 @@ impl Calculator {
             Some(value) => Some(Fill { value, ..fill }),
             None => Some(Fill { value: ty.default_fill()?, formal: true }),
         });
-        Ok(Array { values, missing: masked(mask), fill, packed: None, ..array })
+        let rounds = array.origin == Origin::Given && from.is_float() && ty.is_integer();
+        let origin = if rounds && array.fill.is_some() { Origin::Computed } else { array.origin };
+        Ok(Array { values, missing: masked(mask), fill, origin, packed: None, ..array })
     }
 
-    /// Converts an operand to the type of the variable that it meets, with a warning if that
-    /// rounds it.
-    pub fn give_way(&mut self, array: Array, ty: DataType, place: &Place) -> Result<Array> {
-        let known = array.values.values().filter(|_| matches!(array.missing, Missing::Nowhere));
-        if ty.is_integer() && known.is_some_and(|values| !holds_exactly(ty, values)) {
-            self.notices.warn(format!(
-                "{}: an operand is rounded to {ty}, as in NCO; convert the variable with float() first",
-                self.graph.label
-            ));
-        }
-        self.convert(array, ty, place)
+    /// Whether an attribute, or the right side of `+=`, takes the type of the variable that it
+    /// meets. It does unless that could round it.
+    pub fn gives_way(&self, operand: &Array, ty: DataType) -> bool {
+        let known = operand.values.values().filter(|_| matches!(operand.missing, Missing::Nowhere));
+        let is_exact = || known.map_or(operand.ty().is_integer(), |it| holds_exactly(ty, it));
+        self.as_stored || !ty.is_integer() || is_exact()
     }
 
     /// The operands have the same axes, unless one is a single element. The result has those of
@@ -91,9 +88,9 @@ impl Calculator {
                 let ty = promoted(ty, DataType::Float);
                 (self.convert(a, ty, place)?, self.convert(b, ty, place)?)
             }
-            (true, false) => (self.give_way(a, b.ty(), place)?, b),
-            (false, true) => {
-                let b = self.give_way(b, a.ty(), place)?;
+            (true, false) if self.gives_way(&a, b.ty()) => (self.convert(a, b.ty(), place)?, b),
+            (false, true) if self.gives_way(&b, a.ty()) => {
+                let b = self.convert(b, a.ty(), place)?;
                 (a, b)
             }
             _ => (self.convert(a, ty, place)?, self.convert(b, ty, place)?),
@@ -128,6 +125,7 @@ impl Calculator {
         Ok(Array {
             missing: masked(mask),
             fill: fills.min_by_key(|fill| !fill.formal),
+            origin: origin(operator, &a, &b),
             ancestor: a.ancestor.clone().or(b.ancestor.clone()),
             is_attribute: a.is_attribute && b.is_attribute,
             ..Array::new(values, larger.axes.clone())
@@ -241,4 +239,21 @@ impl Calculator {
 
 fn masked(mask: Option<NodeRef>) -> Missing {
     mask.map_or(Missing::Nowhere, Missing::Masked)
+}
+
+/// Scripts make gaps by arithmetic, as in `x*keep + (1-keep)*x@_FillValue` or `x*0 - 999`.
+fn origin(operator: Binary, a: &Array, b: &Array) -> Origin {
+    /// A typed number nearer to zero is more likely meant as a number.
+    const LEAST_TYPED_FILL: f64 = 99.0;
+    let is_fill = |operand: &Array, other: &Array| {
+        let pair = operand.known_number().zip(other.fill).filter(|_| operand.ancestor.is_none());
+        operand.origin == Origin::FromFill
+            || pair.is_some_and(|(number, fill)| {
+                let size = fill.value.to_f64().abs();
+                number.to_f64().abs() as f32 == size as f32
+                    && (operand.is_attribute || size >= LEAST_TYPED_FILL)
+            })
+    };
+    let carries = matches!(operator, Binary::Add | Binary::Subtract | Binary::Multiply);
+    if carries && (is_fill(a, b) || is_fill(b, a)) { Origin::FromFill } else { Origin::Computed }
 }

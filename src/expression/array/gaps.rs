@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Array, Axes, Calculator, Fill, Missing};
-use crate::dataset::{DataType, Field, MissingRule, Number};
-use crate::expression::graph::{Graph, MASK, NodeRef, Op, Operation};
+use super::{Array, Axes, Calculator, Fill, Missing, Origin};
+use crate::cf::MissingRule;
+use crate::dataset::{DataType, Field, Number};
+use crate::expression::graph::{Graph, MASK, Node, NodeRef, Op, Operation};
 use crate::expression::syntax::Binary;
 use crate::plan::{Flag, Gaps, Notice};
 
@@ -58,11 +59,55 @@ impl Calculator {
     }
 
     /// The array with its fill value in each gap or, if it has none, what readers take for one.
-    pub fn filled(&mut self, array: Array) -> Result<Array> {
-        let fill = array.fill.map(|fill| fill.value);
-        if let Missing::Marked(gaps, _) = &array.missing
-            && fill.is_none_or(|fill| Gaps::marked(fill).marker == gaps.marker)
+    /// Should a result equal that value, the script is run again with the type's default fill.
+    pub fn filled(&mut self, mut array: Array) -> Result<Array> {
+        let default = array.ty().default_fill().map(|value| Fill { value, formal: true });
+        if !self.may_collide(&array) || array.fill.map(|it| it.value) == default.map(|it| it.value)
         {
+            return self.filled_as_declared(array);
+        }
+        let retry = format!("the fill value of {}", self.graph.label);
+        if self.notices.is_widened(&retry) {
+            array.fill = default;
+            return self.filled_as_declared(array);
+        }
+        self.mark(array, Notice::Widen(retry))
+    }
+
+    /// Like `filled`, for values that join others: a result that equals the fill value is refused.
+    pub fn filled_as_declared(&mut self, array: Array) -> Result<Array> {
+        let Some(Fill { value, .. }) = array.fill.filter(|_| self.may_collide(&array)) else {
+            return self.marked_with(array, Flag::default());
+        };
+        let label = &self.graph.label;
+        let refusal = format!(
+            "{label}: a result equals the fill value {value} and would read as missing; call {label}.change_miss() with another value first"
+        );
+        self.mark(array, Notice::Refusal(refusal))
+    }
+
+    /// Whether the array may hold a computed value that equals its fill value.
+    fn may_collide(&self, array: &Array) -> bool {
+        let Some(fill) = array.fill.map(|fill| fill.value) else { return false };
+        self.rule != MissingRule::Fill
+            && array.origin == Origin::Computed
+            && array.ancestor.is_some()
+            && !is_marked_with(array, Some(fill))
+            && !fill.is_nan()
+            && array.known_number().is_none_or(|number| number == fill)
+    }
+
+    /// Gives `collision` if a value that is present equals the fill value.
+    fn mark(&mut self, array: Array, collision: Notice) -> Result<Array> {
+        let mask = self.mask(&array)?.unwrap_or_else(|| Node::scalar(MASK, Number::Int(0)));
+        let mask = self.either([Some(mask), None], array.shape())?;
+        let missing = mask.map_or(Missing::Nowhere, Missing::Masked);
+        self.marked_with(Array { missing, ..array }, self.notices.flag(collision))
+    }
+
+    fn marked_with(&mut self, array: Array, collision: Flag) -> Result<Array> {
+        let fill = array.fill.map(|fill| fill.value);
+        if is_marked_with(&array, fill) {
             return Ok(array);
         }
         let Some(mask) = self.mask(&array)? else {
@@ -71,13 +116,6 @@ impl Calculator {
         let ty = array.ty();
         let undeclared = ty.default_fill().filter(|_| ty.is_integer());
         let marker = fill.or(undeclared).unwrap_or(Number::Float(f64::NAN));
-        let collision = match fill {
-            None => Flag::default(),
-            Some(fill) => self.notices.flag(Notice::Warning(format!(
-                "{}: some results equal the fill value {fill} and will read as missing; use change_miss() first",
-                self.graph.label
-            ))),
-        };
         let mark = Operation::new(Op::Mark(marker, collision), ty);
         let values = self.graph.apply(mark, array.shape(), &[&mask, &array.values])?;
         Ok(Array { values, missing: Missing::Marked(Gaps::marked(marker), Some(mask)), ..array })
@@ -112,4 +150,9 @@ impl Calculator {
         let values = change(&mut self.graph, &array.values)?;
         Ok(Array { values, axes, missing, packed: None, ..array })
     }
+}
+
+fn is_marked_with(array: &Array, fill: Option<Number>) -> bool {
+    matches!(&array.missing, Missing::Marked(gaps, _)
+        if fill.is_none_or(|fill| Gaps::marked(fill).marker == gaps.marker))
 }

@@ -14,9 +14,8 @@ pub use arithmetic::{holds_exactly, promoted};
 pub use conform::{Fit, Matching};
 
 use super::graph::{Graph, Node, NodeRef};
-use crate::dataset::{
-    Attributes, DataType, DimId, Element, Encoding, Field, MissingRule, Number, Storage, Values,
-};
+use crate::cf::{Encoding, MissingRule};
+use crate::dataset::{Attributes, DataType, DimId, Element, Field, Number, Storage, Values};
 use crate::plan::{Gaps, Notices};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +62,8 @@ pub struct Description {
     pub dims: Vec<DimId>,
     pub attributes: Attributes,
     pub storage: Storage,
+    /// Whether the codes that its attributes list were read as gaps, and so are gone.
+    pub had_codes: bool,
 }
 
 /// The stored form of a variable whose numbers may not be its values.
@@ -72,6 +73,17 @@ pub struct Encoded {
     pub encoding: Encoding,
 }
 
+/// Where an array's values come from, which decides what one that equals the fill value means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// Read or typed: it is meant as a gap.
+    Given,
+    /// It is a value like any other.
+    Computed,
+    /// Computed from the fill value itself, as in `x*0 + x@_FillValue`: it is meant as a gap.
+    FromFill,
+}
+
 #[derive(Clone)]
 pub struct Array {
     pub values: NodeRef,
@@ -79,6 +91,7 @@ pub struct Array {
     pub missing: Missing,
     /// In the array's type.
     pub fill: Option<Fill>,
+    pub origin: Origin,
     /// The leftmost variable of the expression.
     pub ancestor: Option<Rc<Description>>,
     /// Whether the ancestor's valid range is still true of these values.
@@ -96,6 +109,7 @@ impl Array {
             axes,
             missing: Missing::Nowhere,
             fill: None,
+            origin: Origin::Given,
             ancestor: None,
             in_range: false,
             is_attribute: false,
@@ -152,7 +166,12 @@ impl Array {
     /// Other values, none of them missing, with the same axes and ancestor.
     pub fn derived(&self, values: NodeRef) -> Self {
         let (ancestor, is_attribute) = (self.ancestor.clone(), self.is_attribute);
-        Self { ancestor, is_attribute, ..Self::new(values, self.axes.clone()) }
+        Self {
+            ancestor,
+            is_attribute,
+            origin: Origin::Computed,
+            ..Self::new(values, self.axes.clone())
+        }
     }
 
     pub fn ensure_numeric(&self) -> Result<()> {
@@ -166,5 +185,7 @@ impl Array {
 pub struct Calculator {
     pub graph: Graph,
     pub rule: MissingRule,
+    /// Whether integers stay integers where NCO's do, although that rounds.
+    pub as_stored: bool,
     pub notices: Notices,
 }

@@ -6,9 +6,10 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 
 use super::{Call, Function, function};
-use crate::dataset::calendar::{Calendar, DateTime};
-use crate::dataset::time::{TimeUnits, is_time_units};
-use crate::dataset::units::Unit;
+use crate::cf::Quantity;
+use crate::cf::calendar::{Calendar, DateTime};
+use crate::cf::time::{TimeUnits, is_time_units};
+use crate::cf::units::Unit;
 use crate::dataset::{DataType, Values};
 use crate::expression::array::{Array, Description, Missing};
 use crate::expression::interpreter::Interpreter;
@@ -43,7 +44,7 @@ const MONTHS: [&str; 12] = [
 /// The first argument as doubles, with its type and the variable that gives it units.
 fn measured(script: &mut Interpreter, call: Call) -> Result<(Array, DataType, Rc<Description>)> {
     let array = call.array(script, 0)?;
-    let source = array.ancestor.clone().filter(|source| source.attributes.get("units").is_some());
+    let source = array.ancestor.clone().filter(|source| source.attributes.units().is_some());
     let (source, ty) =
         (source.context("this needs a variable with a units attribute")?, array.ty());
     Ok((script.calculator.convert(array, DataType::Double, call.place)?, ty, source))
@@ -53,7 +54,7 @@ fn measured(script: &mut Interpreter, call: Call) -> Result<(Array, DataType, Rc
 fn change_units(script: &mut Interpreter, call: Call) -> Result<Array> {
     let (array, ty, source) = measured(script, call)?;
     let (from, to) =
-        (source.attributes.text("units").unwrap_or_default(), script.text(&call.arguments[1])?);
+        (source.attributes.units().unwrap_or_default(), script.text(&call.arguments[1])?);
     let convert: Box<dyn Fn(f64) -> f64 + Send + Sync> = if is_time_units(&from) {
         let from = TimeUnits::of(&source.attributes)?;
         let to = TimeUnits::in_calendar(&to, from.calendar)?;
@@ -62,6 +63,8 @@ fn change_units(script: &mut Interpreter, call: Call) -> Result<Array> {
         let conversion = Unit::parse(&from)?.conversion_to(&Unit::parse(&to)?);
         let conversion =
             conversion.with_context(|| format!("{from:?} cannot be converted to {to:?}"))?;
+        let is_difference = Quantity::of(&source.attributes).is_difference;
+        let conversion = if is_difference { conversion.scale_alone() } else { conversion };
         // The conversion is linear, so it fuses with the arithmetic around it.
         let shift = conversion.apply(0.0);
         let scale = (conversion.apply(1e6) - shift) / 1e6;

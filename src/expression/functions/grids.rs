@@ -5,6 +5,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{Call, Function, done, function};
+use crate::cf::Reference;
 use crate::dataset::{DataType, Dimension, Header, Values};
 use crate::expression::array::{Array, Axes, Description, promoted};
 use crate::expression::graph::Shape;
@@ -24,9 +25,11 @@ fn define_dimension(script: &mut Interpreter, call: Call) -> Result<Array> {
     let fixed = call.arguments.get(2).map(|fixed| script.integer(fixed)).transpose()?;
     match script.symbols.find_dimension(&name).map(|dim| script.symbols.dimensions[dim].len) {
         Some(old) if old == len => {}
-        Some(old) => script.calculator.notices.warn(format!(
-            "dimension {name} exists, and keeps its {old} elements instead of having {len}"
-        )),
+        // Scripts ask for an unlimited dimension whether or not it is there.
+        Some(_) if len == 0 || script.calculator.as_stored => {}
+        Some(old) => bail!(
+            "dimension {name} exists with {old} elements, not {len}; choose another name, or give --as-stored to keep it as it is"
+        ),
         None => {
             let unlimited = len == 0 || fixed == Some(0);
             let dim = script.symbols.add_dimension(Dimension {
@@ -54,13 +57,18 @@ fn array(script: &mut Interpreter, call: Call) -> Result<Array> {
         _ => call.array(script, 2).map(|like| (like.axes.clone(), like.shape().into()))?,
     };
     let (ty, calculator) = (start.ty(), &mut script.calculator);
+    let ty = if calculator.gives_way(&step, DataType::Int64) || !ty.is_integer() {
+        ty
+    } else {
+        step.ty()
+    };
     // A position need not fit a narrow integer type, though the result must.
     let working = match ty {
         DataType::Int64 | DataType::UInt64 | DataType::Float => ty,
         _ => DataType::Double,
     };
     let step = if ty.is_integer() && step.ty().is_float() {
-        calculator.give_way(step, DataType::Int64, place)?
+        calculator.convert(step, DataType::Int64, place)?
     } else {
         step
     };
@@ -114,16 +122,12 @@ fn bounds(script: &mut Interpreter, call: Call) -> Result<Array> {
 
     let Some(source) = &points.ancestor else { return Ok(edges) };
     let mut description = Description::default();
-    description
-        .attributes
-        .set_text("long_name", &format!("Bounds for ${} coordinate", source.name));
-    if let Some(units) = source.attributes.get("units") {
-        description.attributes.set("units", units.clone());
-    }
+    description.attributes.set_long_name(&format!("Bounds for ${} coordinate", source.name));
+    description.attributes.set_units(&source.attributes.units().unwrap_or_default());
     edges.ancestor = Some(Rc::new(description));
     if let Some(name) = call.arguments.get(2) {
         let name = Array::attribute(Values::text(&script.text(name)?));
-        script.set_attribute(&source.name, "bounds", name, call.place)?;
+        script.set_attribute(&source.name, Reference::Bounds.attribute(), name, call.place)?;
     }
     Ok(edges)
 }

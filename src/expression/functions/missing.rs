@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail};
 
 use super::{Call, Function, done, function};
+use crate::cf::Marker;
 use crate::dataset::{DataType, Number, Values};
 use crate::expression::array::{Array, Missing};
 use crate::expression::graph::Node;
@@ -26,18 +27,18 @@ pub const FUNCTIONS: &[Function] = &[
     function("mask_miss", 1..=1, mask),
     function("set_miss", 2..=2, |script, call| {
         let (name, fill) = (call.variable(script)?, call.array(script, 1)?);
-        script.set_attribute(&name, "_FillValue", fill, call.place)?;
+        script.set_attribute(&name, Marker::Fill.name(), fill, call.place)?;
         done()
     }),
     function("change_miss", 2..=2, change),
     function("simple_fill_miss", 1..=1, fill_from_neighbours),
     function("delete_miss", 1..=1, |script, call| {
         let name = call.variable(script)?;
-        script.remove_attribute(&name, "_FillValue")?;
+        script.remove_attribute(&name, Marker::Fill.name())?;
         // The old fill would stay missing if this still declared it.
         let variable = script.symbols.variable(&name, &script.calculator)?;
         if variable.array.fill.is_some() {
-            script.remove_attribute(&name, "missing_value")?;
+            script.remove_attribute(&name, Marker::MissingValue.name())?;
         }
         done()
     }),
@@ -71,16 +72,21 @@ fn change(script: &mut Interpreter, call: Call) -> Result<Array> {
     let value = fill
         .as_type(ty)
         .with_context(|| format!("{fill} does not fit in {ty}, the type of {name}"))?;
-    // Values that equal the new fill are meant to become missing, so they need no warning.
+    // Values that equal the new fill are meant to become missing, so they are not refused.
     let marker = Node::scalar(ty, value);
     if let Some(mask) = script.calculator.mask(&array)? {
         let values = script.calculator.select(&mask, &marker, &array.values)?;
         script.modify(&name)?.array.values = values;
     }
     if array.fill.is_some_and(|fill| !fill.formal) {
-        script.set_attribute(&name, "missing_value", Array::list(marker.clone()), call.place)?;
+        script.set_attribute(
+            &name,
+            Marker::MissingValue.name(),
+            Array::list(marker.clone()),
+            call.place,
+        )?;
     }
-    script.set_attribute(&name, "_FillValue", Array::list(marker), call.place)?;
+    script.set_attribute(&name, Marker::Fill.name(), Array::list(marker), call.place)?;
     done()
 }
 

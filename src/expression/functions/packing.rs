@@ -5,7 +5,8 @@ use std::rc::Rc;
 use anyhow::{Result, ensure};
 
 use super::{Call, Function, function};
-use crate::dataset::{DataType, Encoding, Header, MissingRule, Packing, Values, Variable};
+use crate::cf::{Encoding, Marker, MissingRule, Packing};
+use crate::dataset::{DataType, Header, Values, Variable};
 use crate::expression::array::{Array, Encoded, Fill, Missing, promoted};
 use crate::expression::graph::Node;
 use crate::expression::interpreter::Interpreter;
@@ -67,7 +68,7 @@ fn encoding(script: &mut Interpreter, call: Call, array: &Array, ty: DataType) -
         extent.has_gaps = extreme(script, &gaps, Statistic::Max)? > 0.0;
     }
     if script.unknowns.assumed {
-        ["scale_factor", "add_offset"].iter().for_each(|name| script.doubt_attribute(name));
+        Encoding::PACKING_ATTRIBUTES.iter().for_each(|name| script.doubt_attribute(name));
     }
 
     let mut variable = Variable {
@@ -80,7 +81,7 @@ fn encoding(script: &mut Interpreter, call: Call, array: &Array, ty: DataType) -
     };
     if let Some(fill) = array.fill.and_then(|fill| Values::from_numbers(array.ty(), &[fill.value]))
     {
-        variable.attributes.set("_FillValue", fill);
+        Marker::Fill.set(&mut variable.attributes, fill);
     }
     describe_packing(&mut variable, array.ty(), ty, extent)?;
     let mut encoding = Encoding::of(&variable, MissingRule::Standard);

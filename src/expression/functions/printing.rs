@@ -11,6 +11,7 @@ use crate::expression::graph::{Node, NodeRef};
 use crate::expression::interpreter::Interpreter;
 use crate::expression::symbols::TYPE_CODES;
 use crate::expression::syntax::{ExprKind, Reference};
+use crate::kernel::Statistic;
 use crate::ops::print::format::{Argument, Format, Kind};
 use crate::plan::{Grid, Report};
 
@@ -45,11 +46,10 @@ fn print(script: &mut Interpreter, call: Call) -> Result<Array> {
         }
         None => expression(script, call, "\n")?,
     };
-    let graph = &mut script.calculator.graph;
     if values.values().is_some() {
         let mut text = Vec::new();
         layout.write(&values, &mut text)?;
-        graph.print(&text)?;
+        script.calculator.graph.print(&text)?;
         return done();
     }
     // A format that does not suit the type is refused before any work.
@@ -60,7 +60,15 @@ fn print(script: &mut Interpreter, call: Call) -> Result<Array> {
     blocks(&values).for_each(|region| values.cost(&region, &mut work));
     work.add(Effort::PrintElements, values.elements());
     let printed = values.clone();
-    graph.report(&values, Report::new(work, move |out| layout.write(&printed, out)))?;
+    // Only the values tell whether a valid range is stale, and what is printed cannot be taken back.
+    let mut awaited = values.clone();
+    if values.ty().is_numeric() && script.symbols.heeds_a_range() {
+        awaited = script.calculator.reduce_all(Array::list(values), Statistic::Max)?.values;
+    }
+    script
+        .calculator
+        .graph
+        .report(&awaited, Report::new(work, move |out| layout.write(&printed, out)))?;
     done()
 }
 

@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 
 use super::{ANY, Call, Function, function};
 use crate::dataset::{DataType, Number, Values};
+use crate::expression::array::Origin;
 use crate::expression::array::{Array, promoted};
 use crate::expression::graph::Math;
 use crate::expression::interpreter::Interpreter;
@@ -65,7 +66,12 @@ fn reduce(script: &mut Interpreter, call: Call, statistic: Statistic) -> Result<
         fill.value = fill.value.as_type(ty)?;
         Some(fill)
     });
-    Ok(Array { fill, in_range, ..script.calculator.convert(result, ty, place)? })
+    Ok(Array {
+        fill,
+        in_range,
+        origin: Origin::Computed,
+        ..script.calculator.convert(result, ty, place)?
+    })
 }
 
 /// `ty` if that holds the totals, and otherwise a wider type, with a warning.

@@ -7,10 +7,10 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::Interpreter;
 use super::attributes::declare_fill;
-use super::define::forget_range;
+use super::define::forget_range_unless_own;
 use super::slabs::Slab;
 use crate::dataset::{DataType, Field, Region, Values};
-use crate::expression::array::{Array, Axes, Axis, Fit, Matching};
+use crate::expression::array::{Array, Axes, Axis, Fit, Matching, Origin};
 use crate::expression::graph::{Node, NodeRef, Shape};
 use crate::expression::symbols::{Change, Variable};
 use crate::expression::syntax::{Binary, Expr, Place, Reference, Target};
@@ -86,7 +86,7 @@ impl Interpreter {
         Ok(Assigned { reference, slab, before })
     }
 
-    /// The result of `+=` and its kin, which keep the type and shape of their left side.
+    /// The result of `+=` and its kin, which keep the shape of their left side.
     fn updated(
         &mut self,
         old: Array,
@@ -95,7 +95,10 @@ impl Interpreter {
         place: &Place,
     ) -> Result<Array> {
         old.ensure_numeric()?;
-        let operand = self.calculator.give_way(operand, old.ty(), place)?;
+        let operand = match self.calculator.gives_way(&operand, old.ty()) {
+            true => self.calculator.convert(operand, old.ty(), place)?,
+            false => operand,
+        };
         let operand = match operand.elements() {
             1 if operand.axes.is_empty() => operand,
             _ => self.conformed(operand, &old.axes, old.shape())?,
@@ -173,7 +176,14 @@ impl Interpreter {
                 }
             };
             if *is_defined && keeps_form {
-                return self.assign_again(name, value, place);
+                let old = old.clone();
+                // A file that is edited gets the type that a new file would.
+                let is_from_file = self.symbols.is_existing(name) && !in_ram;
+                let rounds = value.ty().is_float() && !self.calculator.gives_way(&value, old.ty());
+                if !(is_from_file && rounds) {
+                    return self.assign_again(name, value, place);
+                }
+                value = self.conformed(value, &old.axes, old.shape())?;
             }
         }
         self.define(name, ram || in_ram, cast.is_none(), value)
@@ -182,24 +192,19 @@ impl Interpreter {
     /// A variable that is already in the output keeps its type, shape and attributes.
     fn assign_again(&mut self, name: &str, value: Array, place: &Place) -> Result<()> {
         let old = self.symbols.variable(name, &self.calculator)?.array.clone();
-        let is_from_file = self.symbols.is_existing(name) && !self.symbols.ram.contains_key(name);
-        if is_from_file && old.ty().is_integer() && value.ty().is_float() {
-            self.calculator.notices.warn(format!(
-                "{name}: results are rounded, as it stays {} in this file; {name}[its dimensions]=... changes its type",
-                old.ty()
-            ));
-        }
         let value = self.calculator.convert(value, old.ty(), place)?;
         let value = self.conformed(value, &old.axes, old.shape())?;
         let value = self.calculator.filled(Array { fill: value.fill.or(old.fill), ..value })?;
-        let missing = self.calculator.marks(old.ty(), value.fill);
+        let (missing, rule) = (self.calculator.marks(old.ty(), value.fill), self.calculator.rule);
         let variable = self.modify(name)?;
+        forget_range_unless_own(variable, &value);
         variable.array = Array { values: value.values, fill: value.fill, missing, ..old };
         if variable.array.fill != old.fill {
-            declare_fill(&mut Rc::make_mut(&mut variable.description).attributes, &variable.array)?;
-        }
-        if variable.array.in_range && !value.in_range {
-            forget_range(variable);
+            declare_fill(
+                &mut Rc::make_mut(&mut variable.description).attributes,
+                &variable.array,
+                rule,
+            )?;
         }
         Ok(())
     }
@@ -260,8 +265,17 @@ impl Interpreter {
             variable.array.fill = value.fill;
             variable.array = self.calculator.filled(variable.array.clone())?;
             variable.array.missing = self.calculator.marks(ty, value.fill);
-            declare_fill(&mut Rc::make_mut(&mut variable.description).attributes, &variable.array)?;
+            declare_fill(
+                &mut Rc::make_mut(&mut variable.description).attributes,
+                &variable.array,
+                self.calculator.rule,
+            )?;
         }
-        Ok(self.calculator.filled(Array { fill: variable.array.fill, ..value })?.values)
+        forget_range_unless_own(variable, &value);
+        let fill = variable.array.fill;
+        // What another variable held as a value stays one.
+        let is_foreign = value.fill.is_some_and(|own| Some(own.value) != fill.map(|it| it.value));
+        let origin = if is_foreign { Origin::Computed } else { value.origin };
+        Ok(self.calculator.filled_as_declared(Array { fill, origin, ..value })?.values)
     }
 }

@@ -5,13 +5,12 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Interpreter;
-use crate::dataset::{self, Attributes, Encoding, Field, Header, MissingRule, Values};
+use crate::cf::{Encoding, Marker, MissingRule};
+use crate::dataset::{self, Attributes, Field, Header, Number, Values};
 use crate::expression::array::{Array, Encoded, Fill};
 use crate::expression::graph::Interrupted;
 use crate::expression::symbols::Change;
 use crate::expression::syntax::{Place, Reference};
-
-pub const VALID_RANGE: [&str; 3] = ["valid_range", "valid_min", "valid_max"];
 
 impl Interpreter {
     pub fn attribute(&self, owner: &str, name: &str) -> Result<&Values> {
@@ -36,9 +35,9 @@ impl Interpreter {
         value: Array,
         place: &Place,
     ) -> Result<()> {
-        let declares = name == "_FillValue" || name == "missing_value";
+        let declares = Marker::named(name).is_some();
         let mut value = value;
-        if name == "_FillValue" && self.symbols.exists(owner) {
+        if name == Marker::Fill.name() && self.symbols.exists(owner) {
             ensure!(value.elements() == 1, "a fill value is one value, not {}", value.elements());
             let variable = self.symbols.variable(owner, &self.calculator)?;
             let ty = variable.stored().ty();
@@ -79,14 +78,15 @@ impl Interpreter {
             return Ok(());
         }
         // netCDF-4 cannot change the fill value of data that is already written.
-        let change = if name == "_FillValue" { Change::Values } else { Change::Attributes };
+        let marker = Marker::named(name);
+        let change = if marker == Some(Marker::Fill) { Change::Values } else { Change::Attributes };
         self.symbols.variable(owner, &self.calculator)?;
         self.symbols.note_change(owner, change);
         let variable = self.symbols.variable(owner, &self.calculator)?;
         edit(&mut Rc::make_mut(&mut variable.description).attributes);
-        variable.has_own_range |= VALID_RANGE.contains(&name);
-        let heeded = name == "missing_value" && self.calculator.rule != MissingRule::Fill;
-        if name == "_FillValue" || heeded { self.redeclare(owner) } else { Ok(()) }
+        variable.has_own_range |= Encoding::is_range_attribute(name);
+        let heeded = marker.is_some() && self.calculator.rule != MissingRule::Fill;
+        if marker == Some(Marker::Fill) || heeded { self.redeclare(owner) } else { Ok(()) }
     }
 
     /// Reads anew, from its attributes, which of a variable's stored values are missing.
@@ -107,7 +107,7 @@ impl Interpreter {
             variable.decode(Rc::new(Encoded { stored, encoding }), &self.calculator);
             return Ok(());
         }
-        let formal = described.attributes.get("_FillValue").is_some();
+        let formal = Marker::Fill.get(&described.attributes).is_some();
         let declared = encoding.declared.first().and_then(|fill| fill.as_type(described.ty));
         variable.array.fill = declared.map(|value| Fill { value, formal });
         variable.array.missing = self.calculator.marks(described.ty, variable.array.fill);
@@ -116,22 +116,28 @@ impl Interpreter {
 }
 
 /// Makes the attributes of an array's variable declare the array's fill value, and no other.
-pub fn declare_fill(attributes: &mut Attributes, array: &Array) -> Result<()> {
-    if !array.ty().is_numeric() {
-        attributes.0.retain(|old| old.name != "_FillValue" || old.value.ty() == array.ty());
+pub fn declare_fill(attributes: &mut Attributes, array: &Array, rule: MissingRule) -> Result<()> {
+    let ty = array.ty();
+    if !ty.is_numeric() {
+        attributes.0.retain(|old| old.name != Marker::Fill.name() || old.value.ty() == ty);
         return Ok(());
     }
-    let is_declared = |fill: &Fill| {
-        let declared = attributes.numbers("missing_value");
-        let is_it =
-            declared.first().and_then(|value| value.as_type(array.ty())) == Some(fill.value);
-        !fill.formal && is_it
+    let listed: Vec<Number> =
+        Marker::MissingValue.numbers(attributes).iter().filter_map(|it| it.as_type(ty)).collect();
+    let stored = |fill: Fill| {
+        Values::from_numbers(ty, &[fill.value]).context("the fill value does not fit its type")
     };
-    match array.fill.filter(|fill| !is_declared(fill)) {
-        None => drop(attributes.remove("_FillValue")),
-        Some(fill) => {
-            let value = Values::from_numbers(array.ty(), &[fill.value]);
-            attributes.set("_FillValue", value.context("the fill value does not fit its type")?);
+    match array.fill.filter(|fill| fill.formal || listed.first() != Some(&fill.value)) {
+        None => drop(Marker::Fill.remove(attributes)),
+        Some(fill) => Marker::Fill.set(attributes, stored(fill)?),
+    }
+    // Every gap holds the fill value by now, so any other marker could only hide a result.
+    let is_other =
+        |marker: &Number| !marker.is_nan() && array.fill.is_none_or(|it| it.value != *marker);
+    if rule != MissingRule::Fill && listed.iter().any(is_other) {
+        match array.fill {
+            Some(fill) => Marker::MissingValue.set(attributes, stored(fill)?),
+            None => drop(Marker::MissingValue.remove(attributes)),
         }
     }
     Ok(())

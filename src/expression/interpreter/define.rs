@@ -5,14 +5,12 @@ use std::rc::Rc;
 use anyhow::{Context, Result, ensure};
 
 use super::Interpreter;
-use super::attributes::{VALID_RANGE, declare_fill};
-use crate::dataset::{Attributes, Encoding, Number, Storage, Values};
+use super::attributes::declare_fill;
+use crate::cf::{Encoding, Marker};
+use crate::dataset::{Attributes, Number, Storage, Values};
 use crate::expression::array::{Array, Axis, Description, Missing};
 use crate::expression::symbols::{Change, Variable};
 use crate::expression::syntax::Reference;
-
-/// They say how numbers are stored, so values that were decoded do not inherit them.
-const STORAGE_FORM: [&str; 3] = ["scale_factor", "add_offset", "_Unsigned"];
 
 impl Interpreter {
     /// Makes a variable with the value's type and shape. It has the attributes of the value's
@@ -52,10 +50,15 @@ impl Interpreter {
                 (is_ancestor && value.in_range) || (has_own_range && source.name == name);
             for attribute in source.attributes.iter() {
                 let name = attribute.name.as_str();
-                if !STORAGE_FORM.contains(&name) && (keeps_range || !VALID_RANGE.contains(&name)) {
+                if !Encoding::is_storage_attribute(name)
+                    && (keeps_range || !Encoding::is_range_attribute(name))
+                {
                     attributes.set(name, attribute.value.clone());
                 }
             }
+        }
+        if value.ancestor.iter().chain(inherited).any(|source| source.had_codes) {
+            attributes.drop_categories();
         }
         attributes.0.sort_by(|a, b| a.name.cmp(&b.name));
         let like = inherited.filter(|old| old.dims == dims).or(value.ancestor.as_ref());
@@ -70,10 +73,16 @@ impl Interpreter {
             ..Array::new(value.values, value.axes)
         };
         match &packed {
-            None => declare_fill(&mut attributes, &array)?,
+            None => declare_fill(&mut attributes, &array, self.calculator.rule)?,
             Some(packed) => declare_packing(&mut attributes, &packed.encoding)?,
         }
-        let description = Rc::new(Description { name: name.to_owned(), dims, attributes, storage });
+        let description = Rc::new(Description {
+            name: name.to_owned(),
+            dims,
+            attributes,
+            storage,
+            had_codes: false,
+        });
         let mut variable = Variable {
             description,
             array,
@@ -98,8 +107,8 @@ impl Interpreter {
         let variable = self.symbols.variable(name, &self.calculator)?;
         for attribute in earlier.unwrap_or_default().0 {
             let attributes = &mut Rc::make_mut(&mut variable.description).attributes;
-            let suits =
-                attribute.name != "_FillValue" || attribute.value.ty() == variable.array.ty();
+            let suits = attribute.name != Marker::Fill.name()
+                || attribute.value.ty() == variable.array.ty();
             if suits && attributes.get(&attribute.name).is_none() {
                 attributes.0.push(attribute);
             }
@@ -116,9 +125,12 @@ impl Interpreter {
             variable.array = self.calculator.filled(variable.array.clone())?;
             variable.array.missing =
                 self.calculator.marks(variable.array.ty(), variable.array.fill);
-            let attributes = &mut Rc::make_mut(&mut variable.description).attributes;
-            attributes.0.retain(|attribute| !STORAGE_FORM.contains(&attribute.name.as_str()));
-            declare_fill(attributes, &variable.array)?;
+            let Description { attributes, had_codes, .. } = Rc::make_mut(&mut variable.description);
+            attributes.0.retain(|attribute| !Encoding::is_storage_attribute(&attribute.name));
+            if std::mem::take(had_codes) {
+                attributes.drop_categories();
+            }
+            declare_fill(attributes, &variable.array, self.calculator.rule)?;
             if !variable.array.in_range {
                 forget_range(variable);
             }
@@ -131,12 +143,24 @@ impl Interpreter {
     }
 }
 
-pub fn forget_range(variable: &mut Variable) {
-    let has_range =
-        VALID_RANGE.iter().any(|name| variable.description.attributes.get(name).is_some());
+/// Drops the valid range of a variable that is given `value`, unless that is part of the variable
+/// itself, a gap, or a number within the range.
+pub fn forget_range_unless_own(variable: &mut Variable, value: &Array) {
+    let Description { name, attributes, .. } = &*variable.description;
+    let is_own = value.in_range && value.ancestor.as_ref().is_some_and(|it| it.name == *name);
+    let is_harmless = |number: Number| {
+        variable.array.fill.is_some_and(|fill| fill.value == number) || attributes.admits(number)
+    };
+    if !is_own && !value.known_number().is_some_and(is_harmless) {
+        forget_range(variable);
+    }
+}
+
+fn forget_range(variable: &mut Variable) {
+    let attributes = &variable.description.attributes;
+    let has_range = attributes.iter().any(|it| Encoding::is_range_attribute(&it.name));
     if has_range && !variable.has_own_range {
-        let attributes = &mut Rc::make_mut(&mut variable.description).attributes;
-        attributes.0.retain(|attribute| !VALID_RANGE.contains(&attribute.name.as_str()));
+        Rc::make_mut(&mut variable.description).attributes.drop_ranges();
     }
     variable.array.in_range = true;
 }
@@ -145,17 +169,17 @@ fn declare_packing(attributes: &mut Attributes, encoding: &Encoding) -> Result<(
     let one = |ty, number| {
         Values::from_numbers(ty, &[number]).context("the packing does not fit its type")
     };
-    let had_missing_value = attributes.remove("missing_value").is_some();
-    attributes.remove("_FillValue");
+    let had_missing_value = Marker::MissingValue.remove(attributes).is_some();
+    Marker::Fill.remove(attributes);
     let mut leading = Attributes::default();
     if let Some(packing) = encoding.packing {
-        leading.set("scale_factor", one(packing.ty, Number::Float(packing.scale))?);
-        leading.set("add_offset", one(packing.ty, Number::Float(packing.offset))?);
+        leading.set_scale(Some(one(packing.ty, Number::Float(packing.scale))?));
+        leading.set_offset(one(packing.ty, Number::Float(packing.offset))?);
     }
     if let Some(&fill) = encoding.declared.first() {
-        leading.set("_FillValue", one(encoding.stored, fill)?);
+        Marker::Fill.set(&mut leading, one(encoding.stored, fill)?);
         if had_missing_value {
-            attributes.set("missing_value", one(encoding.stored, fill)?);
+            Marker::MissingValue.set(attributes, one(encoding.stored, fill)?);
         }
     }
     attributes.0.splice(..0, leading.0);

@@ -1,16 +1,17 @@
-//! Lines a second input up with the first: dimensions by name, and coordinates by direction.
+//! Lines other inputs up with the first: dimensions by name, and their elements by their places.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
+use std::sync::Mutex;
 
 use anyhow::{Result, anyhow};
 
-use super::compared::{TOLERANCE, compared};
-use super::{Role, numbers, transposed, uncut};
-use crate::dataset::time::is_time;
-use crate::dataset::units::same_units;
-use crate::dataset::{DimId, FieldRef, Header, VarId};
+use super::compared::compared;
+use super::transposed;
+use crate::cf::{Alignment, DimensionPairs, Places, Source};
+use crate::dataset::{DimId, FieldRef, VarId};
 use crate::ops::common::Selection;
-use crate::plan::{self, Notice, Notices};
+use crate::plan::{self, BLOCK_BYTES, Flag, Grid, Notices};
 
 /// For each name in `part`, its axis in `whole`; `None` if one is absent. Repeats pair off in order.
 pub fn match_axes<T: PartialEq>(part: &[T], whole: &[T]) -> Option<Vec<usize>> {
@@ -21,134 +22,190 @@ pub fn match_axes<T: PartialEq>(part: &[T], whole: &[T]) -> Option<Vec<usize>> {
     Some(axes)
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Agreement {
-    Same,
-    Reversed,
-    Different,
+/// The input that all others must match. Make one for a command.
+pub struct FirstInput<'a> {
+    pub selection: &'a Selection,
+    variables: &'a [VarId],
+    /// Along these dimensions the others continue it, and so keep their own length and order.
+    joined: &'a [DimId],
+    /// `None` if values are taken as stored.
+    places: Option<Places<'a>>,
+    /// What stands for each variable's values when a label is tested, with an offset and without.
+    pub(super) typical: Mutex<HashMap<(VarId, bool), Option<f64>>>,
 }
 
-/// Make one for each input after the first: it compares each pair of coordinates once.
-pub struct Alignment<'a> {
-    first: &'a Selection,
-    other: Selection,
-    notices: &'a Notices,
-    reversed: HashMap<(DimId, DimId), bool>,
-    joined: Vec<DimId>,
+/// Another input, lined up with the first.
+pub struct Counterpart<'a> {
+    pub first: &'a FirstInput<'a>,
+    pub selection: Cow<'a, Selection>,
+    pub(super) notices: &'a Notices,
+    dims: DimensionPairs,
+    alignment: Alignment,
 }
 
-impl<'a> Alignment<'a> {
-    /// Along a reversed coordinate, `other` is cut to the points that are selected of `first`.
-    pub fn new(first: &'a Selection, mut other: Selection, notices: &'a Notices) -> Result<Self> {
-        let (ours, theirs) = (first.header(), other.dataset.header.clone());
-        for (dim, dimension) in ours.dimensions.iter().enumerate() {
-            let twin = (!first.indices(dim).is_all(dimension.len))
-                .then(|| theirs.find_group(Header::ROOT, &ours.group_path(dimension.group)))
-                .and_then(|group| {
-                    theirs.find_dimension(group.unwrap_or(Header::ROOT), &dimension.name)
-                });
-            let Some(twin) = twin else { continue };
-            let (Some(a), Some(b)) = (coordinate(ours, dim), coordinate(&theirs, twin)) else {
-                continue;
-            };
-            if compare(&uncut(first)?, a, &uncut(&other)?, b)? == Agreement::Reversed {
-                let mirrored =
-                    first.indices(dim).iter().rev().map(|index| dimension.len - 1 - index);
-                other.set_indices(twin, mirrored.collect());
-            }
+impl<'a> FirstInput<'a> {
+    /// `variables` are those that meet their like in other inputs.
+    pub fn new(
+        selection: &'a Selection,
+        variables: &'a [VarId],
+        joined: &'a [DimId],
+        as_stored: bool,
+    ) -> Self {
+        let places = (!as_stored).then(|| Places::new(selection, variables, joined));
+        Self { selection, variables, joined, places, typical: Mutex::default() }
+    }
+
+    pub fn is_as_stored(&self) -> bool {
+        self.places.is_none()
+    }
+
+    /// The coordinates whose namesakes in other inputs are compared with them.
+    pub fn compared(&self) -> impl Iterator<Item = VarId> {
+        self.places.iter().flat_map(Places::compared)
+    }
+
+    /// `twins` pairs variables of this input with those of `other`.
+    pub fn line_up(
+        &'a self,
+        mut other: Cow<'a, Selection>,
+        twins: impl Iterator<Item = (VarId, VarId)>,
+        notices: &'a Notices,
+    ) -> Result<Counterpart<'a>> {
+        let mut dims = DimensionPairs::new();
+        twins.for_each(|(var, twin)| dims.extend(self.shared_dimensions(var, &other, twin)));
+        let mut alignment = Alignment::default();
+        if let Some(places) = &self.places
+            && !places.are_identical(&*other, &dims)?
+        {
+            self.select_same_points(&mut other, &dims, notices)?;
+            alignment = places.align(&*other, &dims)?;
+            alignment.remarks.drain(..).for_each(|remark| notices.warn(remark));
         }
-        Ok(Self { first, other, notices, reversed: HashMap::new(), joined: Vec::new() })
+        Ok(Counterpart { first: self, selection: other, notices, dims, alignment })
     }
 
-    /// Along these dimensions of the first input the other continues it, and so keeps its own
-    /// length and direction.
-    pub fn joining(self, dims: &[DimId]) -> Self {
-        Self { joined: dims.to_vec(), ..self }
+    /// Where the other input has all the points of a dimension that is cut, takes those of them that
+    /// are selected here. An index, or a range in another convention, would select others.
+    fn select_same_points(
+        &self,
+        other: &mut Cow<Selection>,
+        dims: &DimensionPairs,
+        notices: &Notices,
+    ) -> Result<()> {
+        let (first, view) = (self.selection, self.selection.view());
+        let is_cut = |dim: DimId| !first.indices(dim).is_all(view.dimensions[dim].len);
+        let mut in_space = dims.clone();
+        in_space.retain(|&dim, _| !view.is_time_dimension(dim));
+        if !in_space.keys().copied().any(is_cut) {
+            return Ok(());
+        }
+        let whole = first.uncut();
+        let alignment =
+            Places::new(&whole, self.variables, self.joined).align(&other.uncut(), &in_space)?;
+        for (&dim, &twin) in
+            in_space.iter().filter(|(dim, _)| is_cut(**dim) && alignment.has_points_of(**dim))
+        {
+            let same = |index| alignment.order(dim).map_or(index, |order| order[index]);
+            other.to_mut().set_indices(twin, first.indices(dim).iter().map(same).collect());
+        }
+        alignment.remarks.into_iter().for_each(|remark| notices.warn(remark));
+        Ok(())
     }
 
-    pub fn other(&self) -> &Selection {
-        &self.other
-    }
-
-    /// The stored values of the other input's `twin`, in the shape of the first's `var`.
-    /// Dimensions that have other names are matched by position.
-    pub fn aligned(&mut self, var: VarId, twin: VarId) -> Result<FieldRef> {
-        let field = self.oriented(var, twin)?;
-        self.check_units(var, twin);
-        let ours = self.first.header().dimension_names(var);
-        let theirs = self.other.header().dimension_names(twin);
-        let dims = &self.first.header().variables[var].dims;
+    /// For each axis of `var`, that of `twin`: by name or, where names differ, by position.
+    fn axes(&self, var: VarId, other: &Selection, twin: VarId) -> Option<Vec<usize>> {
+        let ours = self.selection.header().dimension_names(var);
+        let theirs = other.header().dimension_names(twin);
         let in_place = |(axis, name)| theirs.get(axis) == Some(name) || !theirs.contains(name);
         let by_position =
             || ours.iter().enumerate().all(in_place).then(|| (0..ours.len()).collect());
-        let fits = |(&axis, dim): (&usize, &DimId)| {
-            field.shape()[axis] == self.first.indices(*dim).len() || self.joined.contains(dim)
-        };
-        let axes = match_axes(&ours, &theirs)
-            .or_else(by_position)
-            .filter(|axes| theirs.len() == ours.len() && axes.iter().zip(dims).all(fits))
-            .ok_or_else(|| self.mismatch(var, twin))?;
-        Ok(transposed(field, &axes))
+        match_axes(&ours, &theirs).or_else(by_position).filter(|_| theirs.len() == ours.len())
     }
 
-    /// The stored values of `twin` in its own shape, running as the first input does where `var`
-    /// is. Warns of coordinates that differ.
-    pub fn oriented(&mut self, var: VarId, twin: VarId) -> Result<FieldRef> {
-        let (ours, theirs) = (self.first.header(), self.other.dataset.header.clone());
-        let mut reversed = Vec::new();
-        for (axis, &other_dim) in theirs.variables[twin].dims.iter().enumerate() {
-            let name = &theirs.dimensions[other_dim].name;
-            let shared =
-                ours.variables[var].dims.iter().find(|&&dim| ours.dimensions[dim].name == *name);
-            if let Some(dim) =
-                shared.copied().or_else(|| ours.find_dimension(ours.variables[var].group, name))
-                && !self.joined.contains(&dim)
-                && self.is_reversed(dim, other_dim)?
-            {
-                reversed.push(axis);
-            }
+    /// The first input's dimension for each of those of `twin` that it has.
+    fn shared_dimensions(&self, var: VarId, other: &Selection, twin: VarId) -> Vec<(DimId, DimId)> {
+        let (ours, theirs) = (self.selection.header(), other.header());
+        let (own, other_dims) = (&ours.variables[var], &theirs.variables[twin].dims);
+        if let Some(axes) = self.axes(var, other, twin) {
+            return own.dims.iter().zip(axes).map(|(&dim, axis)| (dim, other_dims[axis])).collect();
         }
-        Ok(plan::reverse(self.other.field(twin)?, &reversed))
+        let shared = |&other_dim: &DimId| {
+            let name = &theirs.dimensions[other_dim].name;
+            let used = own.dims.iter().copied().find(|&dim| ours.dimensions[dim].name == *name);
+            Some((used.or_else(|| ours.find_dimension(own.group, name))?, other_dim))
+        };
+        other_dims.iter().filter_map(shared).collect()
+    }
+}
+
+impl Counterpart<'_> {
+    /// The first input's coordinates that have other points here.
+    pub fn differing(&self) -> &[VarId] {
+        &self.alignment.differing
     }
 
-    /// The stored values of `var`, which is carried over uncomputed. Reading them warns if it is a
-    /// grid variable or an auxiliary coordinate, other than of time, and `twin` disagrees.
-    pub fn carried(&mut self, var: VarId, twin: VarId, role: Role) -> Result<FieldRef> {
-        let (header, field) = (self.first.header(), self.first.field(var)?);
-        let variable = &header.variables[var];
-        let follows_time = || {
-            is_time(&variable.attributes)
-                || variable.dims.iter().any(|&dim| is_time_dimension(header, dim))
+    /// Refuses an input with other points in any coordinate that is not `exempt`.
+    pub fn ensure_same_places(&self, exempt: impl Fn(VarId) -> bool) -> Result<()> {
+        match self.differing().iter().find(|&&var| !exempt(var)).zip(self.first.places.as_ref()) {
+            Some((&var, places)) => Err(places.refusal(var, &*self.selection)),
+            None => Ok(()),
+        }
+    }
+
+    /// The stored values of the other input's `twin`, in the shape of the first's `var`.
+    pub fn aligned(&self, var: VarId, twin: VarId) -> Result<FieldRef> {
+        let (first, shape) = (self.first.selection, self.selection.shape(twin));
+        let fits = |(&axis, dim): (&usize, &DimId)| {
+            shape[axis] == first.length(*dim) || self.first.joined.contains(dim)
         };
-        let auxiliary = role == Role::Coordinate
-            && !header.is_coordinate(var)
-            && !follows_time()
-            && variable.name != "time";
-        let other = self.other.variable(twin);
-        if !(role == Role::Grid || auxiliary)
-            || !other.ty.is_numeric()
-            || other.dims.len() != variable.dims.len()
-        {
+        let axes = (self.first.axes(var, &self.selection, twin))
+            .filter(|axes| axes.iter().zip(&first.header().variables[var].dims).all(fits))
+            .ok_or_else(|| self.mismatch(var, twin))?;
+        Ok(transposed(self.ordered(var, twin)?, &axes))
+    }
+
+    /// The stored values of `twin` on its own axes, each in the order of the first input's.
+    pub fn ordered(&self, var: VarId, twin: VarId) -> Result<FieldRef> {
+        let mut field = self.selection.field(twin)?;
+        if !self.alignment.reorders() {
             return Ok(field);
         }
-        let (label, [first, second]) = (
-            header.label(var),
-            [self.first, &self.other].map(|it| it.dataset.path.display().to_string()),
-        );
-        let advice = if auxiliary {
-            ""
-        } else {
-            "; by its name it describes the grid, so rename it to have it computed"
-        };
-        let warning = format!(
-            "{label} differs between {first} and {second}, and is copied from the first{advice}"
-        );
-        let differs = self.notices.flag(Notice::Warning(warning));
+        let shared = self.first.shared_dimensions(var, &self.selection, twin);
+        for (axis, other_dim) in self.selection.header().variables[twin].dims.iter().enumerate() {
+            let is_paired =
+                |(dim, own): &&(DimId, DimId)| own == other_dim && self.dims.get(dim) == Some(own);
+            if let Some(order) =
+                shared.iter().find(is_paired).and_then(|it| self.alignment.order(it.0))
+            {
+                field = plan::reorder(field, axis, order);
+            }
+        }
+        Ok(field)
+    }
+
+    /// The stored values of `var`. Reading them raises `differs` if those of `twin` disagree.
+    pub fn carried(&self, var: VarId, twin: VarId, differs: Flag) -> Result<FieldRef> {
+        let (first, field) = (self.first.selection, self.first.selection.field(var)?);
         let Ok(theirs) = self.aligned(var, twin) else {
             differs.raise();
             return Ok(field);
         };
-        Ok(compared([(field, &self.first.variable(var)), (theirs, &other)], differs))
+        let (ours, other) = (first.variable(var), self.selection.variable(twin));
+        Ok(compared([(field, &ours), (theirs, &other)], differs))
+    }
+
+    /// Whether two variables have other values or units.
+    pub fn differs(&self, var: VarId, twin: VarId) -> Result<bool> {
+        let differs = Flag::default();
+        differs.raise_if(
+            self.first.selection.view().quantity(var) != self.selection.view().quantity(twin),
+        );
+        let field = self.carried(var, twin, differs.clone())?;
+        let blocks = Grid::blocks(field.shape(), field.grain(), BLOCK_BYTES);
+        for block in (0..blocks.count()).take_while(|_| !differs.is_raised()) {
+            field.read(&blocks.region(block))?;
+        }
+        Ok(differs.is_raised())
     }
 
     /// The refusal of two variables whose shapes cannot be matched.
@@ -159,96 +216,11 @@ impl<'a> Alignment<'a> {
                 names.iter().zip(shape).map(|(name, len)| format!("{name}={len}")).collect();
             format!("({}) in {}", axes.join(", "), input.dataset.path.display())
         };
-        let label = self.first.header().label(var);
+        let label = self.first.selection.header().label(var);
         anyhow!(
             "{label} has the shape {} but {}",
-            describe(self.first, var),
-            describe(&self.other, twin)
+            describe(self.first.selection, var),
+            describe(&self.selection, twin)
         )
     }
-
-    fn is_reversed(&mut self, dim: DimId, twin: DimId) -> Result<bool> {
-        if let Some(&known) = self.reversed.get(&(dim, twin)) {
-            return Ok(known);
-        }
-        let (ours, mut reversed) = (self.first.header(), false);
-        // Lengths that differ are refused later, with both shapes.
-        if let (Some(a), Some(b)) = (coordinate(ours, dim), coordinate(self.other.header(), twin))
-            && self.first.shape(a) == self.other.shape(b)
-        {
-            let (label, first) = (ours.label(a), self.first.dataset.path.display());
-            let time = is_time_dimension(ours, dim);
-            match compare(self.first, a, &self.other, b)? {
-                Agreement::Reversed => {
-                    reversed = true;
-                    self.warn(
-                        &label,
-                        &format!(
-                            "runs the other way than in {first}, and is turned round to match"
-                        ),
-                    );
-                }
-                Agreement::Different if !time => {
-                    self.warn(
-                        &label,
-                        &format!("has other values than in {first}; data are matched by position"),
-                    );
-                }
-                Agreement::Same if !time => self.check_units(a, b),
-                _ => {}
-            }
-        }
-        self.reversed.insert((dim, twin), reversed);
-        Ok(reversed)
-    }
-
-    /// Warns if the two have units that differ. Those of times are for the caller to convert.
-    pub fn check_units(&self, var: VarId, twin: VarId) {
-        let ours = &self.first.header().variables[var].attributes;
-        let theirs = &self.other.header().variables[twin].attributes;
-        if let (Some(a), Some(b)) = (ours.text("units"), theirs.text("units"))
-            && !(a.trim() == b.trim() || is_time(ours) || same_units(&a, &b))
-        {
-            let first = self.first.dataset.path.display();
-            let what = format!(
-                "has the units \"{b}\", not \"{a}\" as in {first}; values are not converted"
-            );
-            self.warn(&self.first.header().label(var), &what);
-        }
-    }
-
-    fn warn(&self, label: &str, what: &str) {
-        self.notices.warn(format!("{label} in {} {what}", self.other.dataset.path.display()));
-    }
-}
-
-fn coordinate(header: &Header, dim: DimId) -> Option<VarId> {
-    header.coordinate(header.dimensions[dim].group, dim)
-}
-
-fn is_time_dimension(header: &Header, dim: DimId) -> bool {
-    let marked =
-        coordinate(header, dim).is_some_and(|var| is_time(&header.variables[var].attributes));
-    marked || header.dimensions[dim].unlimited || header.dimensions[dim].name == "time"
-}
-
-fn compare(first: &Selection, a: VarId, other: &Selection, b: VarId) -> Result<Agreement> {
-    fn agreement<T>(a: &[T], b: &[T], equal: impl Fn(&T, &T) -> bool) -> Agreement {
-        match a.len() == b.len() {
-            true if a.iter().zip(b).all(|(a, b)| equal(a, b)) => Agreement::Same,
-            true if a.iter().zip(b.iter().rev()).all(|(a, b)| equal(a, b)) => Agreement::Reversed,
-            _ => Agreement::Different,
-        }
-    }
-    if !(first.header().variables[a].ty.is_numeric() && other.header().variables[b].ty.is_numeric())
-    {
-        let (a, b) = (first.field(a)?.read_all()?, other.field(b)?.read_all()?);
-        return Ok(agreement(a.items(), b.items(), |a, b| a == b));
-    }
-    let (a, b) = (numbers(first, a)?, numbers(other, b)?);
-    let largest = a.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
-    let finest =
-        a.windows(2).fold(f64::INFINITY, |finest, pair| finest.min((pair[1] - pair[0]).abs()));
-    let slack = (TOLERANCE * largest).min(finest / 10.0);
-    Ok(agreement(&a, &b, |a, b| (a - b).abs() <= slack || (a.is_nan() && b.is_nan())))
 }

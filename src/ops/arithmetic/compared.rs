@@ -4,17 +4,16 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::dataset::{
-    Cut, DataType, Effort, Encoding, Field, FieldRef, MissingRule, Region, Values, Variable, Work,
-};
+use crate::cf::{Encoding, MissingRule};
+use crate::dataset::{Cut, DataType, Effort, Field, FieldRef, Region, Values, Variable, Work};
 use crate::plan::{self, Flag, Gaps, Notices};
 
 /// Values agree if they do to single precision.
-pub(super) const TOLERANCE: f64 = 5e-7;
+const TOLERANCE: f64 = 5e-7;
 
 struct Compared {
     stored: FieldRef,
-    /// Both sides as doubles, NaN where missing.
+    /// Both sides as doubles with NaN where missing, or as the text that they are.
     values: [FieldRef; 2],
     differs: Flag,
 }
@@ -23,7 +22,10 @@ struct Compared {
 pub(super) fn compared(sides: [(FieldRef, &Variable); 2], differs: Flag) -> FieldRef {
     let stored = sides[0].0.clone();
     let values = sides.map(|(field, variable)| {
-        let encoding = Encoding::of(variable, MissingRule::Standard);
+        if !variable.ty.is_numeric() {
+            return field;
+        }
+        let encoding = Encoding::of(variable, MissingRule::Markers);
         let decoded = plan::decode(field, &encoding, "", &Notices::default());
         decoded.remarked(DataType::Double, Gaps::NAN).field
     });
@@ -44,7 +46,10 @@ impl Field for Compared {
         let agree = |(a, b): (&f64, &f64)| {
             a == b || (a - b).abs() <= TOLERANCE * a.abs() || (a.is_nan() && b.is_nan())
         };
-        self.differs.raise_if(!ours.as_slice().iter().zip(theirs.as_slice()).all(agree));
+        self.differs.raise_if(match ours.ty().is_numeric() && theirs.ty().is_numeric() {
+            true => !ours.as_slice().iter().zip(theirs.as_slice()).all(agree),
+            false => ours != theirs,
+        });
         self.stored.read(region)
     }
 

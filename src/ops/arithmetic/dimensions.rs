@@ -6,8 +6,7 @@ use crate::dataset::{DimId, Header, did_you_mean};
 pub fn dimensions_named(header: &Header, name: &str) -> Result<Vec<DimId>, String> {
     let is_named = |&dim: &DimId| {
         let dimension = &header.dimensions[dim];
-        dimension.name == name
-            || (name.starts_with('/') && header.path_in(dimension.group, &dimension.name) == name)
+        dimension.name == name || (name.starts_with('/') && header.dimension_path(dim) == name)
     };
     let found: Vec<DimId> = (0..header.dimensions.len()).filter(is_named).collect();
     let near = || did_you_mean(name, header.dimensions.iter().map(|dimension| &dimension.name));

@@ -1,27 +1,28 @@
-//! What the arithmetic operators share: which variables they compute, how a result is stored and
-//! described, and how a second input is lined up with the first.
+//! What the arithmetic operators share: the statistic that each variable gets, how a result is
+//! stored and described, and how another input is lined up with the first.
 
 mod align;
 mod compared;
+mod conversion;
 mod dimensions;
-mod methods;
+mod method;
 mod reduced;
 mod result;
-mod roles;
 mod statistic;
 
 use anyhow::Result;
 
-pub use align::{Alignment, match_axes};
+pub use align::{Counterpart, FirstInput, match_axes};
+pub use conversion::{Meeting, Rescaling};
 pub use dimensions::dimensions_named;
-pub use methods::{add_cell_method, drop_coordinates};
+pub use method::{Asked, Method, kind_of};
 pub use reduced::{first_along, span, spanning};
-pub use result::{Computed, drop_ranges, promoted, replace_markers};
-pub use roles::{Role, roles};
+pub use result::{Computed, promoted};
 pub use statistic::{cell_method, keeps_range, parse_statistic};
 
-use super::common::{Hyperslabs, Selection};
-use crate::dataset::{Encoding, FieldRef, MissingRule, VarId};
+use super::common::Selection;
+use crate::cf::{MissingRule, Source};
+use crate::dataset::{FieldRef, VarId};
 use crate::plan::{self, Decoded, Notices};
 
 /// The values of a numeric variable, after the hyperslabs.
@@ -31,23 +32,13 @@ pub fn decoded(
     rule: MissingRule,
     notices: &Notices,
 ) -> Result<Decoded> {
-    let encoding = Encoding::of(&input.variable(var), rule);
-    Ok(plan::decode(input.field(var)?, &encoding, &input.header().label(var), notices))
-}
-
-/// The values of a coordinate or another small variable after the hyperslabs, NaN where missing.
-pub fn numbers(input: &Selection, var: VarId) -> Result<Vec<f64>> {
-    decoded(input, var, MissingRule::Standard, &Notices::default())?.read_f64()
-}
-
-/// The same input without its hyperslabs.
-pub fn uncut(input: &Selection) -> Result<Selection> {
-    Selection::of_variables(
-        input.dataset.clone(),
-        Vec::new(),
-        &Hyperslabs::default(),
-        &Notices::default(),
-    )
+    let (view, label) = (input.view(), input.header().label(var));
+    anyhow::ensure!(
+        view.variables[var].ty.is_numeric(),
+        "{}: {label} is not numeric",
+        input.path().display()
+    );
+    Ok(plan::decode(input.field(var)?, &view.encoding(var, rule), &label, notices))
 }
 
 /// The field with these of its axes, in this order. Any others must have length 1.

@@ -35,6 +35,7 @@ pub fn parse_statistic(name: &str) -> Result<Statistic> {
 }
 
 pub fn cell_method(statistic: Statistic) -> &'static str {
+    let statistic = if statistic == UnbiasedRms { RmsLessOne } else { statistic };
     NAMES.iter().find(|row| row.0 == statistic).map_or("", |row| row.2)
 }
 

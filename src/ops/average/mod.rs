@@ -1,6 +1,5 @@
 //! ncwa: a statistic over any of a file's dimensions, weighted and masked.
 
-mod area;
 mod mask;
 mod weights;
 
@@ -12,25 +11,27 @@ pub use mask::Mask;
 
 use self::weights::Weights;
 use super::arithmetic::{
-    Computed, Role, add_cell_method, cell_method, decoded, dimensions_named, drop_coordinates,
-    first_along, keeps_range, roles, spanning, transposed,
+    Asked, Computed, Method, cell_method, decoded, dimensions_named, first_along, keeps_range,
+    spanning, transposed,
 };
-use super::common::{Draft, Request, Scope, Selection};
+use super::common::{Draft, Request, Selection};
 use super::{Context, Operator};
-use crate::dataset::{Encoding, MissingRule, VarId, Variable};
+use crate::cf::models::mpas;
+use crate::cf::{Encoding, Kind, MissingRule, Quantity, Role, Source, angle};
+use crate::dataset::{DataType, InMemory, Values, VarId, Variable};
 use crate::kernel::Statistic;
-use crate::plan::{Algorithm, Notices, Plan, Reduce, Reduction};
+use crate::plan::{self, Algorithm, Decoded, Gaps, Notices, Plan, Reduce, Reduction};
 
 pub struct Average {
     pub request: Request,
     /// Empty for all.
     pub dimensions: Vec<String>,
-    pub statistic: Statistic,
+    pub asked: Asked,
     pub weight: Option<String>,
     pub area_weights: bool,
     pub mask: Option<Mask>,
-    /// False leaves sums undivided by their weights.
-    pub normalise: bool,
+    /// Of records with the same time, keep the first.
+    pub drop_overlap: bool,
     /// Whether weights and masks apply to coordinates too.
     pub weights_coordinates: bool,
     /// Whether averaged dimensions stay, with length 1.
@@ -41,10 +42,11 @@ pub struct Average {
 
 impl Operator for Average {
     fn plan(&self, context: &Context) -> Result<Plan> {
-        let input = Selection::open(&self.request, context)?;
+        let mut input = Selection::open(&self.request, context)?;
+        let path = input.path().display().to_string();
+        let averaged = self.averaged(&mut input, &context.notices).with_context(|| path.clone())?;
         let mut draft = Draft::new(&self.request, context, &input);
-        self.fill(&mut draft, &input, &context.notices)
-            .with_context(|| input.dataset.path.display().to_string())?;
+        self.fill(&mut draft, &input, &averaged, &context.notices).context(path)?;
         Ok(draft.finish()?.into())
     }
 
@@ -58,21 +60,41 @@ impl Operator for Average {
 }
 
 impl Average {
-    fn fill(&self, draft: &mut Draft, input: &Selection, notices: &Notices) -> Result<()> {
+    /// For each dimension, whether it is averaged. Along time, `input` is left with each time once.
+    fn averaged(&self, input: &mut Selection, notices: &Notices) -> Result<Vec<bool>> {
         let header = input.header();
         let mut averaged = vec![self.dimensions.is_empty(); header.dimensions.len()];
         for name in &self.dimensions {
             let dims = dimensions_named(header, name).map_err(|cause| anyhow!("-a: {cause}"))?;
             dims.into_iter().for_each(|dim| averaged[dim] = true);
         }
+        let is_timed = |dim: &usize| averaged[*dim] && input.view().time_axis(*dim).is_some();
+        let times: Vec<usize> = (0..averaged.len()).filter(is_timed).collect();
+        ensure!(
+            !self.drop_overlap || !times.is_empty(),
+            "--drop-overlap needs an averaged dimension with dates"
+        );
+        for dim in times {
+            input.count_once(dim, &self.request.hyperslabs, self.drop_overlap, notices)?;
+        }
+        Ok(averaged)
+    }
+
+    fn fill(
+        &self,
+        draft: &mut Draft,
+        input: &Selection,
+        averaged: &[bool],
+        notices: &Notices,
+    ) -> Result<()> {
+        let header = input.header();
         for (dimension, _) in
-            draft.dimensions.iter_mut().zip(&averaged).filter(|(_, averaged)| **averaged)
+            draft.dimensions.iter_mut().zip(averaged).filter(|(_, averaged)| **averaged)
         {
             dimension.len = 1;
         }
 
-        let (roles, scope) = (roles(header), Scope::new(header));
-        let mut weights = Weights::new(self, input, &scope, notices)?;
+        let mut weights = Weights::new(self, input, notices);
         let mut averages_any = false;
         for &var in &input.variables {
             let dims = &header.variables[var].dims;
@@ -86,8 +108,8 @@ impl Average {
                 .filter(|axis| self.keeps_dimensions || !axes.contains(axis))
                 .collect();
             let variable = draft.reshaped(var, kept.iter().map(|&axis| dims[axis]).collect());
-            let reduced =
-                Reduced { average: self, input, notices, var, role: roles[var], axes, kept };
+            let method = self.asked.method(input.view(), var);
+            let reduced = Reduced { average: self, input, notices, var, method, axes, kept };
             reduced.add_to(draft, variable, &mut weights)?;
         }
         ensure!(
@@ -104,7 +126,7 @@ struct Reduced<'a> {
     input: &'a Selection,
     notices: &'a Notices,
     var: VarId,
-    role: Role,
+    method: Method,
     /// The axes that are averaged, and those that the output has.
     axes: Vec<usize>,
     kept: Vec<usize>,
@@ -117,7 +139,9 @@ impl Reduced<'_> {
         mut variable: Variable,
         weights: &mut Weights,
     ) -> Result<()> {
-        let Self { average, input, notices, var, role, .. } = *self;
+        let Self { average, input, notices, var, method, .. } = *self;
+        let (role, normalise) =
+            (input.view().role(var), average.asked.normalise || method.is_period);
         let (label, shape) = (input.header().label(var), input.shape(var));
         let names = input.header().dimension_names(var);
         if let Some(&axis) = self.axes.iter().find(|&&axis| shape[axis] == 0) {
@@ -126,56 +150,63 @@ impl Reduced<'_> {
                 names[axis]
             ));
         }
-        let is_coordinate = role.is_coordinate() || input.header().is_coordinate(var);
-        let statistic = if is_coordinate { Statistic::Mean } else { average.statistic };
+        let Method { statistic, kind, is_coordinate, .. } = method;
         let record = |variable: &mut Variable| {
             if average.cell_methods {
                 let names: Vec<&str> = self.axes.iter().map(|&axis| names[axis]).collect();
-                add_cell_method(&mut variable.attributes, &names, cell_method(statistic));
-                drop_coordinates(&mut variable.attributes, &names);
+                variable.attributes.add_cell_method(&names, cell_method(statistic));
+                variable.attributes.drop_coordinates(&names);
             }
         };
         if role == Role::Text {
             record(&mut variable);
-            draft.transfer(
-                variable,
-                transposed(first_along(input.field(var)?, &self.axes), &self.kept),
-            );
+            let backwards = if mpas::is_period_end(&variable.name) { &self.axes[..1] } else { &[] };
+            let field = plan::reverse(input.field(var)?, backwards);
+            draft.transfer(variable, transposed(first_along(field, &self.axes), &self.kept));
             return Ok(());
         }
 
-        let (mut weight, mut mask) = (None, None);
-        if average.weights_coordinates || !is_coordinate {
-            weight = weights.weight(var, statistic, is_coordinate)?;
-            mask = weights.mask(var, is_coordinate)?;
-        }
-        if role == Role::Data && self.axes.len() > 1 {
-            weights.expect_areas(var);
+        let (mut weight, mut mask, mut measure) = (None, None, Quantity::default());
+        if !method.is_period && (average.weights_coordinates || !is_coordinate) {
+            (weight, measure) = weights.weight(var, method, &self.axes)?;
+            mask = weights.mask(var, method)?;
         }
         let rule = average.request.missing;
         let encoding = Encoding::of(&variable, rule);
-        let scales = !average.normalise && statistic == Statistic::Mean
-            || weight.is_some() && statistic.is_extreme();
+        let scales = !normalise && statistic == Statistic::Mean;
         let is_single =
             self.axes.iter().all(|&axis| shape[axis] == 1) && weight.is_none() && mask.is_none();
         let is_unchanged = is_single && (keeps_range(statistic) || statistic == Statistic::Total);
+        let ty = match encoding.decoded() {
+            ty if average.asked.promote_integers && ty.is_integer() && !is_coordinate => {
+                DataType::Float
+            }
+            ty => ty,
+        };
         let computed = Computed {
             keeps_range: is_unchanged || (keeps_range(statistic) && !scales),
-            fill: average.mask.as_ref().and(encoding.decoded().default_fill()),
+            fill: ty.default_fill().filter(|_| {
+                average.mask.is_some() || (ty.size() == Some(1) && encoding.excludes_values())
+            }),
+            ty,
             ..Computed::new(&encoding)
         };
         let store = computed.describe(&mut variable, &label, notices);
+        method.relabel(&mut variable, normalise, &measure);
         record(&mut variable);
 
         // Most calls only drop a dimension of length 1, which is a copy.
-        if is_unchanged && encoding.packing.is_none() && rule != MissingRule::Valid {
+        if is_unchanged
+            && variable.ty == encoding.stored
+            && encoding.packing.is_none()
+            && encoding.codes.is_empty()
+            && rule != MissingRule::Valid
+        {
             draft.transfer(variable, transposed(input.field(var)?, &self.kept));
             return Ok(());
         }
         let values = decoded(input, var, rule, notices)?;
-        if let Some(spanned) =
-            matches!(role, Role::Bounds(_)).then(|| spanning(&values, &self.axes)).flatten()
-        {
+        if let Some(spanned) = self.spanned(&values)? {
             draft.transfer(variable, transposed(store.encode(spanned), &self.kept));
             return Ok(());
         }
@@ -186,7 +217,8 @@ impl Reduced<'_> {
             statistic
         };
         let reduction = Reduction {
-            normalise: average.normalise,
+            kind,
+            normalise,
             weight,
             mask,
             algorithm: average.algorithm,
@@ -195,5 +227,20 @@ impl Reduced<'_> {
         draft
             .add(variable, move |header, id| Ok(Reduce::to_variable(header, id, reduction, store)));
         Ok(())
+    }
+
+    /// For bounds with two ends, those of the whole interval.
+    fn spanned(&self, values: &Decoded) -> Result<Option<Decoded>> {
+        if !matches!(self.input.view().role(self.var), Role::Bounds(_)) {
+            return Ok(None);
+        }
+        let (Kind::Longitude { turn }, shape @ [_, 2]) = (self.method.kind, values.field.shape())
+        else {
+            return Ok(spanning(values, &self.axes));
+        };
+        let mut ends = values.read_f64()?;
+        angle::gather_cells(ends.as_chunks_mut().0, turn);
+        let field = InMemory::field(shape, Values::from_slice(&ends));
+        Ok(spanning(&Decoded { field, gaps: Gaps::NAN }, &self.axes))
     }
 }

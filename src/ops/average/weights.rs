@@ -5,24 +5,40 @@ use std::collections::hash_map::Entry;
 
 use anyhow::{Result, bail, ensure};
 
-use super::area::{Areas, Cells};
 use super::{Average, Mask};
-use crate::dataset::{DataType, DimId, VarId, did_you_mean};
-use crate::kernel::Statistic;
-use crate::ops::arithmetic::{decoded, match_axes};
-use crate::ops::common::{Scope, Selection};
-use crate::plan::{self, Decoded, Factor, Flag, Notices, Operation};
+use crate::cf::grid::{AreaFactor, Grid, Grids};
+use crate::cf::{Quantity, Role, Source};
+use crate::dataset::{DataType, DimId, InMemory, Values, VarId, did_you_mean};
+use crate::ops::arithmetic::{Method, decoded, match_axes};
+use crate::ops::common::Selection;
+use crate::plan::{self, Decoded, Factor, Flag, Gaps, Notices, Operation};
 
 /// Values along some of the input's dimensions.
-pub struct Spread {
+#[derive(Clone)]
+struct Spread {
     values: Decoded,
     dims: Vec<DimId>,
 }
 
 impl Spread {
     /// Values in the shape of `var`.
-    pub fn of(input: &Selection, var: VarId, values: Decoded) -> Self {
+    fn of(input: &Selection, var: VarId, values: Decoded) -> Self {
         Self { values, dims: input.header().variables[var].dims.clone() }
+    }
+
+    fn of_areas(input: &Selection, AreaFactor { dims, values, is_selected }: AreaFactor) -> Self {
+        let length = |&dim: &DimId| {
+            if is_selected { input.length(dim) } else { input.header().dimensions[dim].len }
+        };
+        let mut field = InMemory::field(
+            &dims.iter().map(length).collect::<Vec<_>>(),
+            Values::from_slice(&values),
+        );
+        if !is_selected {
+            field =
+                plan::select(field, dims.iter().map(|&dim| input.indices(dim).clone()).collect());
+        }
+        Self { values: Decoded { field, gaps: Gaps::NAN }, dims }
     }
 
     fn times(self, other: Self, input: &Selection) -> Self {
@@ -45,102 +61,166 @@ impl Spread {
 /// A factor with the dimensions that it lies along.
 type Shared = (Factor, Vec<DimId>);
 
+/// Where a variable's areas come from.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Cells {
+    Measure(VarId),
+    Of(Grid),
+}
+
+/// Factors whose product is each cell's area.
+struct Areas {
+    factors: Vec<Spread>,
+    /// `None` where the areas are known only in proportion to each other.
+    quantity: Option<Quantity>,
+}
+
+/// Whether a weight or a mask has met data to apply to, and has applied.
+#[derive(Default)]
+struct Usage {
+    is_needed: bool,
+    has_applied: bool,
+}
+
 pub struct Weights<'a> {
     average: &'a Average,
     input: &'a Selection,
-    scope: &'a Scope<'a>,
     notices: &'a Notices,
-    areas: Option<Areas<'a>>,
+    /// Under `--area-weights`, with whether each dimension is horizontal.
+    grids: Option<(Grids<'a>, Vec<bool>)>,
+    /// `None` for a grid whose areas the file does not tell.
+    areas: HashMap<Cells, Option<Areas>>,
     weights: HashMap<(Option<VarId>, Option<Cells>), Shared>,
     masks: HashMap<VarId, Shared>,
-    /// Grids whose areas are known only in proportion to each other.
-    relative: Vec<Cells>,
-    found_areas: bool,
+    /// Of `-w`, the mask and the areas.
+    usage: [Usage; 3],
 }
 
 impl<'a> Weights<'a> {
-    pub fn new(
-        average: &'a Average,
-        input: &'a Selection,
-        scope: &'a Scope<'a>,
-        notices: &'a Notices,
-    ) -> Result<Self> {
-        let areas = average.area_weights.then(|| Areas::new(input, scope, notices)).transpose()?;
-        let (weights, masks) = (HashMap::new(), HashMap::new());
-        Ok(Self {
-            average,
-            input,
-            scope,
-            notices,
-            areas,
-            weights,
-            masks,
-            relative: Vec::new(),
-            found_areas: false,
-        })
+    pub fn new(average: &'a Average, input: &'a Selection, notices: &'a Notices) -> Self {
+        let view = input.view();
+        let grids = average.area_weights.then(|| (Grids::new(view), view.horizontal_dimensions()));
+        let (areas, weights, masks) = (HashMap::new(), HashMap::new(), HashMap::new());
+        Self { average, input, notices, grids, areas, weights, masks, usage: Default::default() }
     }
 
-    /// The product of `-w` and the cells' areas, each where it has only dimensions of `var`.
+    /// The product of `-w` and the cells' areas, each where it has only dimensions of `var`, and what
+    /// that measures. `axes` are those of `var` that are averaged.
     pub fn weight(
         &mut self,
         var: VarId,
-        statistic: Statistic,
-        is_coordinate: bool,
-    ) -> Result<Option<Factor>> {
-        let name = self.average.weight.as_deref();
-        let named =
-            name.map(|name| self.find("-w", name, var, is_coordinate)).transpose()?.flatten();
-        let cells = self.areas.as_ref().and_then(|areas| areas.cells(var));
-        self.found_areas |= cells.is_some();
+        method: Method,
+        axes: &[usize],
+    ) -> Result<(Option<Factor>, Quantity)> {
+        let (view, name) = (self.input.view(), self.average.weight.as_deref());
+        let named = name
+            .map(|name| self.find("-w", name, var, method.is_coordinate))
+            .transpose()?
+            .flatten();
+        let cells = self.cells(var, method, axes)?;
+        let is_data = view.role(var) == Role::Data && named != Some(var);
+        let is_spread = |&axis: &usize| {
+            let dim = view.variables[var].dims[axis];
+            self.input.length(dim) > 1 && !view.is_time_dimension(dim)
+        };
+        let is_needed = is_data && axes.iter().any(is_spread);
+        self.usage.iter_mut().for_each(|usage| usage.is_needed |= is_needed);
+        self.usage[0].has_applied |= is_data && named.is_some();
+        self.usage[2].has_applied |= cells.is_some() && !method.is_coordinate;
+
         // The hottest cell is the same however large it is.
-        let cells = cells.filter(|_| !statistic.is_extreme());
+        let cells = cells.filter(|_| !method.statistic.is_extreme());
+        let areas = cells.and_then(|cells| self.areas[&cells].as_ref());
+        let integrates = !self.average.asked.normalise || method.statistic.is_total();
+        ensure!(
+            method.is_coordinate
+                || !integrates
+                || areas.is_none_or(|areas| areas.quantity.is_some()),
+            "{}: a total needs its cells' true areas, but there are neither cell_measures nor bounds",
+            view.label(var)
+        );
+        let quantities = areas
+            .and_then(|it| it.quantity.clone())
+            .into_iter()
+            .chain(named.map(|it| view.quantity(it)));
+        let measure =
+            quantities.fold(Quantity::in_units("1"), |product, factor| product.times(&factor, 1));
         if let Entry::Vacant(vacancy) = self.weights.entry((named, cells)) {
-            let mut factors = Vec::new();
-            if let Some((areas, cells)) = self.areas.as_ref().zip(cells) {
-                let area = areas.area(cells)?;
-                self.relative.extend(area.relative.then_some(cells));
-                factors = area.factors;
-            }
+            let mut factors = areas.map(|areas| areas.factors.clone()).unwrap_or_default();
             if let Some(named) = named {
                 let values =
                     decoded(self.input, named, self.average.request.missing, self.notices)?;
                 factors.push(Spread::of(self.input, named, values));
             }
             let Some(product) = factors.into_iter().reduce(|a, b| a.times(b, self.input)) else {
-                return Ok(None);
+                return Ok((None, measure));
             };
             vacancy.insert((Factor::weight(&product.values), product.dims));
         }
-        let integrates =
-            !self.average.normalise || matches!(statistic, Statistic::Total | Statistic::TotalAbs);
-        ensure!(
-            is_coordinate
-                || !integrates
-                || cells.is_none_or(|cells| !self.relative.contains(&cells)),
-            "{}: a total needs its cells' true areas, but there are neither cell_measures nor bounds",
-            self.input.header().label(var)
-        );
-        Ok(self.place(&self.weights[&(named, cells)], var))
+        Ok((self.place(&self.weights[&(named, cells)], var), measure))
     }
 
-    /// Warns if areas are asked for and `var`, which may well lie on a grid, has none.
-    pub fn expect_areas(&self, var: VarId) {
-        if self.areas.as_ref().is_some_and(|areas| areas.are_unknown(var)) {
-            let label = self.input.header().label(var);
-            self.notices.warn(format!(
-                "{label} has no cell_measures or latitudes, so it is not weighted by area"
-            ));
+    /// The source of the areas of `var`, if they are asked for and known. Refuses a field that is
+    /// averaged over a surface without them.
+    fn cells(&mut self, var: VarId, method: Method, axes: &[usize]) -> Result<Option<Cells>> {
+        let Some((grids, is_horizontal)) = self.grids.as_ref().filter(|it| !it.0.is_measure(var))
+        else {
+            return Ok(None);
+        };
+        let (input, view) = (self.input, self.input.view());
+        let found = grids.measure(var).map(Cells::Measure).or_else(|| grids.of(var).map(Cells::Of));
+        if let Some(cells) = found.filter(|cells| !self.areas.contains_key(cells)) {
+            self.areas.insert(cells, self.measure(cells)?);
         }
+        let cells = found.filter(|cells| self.areas[cells].is_some());
+        let lacks_areas = |&axis: &usize| {
+            let dim = view.variables[var].dims[axis];
+            let is_spanned = cells.is_some_and(|cells| match cells {
+                Cells::Measure(_) => true,
+                Cells::Of(grid) => grid.spans(view, dim),
+            });
+            is_horizontal[dim] && input.length(dim) > 1 && !is_spanned
+        };
+        let needs_areas = view.role(var) == Role::Data && !method.statistic.is_extreme();
+        ensure!(
+            self.average.request.as_stored()
+                || !(needs_areas && axes.len() > 1 && axes.iter().any(lacks_areas)),
+            "--area-weights: the file does not tell the areas of the cells of {}; name the weights with -w instead, or leave it out with -x -v",
+            view.label(var)
+        );
+        Ok(cells)
+    }
+
+    fn measure(&self, cells: Cells) -> Result<Option<Areas>> {
+        let (input, request) = (self.input, &self.average.request);
+        let area = match cells {
+            Cells::Measure(var) => {
+                let factors = vec![Spread::of(
+                    input,
+                    var,
+                    decoded(input, var, request.missing, self.notices)?,
+                )];
+                return Ok(Some(Areas { factors, quantity: Some(input.view().quantity(var)) }));
+            }
+            Cells::Of(grid) => grid.area(input, &input.uncut())?,
+        };
+        Ok(area.filter(|area| !area.is_guess || request.as_stored()).map(|area| {
+            area.remarks.into_iter().for_each(|remark| self.notices.warn(remark));
+            let factors =
+                area.factors.into_iter().map(|factor| Spread::of_areas(input, factor)).collect();
+            Areas { factors, quantity: (!area.is_relative).then(|| Quantity::in_units("m2")) }
+        }))
     }
 
     /// The mask, if it has only dimensions of `var`.
-    pub fn mask(&mut self, var: VarId, is_coordinate: bool) -> Result<Option<Factor>> {
+    pub fn mask(&mut self, var: VarId, method: Method) -> Result<Option<Factor>> {
         let Some(Mask { variable, comparison, threshold }) = &self.average.mask else {
             return Ok(None);
         };
-        let Some(mask) = self.find("the mask", variable, var, is_coordinate)? else {
+        let Some(mask) = self.find("the mask", variable, var, method.is_coordinate)? else {
             return Ok(None);
         };
+        self.usage[1].has_applied |= self.input.view().role(var) == Role::Data;
         if let Entry::Vacant(vacancy) = self.masks.entry(mask) {
             let values = decoded(self.input, mask, self.average.request.missing, self.notices)?;
             let dims = self.input.header().variables[mask].dims.clone();
@@ -149,22 +229,26 @@ impl<'a> Weights<'a> {
         Ok(self.place(&self.masks[&mask], var))
     }
 
-    /// Tells of a weight or a mask that no variable took.
+    /// Refuses a weight or a mask that no data took, unless only time or single elements are averaged.
     pub fn finish(self) -> Result<()> {
+        let [weight, mask, areas] = self.usage.map(|usage| usage.is_needed && !usage.has_applied);
         ensure!(
-            self.areas.is_none() || self.found_areas,
-            "--area-weights: no averaged variable has cell_measures or latitudes; name the weights with -w"
+            self.grids.is_none() || !areas,
+            "--area-weights: the file tells the areas of no averaged variable, by cell_measures, bounds or a grid of coordinates; name the weights with -w instead"
         );
-        let weighted = self.weights.keys().any(|(named, _)| named.is_some());
-        let weight = self.average.weight.as_ref().filter(|_| !weighted);
-        let mask =
-            self.average.mask.as_ref().filter(|_| self.masks.is_empty()).map(|mask| &mask.variable);
-        for name in weight.into_iter().chain(mask) {
-            self.notices.warn(format!(
-                "{name} has no effect, because no averaged variable has all its dimensions"
-            ));
-        }
-        Ok(())
+        let weight = self.average.weight.as_ref().filter(|_| weight);
+        let mask = self.average.mask.as_ref().filter(|_| mask).map(|mask| &mask.variable);
+        let Some(name) = weight.or(mask).filter(|_| !self.average.request.as_stored()) else {
+            return Ok(());
+        };
+        let header = self.input.header();
+        let var = header
+            .find_variable(0, name)
+            .or_else(|| header.variables.iter().position(|it| it.name == *name));
+        let dims = var.map(|var| header.dimension_names(var).join(", ")).unwrap_or_default();
+        bail!(
+            "{name} lies along ({dims}), and no averaged variable has all of those, so it would have no effect; name another, or give --as-stored to go on without it"
+        )
     }
 
     /// The variable that `name` means beside `var`, if it fits there.
@@ -176,7 +260,7 @@ impl<'a> Weights<'a> {
         is_coordinate: bool,
     ) -> Result<Option<VarId>> {
         let header = self.input.header();
-        let found = match self.scope.find(header.variables[var].group, name) {
+        let found = match self.input.view().find(header.variables[var].group, name) {
             Some(found) => found,
             None => match (0..header.variables.len())
                 .filter(|&it| header.variables[it].name == name)

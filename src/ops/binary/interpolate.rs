@@ -1,13 +1,16 @@
 //! ncflint: a weighted sum of two files.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 
 use super::operands::{self, Operands};
+use crate::cf::calendar::Instant;
+use crate::cf::{Kind, Role, Source};
 use crate::dataset::{Header, VarId, did_you_mean};
-use crate::ops::arithmetic::Role;
-use crate::ops::common::{Draft, Request, Scope, Selection};
+use crate::ops::arithmetic::{FirstInput, Meeting};
+use crate::ops::common::{Draft, Request, Selection};
 use crate::ops::{Context, Operator};
 use crate::plan::{Operation, Plan};
 
@@ -28,8 +31,30 @@ pub enum Blend {
 impl Operator for Interpolate {
     fn plan(&self, context: &Context) -> Result<Plan> {
         let (first, second) = operands::open(&self.request, context)?;
-        let (ours, theirs) = (first.header(), second.dataset.clone());
-        let mut operands = Operands::new(&first, second, &self.request, context)?;
+        let (ours, theirs, as_stored) = (first.view(), second.view(), self.request.as_stored());
+        let is_computed = |var: VarId| {
+            let (role, dims) = (ours.role(var), &ours.variables[var].dims);
+            let on_records = dims.iter().any(|&dim| ours.dimensions[dim].unlimited);
+            role.is_operand(as_stored)
+                || (role.is_coordinate() && on_records && !self.copies_record_coordinates)
+        };
+        let computed: Vec<VarId> =
+            first.variables.iter().copied().filter(|&var| is_computed(var)).collect();
+        let twin = |var: VarId| {
+            theirs.twin(ours, var).filter(|&twin| theirs.role(twin) != Role::Text).with_context(
+                || {
+                    let (path, label) = (second.path().display(), ours.label(var));
+                    format!("{path} has no numeric variable {label}; leave it out with -x -v")
+                },
+            )
+        };
+        let twins =
+            computed.iter().map(|&var| Ok((var, twin(var)?))).collect::<Result<Vec<_>>>()?;
+        let lead = FirstInput::new(&first, &computed, &[], as_stored);
+        let lined_up = lead.line_up(Cow::Borrowed(&second), twins.into_iter(), &context.notices)?;
+        lined_up.ensure_same_places(|_| false)?;
+        let operands =
+            Operands { second: lined_up, request: &self.request, notices: &context.notices };
         let operation = match &self.blend {
             Blend::Weights(a, b) => Operation::Linear(*a, *b),
             Blend::Reaching(name, value) => {
@@ -37,28 +62,17 @@ impl Operator for Interpolate {
             }
         };
 
-        let scope = Scope::new(&theirs.header);
         let mut draft = Draft::new(&self.request, context, &first);
         for &var in &first.variables {
-            let (role, variable) = (operands.roles[var], first.variable(var));
-            let twin = scope.find(Header::ROOT, &ours.variable_path(var));
-            let on_records = variable.dims.iter().any(|&dim| ours.dimensions[dim].unlimited);
-            if role.is_operand()
-                || (role.is_coordinate() && on_records && !self.copies_record_coordinates)
-            {
-                let twin = twin
-                    .filter(|&twin| operands.other_roles[twin] != Role::Text)
-                    .with_context(|| {
-                        format!(
-                            "{} has no numeric variable {}; leave it out with -x -v",
-                            theirs.path.display(),
-                            ours.label(var)
-                        )
-                    })?;
-                let fields = [first.field(var)?, operands.alignment.aligned(var, twin)?];
-                operands.combine(&mut draft, variable, [var, twin], fields, operation)?;
-            } else if let Some(twin) = twin {
-                draft.transfer(variable, operands.alignment.carried(var, twin, role)?);
+            let variable = first.variable(var);
+            if is_computed(var) {
+                let fields = [first.field(var)?, operands.second.aligned(var, twin(var)?)?];
+                operands.combine(&mut draft, variable, [var, twin(var)?], fields, operation)?;
+            } else if let Ok(twin) = twin(var) {
+                draft.transfer(
+                    variable,
+                    operands.carried(var, twin, ours.role(var), computed.is_empty())?,
+                );
             } else {
                 draft.copy(var)?;
             }
@@ -76,12 +90,21 @@ impl Operator for Interpolate {
 }
 
 fn reaching(operands: &Operands, name: &str, value: f64) -> Result<Operation> {
-    let (first, second) = (operands.first, operands.alignment.other());
+    let (first, second) = (operands.first(), &*operands.second.selection);
     let ids = [single(first, name)?, single(second, name)?];
-    let [from, to] = operands.decode(ids, [first.field(ids[0])?, second.field(ids[1])?])?;
+    let rescaling = operands.second.rescaling(ids[0], ids[1], Meeting::Alike)?;
+    let fields = [first.field(ids[0])?, second.field(ids[1])?];
+    let [from, to] = operands.decode(ids, fields, rescaling.map(|it| (Meeting::Alike, it)));
     let (from, to) = (from.read_f64()?[0], to.read_f64()?[0]);
     ensure!(from.is_finite() && to.is_finite(), "{name} is missing in an input");
     ensure!(from != to, "{name} is {from} in both inputs, so no weights give another value");
+    let [from, to, value] = match first.view().kind(ids[0]) {
+        Kind::Date(units) => {
+            let seconds = |value| units.instant(value).map(Instant::seconds);
+            [seconds(from)?, seconds(to)?, seconds(value)?]
+        }
+        _ => [from, to, value],
+    };
     Ok(Operation::Linear((to - value) / (to - from), (value - from) / (to - from)))
 }
 

@@ -5,6 +5,8 @@ mod interpolate;
 mod operands;
 mod pairs;
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
@@ -14,10 +16,11 @@ pub use interpolate::{Blend, Interpolate};
 use self::import::Import;
 use self::operands::Operands;
 use self::pairs::Pair;
-use super::arithmetic::{Role, match_axes};
-use super::common::{Draft, Request};
+use super::arithmetic::{FirstInput, match_axes};
+use super::common::{Draft, Request, Selection};
 use super::{Context, Operator};
-use crate::dataset::FieldRef;
+use crate::cf::Source;
+use crate::dataset::{FieldRef, VarId};
 use crate::plan::{self, Operation, Plan};
 
 /// Adds, subtracts, multiplies or divides. Either file is broadcast over the other's further
@@ -37,13 +40,43 @@ impl Operator for Binary {
             "{a} and {b} have none of the chosen variables in common; rename them with ncrename"
         );
 
-        let mut operands = Operands::new(&first, second, &self.request, context)?;
+        let is_computed = |pair: &Pair| self.computes(&first, &second, pair);
+        let computed: Vec<VarId> =
+            pairs.iter().filter(|it| is_computed(it)).map(|it| it.var).collect();
+        let lead = FirstInput::new(&first, &computed, &[], self.request.as_stored());
+        // Each group of one file may meet several of the other, which have coordinates of their own.
+        let groups = |pair: &Pair| {
+            (first.header().variables[pair.var].group, second.header().variables[pair.twin].group)
+        };
+        let mut batches: BTreeMap<_, Vec<(VarId, VarId)>> = BTreeMap::new();
+        for pair in &pairs {
+            batches
+                .entry(groups(pair))
+                .or_default()
+                .extend(is_computed(pair).then_some((pair.var, pair.twin)));
+        }
+        let mut operands = BTreeMap::new();
+        for (key, twins) in batches {
+            let second =
+                lead.line_up(Cow::Borrowed(&second), twins.into_iter(), &context.notices)?;
+            second.ensure_same_places(|_| false)?;
+            operands.insert(
+                key,
+                Operands { second, request: &self.request, notices: &context.notices },
+            );
+        }
         let mut draft = Draft::new(&self.request, context, &first);
         draft.alphabetical = true;
         draft.kept_groups.clear();
         let mut import = Import::new(&draft);
-        for pair in pairs {
-            self.add(&mut draft, &mut operands, &mut import, pair)?;
+        for &pair in &pairs {
+            self.add(
+                &mut draft,
+                &operands[&groups(&pair)],
+                &mut import,
+                pair,
+                computed.is_empty(),
+            )?;
         }
         Ok(draft.finish()?.into())
     }
@@ -58,20 +91,24 @@ impl Operator for Binary {
 }
 
 impl Binary {
+    fn computes(&self, first: &Selection, second: &Selection, pair: &Pair) -> bool {
+        let roles = [first.view().role(pair.var), second.view().role(pair.twin)];
+        roles.iter().all(|role| role.is_operand(self.request.as_stored()))
+    }
+
     fn add(
         &self,
         draft: &mut Draft,
-        operands: &mut Operands,
+        operands: &Operands,
         import: &mut Import,
         pair: Pair,
+        computes_nothing: bool,
     ) -> Result<()> {
         let Pair { var, twin, in_second_group } = pair;
-        let (first, second) = (operands.first, operands.alignment.other());
+        let (first, second) = (operands.first(), &*operands.second.selection);
         let (ours, theirs) = (first.variable(var), second.variable(twin));
         // The variable of higher rank gives the result its shape and attributes.
         let second_leads = theirs.dims.len() > ours.dims.len();
-        let is_computed =
-            operands.roles[var].is_operand() && operands.other_roles[twin].is_operand();
         let group =
             if in_second_group { import.group(draft, second, theirs.group) } else { ours.group };
         let mut variable = if second_leads { theirs } else { ours };
@@ -79,28 +116,28 @@ impl Binary {
         if second_leads {
             import.dimensions(draft, second, &mut variable);
         }
-        if !is_computed {
+        let ordered = || operands.second.ordered(var, twin);
+        if second_leads && ordered()?.shape() != second.shape(twin) {
+            return Err(operands.second.mismatch(var, twin));
+        }
+        if !self.computes(first, second, &pair) {
             // A variable that only the second file marks as a coordinate is one all the same.
-            let role = if operands.roles[var].is_operand() {
-                operands.other_roles[twin]
-            } else {
-                operands.roles[var]
+            let role = match first.view().role(var) {
+                role if role.is_operand(self.request.as_stored()) => second.view().role(twin),
+                role => role,
             };
-            let field = match second_leads {
-                true => operands.alignment.oriented(var, twin)?,
-                false if operands.roles[var] == Role::Text => first.field(var)?,
-                false => operands.alignment.carried(var, twin, role)?,
+            let field = if second_leads {
+                ordered()?
+            } else {
+                operands.carried(var, twin, role, computes_nothing)?
             };
             draft.transfer(variable, field);
             return Ok(());
         }
 
-        if matches!(self.operation, Operation::Add | Operation::Subtract) {
-            operands.alignment.check_units(var, twin);
-        }
-        let (left, right) = (first.field(var)?, operands.alignment.oriented(var, twin)?);
+        let (left, right) = (first.field(var)?, ordered()?);
         let our_names = first.header().dimension_names(var);
-        let their_names = operands.alignment.other().header().dimension_names(twin);
+        let their_names = second.header().dimension_names(twin);
         let fields =
             match second_leads {
                 true => broadcast(left, &our_names, right.shape(), &their_names)
@@ -109,9 +146,9 @@ impl Binary {
                     .map(|right| [left, right]),
             };
         let Some(fields) = fields else {
-            let mismatch = operands.alignment.mismatch(var, twin);
+            let mismatch = operands.second.mismatch(var, twin);
             let ours: Vec<_> = our_names.into_iter().zip(first.shape(var)).collect();
-            let theirs = their_names.into_iter().zip(operands.alignment.other().shape(twin));
+            let theirs = their_names.into_iter().zip(second.shape(twin));
             for (name, len) in theirs {
                 if ours
                     .iter()

@@ -1,99 +1,155 @@
 //! The two inputs, and the job that combines a variable of each.
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Result, bail};
 
-use crate::dataset::time::TimeUnits;
-use crate::dataset::{DataType, Encoding, FieldRef, MissingRule, VarId, Variable};
-use crate::io::Dataset;
+use crate::cf::angle::shorter_turn;
+use crate::cf::models::cesm;
+use crate::cf::{Encoding, Kind, Quantity, Role, Source, View};
+use crate::dataset::{DataType, FieldRef, VarId, Variable};
 use crate::ops::Context;
-use crate::ops::arithmetic::{Alignment, Computed, Role, dimensions_named, promoted, roles};
+use crate::ops::arithmetic::{
+    Computed, Counterpart, Meeting, Rescaling, dimensions_named, kind_of, promoted,
+};
 use crate::ops::common::{Draft, Request, Selection};
 use crate::plan::{self, Decoded, Notice, Notices, Operation, Transfer};
 
-/// Selects from both files. A mean may lack a dimension of `-d`, and observations the groups of `-g`.
+/// Selects from both files. A mean may lack a dimension of `-d`, a climatology its dates, and
+/// observations the groups of `-g`.
 pub fn open(request: &Request, context: &Context) -> Result<(Selection, Selection)> {
     let [first, second] = &request.inputs[..] else { bail!("two input files are needed") };
-    let (first, second) = (context.files.open(first)?, context.files.open(second)?);
-    let select = |own: &Dataset, other: &Dataset| {
+    let datasets = [context.files.open(first)?, context.files.open(second)?];
+    let views = datasets.each_ref().map(|dataset| View::new(dataset.header.clone()));
+    let has_years = |view: &View| {
+        let mut axes = (0..view.dimensions.len()).filter_map(|dim| view.time_axis(dim));
+        axes.any(|axis| !axis.is_climatological())
+    };
+    let select = |which: usize| {
+        let (own, other) = (&views[which], &views[1 - which]);
         let (mut extraction, mut hyperslabs) =
-            (request.extraction.clone(), request.hyperslabs.clone());
-        let has = |dataset: &Dataset, name: &str| dimensions_named(&dataset.header, name).is_ok();
+            (request.extraction.clone(), request.hyperslabs.in_units_of(own, &views[0]));
+        let has = |view: &View, name: &str| dimensions_named(view, name).is_ok();
         hyperslabs
             .limits
             .retain(|limit| has(own, &limit.dimension) || !has(other, &limit.dimension));
-        if own.header.groups.len() == 1
-            && other.header.groups.len() > 1
-            && !extraction.groups.is_empty()
+        if (hyperslabs.years.is_some() || hyperslabs.is_by_date())
+            && !has_years(own)
+            && has_years(other)
         {
+            hyperslabs.years = None;
+            hyperslabs.limits.retain(|limit| !limit.is_by_date());
+        }
+        if own.groups.len() == 1 && other.groups.len() > 1 && !extraction.groups.is_empty() {
             extraction.groups.clear();
             extraction.exclude &= !extraction.variables.is_empty();
         }
-        Selection::new(own.clone(), &extraction, &hyperslabs, &context.notices)
+        Selection::new(datasets[which].clone(), &extraction, &hyperslabs, &context.notices)
     };
-    Ok((select(&first, &second)?, select(&second, &first)?))
+    Ok((select(0)?, select(1)?))
 }
 
 pub struct Operands<'a> {
-    pub first: &'a Selection,
-    pub alignment: Alignment<'a>,
-    pub roles: Vec<Role>,
-    pub other_roles: Vec<Role>,
-    rule: MissingRule,
-    notices: &'a Notices,
+    pub second: Counterpart<'a>,
+    pub request: &'a Request,
+    pub notices: &'a Notices,
 }
 
-impl<'a> Operands<'a> {
-    pub fn new(
-        first: &'a Selection,
-        second: Selection,
-        request: &Request,
-        context: &'a Context,
-    ) -> Result<Self> {
-        let (other_roles, notices) = (roles(second.header()), &context.notices);
-        let alignment = Alignment::new(first, second, notices)?;
-        Ok(Self {
-            first,
-            alignment,
-            roles: roles(first.header()),
-            other_roles,
-            rule: request.missing,
-            notices,
-        })
+/// What an operation is to the meaning of its operands.
+#[derive(Clone, Copy, PartialEq)]
+enum Effect {
+    Interpolation([f64; 2]),
+    Difference,
+    Sum,
+    /// Any other weighted sum.
+    Mixture,
+    /// With the second operand to this power.
+    Product(i32),
+}
+
+impl Effect {
+    fn of(operation: Operation) -> Self {
+        match operation {
+            Operation::Add | Operation::Linear(1.0, 1.0) => Self::Sum,
+            Operation::Subtract => Self::Difference,
+            Operation::Multiply => Self::Product(1),
+            Operation::Divide => Self::Product(-1),
+            Operation::Linear(a, b) if (a + b - 1.0).abs() < 1e-9 => Self::Interpolation([a, b]),
+            Operation::Linear(a, b) if a + b == 0.0 => Self::Difference,
+            Operation::Linear(..) => Self::Mixture,
+        }
     }
 
-    /// The values of a variable of each file, from their stored `fields`. Times get the first's units.
+    /// How quantities meet, unless they need no common units, and what the result measures.
+    fn on(self, ours: &Quantity, theirs: &Quantity) -> (Option<Meeting>, Quantity) {
+        let is_absolute = |it: &Quantity| it.units.is_some() && !it.is_difference;
+        match self {
+            Self::Product(power) => (None, ours.times(theirs, power)),
+            Self::Sum if ours.is_difference && is_absolute(theirs) => {
+                (Some(Meeting::FirstAdded), theirs.clone())
+            }
+            Self::Sum => (Some(Meeting::SecondAdded), ours.clone()),
+            Self::Difference if is_absolute(ours) && theirs.is_difference => {
+                (Some(Meeting::SecondAdded), ours.clone())
+            }
+            Self::Difference => (Some(Meeting::Alike), ours.difference()),
+            Self::Interpolation(_) | Self::Mixture => (Some(Meeting::Alike), ours.clone()),
+        }
+    }
+}
+
+impl Operands<'_> {
+    pub fn first(&self) -> &Selection {
+        self.second.first.selection
+    }
+
+    /// The values of a variable of each file, from their stored `fields`, in common units.
     pub fn decode(
         &self,
         [var, twin]: [VarId; 2],
         [left, right]: [FieldRef; 2],
-    ) -> Result<[Decoded; 2]> {
-        let (second, label) = (self.alignment.other(), self.first.header().label(var));
-        let quiet = Notices::default();
-        let notices = if self.roles[var] == Role::Mapping { &quiet } else { self.notices };
-        let decode = |input: &Selection, var, field| {
-            plan::decode(field, &Encoding::of(&input.variable(var), self.rule), &label, notices)
+        rescaling: Option<(Meeting, Rescaling)>,
+    ) -> [Decoded; 2] {
+        let (first, quiet) = (self.first(), Notices::default());
+        let notices = if first.view().role(var) == Role::Mapping { &quiet } else { self.notices };
+        let decode = |input: &Selection, own, field| {
+            let encoding = input.view().encoding(own, self.request.missing);
+            plan::decode(field, &encoding, &first.header().label(var), &notices.about(input.path()))
         };
-        let (left, mut right) = (decode(self.first, var, left), decode(second, twin, right));
-
-        let time_units = |input: &Selection, var: VarId, role| {
-            let of = |var: VarId| TimeUnits::of(&input.header().variables[var].attributes).ok();
-            if let Role::Bounds(parent) = role { of(parent).or_else(|| of(var)) } else { of(var) }
-        };
-        let units = time_units(self.first, var, self.roles[var]).zip(time_units(
-            second,
-            twin,
-            self.other_roles[twin],
-        ));
-        if let Some((ours, theirs)) = units.filter(|(ours, theirs)| ours != theirs) {
-            let [a, b] = [self.first, second].map(|input| input.dataset.path.display());
-            ensure!(
-                ours.calendar == theirs.calendar,
-                "{label} has one calendar in {a} and another in {b}; leave it out with -C -x -v, or with --fix_rec_crd in ncflint"
-            );
-            theirs.rebase(0.0, &ours).with_context(|| format!("{label} in {b}"))?;
-            right = right.map(move |time| theirs.rebase(time, &ours).unwrap_or(f64::NAN));
+        let (left, right) = (decode(first, var, left), decode(&self.second.selection, twin, right));
+        match rescaling {
+            Some((Meeting::FirstAdded, rescaling)) => [rescaling.apply(&left), right],
+            Some((_, rescaling)) => [left, rescaling.apply(&right)],
+            None => [left, right],
         }
-        Ok([left, right])
+    }
+
+    /// The stored values of `var`, which is not computed although `role` is all that sets it apart
+    /// from data. A line says so if those of `twin` differ, or a refusal if it `is_all` that is asked for.
+    pub fn carried(&self, var: VarId, twin: VarId, role: Role, is_all: bool) -> Result<FieldRef> {
+        let (first, second) = (self.first(), &self.second.selection);
+        let (ours, theirs) = (&first.header().variables[var], &second.header().variables[twin]);
+        let advice = match role {
+            Role::Constant if !cesm::is_date(&ours.name) => {
+                "by its name it describes the grid, so rename it to have it computed"
+            }
+            Role::Measure | Role::Term => {
+                "it describes the grid, so give --as-stored to have it computed"
+            }
+            _ => return first.field(var),
+        };
+        if !theirs.ty.is_numeric() || theirs.dims.len() != ours.dims.len() {
+            return first.field(var);
+        }
+        let (label, a, b) =
+            (first.header().label(var), first.path().display(), second.path().display());
+        let notice = match is_all && role == Role::Constant && !self.request.as_stored() {
+            true => Notice::Refusal(format!(
+                "{label} differs between {a} and {b}, and nothing is left to compute; {advice}"
+            )),
+            false => Notice::Warning(format!(
+                "{label} differs between {a} and {b}, and is copied from the first; {advice}"
+            )),
+        };
+        self.second.carried(var, twin, self.notices.flag(notice))
     }
 
     /// Adds `variable`, a copy of one of the two, with the result of `operation` on their `fields`.
@@ -101,33 +157,56 @@ impl<'a> Operands<'a> {
         &self,
         draft: &mut Draft,
         mut variable: Variable,
-        ids: [VarId; 2],
+        [var, twin]: [VarId; 2],
         fields: [FieldRef; 2],
         operation: Operation,
     ) -> Result<()> {
-        let label = self.first.header().label(ids[0]);
-        let ours = Encoding::of(&self.first.variable(ids[0]), self.rule);
-        let theirs = Encoding::of(&self.alignment.other().variable(ids[1]), self.rule);
+        let (first, second, rule) =
+            (self.first().view(), self.second.selection.view(), self.request.missing);
+        let (label, effect, as_stored) =
+            (first.label(var), Effect::of(operation), self.request.as_stored());
+        let (ours, theirs) = (first.encoding(var, rule), second.encoding(twin, rule));
+        let own = Encoding::of(&variable, rule);
+        let kind = kind_of(first, var, as_stored);
+
+        let stated = Quantity::of(first.attributes(var)).or(Quantity::of(&variable.attributes));
+        let (meeting, result) = effect.on(&stated, &Quantity::of(second.attributes(twin)));
+        let rescaling = match meeting {
+            Some(meeting) => self.second.rescaling(var, twin, meeting)?.map(|it| (meeting, it)),
+            None => None,
+        };
+        let is_blend = kind != Kind::Plain && matches!(effect, Effect::Interpolation(_));
+        if !as_stored {
+            result.write(&mut variable.attributes);
+        }
+
         let is_linear = matches!(operation, Operation::Linear(..));
-        let ty = match ours.decoded() {
+        let mut ty = match ours.decoded() {
             // An interpolation keeps the first file's precision, as in NCO.
             DataType::Float if is_linear => DataType::Float,
             ty => promoted(ty, theirs.decoded()),
         };
+        ty = rescaling.map_or(ty, |(_, rescaling)| rescaling.holder(ty));
         let zero_divisor = format!("{label}/0");
         let declared = ours.declared.first().or(theirs.declared.first()).copied();
-        let own = Encoding::of(&variable, self.rule);
+        let hides_gaps =
+            ty.size() == Some(1) && (ours.excludes_values() || theirs.excludes_values());
         let computed = Computed {
             ty,
-            keeps_range: matches!(operation, Operation::Linear(a, b) if a >= 0.0 && b >= 0.0 && (a + b - 1.0).abs() < 1e-9),
+            keeps_range: matches!(effect, Effect::Interpolation([a, b]) if a >= 0.0 && b >= 0.0),
             fill: declared
-                .or(ty.default_fill().filter(|_| self.notices.is_widened(&zero_divisor)))
+                .or(ty
+                    .default_fill()
+                    .filter(|_| hides_gaps || self.notices.is_widened(&zero_divisor)))
                 .filter(|_| own.declared.is_empty()),
             ..Computed::new(&own)
         };
         let store = computed.describe(&mut variable, &label, self.notices);
+        if !as_stored && !is_blend {
+            variable.attributes.drop_categories();
+        }
 
-        let [left, mut right] = self.decode(ids, fields)?;
+        let [left, mut right] = self.decode([var, twin], fields, rescaling);
         // Readers take no default fill for bytes, so a division by zero needs one declared.
         if operation == Operation::Divide
             && ty.size() == Some(1)
@@ -143,19 +222,31 @@ impl<'a> Operands<'a> {
         let arithmetic = match ty {
             // A quotient of integers is whole in whatever type it is stored.
             DataType::Int64 | DataType::UInt64 if is_widened => DataType::Int,
-            DataType::Float if is_widened || theirs.decoded() == DataType::Double => {
+            DataType::Float
+                if is_widened || rescaling.is_some() || theirs.decoded() == DataType::Double =>
+            {
                 DataType::Double
             }
             _ if is_linear && ty.is_integer() => DataType::Double,
             _ => ty,
         };
-        let field = store.encode(plan::combine(
-            operation,
-            &left,
-            &right,
-            arithmetic,
-            store.overflow.clone(),
-        ));
+        let combined =
+            || plan::combine(operation, &left, &right, arithmetic, store.overflow.clone());
+        let values = match (effect, kind) {
+            (Effect::Interpolation(weights), _) if is_blend => {
+                plan::blend(kind, weights, [left, right])
+            }
+            (Effect::Difference, Kind::Direction { turn } | Kind::Longitude { turn }) => {
+                let turn = if let Operation::Linear(weight, _) = operation {
+                    turn * weight.abs()
+                } else {
+                    turn
+                };
+                combined().map(move |difference| shorter_turn(difference, turn))
+            }
+            _ => combined(),
+        };
+        let field = store.encode(values);
         draft.add(variable, move |header, id| {
             let transfer = Transfer::to_variable(header, id, field);
             Ok(if is_linear { transfer } else { transfer.binary() })

@@ -8,11 +8,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, ensure};
 
 use super::layout::Layout;
-use super::{Draft, Scope, coordinate_like};
-use crate::dataset::time::is_time;
+use super::{Draft, Selection, appended_places};
+use crate::cf::{Encoding, MissingRule};
+use crate::cf::{Marker, Source};
 use crate::dataset::{
-    Attributes, Encoding, FieldRef, Header, InMemory, Indices, MissingRule, Mode, Span, Values,
-    VarId, Variable,
+    Attributes, FieldRef, Header, InMemory, Indices, Mode, Span, Values, VarId, Variable,
 };
 use crate::io::Dataset;
 use crate::plan::{self, Job, Transfer};
@@ -29,8 +29,10 @@ pub(super) struct Appendix {
 
 impl Appendix {
     pub(super) fn of(draft: &Draft, layout: &mut Layout, existing: Dataset) -> Result<Self> {
-        check_coordinates(draft, layout, &existing)?;
-        let locates = coordinate_like(&existing.header);
+        let all =
+            Selection::whole(existing.clone(), (0..existing.header.variables.len()).collect());
+        appended_places::check(draft, layout, &all)?;
+        let locates = all.view().locators();
         let (mut written, mut unchanged) = (BTreeMap::new(), BTreeSet::new());
         for (entry, &id) in draft.entries.iter().zip(&layout.ids) {
             let variable = &mut layout.header.variables[id];
@@ -42,13 +44,10 @@ impl Appendix {
                 && is_identical(field, &existing.field(id)?)?
             {
                 // netCDF-4 cannot change the fill value of data that is already written.
-                variable.attributes.0.retain(|attribute| {
-                    attribute.name != "_FillValue" || old.attributes.get("_FillValue").is_some()
-                });
-                old.attributes
-                    .get("_FillValue")
-                    .into_iter()
-                    .for_each(|fill| variable.attributes.set("_FillValue", fill.clone()));
+                match Marker::Fill.get(&old.attributes) {
+                    Some(fill) => Marker::Fill.set(&mut variable.attributes, fill.clone()),
+                    None => drop(Marker::Fill.remove(&mut variable.attributes)),
+                }
                 unchanged.insert(id);
             } else {
                 written.insert(
@@ -115,17 +114,11 @@ impl Appendix {
         let meaning = |variable: &Variable| {
             let Encoding { raw, stored, packing, declared, .. } =
                 Encoding::of(variable, MissingRule::Standard);
-            (
-                raw,
-                stored,
-                packing,
-                declared,
-                is_time(&variable.attributes).then(|| variable.attributes.text("units")),
-            )
+            (raw, stored, packing, declared, variable.attributes.units())
         };
         ensure!(
             meaning(old) == meaning(&header.variables[id]),
-            "{}: {} has more records than are appended, and another type, packing, fill value or time origin",
+            "{}: {} has more records than are appended, and another type, packing, fill value or units",
             self.existing.path.display(),
             header.label(id)
         );
@@ -161,14 +154,16 @@ pub(super) fn replacement(header: &Header, old: &Variable, new: Variable) -> Res
     let (before, after) =
         (Encoding::of(old, MissingRule::Fill), Encoding::of(&new, MissingRule::Fill));
     if (before.stored, before.raw, before.packing) != (after.stored, after.raw, after.packing) {
-        merged
-            .attributes
-            .0
-            .retain(|attribute| !Encoding::ATTRIBUTES.contains(&attribute.name.as_str()));
+        merged.attributes.0.retain(|attribute| !Encoding::is_attribute(&attribute.name));
     }
     if new.ty != old.ty && new.ty.size().is_none() {
         merged.storage.filters.clear();
     }
+    // What described the old values alone is not known to be true of the new ones.
+    merged
+        .attributes
+        .0
+        .retain(|old| !old.describes_values() || new.attributes.get(&old.name).is_some());
     merged.ty = new.ty;
     overlay(&mut merged.attributes, new.attributes);
     Ok(merged)
@@ -188,67 +183,11 @@ fn is_identical(a: &FieldRef, b: &FieldRef) -> Result<bool> {
         && a.read_all()? == b.read_all()?)
 }
 
-/// Refuses a dimension that runs the other way in the file, and warns of one that differs otherwise.
-fn check_coordinates(draft: &Draft, layout: &Layout, existing: &Dataset) -> Result<()> {
-    let (input, extraction, notices) =
-        (draft.input, &draft.request.extraction, &draft.context.notices);
-    let named = extraction
-        .named_variables(input.header(), notices)
-        .ok()
-        .flatten()
-        .filter(|_| !extraction.exclude);
-    let (source, target) = (Scope::new(input.header()), Scope::new(&existing.header));
-    for (&dim, &placed) in &layout.dims {
-        let ours = input
-            .header()
-            .dimensions
-            .get(dim)
-            .and_then(|dimension| source.coordinate(dimension.group, dim));
-        let theirs = existing
-            .header
-            .dimensions
-            .get(placed)
-            .and_then(|dimension| target.coordinate(dimension.group, placed));
-        let (Some(ours), Some(theirs)) = (ours, theirs) else { continue };
-        let field = match layout.ids.iter().position(|&id| id == theirs) {
-            Some(place) => draft.entries[place].field.clone(),
-            None => Some(input.field(ours)?),
-        };
-        let Some(field) = field.filter(|_| !named.as_ref().is_some_and(|named| named[ours])) else {
-            continue;
-        };
-        let (new, old) = (field.read_all()?.to_f64(), existing.field(theirs)?.read_all()?.to_f64());
-        if new.len() != old.len() || agree(new.iter(), &old) {
-            continue;
-        }
-        let (name, path) = (existing.header.label(theirs), input.dataset.path.display());
-        ensure!(
-            !agree(new.iter().rev(), &old),
-            "{name} runs the other way in {path}, so the two files' fields would not match; reverse one first with ncpdq -a -{name}, or name {name} in -v to replace it"
-        );
-        if !is_time(&existing.header.variables[theirs].attributes) {
-            notices.warn(format!(
-                "{name} differs between {path} and {}, to which it is appended",
-                existing.path.display()
-            ));
-        }
-    }
-    Ok(())
-}
-
-/// Equal to single precision, in which one of the files may hold them.
-fn agree<'a>(values: impl Iterator<Item = &'a f64>, others: &[f64]) -> bool {
-    let scale = others.iter().fold(0.0, |most: f64, value| most.max(value.abs()));
-    values.zip(others).all(|(a, b)| {
-        (a - b).abs() <= scale * f64::from(f32::EPSILON) || (a.is_nan() && b.is_nan())
-    })
-}
-
 /// A field of the variable's shape that holds nothing but its fill value.
 fn fill(header: &Header, id: VarId) -> FieldRef {
     let Variable { ty, attributes, dims, .. } = &header.variables[id];
     let declared =
-        attributes.get("_FillValue").filter(|fill| fill.ty() == *ty && fill.len() == 1).cloned();
+        Marker::Fill.get(attributes).filter(|fill| fill.ty() == *ty && fill.len() == 1).cloned();
     let default = || Values::from_numbers(*ty, &[ty.default_fill()?]);
     let empty = || if ty.size().is_some() { Values::text("\0") } else { Values::unfilled(*ty, 1) };
     let one = InMemory::field(&[], declared.or_else(default).unwrap_or_else(empty));

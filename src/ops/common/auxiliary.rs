@@ -4,9 +4,9 @@ use std::str::FromStr;
 
 use anyhow::{Context, Error, Result, ensure};
 
-use super::Coordinate;
-use crate::dataset::{DimId, Header, Indices, VarId};
-use crate::io::Dataset;
+use crate::cf::grid::Grids;
+use crate::cf::{Source, View};
+use crate::dataset::{DimId, Indices, VarId};
 
 /// In degrees. A `west` greater than `east` crosses the meridian where longitudes start again.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,35 +52,27 @@ pub(super) struct CellGrid {
 
 impl CellGrid {
     /// Every dimension that has both a longitude and a latitude along it alone.
-    pub(super) fn all(header: &Header) -> Result<Vec<Self>> {
-        let standard = |name: &'static str| {
-            let variables = header.variables.iter().enumerate();
-            variables.filter(move |(_, variable)| {
-                variable.dims.len() == 1
-                    && variable.attributes.text("standard_name").is_some_and(|text| text == name)
-            })
-        };
-        let mut grids: Vec<Self> = Vec::new();
-        for (longitude, variable) in standard("longitude") {
-            let dim = variable.dims[0];
-            let latitude = standard("latitude").find(|(_, other)| other.dims == variable.dims);
-            if let Some((latitude, _)) =
-                latitude.filter(|_| grids.iter().all(|grid| grid.dim != dim))
+    pub(super) fn all(view: &View) -> Result<Vec<Self>> {
+        let (known, mut grids) = (Grids::new(view), Vec::<Self>::new());
+        for var in 0..view.variables.len() {
+            if let Some([latitude, longitude]) = known.points(var)
+                && let [dim] = view.variables[latitude].dims[..]
+                && grids.iter().all(|grid| grid.dim != dim)
             {
                 grids.push(Self { dim, longitude, latitude });
             }
         }
         ensure!(
             !grids.is_empty(),
-            "-X needs two variables along one dimension with the standard_name longitude and latitude; for a rectangular grid use -d"
+            "-X needs a longitude and a latitude along one dimension; for a rectangular grid use -d"
         );
         Ok(grids)
     }
 
     /// The cells in each box.
-    pub(super) fn cells(&self, dataset: &Dataset, boxes: &[GeoBox]) -> Result<Vec<Indices>> {
+    pub(super) fn cells(&self, source: &dyn Source, boxes: &[GeoBox]) -> Result<Vec<Indices>> {
         let (longitudes, latitudes) =
-            (degrees(dataset, self.longitude)?, degrees(dataset, self.latitude)?);
+            (source.degrees(self.longitude)?, source.degrees(self.latitude)?);
         let inside = |area: &GeoBox| {
             (0..longitudes.len())
                 .filter(|&cell| area.contains(longitudes[cell], latitudes[cell]))
@@ -90,16 +82,8 @@ impl CellGrid {
         ensure!(
             cells.iter().any(|cells| !cells.is_empty()),
             "-X: no cell of {} is in the box",
-            dataset.header.dimensions[self.dim].name
+            source.view().dimensions[self.dim].name
         );
         Ok(cells)
     }
-}
-
-fn degrees(dataset: &Dataset, var: VarId) -> Result<Vec<f64>> {
-    let coordinate = Coordinate::read(dataset, var)?;
-    Ok(match coordinate.units().starts_with("rad") {
-        true => coordinate.values.into_iter().map(f64::to_degrees).collect(),
-        false => coordinate.values,
-    })
 }

@@ -1,26 +1,73 @@
-//! A dimension with the coordinate values that `-d` searches.
+//! A dimension with the coordinate values and the dates that `-d` searches.
 
 use anyhow::{Context, Result, ensure};
 
-use crate::dataset::time::{TimeUnits, is_time_units};
-use crate::dataset::units::Quantity;
-use crate::dataset::{Attributes, Encoding, MissingRule, VarId};
-use crate::io::Dataset;
+use crate::cf::angle::TURN;
+use crate::cf::time::{TimeUnits, Timeline, is_time_units};
+use crate::cf::units::Amount;
+use crate::cf::{Quantity, Source, View};
+use crate::dataset::{Indices, VarId};
+use crate::plan::Notices;
 
 pub struct Axis<'a> {
     pub name: &'a str,
-    pub len: usize,
-    /// Needed only for limits by value.
+    /// The elements that limits count and search, in that order. A position is an index into these.
+    pub pool: Indices,
+    /// Needed only for limits by value, and then with a value for each position.
     pub coordinate: Option<Coordinate>,
+    /// Needed only for limits by date, and for a statistic over time.
+    pub timeline: Option<&'a Timeline>,
+    pub is_time: bool,
+    /// By position, the repeats that a stride steps over. Empty if there are none.
+    pub left_out: Vec<bool>,
+    pub as_stored: bool,
+    pub notices: &'a Notices,
 }
 
-/// Unpacked values, NaN where missing, with the attributes that give their units.
+/// Unpacked values, NaN where missing, with what they measure.
 pub struct Coordinate {
     pub values: Vec<f64>,
-    pub attributes: Attributes,
+    quantity: Quantity,
+    time: Result<TimeUnits, String>,
+    /// Whether the values are longitudes in degrees.
+    pub(super) is_longitude: bool,
 }
 
-impl Axis<'_> {
+impl<'a> Axis<'a> {
+    pub fn new(name: &'a str, pool: Indices, as_stored: bool, notices: &'a Notices) -> Self {
+        let (coordinate, timeline, left_out) = (None, None, Vec::new());
+        Self { name, pool, coordinate, timeline, is_time: false, left_out, as_stored, notices }
+    }
+
+    pub fn len(&self) -> usize {
+        self.pool.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.pool.is_empty()
+    }
+
+    /// Keeps these positions alone, in this order.
+    pub fn restrict(&mut self, positions: Indices) {
+        if let Some(coordinate) = &mut self.coordinate {
+            coordinate.values = positions.iter().map(|at| coordinate.values[at]).collect();
+        }
+        self.pool = self.elements(&positions);
+    }
+
+    /// The elements at these positions.
+    pub fn elements(&self, positions: &Indices) -> Indices {
+        positions.runs().iter().flat_map(|&run| self.pool.pick(run)).map(|(_, run)| run).collect()
+    }
+
+    /// These positions without the repeats.
+    pub fn once_each(&self, positions: Indices) -> Indices {
+        match self.left_out.is_empty() {
+            true => positions,
+            false => positions.iter().filter(|&at| !self.left_out[at]).collect(),
+        }
+    }
+
     pub(super) fn coordinate(&self) -> Result<&Coordinate> {
         let name = self.name;
         self.coordinate.as_ref().with_context(|| {
@@ -30,43 +77,36 @@ impl Axis<'_> {
 }
 
 impl Coordinate {
-    pub fn read(dataset: &Dataset, var: VarId) -> Result<Self> {
-        let variable = &dataset.header.variables[var];
+    /// `values` are those of `var`, in this file or in a series that begins with it.
+    pub fn new(view: &View, var: VarId, values: Vec<f64>) -> Self {
+        Self {
+            values,
+            quantity: view.quantity(var),
+            time: view.time_units(var).map_err(|cause| format!("{cause:#}")),
+            is_longitude: view.is_longitude(var) && view.full_turn(var) == Some(TURN),
+        }
+    }
+
+    pub fn read(source: &dyn Source, var: VarId) -> Result<Self> {
+        let variable = &source.view().variables[var];
         ensure!(
             variable.ty.is_numeric(),
             "{} is not numeric, so it is selected by index",
             variable.name
         );
-        let encoding = Encoding::of(variable, MissingRule::Standard);
-        let stored = dataset.field(var)?.read_all()?.assume_type(encoding.raw);
-        let decode = |number| match encoding.declared.contains(&number)
-            || encoding.implied == Some(number)
-        {
-            true => f64::NAN,
-            false => encoding.packing.map_or(number.to_f64(), |packing| {
-                number.to_f64() * packing.scale + packing.offset
-            }),
-        };
-        Ok(Self {
-            values: stored.numbers().map(decode).collect(),
-            attributes: variable.attributes.clone(),
-        })
+        Ok(Self::new(source.view(), var, source.numbers(var)?))
     }
 
-    pub(super) fn units(&self) -> String {
-        self.attributes.text("units").unwrap_or_default()
-    }
-
-    /// A date or a quantity in the coordinate's own units.
+    /// A date or an amount in the coordinate's own units.
     pub(super) fn value_of(&self, text: &str) -> Result<f64> {
-        let units = self.units();
+        let units = self.quantity.text();
         ensure!(
             !units.is_empty(),
             "`{text}` is not a number, and the coordinate has no units to convert it to"
         );
-        match is_time_units(&units) {
-            true => TimeUnits::of(&self.attributes)?.encode_text(text),
-            false => Quantity::parse(text)?.in_units(&units),
+        match is_time_units(units) {
+            true => self.time.clone().map_err(anyhow::Error::msg)?.encode_text(text),
+            false => Amount::parse(text)?.in_units(units),
         }
     }
 
@@ -89,8 +129,11 @@ impl Coordinate {
         if low > high {
             return "it has no values".to_owned();
         }
-        let dates = TimeUnits::of(&self.attributes)
-            .and_then(|units| Ok(format!(" ({} to {})", units.decode(low)?, units.decode(high)?)));
-        format!("it runs from {low} to {high}{}", dates.unwrap_or_default())
+        let dates = |units: &TimeUnits| {
+            Some(format!(" ({} to {})", units.decode(low).ok()?, units.decode(high).ok()?))
+        };
+        let units = self.quantity.units.as_ref().map(|units| format!(" {units}"));
+        let more = self.time.as_ref().ok().and_then(dates).or(units);
+        format!("it runs from {low} to {high}{}", more.unwrap_or_default())
     }
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, bail};
 
 use super::quantize::Quantizer;
+use crate::cf::Marker;
 use crate::dataset::{
     Attributes, ChunkFormat, DataType, Effort, Element, FieldRef, Format, InMemory, Number, Region,
     Values, VarId, Variable, Work,
@@ -69,15 +70,15 @@ impl Retyping {
     /// Gives the variable and its markers of missing data the new type.
     pub(super) fn new(variable: &mut Variable, to: DataType) -> Self {
         let attributes = &mut variable.attributes;
-        let declared = attributes.numbers("_FillValue").first().and_then(|fill| fill.as_type(to));
+        let declared = Marker::Fill.numbers(attributes).first().and_then(|fill| fill.as_type(to));
         let fill = declared.or(to.default_fill());
         let mut markers: Vec<Number> = variable.ty.default_fill().into_iter().collect();
-        for name in ["_FillValue", "missing_value"] {
-            let numbers = attributes.numbers(name);
+        for marker in Marker::ALL {
+            let numbers = marker.numbers(attributes);
             let held: Vec<Number> =
                 numbers.iter().filter_map(|number| number.as_type(to).or(fill)).collect();
             if let Some(value) = Values::from_numbers(to, &held).filter(|_| !numbers.is_empty()) {
-                attributes.set(name, value);
+                marker.set(attributes, value);
             }
             markers.extend(numbers);
         }

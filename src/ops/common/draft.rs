@@ -11,7 +11,8 @@ use super::append::Appendix;
 use super::convert::{self, Conversion};
 use super::layout::Layout;
 use super::quantize::Quantizer;
-use super::{Request, Selection, coordinate_like};
+use super::{Request, Selection};
+use crate::cf::{Marker, Source};
 use crate::dataset::{
     DataType, DimId, Dimension, FieldRef, Format, Group, GroupId, Header, Mode, VarId, Variable,
 };
@@ -32,6 +33,8 @@ pub struct Draft<'a> {
     pub alphabetical: bool,
     /// Under `-A`, whether the input's global attributes replace those of the existing output.
     pub appends_global_attributes: bool,
+    /// Under `-A`, the names of coordinates that are meant to replace the output's.
+    pub repairs: Vec<String>,
     pub(super) request: &'a Request,
     pub(super) context: &'a Context,
     pub(super) input: &'a Selection,
@@ -80,6 +83,7 @@ impl<'a> Draft<'a> {
             leading_dimensions: Vec::new(),
             alphabetical: false,
             appends_global_attributes: false,
+            repairs: Vec::new(),
             request,
             context,
             input,
@@ -255,7 +259,7 @@ impl<'a> Draft<'a> {
             });
             let Entry { variable, field, .. } = &mut self.entries[place];
             variable.dims.push(dim);
-            variable.attributes.remove("_FillValue");
+            Marker::Fill.remove(&mut variable.attributes);
             (variable.ty, variable.storage.chunks, *field) =
                 (DataType::Char, None, Some(characters));
         }
@@ -269,7 +273,7 @@ impl<'a> Draft<'a> {
             return Ok(());
         }
         let header = self.input.header();
-        let marks = coordinate_like(header);
+        let marks = self.input.view().locators();
         let exempt: HashSet<String> = (0..marks.len())
             .filter(|&var| marks[var])
             .map(|var| header.variable_path(var))

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::Pattern;
-use super::associated::add_associated;
+use crate::cf::View;
 use crate::dataset::{GroupId, Header, VarId, did_you_mean};
 use crate::plan::Notices;
 
@@ -26,11 +26,7 @@ pub struct Extraction {
 
 impl Extraction {
     /// The variables taken, and the groups that are taken even if they hold none of those.
-    pub fn resolve(
-        &self,
-        header: &Header,
-        notices: &Notices,
-    ) -> Result<(Vec<VarId>, Vec<GroupId>)> {
+    pub fn resolve(&self, header: &View, notices: &Notices) -> Result<(Vec<VarId>, Vec<GroupId>)> {
         let by_name = self.named_variables(header, notices)?;
         let by_group = self.named_groups(header, notices)?;
         let mut marks: Vec<bool> = (header.variables.iter().enumerate())
@@ -50,7 +46,7 @@ impl Extraction {
 
         if !self.no_associated {
             let before = marks.clone();
-            add_associated(header, &mut marks, !self.no_cell_measures, !self.no_formula_terms);
+            header.add_associated(&mut marks, !self.no_cell_measures, !self.no_formula_terms);
             let is_named = |var: VarId| by_name.as_ref().is_some_and(|marks| marks[var]);
             let is_brought_back =
                 |&var: &VarId| self.exclude && is_named(var) && marks[var] && !before[var];

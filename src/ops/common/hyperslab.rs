@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 
 use super::longitude::{self, Meridian};
-use super::{Axis, GeoBox, Limit};
-use crate::dataset::Indices;
+use super::{Axis, Bound, GeoBox, Limit};
+use crate::cf::time::is_time_units;
+use crate::cf::{Conformity, View};
+use crate::dataset::{DimId, Header, Indices};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Hyperslabs {
@@ -14,6 +16,10 @@ pub struct Hyperslabs {
     pub boxes: Vec<GeoBox>,
     /// Ranges on one dimension follow each other as typed, repeats included (`--msa_usr_rdr`).
     pub user_order: bool,
+    /// The first and last year to take along every time axis.
+    pub years: Option<[i32; 2]>,
+    /// Values meet by position and as they are stored, as in NCO (`--as-stored`).
+    pub as_stored: bool,
 }
 
 /// What is selected of one dimension.
@@ -39,6 +45,69 @@ impl Hyperslabs {
             Self { limits: on, boxes: Vec::new(), ..*self },
             Self { limits: rest, boxes: self.boxes.clone(), ..*self },
         )
+    }
+
+    /// The limits on one dimension of a file.
+    pub fn on(&self, header: &Header, dim: DimId) -> Self {
+        let limits = self.limits.iter().filter(|limit| limit.is_on(header, dim)).cloned().collect();
+        Self { limits, boxes: Vec::new(), ..*self }
+    }
+
+    pub fn is_by_date(&self) -> bool {
+        self.limits.iter().any(Limit::is_by_date)
+    }
+
+    /// Whether a limit is by a value that is no date.
+    pub fn needs_coordinate(&self) -> bool {
+        self.limits.iter().any(|limit| limit.is_by_value() && !limit.is_by_date())
+    }
+
+    /// The same with `--years` as a limit on each of a file's time axes.
+    pub fn spelt_out(&self, view: &View) -> Result<Self> {
+        let mut all = Self { years: None, ..self.clone() };
+        let Some(years) = self.years else { return Ok(all) };
+        let dims = (0..view.dimensions.len()).filter(|&dim| view.is_time_dimension(dim));
+        for dim in dims {
+            view.dated_axis(dim).context("--years")?;
+            let name = &view.dimensions[dim].name;
+            ensure!(
+                self.on(view, dim).limits.is_empty(),
+                "--years cannot be combined with -d on {name}"
+            );
+            all.limits.push(Limit::of_years(view.dimension_path(dim), years));
+        }
+        ensure!(all.limits.len() > self.limits.len(), "--years: there is no time dimension");
+        Ok(all)
+    }
+
+    /// The same limits for the file `own`, where their bare values are in the units of `typed_for`.
+    pub fn in_units_of(&self, own: &View, typed_for: &View) -> Self {
+        let mut converted = self.clone();
+        for limit in
+            converted.limits.iter_mut().filter(|limit| limit.is_by_value() && !self.as_stored)
+        {
+            let quantity = |view: &View| {
+                let dim = (0..view.dimensions.len()).find(|&dim| limit.is_on(view, dim))?;
+                Some(view.quantity(view.own_coordinate(dim)?))
+                    .filter(|it| !is_time_units(it.text()))
+            };
+            let conformity =
+                quantity(typed_for).zip(quantity(own)).map(|(from, to)| from.conformity(&to));
+            for bound in limit.min.iter_mut().chain(&mut limit.max) {
+                if let (Bound::Value(value), Some(Conformity::Convertible(conversion))) =
+                    (bound, conformity)
+                {
+                    *value = conversion.apply(*value);
+                }
+            }
+        }
+        converted
+    }
+
+    /// What all the limits select together on `axis`, before any stride.
+    pub fn ranges(&self, axis: &Axis) -> Result<Indices> {
+        let limits = self.limits.iter().map(|limit| Limit { stride: 1, ..limit.clone() }).collect();
+        Self { limits, boxes: Vec::new(), ..*self }.indices(axis)
     }
 
     /// What all the limits, whichever dimension they name, select together on `axis`.
@@ -69,7 +138,7 @@ impl Hyperslabs {
             parts.push(limit.indices(axis)?);
         }
         let indices = match parts.len() {
-            0 => Indices::all(axis.len),
+            0 => axis.once_each(Indices::all(axis.len())),
             count if count == 1 || self.user_order => {
                 parts.iter().flat_map(Indices::runs).copied().collect()
             }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Axis;
-use crate::dataset::{Indices, Span};
+use crate::dataset::{DimId, Header, Indices, Span};
 
 /// One end of a range.
 #[derive(Clone, Debug, PartialEq)]
@@ -13,6 +13,8 @@ pub enum Bound {
     Value(f64),
     /// A date, or a value with its unit.
     Text(String),
+    /// An end of `--years`.
+    Year(i32),
 }
 
 /// `DIM,[MIN][,[MAX][,[STRIDE][,[SUBCYCLE][,INTERLEAVE]]]]`.
@@ -31,6 +33,9 @@ pub struct Limit {
     /// An `m` in the last field, the old spelling of `--mro`.
     pub multi_record: bool,
 }
+
+/// Indices from which a range along time may have been meant as years.
+const YEARS: std::ops::RangeInclusive<i64> = 1700..=2500;
 
 impl Bound {
     fn parse(text: &str, fortran: bool) -> Result<Self> {
@@ -98,18 +103,59 @@ impl Limit {
         })
     }
 
-    /// Whether the axis's coordinate is needed to resolve the limit.
+    /// Whole years along a dimension.
+    pub(super) fn of_years(dimension: String, [first, last]: [i32; 2]) -> Self {
+        let (min, max) = (Some(Bound::Year(first)), Some(Bound::Year(last)));
+        let (text, subcycle, interleave) = (format!("{first},{last}"), None, None);
+        Self { text, dimension, min, max, stride: 1, subcycle, interleave, multi_record: false }
+    }
+
+    /// The flag with its argument, for messages.
+    pub fn typed(&self) -> String {
+        let flag = if matches!(self.min, Some(Bound::Year(_))) { "--years" } else { "-d" };
+        format!("{flag} {}", self.text)
+    }
+
+    /// Whether the limit is on `dim`: by its name, which may mean several, or by its full path.
+    pub fn is_on(&self, header: &Header, dim: DimId) -> bool {
+        self.dimension == header.dimensions[dim].name
+            || (self.dimension.starts_with('/') && self.dimension == header.dimension_path(dim))
+    }
+
+    /// Whether the axis's coordinate or its dates are needed to resolve the limit.
     pub fn is_by_value(&self) -> bool {
         self.min.iter().chain(&self.max).any(|bound| !bound.is_index())
     }
 
-    /// The indices from `min` to `max`, `stride` apart, wrapping round if `min` is the greater.
-    /// The subcycle plays no part.
+    /// The positions from `min` to `max`, wrapping round if `min` is the greater.
+    pub fn range(&self, axis: &Axis) -> Result<Indices> {
+        let range = match (self.is_by_date(), self.is_by_value()) {
+            (true, _) => self.by_date(axis),
+            (false, true) => self.by_value(axis),
+            (false, false) => self.by_index(axis),
+        };
+        range.with_context(|| self.typed())
+    }
+
+    /// Those of them that are `stride` apart. The subcycle plays no part.
     pub fn indices(&self, axis: &Axis) -> Result<Indices> {
-        let range = if self.is_by_value() { self.by_value(axis) } else { self.by_index(axis) };
-        let range = range.with_context(|| format!("-d {}", self.text))?;
+        let range = axis.once_each(self.range(axis)?);
         let positions = Span::strided(0, range.len().div_ceil(self.stride), self.stride);
         Ok(range.pick(positions).map(|(_, run)| run).collect())
+    }
+
+    /// Whether the first value or date comes after the last.
+    pub fn runs_backwards(&self, axis: &Axis) -> bool {
+        match self.is_by_date() {
+            true => self.dates(axis).is_ok_and(|(range, _)| range.ends().nanos() < 0),
+            false => self.is_by_value() && self.values(axis).is_ok_and(|(min, max)| min > max),
+        }
+    }
+
+    /// Whether indices along time are so like years that they were probably meant as such.
+    pub fn looks_like_years(&self, axis: &Axis) -> bool {
+        let is_year = |bound: &Bound| matches!(bound, Bound::Index(index) if YEARS.contains(index));
+        axis.is_time && self.min.is_some() && self.min.iter().chain(&self.max).all(is_year)
     }
 
     /// Both ends in the coordinate's units; an open end is infinite.
@@ -124,7 +170,7 @@ impl Limit {
     }
 
     fn by_index(&self, axis: &Axis) -> Result<Indices> {
-        let Axis { name, len, .. } = *axis;
+        let (name, len) = (axis.name, axis.len());
         let position = |bound: &Option<Bound>| {
             let Some(Bound::Index(index)) = *bound else { return Ok(None) };
             let position = if index < 0 {
@@ -132,8 +178,13 @@ impl Limit {
             } else {
                 Some(index as usize)
             };
-            let hint =
-                if axis.len == 0 { "" } else { "; a coordinate value needs a decimal point" };
+            let hint = match len {
+                0 => "",
+                _ if self.looks_like_years(axis) => {
+                    "; to take years, give --years FIRST,LAST or dates"
+                }
+                _ => "; a coordinate value needs a decimal point",
+            };
             position.filter(|&position| position < len).map(Some).with_context(|| {
                 format!("the index is out of range: {name} has {len} elements{hint}")
             })
@@ -149,17 +200,15 @@ impl Limit {
     fn by_value(&self, axis: &Axis) -> Result<Indices> {
         let (min, max) = self.values(axis)?;
         let coordinate = axis.coordinate()?;
-        let those = |wanted: &dyn Fn(f64) -> bool| -> Indices {
-            (0..axis.len).filter(|&index| wanted(coordinate.values[index])).collect()
-        };
         let indices = if min == max {
+            // The nearest element is taken however far that is, which is often a slip of units.
+            let (low, high) = coordinate.extent();
+            let spacing = (high - low) / (axis.len() as f64 - 1.0);
+            let is_far = min < low - spacing || min > high + spacing;
+            ensure!(!is_far || axis.as_stored, "{}", far_outside(axis, &coordinate.describe()));
             coordinate.nearest(|value| value - min).into_iter().collect()
-        } else if min < max {
-            those(&|value| (min..=max).contains(&value))
         } else {
-            let mut parts = [those(&|value| value >= min), those(&|value| value <= max)];
-            parts.sort_by_key(|part| std::cmp::Reverse(part.iter().next()));
-            parts.iter().flat_map(Indices::runs).copied().collect()
+            in_range(&coordinate.values, min, max, |value| !value.is_nan())
         };
         ensure!(
             !indices.is_empty(),
@@ -169,4 +218,27 @@ impl Limit {
         );
         Ok(indices)
     }
+}
+
+/// The positions of the values from `min` to `max` or, if `min` is the greater, of those outside.
+pub(super) fn in_range<T: PartialOrd>(
+    values: &[T],
+    min: T,
+    max: T,
+    is_present: impl Fn(&T) -> bool,
+) -> Indices {
+    let those = |wanted: &dyn Fn(&T) -> bool| -> Indices {
+        (0..values.len()).filter(|&at| is_present(&values[at]) && wanted(&values[at])).collect()
+    };
+    if min <= max {
+        return those(&|value| min <= *value && *value <= max);
+    }
+    let mut parts = [those(&|value| *value >= min), those(&|value| *value <= max)];
+    parts.sort_by_key(|part| std::cmp::Reverse(part.iter().next()));
+    parts.iter().flat_map(Indices::runs).copied().collect()
+}
+
+/// The refusal of one value that no element is near. `extent` tells where the elements are.
+pub(super) fn far_outside(axis: &Axis, extent: &str) -> String {
+    format!("that is far outside {}; {extent}. --as-stored takes the nearest end", axis.name)
 }

@@ -2,34 +2,19 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Axis, Coordinate, Limit};
-use crate::dataset::{Encoding, FieldRef, InMemory, MissingRule, Number, Values, Variable};
-
-const TURN: f64 = 360.0;
+use super::{Axis, Limit};
+use crate::cf::angle::TURN;
+use crate::cf::{Encoding, MissingRule};
+use crate::dataset::{FieldRef, InMemory, Number, Values, Variable};
 
 /// An index, and the degrees to add to its longitude to bring that into the range asked for.
 pub(super) type Meridian = (usize, f64);
 
-/// Whether the attributes, or failing them the name, say that this is a longitude in degrees.
-fn is_longitude(name: &str, coordinate: &Coordinate) -> bool {
-    let units =
-        coordinate.units().to_lowercase().replace("degrees", "degree").replace(['_', ' '], "");
-    let is_so_named = ["lon", "longitude"].contains(&name.to_lowercase().as_str())
-        || coordinate
-            .attributes
-            .text("standard_name")
-            .is_some_and(|name| name.ends_with("longitude"));
-    matches!(units.as_str(), "degreeeast" | "degreee")
-        || (is_so_named && matches!(units.as_str(), "" | "degree"))
-}
-
 /// The meridians of a limit in another convention, in rising order. `None` for any other limit,
 /// and for one that selects the same without being read that way.
 pub(super) fn meridians(limit: &Limit, axis: &Axis) -> Result<Option<Vec<Meridian>>> {
-    let Some(coordinate) = axis
-        .coordinate
-        .as_ref()
-        .filter(|found| limit.is_by_value() && is_longitude(axis.name, found))
+    let Some(coordinate) =
+        axis.coordinate.as_ref().filter(|found| limit.is_by_value() && found.is_longitude)
     else {
         return Ok(None);
     };
@@ -46,7 +31,7 @@ pub(super) fn meridians(limit: &Limit, axis: &Axis) -> Result<Option<Vec<Meridia
     let mut chosen: Vec<Meridian> = if min == max {
         let shift = |value: f64| ((min - value) / TURN).round() * TURN;
         let nearest = coordinate.nearest(|value| value + shift(value) - min);
-        let spacing = (high - low) / (axis.len as f64 - 1.0).max(1.0);
+        let spacing = (high - low) / (axis.len() as f64 - 1.0).max(1.0);
         let meridian = nearest.map(|index| (index, shift(coordinate.values[index])));
         meridian
             .filter(|&(index, shift)| (coordinate.values[index] + shift - min).abs() <= spacing)
@@ -82,11 +67,8 @@ pub(super) fn shifted(variable: &Variable, field: &FieldRef, shifts: &[f64]) -> 
             variable.name
         )
     };
-    ensure!(
-        Encoding::of(variable, MissingRule::Fill).decoded() == variable.ty
-            && variable.attributes.get("scale_factor").is_none(),
-        remedy()
-    );
+    let encoding = Encoding::of(variable, MissingRule::Fill);
+    ensure!(encoding.raw == variable.ty && encoding.packing.is_none(), remedy());
     let stored = field.read_all()?.to_f64();
     let rows = stored.chunks((stored.len() / shifts.len()).max(1)).zip(shifts);
     let moved: Vec<Number> = rows

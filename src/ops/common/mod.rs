@@ -11,12 +11,13 @@
 //! ```
 
 mod append;
-mod associated;
+mod appended_places;
 mod auxiliary;
 mod axis;
 mod chunking;
 mod compression;
 mod convert;
+mod dates;
 mod draft;
 mod extraction;
 mod group_edit;
@@ -31,7 +32,6 @@ mod request;
 mod rounding;
 mod selection;
 
-pub use associated::{Scope, coordinate_like, named_in};
 pub use auxiliary::GeoBox;
 pub use axis::{Axis, Coordinate};
 pub use chunking::Chunking;

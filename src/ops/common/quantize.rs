@@ -6,9 +6,9 @@ use anyhow::{Context, Error, Result, ensure};
 
 use super::rounding::to_decimal_places;
 use super::{Algorithm, Pattern};
+use crate::cf::{Encoding, MissingRule, Reference};
 use crate::dataset::{
-    Attributes, DataType, Element, Encoding, GroupId, MissingRule, Number, Region, Values,
-    Variable, did_you_mean,
+    Attributes, DataType, Element, GroupId, Number, Region, Values, Variable, did_you_mean,
 };
 use crate::with_element;
 
@@ -96,6 +96,7 @@ pub(super) struct Quantizer {
     /// The explicit bits in the significand of the variable's type.
     width: u32,
     missing: Vec<Number>,
+    valid: std::ops::RangeInclusive<f64>,
 }
 
 impl Quantizer {
@@ -133,7 +134,7 @@ impl Quantizer {
             return None;
         }
         if matches!(precision, Precision::Significant(_)) {
-            attributes.set_text("quantization", CONTAINER);
+            Reference::Quantization.set(attributes, CONTAINER);
         }
         attributes.set(name, Values::from_slice(&[level]));
         if name == "quantization_nsb" {
@@ -141,8 +142,10 @@ impl Quantizer {
                 Values::from_numbers(variable.ty, &[Number::Float(0.5_f64.powi(level + 1))])?;
             attributes.set("quantization_maximum_relative_error", error);
         }
-        let missing = encoding.declared.into_iter().chain(encoding.implied).collect();
-        Some(Self { algorithm, precision, width, missing })
+        let (low, high) = encoding.valid.unwrap_or((f64::MIN, f64::MAX));
+        let missing =
+            encoding.declared.into_iter().chain(encoding.implied).chain(encoding.codes).collect();
+        Some(Self { algorithm, precision, width, missing, valid: low..=high })
     }
 
     pub(super) fn needs_container(&self) -> bool {
@@ -173,8 +176,10 @@ impl Quantizer {
                 }
                 Precision::Decimal(places) => to_decimal_places(value, places),
             });
-            // A value that would round out of its type's range, or onto a missing one, stays exact.
-            if rounded.to_f64().is_finite() && !self.missing.contains(&rounded) {
+            // A value that would round out of its type, across an end of its valid range, or onto a
+            // missing one, stays exact.
+            let keeps_side = self.valid.contains(&rounded.to_f64()) == self.valid.contains(&value);
+            if keeps_side && rounded.to_f64().is_finite() && !self.missing.contains(&rounded) {
                 *element = T::from_number(rounded).unwrap_or(*element);
             }
         }

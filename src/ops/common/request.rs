@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, ensure};
 
 use super::{Chunking, Compression, Extraction, GroupEdit, Hyperslabs, Provenance, Quantization};
-use crate::dataset::{Format, MissingRule};
+use crate::cf::MissingRule;
+use crate::dataset::Format;
 use crate::ops::Context;
 
 #[derive(Clone, Debug, Default)]
@@ -44,6 +45,11 @@ pub struct StorageOptions {
 }
 
 impl Request {
+    /// Whether values meet by position and as they are stored, as in NCO.
+    pub fn as_stored(&self) -> bool {
+        self.hyperslabs.as_stored
+    }
+
     pub fn first_input(&self) -> Result<&Path> {
         self.inputs.first().map(PathBuf::as_path).context("no input file is named")
     }

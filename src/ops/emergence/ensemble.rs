@@ -9,6 +9,7 @@ use super::method::statistics::quantile;
 use super::output::Document;
 use super::provenance::Record;
 use super::settings::{Settings, global};
+use crate::cf::Quantity;
 use crate::dataset::{DataType, Header};
 use crate::io::Dataset;
 use crate::ops::Context;
@@ -62,9 +63,10 @@ impl Ensemble {
             let other = settings_of(&context.files.open(path)?)?;
             if let Some((name, text)) = other.iter().find(|entry| !settings.contains(entry)) {
                 let (path, first) = (path.display(), dataset.path.display());
-                context
-                    .notices
-                    .warn(format!("{path} was made with --{name} {text}, and {first} was not"));
+                ensure!(
+                    request.as_stored(),
+                    "{path} was made with --{name} {text}, and {first} was not; analyse them alike, or give --as-stored to summarise them all the same"
+                );
             }
         }
 
@@ -87,14 +89,8 @@ impl Ensemble {
         };
         let first =
             Selection::new(dataset.clone(), &extraction, &request.hyperslabs, &context.notices)?;
-        let joining = Joining {
-            first: &first,
-            variables: &variables,
-            along: &[],
-            hyperslabs: &request.hyperslabs,
-            rule: request.missing,
-            context,
-        };
+        let joining =
+            Joining::new(&first, &variables, &request.hyperslabs, request.missing, context);
         let series = Series::open(&joining, &request.inputs)?;
         let stacks =
             variables.map(|var| series.decoded(var).remarked(DataType::Float, Gaps::NAN).field);
@@ -112,7 +108,7 @@ impl Ensemble {
         let mut document = Document::new(request, context, &first, variables[0], None)?;
         MAPS.iter()
             .zip(&job.maps)
-            .for_each(|(map, values)| document.add_map(map, "", values.clone()));
+            .for_each(|(map, values)| document.add_map(map, &Quantity::default(), values.clone()));
         let members = request.inputs.len();
         let recorded = [vec![("members", members.to_string())], settings].concat();
         record.attach(

@@ -14,6 +14,8 @@ pub enum Units {
     None,
     Named(&'static str),
     Index,
+    /// A change or a spread of the index.
+    IndexDifference,
     IndexPerYear,
 }
 
@@ -47,6 +49,7 @@ type Getter = fn(&Outcome) -> Option<f64>;
 fn maps_of(method: Method) -> Vec<(Map, Getter)> {
     let year = |name, long_name| Map::year(name, long_name, DataType::Int);
     let amount = |name, long_name| Map::amount(name, long_name, Units::Index);
+    let change = |name, long_name| Map::amount(name, long_name, Units::IndexDifference);
     let rate = |name, long_name| Map::amount(name, long_name, Units::IndexPerYear);
     let all: [(Map, Getter); 11] = [
         (year("toe", "time of emergence"), |cell| cell.toe.map(f64::from)),
@@ -70,10 +73,10 @@ fn maps_of(method: Method) -> Vec<(Map, Getter)> {
         (rate("slope_ci", "half-width of the confidence interval of the slope"), |cell| {
             cell.slope_ci
         }),
-        (amount("signal", "smooth change from the history period in the last year"), |cell| {
+        (change("signal", "smooth change from the history period in the last year"), |cell| {
             cell.signal
         }),
-        (amount("noise", "standard deviation of the residuals"), |cell| cell.noise),
+        (change("noise", "standard deviation of the residuals"), |cell| cell.noise),
     ];
     let is_defined = |name| match name {
         "toe" | "status" => true,

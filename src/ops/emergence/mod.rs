@@ -27,4 +27,4 @@ pub use parameters::{Band, Method, Parameters, Period};
 pub use provenance::Record;
 pub use saved::{CellReport, Projection, SavedIndex};
 pub use settings::{Settings, is_output};
-pub use variables::{data_variables, only_variable, read_numbers};
+pub use variables::{data_variables, only_variable};

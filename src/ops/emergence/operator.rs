@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result, ensure};
 
 use super::coverage;
-use super::index::{Definition, IndexKind, IndexPlan, Timeline};
+use super::index::{Definition, IndexKind, IndexPlan, Years};
 use super::input::{Choice, Input};
 use super::maps::{self, Map, Units};
 use super::method::{Analysis, Status};
@@ -14,10 +14,12 @@ use super::output::Document;
 use super::parameters::{Method, Parameters, Period};
 use super::provenance::Record;
 use super::settings::{Settings, attribute, global, is_output};
-use super::variables::decoded;
-use crate::dataset::{DataType, Field, FieldRef, Header, InMemory, MissingRule, Values, Work};
+use crate::cf::MissingRule;
+use crate::cf::{Quantity, Source};
+use crate::dataset::{DataType, Field, FieldRef, Header, InMemory, Values, Work};
 use crate::io::Dataset;
 use crate::ops::Context;
+use crate::ops::arithmetic::decoded;
 use crate::ops::common::{Extraction, Hyperslabs, Request};
 use crate::plan::{self, Gaps, Job, Notices, Report, Scratch, Step};
 
@@ -30,6 +32,8 @@ pub struct Emergence {
     pub typed: Vec<(String, String)>,
     /// A file with a global mean series.
     pub global: Option<PathBuf>,
+    /// Take each time that repeats from the file that begins earlier.
+    pub drop_overlap: bool,
 }
 
 impl Emergence {
@@ -56,9 +60,10 @@ impl Emergence {
             extraction: &extraction,
             hyperslabs: &request.hyperslabs,
             missing: request.missing,
+            drop_overlap: self.drop_overlap,
         };
         let input = Input::open(dataset.clone(), &request.inputs, &choice, context)?;
-        let timeline = Timeline::new(&input.steps, &definition, &input.label(), &context.notices)?;
+        let timeline = Years::new(&input, &definition, &context.notices)?;
         let years = timeline.period;
         check_coverage(&timeline, &settings, &input.label(), &context.notices)?;
         let analysis = Analysis::new(parameters.clone(), years)?;
@@ -70,21 +75,21 @@ impl Emergence {
         let (analysis, maps) = maps::analyse(index.clone(), analysis, world.clone());
 
         let header = input.first.header();
-        let text = |name| input.variable().attributes.text(name).unwrap_or_default();
+        let own = &input.variable().attributes;
         let ((meaning, units), name) = match saved {
             Some(_) => (
-                (text("long_name"), text("units")),
+                (own.long_name().unwrap_or_default(), Quantity::of(own)),
                 global(header).text(&attribute("variable")).unwrap_or_default(),
             ),
             None => (definition.describe(input.variable()), input.label()),
         };
         let mut document =
             Document::new(request, context, &input.first, input.var, Some(input.time_dimension()))?;
-        document.add_years(years, input.time, input.steps.units)?;
+        document.add_years(years, input.time_dimension(), input.dates()?.units()?)?;
         for (map, values) in maps.iter().zip(&analysis.maps) {
             document.add_map(map, &units, values.clone());
         }
-        let thresholds = thresholds.map(|field| (field, text("units")));
+        let thresholds = thresholds.map(|field| (field, Quantity::of(own)));
         if let Some((field, units)) =
             if saved.is_some() { saved_thresholds(&input)? } else { thresholds }
         {
@@ -97,9 +102,9 @@ impl Emergence {
             document.add_map(&map, &units, field);
         }
         if let Some(world) = world {
-            document.add_series(GLOBAL_MEAN, &[("long_name", "yearly global mean")], world);
+            document.add_series(GLOBAL_MEAN, "yearly global mean", &Quantity::default(), world);
         }
-        document.add_series("index", &[("long_name", &meaning), ("units", &units)], index);
+        document.add_series("index", &meaning, &units, index);
         let recorded = [vec![("variable", name)], settings.entries()].concat();
         record.attach(
             recorded,
@@ -171,6 +176,7 @@ impl Emergence {
             extraction: &extraction,
             hyperslabs: &Hyperslabs::default(),
             missing: self.request.missing,
+            drop_overlap: self.drop_overlap,
         };
         let plan = plan_global_mean(dataset, &choice, parameters.history, years, context);
         plan.map(Some).with_context(|| {
@@ -201,9 +207,9 @@ fn plan_global_mean(
     let paths = [dataset.path.clone()];
     let input = Input::open(dataset, &paths, choice, context)?;
     let (label, definition) = (input.label(), yearly_mean());
-    let cells = input.data.field.elements() / input.steps.instants.len();
+    let cells = input.data.field.elements() / input.dates()?.len();
     ensure!(cells == 1, "{label} has {cells} values at each time");
-    let timeline = Timeline::new(&input.steps, &definition, &label, &context.notices)?;
+    let timeline = Years::new(&input, &definition, &context.notices)?;
     coverage::check(&[("history", history)], &timeline.years_where(|year| !year.steps.is_empty()))?;
     let own = timeline.period;
     let IndexPlan { job, index, .. } =
@@ -217,7 +223,7 @@ fn plan_global_mean(
 }
 
 /// The percentile thresholds that a saved index was counted against, and their units.
-fn saved_thresholds(input: &Input) -> Result<Option<(FieldRef, String)>> {
+fn saved_thresholds(input: &Input) -> Result<Option<(FieldRef, Quantity)>> {
     let header = input.first.header();
     let cells = input.variable().dims.iter().filter(|&&dim| dim != input.time_dimension());
     let found = header.find_variable(Header::ROOT, "threshold");
@@ -225,13 +231,13 @@ fn saved_thresholds(input: &Input) -> Result<Option<(FieldRef, String)>> {
         return Ok(None);
     };
     let values = decoded(&input.first, var, MissingRule::Standard, &Notices::default())?;
-    let units = header.variables[var].attributes.text("units").unwrap_or_default();
+    let units = input.first.view().quantity(var);
     Ok(Some((values.remarked(DataType::Double, Gaps::NAN).field, units)))
 }
 
 /// Refuses periods that the inputs lack, and warns of years in them that are missing everywhere.
 fn check_coverage(
-    timeline: &Timeline,
+    timeline: &Years,
     settings: &Settings,
     label: &str,
     notices: &Notices,

@@ -6,14 +6,15 @@ use super::maps::{Map, Units};
 use super::method::Status;
 use super::parameters::Period;
 use super::settings::PREFIX;
-use crate::dataset::calendar::DateTime;
-use crate::dataset::time::TimeUnits;
+use crate::cf::calendar::DateTime;
+use crate::cf::time::TimeUnits;
+use crate::cf::{Encoding, Marker, MissingRule, Quantity, Reference, Source};
 use crate::dataset::{
-    Attributes, DataType, DimId, Dimension, Encoding, FieldRef, Header, InMemory, MissingRule,
-    Number, Storage, Values, VarId, Variable,
+    Attributes, DataType, DimId, Dimension, FieldRef, Header, InMemory, Number, Storage, Values,
+    VarId, Variable,
 };
 use crate::ops::Context;
-use crate::ops::common::{Draft, Request, Scope, Selection, coordinate_like};
+use crate::ops::common::{Draft, Request, Selection};
 use crate::plan::{Decoded, Gaps, Notices, Output, Store};
 
 const FLOAT_FILL: f64 = 1e20;
@@ -28,12 +29,7 @@ pub struct Document<'a> {
     years: Option<DimId>,
 }
 
-fn variable(name: &str, ty: DataType, dims: Vec<DimId>, texts: &[(&str, &str)]) -> Variable {
-    let mut attributes = Attributes::default();
-    texts
-        .iter()
-        .filter(|(_, text)| !text.is_empty())
-        .for_each(|(name, text)| attributes.set_text(name, text));
+fn variable(name: &str, ty: DataType, dims: Vec<DimId>, attributes: Attributes) -> Variable {
     Variable {
         group: Header::ROOT,
         name: name.to_owned(),
@@ -42,6 +38,13 @@ fn variable(name: &str, ty: DataType, dims: Vec<DimId>, texts: &[(&str, &str)]) 
         attributes,
         storage: Storage::default(),
     }
+}
+
+fn labelled(long_name: &str, quantity: &Quantity) -> Attributes {
+    let mut attributes = Attributes::default();
+    attributes.set_long_name(long_name);
+    quantity.write(&mut attributes);
+    attributes
 }
 
 impl<'a> Document<'a> {
@@ -67,7 +70,7 @@ impl<'a> Document<'a> {
             source.dims.iter().copied().filter(|&dim| Some(dim) != time).collect();
 
         // Files often leave the places of their stations out of a variable's `coordinates`.
-        let (scope, locates) = (Scope::new(header), coordinate_like(header));
+        let (scope, locates) = (input.view(), input.view().locators());
         let is_on_cells =
             |other: VarId| header.variables[other].dims.iter().all(|dim| cells.contains(dim));
         let is_unlisted = |&other: &VarId| {
@@ -79,7 +82,7 @@ impl<'a> Document<'a> {
                 && !request.extraction.no_associated
         };
         let unlisted: Vec<VarId> = (0..locates.len()).filter(is_unlisted).collect();
-        let bounds = unlisted.iter().flat_map(|&other| scope.referenced(other, "bounds"));
+        let bounds = unlisted.iter().flat_map(|&other| scope.referenced(other, Reference::Bounds));
         let mut copied: Vec<VarId> =
             input.variables.iter().chain(&unlisted).copied().chain(bounds).collect();
         copied.retain(|&other| {
@@ -92,28 +95,20 @@ impl<'a> Document<'a> {
             draft.variable_mut(slot).group = Header::ROOT;
         }
 
-        let mut auxiliary = [scope.referenced(var, "coordinates"), unlisted].concat();
+        let mut auxiliary = [scope.referenced(var, Reference::Coordinates), unlisted].concat();
         auxiliary.retain(|&other| copied.contains(&other) && !header.is_coordinate(other));
         auxiliary.sort();
         auxiliary.dedup();
         let names: Vec<&str> =
             auxiliary.iter().map(|&other| header.variables[other].name.as_str()).collect();
-        let kept = |name| {
-            let present = scope.referenced(var, name).iter().any(|other| copied.contains(other));
-            source.attributes.text(name).filter(|_| present).unwrap_or_default()
-        };
-        let placing = [
-            ("coordinates", &names.join(" ")),
-            ("grid_mapping", &kept("grid_mapping")),
-            ("cell_measures", &kept("cell_measures")),
-        ];
-        let placing = variable(
-            "",
-            DataType::Byte,
-            Vec::new(),
-            &placing.map(|(name, text)| (name, text.as_str())),
-        )
-        .attributes;
+        let mut placing = Attributes::default();
+        Reference::Coordinates.set(&mut placing, &names.join(" "));
+        for reference in [Reference::GridMapping, Reference::CellMeasures] {
+            if scope.referenced(var, reference).iter().any(|other| copied.contains(other)) {
+                reference
+                    .set(&mut placing, &reference.text(&source.attributes).unwrap_or_default());
+            }
+        }
         Ok(Self { draft, input, notices: &context.notices, cells, placing, years: None })
     }
 
@@ -121,10 +116,15 @@ impl<'a> Document<'a> {
         &mut self.draft.groups[Header::ROOT].attributes
     }
 
-    /// Adds a step for each year, in the units and calendar of the input's variable `time`.
-    pub fn add_years(&mut self, period: Period, time: VarId, units: TimeUnits) -> Result<()> {
-        let source = &self.input.header().variables[time];
-        let dim = source.dims[0];
+    /// Adds a step for each year, along the input's time dimension and in its `units`.
+    pub fn add_years(&mut self, period: Period, dim: DimId, mut units: TimeUnits) -> Result<()> {
+        let view = self.input.view();
+        let mut spelling = view.quantity(view.dated_axis(dim)?.var).text().to_owned();
+        // Dates that the input gives as text have no units to follow.
+        if TimeUnits::in_calendar(&spelling, units.calendar).ok() != Some(units) {
+            spelling = format!("days since {:04}-01-01", period.first);
+            units = TimeUnits::in_calendar(&spelling, units.calendar)?;
+        }
         self.draft.dimensions[dim].len = period.count();
         let name = self.draft.dimensions[dim].name.clone();
         let ends = self.draft.add_dimension(Dimension {
@@ -140,29 +140,25 @@ impl<'a> Document<'a> {
             .flat_map(|year| [first_of(year, 1), first_of(year + 1, 1)])
             .collect::<Result<Vec<_>>>()?;
 
-        let (bounds_name, spelling) =
-            (format!("{name}_bnds"), source.attributes.text("units").unwrap_or_default());
-        let calendar = units.calendar.to_string();
-        let texts = [
-            ("standard_name", "time"),
-            ("axis", "T"),
-            ("units", &spelling),
-            ("calendar", &calendar),
-            ("bounds", &bounds_name),
-        ];
+        let bounds_name = format!("{name}_bnds");
         let count = period.count();
         self.draft.transfer(
-            variable(&name, DataType::Double, vec![dim], &texts),
+            variable(
+                &name,
+                DataType::Double,
+                vec![dim],
+                Attributes::of_time(&spelling, units.calendar, &bounds_name),
+            ),
             InMemory::field(&[count], Values::from_slice(&middles)),
         );
         self.draft.transfer(
-            variable(&bounds_name, DataType::Double, vec![dim, ends], &[]),
+            variable(&bounds_name, DataType::Double, vec![dim, ends], Attributes::default()),
             InMemory::field(&[count, 2], Values::from_slice(&bounds)),
         );
         if name != "year" {
             let years = Values::from_slice(&period.years().collect::<Vec<_>>());
             self.draft.transfer(
-                variable("year", DataType::Int, vec![dim], &[("long_name", "year")]),
+                variable("year", DataType::Int, vec![dim], labelled("year", &Quantity::default())),
                 InMemory::field(&[count], years),
             );
         }
@@ -170,44 +166,47 @@ impl<'a> Document<'a> {
         Ok(())
     }
 
-    pub fn add_map(&mut self, map: &Map, index_units: &str, values: FieldRef) {
-        let units = match map.units {
-            Units::None => String::new(),
-            Units::Named(units) => units.to_owned(),
-            Units::Index => index_units.to_owned(),
-            Units::IndexPerYear if ["", "1"].contains(&index_units) => "year-1".to_owned(),
-            Units::IndexPerYear => format!("{index_units} year-1"),
+    pub fn add_map(&mut self, map: &Map, index: &Quantity, values: FieldRef) {
+        let year = Quantity { is_difference: true, ..Quantity::in_units("year") };
+        let quantity = match map.units {
+            Units::None => Quantity::default(),
+            Units::Named(units) => Quantity::in_units(units),
+            Units::Index => index.clone(),
+            Units::IndexDifference => index.difference(),
+            Units::IndexPerYear => {
+                index.clone().or(Quantity::in_units("1")).difference().times(&year, -1)
+            }
         };
-        let mut variable = variable(
-            map.name,
-            map.ty,
-            self.cells.clone(),
-            &[("long_name", map.long_name), ("units", &units)],
-        );
+        let mut variable =
+            variable(map.name, map.ty, self.cells.clone(), labelled(map.long_name, &quantity));
         if map.name == Map::STATUS.name {
-            variable
-                .attributes
-                .set("flag_values", Values::from_slice(&Status::ALL.map(|status| status as i8)));
-            variable.attributes.set_text("flag_meanings", "no_data no_emergence upward downward");
+            let codes = Values::from_slice(&Status::ALL.map(|status| status as i8));
+            variable.attributes.set_categories(codes, "no_data no_emergence upward downward");
         }
         variable.attributes.0.extend(self.placing.0.clone());
         self.add(variable, values);
     }
 
     /// Adds floats by year, for each cell if `values` has more than that one axis.
-    pub fn add_series(&mut self, name: &str, texts: &[(&str, &str)], values: FieldRef) {
+    pub fn add_series(
+        &mut self,
+        name: &str,
+        long_name: &str,
+        quantity: &Quantity,
+        values: FieldRef,
+    ) {
         let cells = self.cells.iter().take(values.shape().len() - 1);
         let mut variable = variable(
             name,
             DataType::Float,
             self.years.iter().chain(cells).copied().collect(),
-            texts,
+            labelled(long_name, quantity),
         );
         if variable.dims.len() > self.cells.len() {
             variable.attributes.0.extend(self.placing.0.clone());
         }
-        let listed = variable.attributes.text("coordinates").unwrap_or_default();
-        variable.attributes.set_text("coordinates", format!("year {listed}").trim_end());
+        let listed = Reference::Coordinates.text(&variable.attributes).unwrap_or_default();
+        Reference::Coordinates.set(&mut variable.attributes, format!("year {listed}").trim_end());
         self.add(variable, values);
     }
 
@@ -219,7 +218,7 @@ impl<'a> Document<'a> {
             _ => Some(Number::Float(FLOAT_FILL)),
         };
         if let Some(fill) = fill.and_then(|fill| Values::from_numbers(variable.ty, &[fill])) {
-            variable.attributes.set("_FillValue", fill);
+            Marker::Fill.set(&mut variable.attributes, fill);
         }
         let store = Store::new(
             Encoding::of(&variable, MissingRule::Standard),
@@ -230,7 +229,8 @@ impl<'a> Document<'a> {
     }
 
     pub fn finish(mut self, title: &str, summary: &str) -> Result<Output> {
-        for (name, text) in [("Conventions", "CF-1.8"), ("title", title), ("summary", summary)] {
+        self.global().declare_conventions();
+        for (name, text) in [("title", title), ("summary", summary)] {
             self.global().set_text(name, text);
         }
         self.draft.finish()

@@ -11,10 +11,12 @@ use super::method::{Analysis, Buffers, GlobalMean, Outcome};
 use super::operator::GLOBAL_MEAN;
 use super::parameters::{Method, Parameters, Period};
 use super::settings::Settings;
-use super::variables::{decoded, read_numbers};
-use crate::dataset::{Cut, DataType, Header, MissingRule};
+use crate::cf::MissingRule;
+use crate::cf::Source;
+use crate::dataset::{Cut, DataType, Header};
 use crate::io::{Dataset, Files};
-use crate::ops::common::{Hyperslabs, Selection};
+use crate::ops::arithmetic::decoded;
+use crate::ops::common::Selection;
 use crate::plan::{BLOCK_BYTES, Gaps, Grid, Notices};
 
 pub struct SavedIndex {
@@ -62,15 +64,14 @@ impl SavedIndex {
         let (header, quiet) = (dataset.header.clone(), Notices::default());
         let settings =
             Settings::saved(&header)?.context("it is not an output of toe with a yearly index")?;
-        let selection =
-            Selection::of_variables(dataset.clone(), Vec::new(), &Hyperslabs::default(), &quiet)?;
+        let selection = Selection::whole(dataset.clone(), Vec::new());
         let find = |name| {
             header
                 .find_variable(Header::ROOT, name)
                 .with_context(|| format!("it has no variable {name}"))
         };
         let (index, year) = (find("index")?, find("year")?);
-        let numbers = read_numbers(&selection, year, MissingRule::Standard)?;
+        let numbers = selection.numbers(year)?;
         let is_as_written = header.variables[index].dims.first()
             == header.variables[year].dims.first()
             && !header.variables[year].dims.is_empty()
@@ -100,15 +101,15 @@ impl SavedIndex {
         let global = global
             .map(|var| anyhow::Ok(floats(var)?.read_all()?.as_slice().to_vec()))
             .transpose()?;
-        let text = |name| header.variables[index].attributes.text(name).unwrap_or_default();
+        let attributes = &header.variables[index].attributes;
         let shape = header.shape(index).split_off(1);
         Ok(Self {
             dataset,
             settings,
             years,
             shape,
-            meaning: text("long_name"),
-            units: text("units"),
+            meaning: attributes.long_name().unwrap_or_default(),
+            units: attributes.units().unwrap_or_default(),
             values,
             global,
         })

@@ -1,14 +1,15 @@
-//! Which of a file's variables hold data, and their values as plain numbers.
+//! Which of a file's variables hold data.
 
 use anyhow::{Context, Result, ensure};
 
-use crate::dataset::{Encoding, Header, MissingRule, VarId};
-use crate::ops::common::{Extraction, Scope, Selection, coordinate_like};
-use crate::plan::{self, Decoded, Notices};
+use crate::cf::View;
+use crate::dataset::{Header, VarId};
+use crate::ops::common::Extraction;
+use crate::plan::Notices;
 
 /// The numeric variables that `-v` names or, without it, the data of the highest rank.
 pub fn data_variables(
-    header: &Header,
+    header: &View,
     extraction: &Extraction,
     notices: &Notices,
 ) -> Result<Vec<VarId>> {
@@ -16,17 +17,8 @@ pub fn data_variables(
     let (mut vars, _) = alone.resolve(header, notices)?;
     vars.retain(|&var| header.variables[var].ty.is_numeric());
     if extraction.variables.is_empty() || extraction.exclude {
-        let (mut describes, scope) = (coordinate_like(header), Scope::new(header));
-        for var in 0..describes.len() {
-            let attributes = ["cell_measures", "ancillary_variables", "formula_terms"].into_iter();
-            attributes
-                .flat_map(|name| scope.referenced(var, name))
-                .for_each(|other| describes[other] = true);
-        }
-        let is_bounds = |var: VarId| {
-            ["_bnds", "_bounds"].iter().any(|end| header.variables[var].name.ends_with(end))
-        };
-        vars.retain(|&var| !describes[var] && !is_bounds(var));
+        let describes = header.descriptors();
+        vars.retain(|&var| !describes[var]);
         let highest = vars.iter().map(|&var| header.variables[var].dims.len()).max();
         vars.retain(|&var| Some(header.variables[var].dims.len()) == highest);
     }
@@ -45,25 +37,4 @@ pub fn only_variable(header: &Header, candidates: &[VarId]) -> Result<VarId> {
         names[0]
     );
     Ok(first)
-}
-
-/// The selected values of a numeric variable.
-pub fn decoded(
-    selection: &Selection,
-    var: VarId,
-    rule: MissingRule,
-    notices: &Notices,
-) -> Result<Decoded> {
-    let (variable, label) = (selection.variable(var), selection.header().label(var));
-    ensure!(
-        variable.ty.is_numeric(),
-        "{}: {label} is not numeric",
-        selection.dataset.path.display()
-    );
-    Ok(plan::decode(selection.field(var)?, &Encoding::of(&variable, rule), &label, notices))
-}
-
-/// The selected values of a small variable, unpacked, with NaN where they are missing.
-pub fn read_numbers(selection: &Selection, var: VarId, rule: MissingRule) -> Result<Vec<f64>> {
-    decoded(selection, var, rule, &Notices::default())?.read_f64()
 }

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use rayon::prelude::*;
 
+use crate::cf::Source;
 use crate::dataset::{
     Attributes, DataType, Dimension, FieldRef, Format, Group, GroupId, Header, Variable,
 };
 use crate::io::Dataset;
-use crate::ops::common::{Draft, GroupEdit, Hyperslabs, Request, Selection};
+use crate::ops::common::{Draft, GroupEdit, Request, Selection};
 use crate::ops::{Context, Operator};
 use crate::plan::Plan;
 
@@ -80,8 +81,7 @@ impl Operator for Aggregate {
         let all = (0..union.fields.len()).collect();
         let groups = (0..union.header.groups.len()).collect();
         let dataset = Dataset::in_memory(request.first_input()?, union.header, union.fields);
-        let mut whole =
-            Selection::of_variables(dataset, all, &Hyperslabs::default(), &context.notices)?;
+        let mut whole = Selection::whole(dataset, all);
         whole.groups = groups;
         let mut draft = Draft::new(request, context, &whole);
         for &var in &whole.variables {

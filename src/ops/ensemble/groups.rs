@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context as _, Result, bail, ensure};
 
 use super::Statistics;
+use crate::cf::{Source, View};
 use crate::dataset::{Group, GroupId, Header, VarId, Variable};
 use crate::io::Dataset;
 use crate::ops::Context;
-use crate::ops::arithmetic::{Role, roles};
-use crate::ops::common::{Draft, Extraction, Scope, Selection};
+use crate::ops::common::{Draft, Extraction, Selection};
 use crate::ops::series::{Series, Weights, factor};
 
 /// By the path of their parent, the leaf groups that hold any of `variables`.
@@ -39,8 +39,8 @@ pub(super) fn plan(
     suffix: Option<&str>,
     context: &Context,
 ) -> Result<()> {
-    let (header, roles) = (first.header(), roles(first.header()));
-    let weights = match nces.averaging.applied_weights(&context.notices) {
+    let header = first.header();
+    let weights = match &nces.averaging.weights {
         Some(Weights::Variable(_)) => {
             bail!("with --nsm_grp, -w takes a list of one weight for each file")
         }
@@ -58,7 +58,7 @@ pub(super) fn plan(
             true => (0..dataset.header.variables.len()).collect(),
             false => {
                 by_group
-                    .resolve(&dataset.header, &context.notices)
+                    .resolve(&View::new(dataset.header.clone()), &context.notices)
                     .with_context(|| path.display().to_string())?
                     .0
             }
@@ -99,7 +99,7 @@ pub(super) fn plan(
     }
     for (parent, _, template) in ensembles {
         let operands: Vec<VarId> =
-            template.iter().copied().filter(|&var| roles[var] == Role::Data).collect();
+            template.iter().copied().filter(|&var| nces.computes(first, var)).collect();
         let (mut found, mut member_weights) = (Vec::new(), Vec::new());
         for (file, input) in inputs.iter().enumerate() {
             found.extend(twins(header, &operands, input, parent)?);
@@ -110,8 +110,8 @@ pub(super) fn plan(
         let group = destination(draft, header, parent, suffix);
         for &var in template {
             let variable = Variable { group, ..first.variable(var) };
-            match roles[var] == Role::Data {
-                true => nces.reduce(draft, &series, var, variable, weights.clone()),
+            match nces.computes(first, var) {
+                true => nces.reduce(draft, &series, first, var, variable, weights.clone()),
                 false => drop(draft.transfer(variable, first.field(var)?)),
             }
         }
@@ -127,7 +127,7 @@ fn twins(
     parent: &str,
 ) -> Result<Vec<(Dataset, Vec<VarId>)>> {
     let Input { dataset, families } = input;
-    let scope = Scope::new(&dataset.header);
+    let scope = View::new(dataset.header.clone());
     let member = |&group: &GroupId| {
         let twin = |&var: &VarId| {
             let name = &first.variables[var].name;

@@ -4,15 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
+use crate::cf::models::cesm;
+use crate::cf::{Reference, Role, Source};
 use crate::dataset::{Attributes, Dimension, Header, VarId};
-use crate::ops::common::{Draft, Request, Selection, coordinate_like};
+use crate::ops::common::{Draft, Request, Selection};
 use crate::ops::series::{Joining, Series};
 use crate::ops::{Context, Operator};
 use crate::plan::Plan;
-
-/// Constants of the NCAR models, which NCO takes from the first input alone.
-const CONSTANTS: [&str; 9] =
-    ["ntrm", "ntrn", "ntrk", "ndbase", "nsbase", "nbdate", "nbsec", "mdt", "mhisf"];
 
 pub struct Stack {
     pub request: Request,
@@ -28,7 +26,7 @@ impl Operator for Stack {
         let Self { request, dimension: name, .. } = self;
         request.writable_output(context)?;
         let first = Selection::open(request, context)?;
-        let (header, path) = (first.header(), first.dataset.path.display());
+        let (header, path) = (first.view(), first.dataset.path.display());
         let taken = header.find_dimension(Header::ROOT, name);
         ensure!(
             taken.is_none_or(|dim| first
@@ -37,12 +35,12 @@ impl Operator for Stack {
                 .all(|&var| !header.variables[var].dims.contains(&dim))),
             "{path} has a dimension {name} already; name the new one with -u, or join along the old with ncrcat"
         );
-        let locates = coordinate_like(header);
+        let locates = header.locators();
         let is_stacked = |var: VarId| {
             let variable = &header.variables[var];
             // A scalar coordinate of the new dimension's name becomes its coordinate.
             let is_new_coordinate = variable.name == *name && variable.dims.is_empty();
-            is_new_coordinate || !(locates[var] || CONSTANTS.contains(&variable.name.as_str()))
+            is_new_coordinate || !(locates[var] || cesm::is_scalar(&variable.name))
         };
         let mut variables: Vec<VarId> =
             first.variables.iter().copied().filter(|&var| is_stacked(var)).collect();
@@ -50,19 +48,42 @@ impl Operator for Stack {
             !variables.is_empty(),
             "{path}: only coordinates are selected, and ncecat joins none of those"
         );
-        if let Some(coordinate) =
-            header.find_variable(Header::ROOT, name).filter(|&var| variables.contains(&var))
-        {
-            let bounds = header.variables[coordinate].attributes.text("bounds");
-            let bounds = bounds.and_then(|bounds| header.find_variable(Header::ROOT, &bounds));
-            variables.extend(bounds.filter(|bounds| first.variables.contains(bounds)));
+        let with_bounds = |variables: &mut Vec<VarId>, coordinate: VarId| {
+            let bounds = header.referenced(coordinate, Reference::Bounds);
+            variables.extend(
+                bounds.into_iter().filter(|it| first.variables.contains(it)).chain([coordinate]),
+            );
             variables.sort();
             variables.dedup();
+        };
+        if let Some(coordinate) =
+            header.find(Header::ROOT, name).filter(|var| variables.contains(var))
+        {
+            with_bounds(&mut variables, coordinate);
         }
-        let (hyperslabs, rule) = (&request.hyperslabs, request.missing);
-        let joining =
-            Joining { first: &first, variables: &variables, along: &[], hyperslabs, rule, context };
-        let series = Series::open(&joining, &request.inputs)?;
+        let is_auxiliary = |&var: &VarId| {
+            let is_time_axis = header.time_of(var).is_some_and(|(_, axis)| axis.var == var);
+            matches!(header.role(var), Role::Coordinate | Role::Text)
+                && !(request.as_stored() || is_time_axis || header.names_dimension(var))
+                && variables.binary_search(&var).is_err()
+        };
+        let auxiliary: Vec<VarId> = first.variables.iter().copied().filter(is_auxiliary).collect();
+        let open = |variables: &[VarId], stackable: &[VarId]| {
+            let plain =
+                Joining::new(&first, variables, &request.hyperslabs, request.missing, context);
+            Series::open(&Joining { stacks: true, stackable, ..plain }, &request.inputs)
+        };
+        let mut series = open(&variables, &auxiliary)?;
+        if !series.differing.is_empty() {
+            series.differing.iter().for_each(|&var| with_bounds(&mut variables, var));
+            let names: Vec<String> =
+                series.differing.iter().map(|&var| header.label(var)).collect();
+            context.notices.warn(format!(
+                "coordinates that differ between the inputs get the dimension {name} too: {}",
+                names.join(", ")
+            ));
+            series = open(&variables, &[])?;
+        }
 
         let mut draft = Draft::new(request, context, &first);
         if !self.global_attributes {

@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use super::groups;
-use crate::dataset::time::time_axis;
+use crate::cf::{Role, Source};
 use crate::dataset::{VarId, Variable};
-use crate::ops::arithmetic::{Role, roles};
 use crate::ops::common::{Draft, Request, Selection};
 use crate::ops::series::{Averaging, Climatology, Joining, Series, Weights, factor};
 use crate::ops::{Context, Operator};
@@ -54,22 +53,23 @@ impl Operator for Statistics {
 impl Statistics {
     fn across_files(&self, draft: &mut Draft, first: &Selection, context: &Context) -> Result<()> {
         let (header, paths) = (first.header(), &self.request.inputs);
-        let roles = roles(header);
         let mut variables: Vec<VarId> =
-            first.variables.iter().copied().filter(|&var| roles[var] == Role::Data).collect();
+            first.variables.iter().copied().filter(|&var| self.computes(first, var)).collect();
         ensure!(
             !variables.is_empty(),
             "{}: only coordinates, grid variables and text are selected, and nces computes none of those",
             first.dataset.path.display()
         );
         let rewrite = |climatology: Climatology| {
-            let time =
-                variables.iter().find_map(|&var| time_axis(header, var)).map(|(_, time)| time);
+            let time = variables
+                .iter()
+                .find_map(|&var| first.view().time_of(var))
+                .map(|(_, time)| time.var);
             climatology.axis(first, time, time.map_or(0, |time| first.shape(time)[0]), paths.len())
         };
         let rewritten = self.climatology.map(rewrite).transpose()?;
 
-        let weights = self.averaging.applied_weights(&context.notices);
+        let weights = self.averaging.weights.as_ref();
         let weight = weights.map(|weights| weights.variable(header)).transpose()?.flatten();
         if let Some(var) = weight {
             ensure!(
@@ -87,13 +87,19 @@ impl Statistics {
         for &var in &first.variables {
             if let Some(axis) = rewritten.as_ref().filter(|axis| axis.replaces(var)) {
                 axis.add(draft, first, var, &context.notices, |_| ());
-            } else if roles[var] == Role::Data {
-                self.reduce(draft, &series, var, first.variable(var), weights.clone());
+            } else if self.computes(first, var) {
+                self.reduce(draft, &series, first, var, first.variable(var), weights.clone());
             } else {
                 draft.copy(var)?;
             }
         }
         Ok(())
+    }
+
+    /// Even NCO's mean of a grid mapping would be no use.
+    pub(super) fn computes(&self, first: &Selection, var: VarId) -> bool {
+        let role = first.view().role(var);
+        role.is_operand(self.request.as_stored()) && role != Role::Mapping
     }
 
     pub(super) fn joining<'a>(
@@ -102,14 +108,7 @@ impl Statistics {
         variables: &'a [VarId],
         context: &'a Context,
     ) -> Joining<'a> {
-        Joining {
-            first,
-            variables,
-            along: &[],
-            hyperslabs: &self.request.hyperslabs,
-            rule: self.request.missing,
-            context,
-        }
+        Joining::new(first, variables, &self.request.hyperslabs, self.request.missing, context)
     }
 
     /// Adds `variable` as the statistic of the members' `var`.
@@ -117,12 +116,14 @@ impl Statistics {
         &self,
         draft: &mut Draft,
         series: &Series,
+        first: &Selection,
         var: VarId,
         mut variable: Variable,
         weights: Option<Factor>,
     ) {
-        let store = self.averaging.describe(series, var, &mut variable);
-        let reduction = self.averaging.reduction(series.decoded(var), vec![0], weights);
+        let store = self.averaging.describe(series, first.view(), var, &mut variable, false);
+        let method = self.averaging.method(first.view(), var);
+        let reduction = self.averaging.reduction(method, series.decoded(var), vec![0], weights);
         draft.add(variable, |header, id| Ok(Reduce::to_variable(header, id, reduction, store)));
     }
 }

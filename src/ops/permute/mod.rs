@@ -17,10 +17,11 @@ pub use policy::{Policy, TypeMap};
 use self::extent::Survey;
 use self::order::Order;
 use self::policy::Action;
-use super::arithmetic::{Computed, roles};
+use super::arithmetic::Computed;
 use super::common::{Draft, Request, Selection};
 use super::{Context, Operator};
-use crate::dataset::{DataType, Encoding, MissingRule, Values, VarId, Variable};
+use crate::cf::{Encoding, Marker, MissingRule, Source};
+use crate::dataset::{DataType, Values, VarId, Variable};
 use crate::plan::{self, Decoded, Job, Notice, Plan, Resume, Step, Store};
 
 #[derive(Clone)]
@@ -75,11 +76,27 @@ impl Operator for Permute {
 
 impl Permute {
     fn actions(&self, input: &Selection) -> Vec<(VarId, Action)> {
-        let (header, roles) = (input.header(), roles(input.header()));
+        let header = input.view();
         let action = |var: VarId, (policy, map)| {
             let variable = &header.variables[var];
             let encoding = Encoding::of(variable, self.request.missing);
-            policy::action(policy, map, roles[var], &encoding, plain_type(variable, &encoding))
+            match policy::action(
+                policy,
+                map,
+                header.role(var),
+                &encoding,
+                plain_type(variable, &encoding),
+            ) {
+                // Once packed, codes would read as the gaps of a measurement.
+                Action::Pack(_)
+                    if variable.attributes.has_flags()
+                        && encoding.codes.is_empty()
+                        && !self.request.as_stored() =>
+                {
+                    Action::Copy
+                }
+                action => action,
+            }
         };
         input
             .variables
@@ -95,7 +112,7 @@ impl Permute {
         rule: MissingRule,
         context: &Context,
     ) -> Result<Decoded> {
-        let mut encoding = Encoding::of(&input.variable(var), rule);
+        let mut encoding = input.view().encoding(var, rule);
         if let Some(packing) = encoding.packing.as_mut().filter(|_| self.hdf_packing) {
             packing.offset *= -packing.scale;
         }
@@ -124,16 +141,18 @@ impl Permute {
                 Action::Copy => input.field(var)?,
                 Action::Convert(ty) => {
                     // Between float types, what marked a gap still does.
-                    let rule = if encoding.packing.is_none() && rule == MissingRule::Standard {
+                    let rule = if encoding.packing.is_none() && rule != MissingRule::Valid {
                         MissingRule::Fill
                     } else {
                         rule
                     };
-                    let store = Computed { ty, rule, ..Computed::new(&encoding) }.describe(
+                    let mut store = Computed { ty, rule, ..Computed::new(&encoding) }.describe(
                         &mut variable,
                         &label,
                         &context.notices,
                     );
+                    // Values that the range excluded are copied, and it must go on excluding them.
+                    store.out_of_range.take_if(|_| rule == MissingRule::Fill);
                     if encoding.packing.is_none() {
                         convert_missing_value(&mut variable);
                     }
@@ -141,6 +160,9 @@ impl Permute {
                 }
                 Action::Pack(ty) => {
                     let plain = plain_type(&variable, &encoding);
+                    if !encoding.codes.is_empty() {
+                        variable.attributes.drop_categories();
+                    }
                     pack::describe(&mut variable, plain, ty, extents[&var])
                         .with_context(|| format!("{}: {label}", input.dataset.path.display()))?;
                     let mut store =
@@ -159,10 +181,7 @@ impl Permute {
 
 /// The type of a variable once unpacked. Integers that were packed with integers are so again.
 fn plain_type(variable: &Variable, encoding: &Encoding) -> DataType {
-    let mut types = ["scale_factor", "add_offset"]
-        .into_iter()
-        .filter_map(|name| variable.attributes.get(name))
-        .map(Values::ty);
+    let mut types = variable.attributes.packing_values().map(Values::ty);
     let first =
         types.next().filter(|&first| first.is_integer() && types.all(|other| other == first));
     first.filter(|_| encoding.raw.is_integer()).unwrap_or(encoding.decoded())
@@ -170,10 +189,10 @@ fn plain_type(variable: &Variable, encoding: &Encoding) -> DataType {
 
 /// Rounds `missing_value` as the data are rounded, so that it still equals them.
 fn convert_missing_value(variable: &mut Variable) {
-    let markers = variable.attributes.numbers("missing_value");
+    let markers = Marker::MissingValue.numbers(&variable.attributes);
     if let Some(converted) =
         Values::from_numbers(variable.ty, &markers).filter(|_| !markers.is_empty())
     {
-        variable.attributes.set("missing_value", converted);
+        Marker::MissingValue.set(&mut variable.attributes, converted);
     }
 }

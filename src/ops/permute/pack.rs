@@ -3,8 +3,8 @@
 use anyhow::{Context, Result, ensure};
 
 use super::extent::Extent;
-use crate::dataset::{DataType, Encoding, MissingRule, Number, Values, Variable};
-use crate::ops::arithmetic::{drop_ranges, replace_markers};
+use crate::cf::{Encoding, Marker, MissingRule};
+use crate::dataset::{DataType, Number, Values, Variable};
 
 /// Turns a variable whose values have type `plain` and span `extent` into one packed in `packed`.
 pub fn describe(
@@ -32,21 +32,18 @@ pub fn describe(
         |fill: &Number| fill.as_type(packed).is_some() && fill.to_f64().abs() > f64::from(limit);
     let fill = declared.first().copied().filter(is_spare).unwrap_or(Number::Int(spare));
     variable.ty = packed;
-    variable.attributes.remove("_Unsigned");
-    drop_ranges(variable);
+    variable.attributes.drop_unsigned();
+    variable.attributes.drop_ranges();
     let attribute =
         |ty, number| Values::from_numbers(ty, &[number]).context("its range is too wide to pack");
-    replace_markers(variable, fill);
+    variable.replace_markers(fill);
     if extent.has_gaps {
-        variable.attributes.set("_FillValue", attribute(packed, fill)?);
+        Marker::Fill.set(&mut variable.attributes, attribute(packed, fill)?);
     }
-    variable.attributes.set("add_offset", attribute(ty, Number::Float(offset))?);
-    match scale {
-        Some(scale) => {
-            variable.attributes.set("scale_factor", attribute(ty, Number::Float(scale))?)
-        }
-        None => drop(variable.attributes.remove("scale_factor")),
-    }
+    variable.attributes.set_offset(attribute(ty, Number::Float(offset))?);
+    variable
+        .attributes
+        .set_scale(scale.map(|scale| attribute(ty, Number::Float(scale))).transpose()?);
     Ok(())
 }
 

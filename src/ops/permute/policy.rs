@@ -1,8 +1,7 @@
 //! What `-P` and `-M` ask for each variable.
 
+use crate::cf::{Encoding, Role};
 use crate::dataset::DataType::{self, *};
-use crate::dataset::Encoding;
-use crate::ops::arithmetic::Role;
 
 /// Which variables are packed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -45,6 +44,8 @@ pub fn action(
     ty: DataType,
 ) -> Action {
     let is_packed = encoding.packing.is_some();
+    // NCO packs whatever it would compute.
+    let is_data = role.is_operand(true);
     let size = ty.nominal_size();
     let packed = match (policy, map) {
         _ if role == Role::Text => None,
@@ -52,13 +53,13 @@ pub fn action(
         (Policy::Unpack, _) => None,
         (Policy::OnlyUnpacked, _) if is_packed => None,
         (Policy::OnlyPacked, _) if !is_packed => None,
-        (_, TypeMap::DoubleToFloat) if ty == Double && !is_packed && role.is_operand() => {
+        (_, TypeMap::DoubleToFloat) if ty == Double && !is_packed && is_data => {
             return Action::Convert(Float);
         }
         (_, TypeMap::FloatToDouble) if ty == Float && !is_packed && !role.is_coordinate() => {
             return Action::Convert(Double);
         }
-        _ if !role.is_operand() => None,
+        _ if !is_data => None,
         (_, TypeMap::FloatsToShort) if ty.is_float() => Some(Short),
         (_, TypeMap::FloatsToByte) if ty.is_float() => Some(Byte),
         (_, TypeMap::WiderToShort) if size > 2 => Some(Short),

@@ -2,48 +2,43 @@
 
 use std::collections::HashMap;
 
-use super::bounds::Bounds;
+use anyhow::{Context, Result};
+
 use super::options::DateStyle;
-use crate::dataset::time::{TimeUnits, is_time_units};
-use crate::dataset::{Header, VarId};
-use crate::plan::Notices;
+use crate::cf::time::{TimeUnits, is_time_units};
+use crate::cf::{MissingRule, Packing, View};
+use crate::dataset::VarId;
 
 pub struct Dates {
     units: TimeUnits,
     style: DateStyle,
-    scale: f64,
-    offset: f64,
+    packing: Option<Packing>,
 }
 
 impl Dates {
-    /// The variables among `chosen` that hold times.
-    pub fn find(
-        header: &Header,
-        bounds: &Bounds,
-        chosen: &[VarId],
-        style: DateStyle,
-        notices: &Notices,
-    ) -> HashMap<VarId, Self> {
-        let dates_of = |var: VarId| {
-            let own = &header.variables[var].attributes;
-            let text = |name| bounds.attribute(header, var, name)?.as_text();
-            let units = text("units").filter(|units| is_time_units(units))?;
-            let units = TimeUnits::parse(&units, text("calendar").as_deref())
-                .inspect_err(|cause| {
-                    notices.warn(format!("{} is printed as numbers: {cause:#}", header.label(var)));
-                })
-                .ok()?;
-            let number = |name, absent| own.numbers(name).first().map_or(absent, |n| n.to_f64());
-            let (scale, offset) = (number("scale_factor", 1.0), number("add_offset", 0.0));
-            Some((var, Self { units, style, scale, offset }))
+    /// The variables among `chosen` that hold times. Refuses those whose dates cannot be told.
+    pub fn find(view: &View, chosen: &[VarId], style: DateStyle) -> Result<HashMap<VarId, Self>> {
+        let holds_times = |&&var: &&VarId| {
+            view.variables[var].ty.is_numeric() && is_time_units(view.quantity(var).text())
         };
-        let numeric = chosen.iter().copied().filter(|&var| header.variables[var].ty.is_numeric());
-        numeric.filter_map(dates_of).collect()
+        let dates_of = |&var: &VarId| {
+            let units = view.time_units(var).with_context(|| {
+                format!(
+                    "{} cannot be printed as dates; leave out --cal for its numbers",
+                    view.label(var)
+                )
+            })?;
+            Ok((var, Self { units, style, packing: view.encoding(var, MissingRule::Fill).packing }))
+        };
+        chosen.iter().filter(holds_times).map(dates_of).collect()
     }
 
     /// `None` for a value that is no date, such as NaN.
     pub fn text(&self, stored: f64) -> Option<String> {
-        let date = self.units.decode(stored * self.scale + self.offset).ok()?;
+        let date = self
+            .units
+            .decode(self.packing.map_or(stored, |it| stored * it.scale + it.offset))
+            .ok()?;
         let (hour, minute, second) = (date.hour, date.minute, date.second);
         let seconds = f64::from(second) + f64::from(date.nanosecond) / 1e9;
         let time = match self.style {

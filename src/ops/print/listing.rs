@@ -7,24 +7,24 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::bounds::Bounds;
 use super::cells::{Cell, Cells};
 use super::dates::Dates;
 use super::hidden;
 use super::options::{Options, Style};
 use super::spelling::{Dialect, Spelling};
+use crate::cf::{Marker, Source, View};
 use crate::dataset::{
     Attributes, DataType, DimId, Effort, FieldRef, GroupId, Header, Indices, Region, TypeId,
     Values, VarId, Variable, Work,
 };
 use crate::ops::Context;
-use crate::ops::common::{Scope, Selection};
+use crate::ops::common::Selection;
 
 pub struct Listing {
     pub path: PathBuf,
     pub header: Arc<Header>,
     pub options: Options,
-    pub bounds: Bounds,
+    pub view: View,
     /// For each dimension of the header.
     pub indices: Vec<Indices>,
     /// For each group of the header.
@@ -81,7 +81,7 @@ impl Listing {
             path: selection.dataset.path.clone(),
             header: selection.dataset.header.clone(),
             options,
-            bounds: Bounds::of(selection.header()),
+            view: View::new(selection.dataset.header.clone()),
             indices: (0..selection.header().dimensions.len())
                 .map(|dim| selection.indices(dim).clone())
                 .collect(),
@@ -135,13 +135,12 @@ impl Listing {
 
     fn add_variables(&mut self, selection: &Selection, context: &Context) -> Result<()> {
         let header = selection.header();
-        let (options, scope) = (&self.options, Scope::new(header));
+        let (options, scope) = (&self.options, selection.view());
         // NCO's traditional style reads the units, and so the dates, only if it prints them.
         let dates =
             options.dates.filter(|_| options.parts.units || options.style != Style::Traditional);
-        let mut dates = dates.map_or_else(HashMap::new, |style| {
-            Dates::find(header, &self.bounds, &selection.variables, style, &context.notices)
-        });
+        let mut dates = dates
+            .map_or(Ok(HashMap::new()), |style| Dates::find(scope, &selection.variables, style))?;
         let mut chosen = selection.variables.clone();
         chosen.sort_by_key(|&var| &header.variables[var].name);
         for var in chosen {
@@ -226,7 +225,7 @@ impl Listing {
 
 /// `_FillValue` in the variable's own type. Printing knows no other mark of missing data.
 fn fill_value(variable: &Variable) -> Option<Values> {
-    let fill = variable.attributes.get("_FillValue")?;
+    let fill = Marker::Fill.get(&variable.attributes)?;
     match fill.ty() == variable.ty {
         true => Some(fill.clone()),
         false => Values::from_numbers(variable.ty, &[fill.number(0)?]),

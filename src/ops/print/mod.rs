@@ -3,7 +3,6 @@
 //! Scripts cut and grep this text, so its oddities are NCO's, kept on purpose. The few places where
 //! NCO's own text loses values or cannot be parsed are listed in `docs/metadata.md`.
 
-mod bounds;
 mod cdl;
 mod cells;
 mod dates;

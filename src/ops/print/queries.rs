@@ -2,20 +2,18 @@
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::bounds::Bounds;
 use super::cells::Cells;
 use super::options::Query;
+use crate::cf::{Marker, Reference, Role, Source, View};
 use crate::dataset::{Attributes, DataType, Effort, Header, VarId, Work, did_you_mean};
 use crate::ops::Context;
 use crate::ops::common::Selection;
 use crate::plan::Report;
 
-/// The only dimensions that `--is_hrz` allows.
-const HORIZONTAL_OR_TIME: [&str; 6] = ["lat", "lon", "ncol", "nCells", "time", "Time"];
 const EXTENSIONS: [&str; 3] = ["nc", "h5", "he5"];
 
 pub fn report(query: &Query, selection: &Selection, context: &Context) -> Result<Report> {
-    let header = selection.header();
+    let header = selection.view();
     let by_path = |mut variables: Vec<VarId>| {
         variables.sort_by_cached_key(|&var| header.variable_path(var));
         variables
@@ -37,13 +35,13 @@ pub fn report(query: &Query, selection: &Selection, context: &Context) -> Result
         Query::CheckBounds => {
             let coordinates = chosen.into_iter().filter(|&var| header.is_coordinate(var));
             let findings = coordinates
-                .filter(|&var| header.variables[var].attributes.get("bounds").is_none())
+                .filter(|&var| Reference::Bounds.text(header.attributes(var)).is_none())
                 .map(|var| format!("coordinate {} lacks \"bounds\" attribute", header.label(var)));
             Ok(checked("bnd", "coordinates without \"bounds\" attribute", findings))
         }
         Query::CheckMissingValue => {
             let findings = owners()
-                .filter(|owner| owner.attributes.get("missing_value").is_some())
+                .filter(|owner| Marker::MissingValue.get(owner.attributes).is_some())
                 .map(|owner| {
                     format!("{} {} contains \"missing_value\" attribute", owner.kind, owner.label)
                 });
@@ -82,22 +80,21 @@ fn line(text: String) -> Report {
 }
 
 /// The variables' names on one line. Bounds are left out.
-fn names(header: &Header, mut variables: Vec<VarId>) -> Result<Report> {
-    let bounds = Bounds::of(header);
-    variables.retain(|&var| !bounds.contains(var));
+fn names(header: &View, mut variables: Vec<VarId>) -> Result<Report> {
+    variables.retain(|&var| !matches!(header.role(var), Role::Bounds(_)));
     ensure!(!variables.is_empty(), "there is no variable to list");
     let names: Vec<&str> = variables.iter().map(|&var| &*header.variables[var].name).collect();
     Ok(line(names.join(",")))
 }
 
-fn is_horizontal(header: &Header, name: &str) -> Result<Report> {
+fn is_horizontal(header: &View, name: &str) -> Result<Report> {
     let var = header.find_variable(Header::ROOT, name).with_context(|| {
         let known = header.variables.iter().map(|variable| &variable.name);
         format!("--is_hrz: there is no variable {name}{}", did_you_mean(name, known))
     })?;
-    let dims = header.dimension_names(var);
-    let horizontal =
-        matches!(dims.len(), 2 | 3) && dims.iter().all(|dim| HORIZONTAL_OR_TIME.contains(dim));
+    let dims = &header.variables[var].dims;
+    let horizontal = matches!(dims.len(), 2 | 3)
+        && dims.iter().all(|&dim| header.is_named_horizontal_or_time(dim));
     Ok(line(if horizontal { "Yes" } else { "No" }.to_owned()))
 }
 

@@ -118,10 +118,9 @@ fn definition(listing: &Listing, page: &mut Page, entry: &Entry) -> Result<()> {
 
 /// NCO's rule: a scale or an offset, each one number, and of one type if there are both.
 fn is_packed(variable: &Variable) -> bool {
-    let found = ["scale_factor", "add_offset"].map(|name| variable.attributes.get(name));
-    let Some(first) = found.iter().flatten().next() else { return false };
-    first.ty().is_numeric()
-        && found.iter().flatten().all(|value| value.len() == 1 && value.ty() == first.ty())
+    let found = || variable.attributes.packing_values();
+    let Some(first) = found().next() else { return false };
+    first.ty().is_numeric() && found().all(|value| value.len() == 1 && value.ty() == first.ty())
 }
 
 fn dimension(listing: &Listing, variable: &Variable, axis: usize, dim: DimId) -> String {

@@ -8,12 +8,12 @@ use std::collections::BTreeMap;
 use anyhow::{Context as _, Result, ensure};
 
 use super::Records;
-use super::inputs::{Inputs, take};
-use crate::dataset::{DimId, Encoding, FieldRef, Header, MissingRule, Mode, Span, VarId, Variable};
+use super::inputs::Inputs;
+use crate::cf::{Encoding, MissingRule, View};
+use crate::dataset::{DimId, FieldRef, Header, Mode, Span, VarId, Variable};
 use crate::ops::Context;
-use crate::ops::common::{Draft, Existing, GroupEdit, Hyperslabs, Request, Scope, Selection};
-use crate::ops::series::same_storage;
-use crate::plan::{Output, Transfer};
+use crate::ops::common::{Draft, Existing, GroupEdit, Request, Selection};
+use crate::plan::{Output, Transfer, take};
 
 /// The output, with its twins of the input's record variables selected, and its record dimensions.
 pub(super) fn existing(
@@ -32,7 +32,7 @@ pub(super) fn existing(
             && quantization.named.is_empty(),
         "--rec_apn stores records as {path} does, and so takes neither -G nor --qnt"
     );
-    let scope = Scope::new(&theirs);
+    let scope = View::new(theirs.clone());
     let mut twins = Vec::new();
     let mut twin_dims = Vec::new();
     for &var in &input.variables {
@@ -40,7 +40,7 @@ pub(super) fn existing(
             continue;
         };
         let (label, name) = (ours.label(var), &ours.dimensions[dim].name);
-        let twin = scope.find(Header::ROOT, &ours.variable_path(var));
+        let twin = scope.twin(ours, var);
         let twin = twin.with_context(|| {
             format!("{path} has no variable {label} to append to; -x -v {label} leaves it out")
         })?;
@@ -53,10 +53,7 @@ pub(super) fn existing(
     }
     twin_dims.sort();
     twin_dims.dedup();
-    Ok((
-        Selection::of_variables(dataset, twins, &Hyperslabs::default(), &context.notices)?,
-        twin_dims,
-    ))
+    Ok((Selection::whole(dataset, twins), twin_dims))
 }
 
 /// The output in which each of `lengthened` has its old records and the new ones.
@@ -74,7 +71,11 @@ pub(super) fn output(
             header.dimensions[dim].len = len;
         }
         let encoding = |variable| Encoding::of(variable, MissingRule::Standard);
-        in_place &= same_storage(&encoding(variable), &encoding(&old.variables[var]));
+        in_place &= encoding(variable).stores_like(&encoding(&old.variables[var]));
+        // Old records that a range or codes exclude must be rewritten if those are dropped.
+        let (before, after) = (encoding(&old.variables[var]), encoding(variable));
+        in_place &=
+            records.average.is_some() || (before.valid, before.codes) == (after.valid, after.codes);
         header.variables[var] = variable.clone();
     }
     let path = &inputs.first.dataset.path;

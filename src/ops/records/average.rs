@@ -5,17 +5,19 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use super::inputs::{Inputs, RecordAxis, take};
-use super::periods::{Period, Times};
-use super::{Records, append, weights};
-use crate::dataset::{Attributes, Encoding, FieldRef, InMemory, Indices, Values, VarId, Variable};
+use super::inputs::{Inputs, RecordAxis};
+use super::{Records, append, periods, weights};
+use crate::cf::models::mpas;
+use crate::cf::time::Period;
+use crate::cf::{Encoding, Kind, Role, Source, angle};
+use crate::dataset::{Attributes, FieldRef, InMemory, Indices, Values, VarId, Variable};
 use crate::kernel::Statistic::{self, *};
 use crate::ops::Context;
-use crate::ops::arithmetic::{Role, add_cell_method, cell_method, drop_ranges, keeps_range, span};
+use crate::ops::arithmetic::{Asked, cell_method, keeps_range, span};
 use crate::ops::common::Draft;
-use crate::ops::series::{Averaging, TimeAxis, Weights, bounds_of, factor};
+use crate::ops::series::{Averaging, NewTimes, Weights, factor};
 use crate::plan::{
-    self, Decoded, Factor, Gaps, Groups, Job, Notice, Plan, Reduce, Reduction, Step, Store,
+    self, Decoded, Factor, Gaps, Groups, Job, Notice, Plan, Reduce, Reduction, Step, Store, take,
 };
 
 /// A larger chunk is cut down to the records that the output has.
@@ -30,6 +32,10 @@ pub struct Average {
     /// One result from each subcycle (`--mro`).
     pub multi_record: bool,
     pub by: Option<Period>,
+    /// Within a period, count every record alike.
+    pub equal_weights: bool,
+    /// Compute periods that are covered only in part.
+    pub keeps_partial: bool,
     pub cell_methods: bool,
 }
 
@@ -38,9 +44,11 @@ struct Folding<'a> {
     axis: &'a RecordAxis,
     /// The result of each record, unless there is one for all.
     groups: Option<(Vec<u32>, Arc<Groups>)>,
+    /// The same without the records of partial periods, if there are any.
+    whole_groups: Option<Arc<Groups>>,
     count: usize,
     weight: Option<Factor>,
-    time: Option<TimeAxis>,
+    time: Option<NewTimes>,
 }
 
 /// What a variable becomes.
@@ -51,13 +59,14 @@ enum Outcome {
 }
 
 impl Average {
-    pub(super) fn measures_time(&self) -> bool {
-        self.time_weights || self.by.is_some()
+    fn is_mean_or_spread(&self) -> bool {
+        let statistic = self.averaging.asked.statistic;
+        !statistic.is_extreme() && !statistic.is_total()
     }
 
     /// Refuses options that contradict each other, before any file is opened.
     pub fn check(&self, files: usize) -> Result<()> {
-        let Averaging { statistic, weights, normalise, .. } = &self.averaging;
+        let Averaging { asked: Asked { statistic, normalise, .. }, weights } = &self.averaging;
         self.averaging.check()?;
         ensure!(
             !self.cyclic_weights || matches!(weights, Some(Weights::Listed(_))),
@@ -66,13 +75,17 @@ impl Average {
         if let Some(weights) = weights.as_ref().filter(|_| !self.cyclic_weights) {
             weights.check_count(files, "; with --prw they go to the records instead")?;
         }
+        ensure!(
+            self.by.is_some() || !(self.equal_weights || self.keeps_partial),
+            "--equal-weights and --keep-partial apply to the periods of --by"
+        );
         if self.time_weights {
             ensure!(
-                weights.is_none() && *normalise,
-                "--time-weights cannot be combined with -w or -N"
+                weights.is_none() && *normalise && !self.equal_weights,
+                "--time-weights cannot be combined with -w, -N or --equal-weights"
             );
             ensure!(
-                !statistic.is_extreme() && !matches!(statistic, Total | TotalAbs | RmsLessOne),
+                self.is_mean_or_spread(),
                 "--time-weights applies to means and spreads, not to the {}",
                 cell_method(*statistic)
             );
@@ -101,10 +114,12 @@ impl Average {
                 draft.copy(var)?;
                 continue;
             };
-            let (folding, averaging) = (&foldings[which], self.averaging_of(inputs, var));
+            let (folding, averaging, view) = (&foldings[which], &self.averaging, first.view());
+            let asked = averaging.asked.method(view, var);
+            let has_gaps = folding.whole_groups.is_some() && !asked.is_coordinate;
             let dimension = &first.header().dimensions[folding.axis.dim].name;
             let annotate = |attributes: &mut Attributes| {
-                self.annotate(records, attributes, dimension, averaging.statistic)
+                self.annotate(records, attributes, dimension, asked.statistic)
             };
             if let Some(time) = folding.time.as_ref().filter(|time| time.replaces(var)) {
                 time.add(&mut draft, first, var, &context.notices, annotate);
@@ -116,11 +131,13 @@ impl Average {
             match folding.outcome(inputs, var, at, averaging)? {
                 Outcome::Text(field) => draft.transfer(variable, field),
                 Outcome::Known(values) => {
-                    let store = averaging.describe(&inputs.series, var, &mut variable);
+                    let store =
+                        averaging.describe(&inputs.series, view, var, &mut variable, has_gaps);
                     draft.transfer(variable, store.encode(values))
                 }
                 Outcome::Reduced(reduction) => {
-                    let store = averaging.describe(&inputs.series, var, &mut variable);
+                    let store =
+                        averaging.describe(&inputs.series, view, var, &mut variable, has_gaps);
                     draft.add(variable, |header, id| {
                         Ok(Reduce::to_variable(header, id, reduction, store))
                     })
@@ -143,9 +160,12 @@ impl Average {
         for &var in &first.variables {
             let Some((which, at)) = inputs.axis_of(var) else { continue };
             let (mut variable, label) = (first.variable(var), first.header().label(var));
-            let averaging = self.averaging_of(inputs, var);
-            if !(averaging.normalise && keeps_range(averaging.statistic)) {
-                drop_ranges(&mut variable);
+            let (averaging, range_label) = (&self.averaging, format!("the range of {label}"));
+            let method = averaging.method(first.view(), var);
+            let holds = keeps_range(method.statistic)
+                && (averaging.asked.normalise || method.is_coordinate);
+            if !holds || context.notices.is_widened(&range_label) {
+                variable.drop_ranges();
             }
             let mut store = Store::new(
                 Encoding::of(&variable, records.request.missing),
@@ -158,6 +178,8 @@ impl Average {
                 first.dataset.path.display()
             );
             store.overflow = context.notices.flag(Notice::Refusal(refusal));
+            store.out_of_range =
+                store.encoding.valid.map(|_| context.notices.flag(Notice::Widen(range_label)));
             let new = match foldings[which].outcome(inputs, var, at, averaging)? {
                 Outcome::Text(field) => field,
                 Outcome::Known(values) => store.encode(values),
@@ -185,37 +207,43 @@ impl Average {
         axis: &'a RecordAxis,
         context: &Context,
     ) -> Result<Folding<'a>> {
-        let flag = if self.by.is_some() { "--by" } else { "--time-weights" };
-        let times = self
-            .measures_time()
-            .then(|| Times::read(inputs, axis, flag, &context.notices))
-            .transpose()?;
-        let weights = match (self.averaging.applied_weights(&context.notices), &times) {
+        let (choice, notices) = (&axis.choice, &context.notices);
+        let sort = |period| periods::sort(inputs, axis, period, self.keeps_partial, notices);
+        let sorted = self.by.map(sort).transpose()?;
+        // Weights that are given stand in for the lengths, which they often are.
+        let by_length =
+            self.is_mean_or_spread() && self.averaging.asked.normalise && !self.equal_weights;
+        let weights = match (&self.averaging.weights, &sorted) {
             (Some(weights), _) => {
                 Some(weights::of_records(weights, self.cyclic_weights, inputs, axis)?)
             }
-            (None, Some(times)) if self.time_weights => Some(times.lengths()),
-            _ => None,
-        };
-        let (results, mut time) = match self.by.zip(times) {
-            Some((period, times)) => {
-                ensure!(
-                    axis.choice.interleave == 1,
-                    "--by cannot be combined with an interleave in -d"
-                );
-                let (codes, time) = times.group(period, inputs)?;
-                (Some((codes, time.values.len())), Some(time))
+            (None, Some(sorted)) => {
+                let lengths = &sorted.periods.lengths;
+                (by_length && lengths.iter().any(|&length| length != lengths[0]))
+                    .then(|| lengths.clone())
             }
-            None => (
-                (self.multi_record || axis.choice.multi_record).then(|| axis.choice.results()),
-                None,
-            ),
+            (None, None) if self.time_weights => {
+                let timeline = periods::timeline(inputs, axis, "--time-weights", notices)?;
+                Some(timeline.lengths(&choice.indices.iter().collect::<Vec<_>>())?)
+            }
+            (None, None) => None,
         };
+        let (mut results, mut time, mut whole_groups) = (None, None, None);
+        if let Some(periods::Sorted { periods, is_partial, times }) = sorted {
+            if is_partial.contains(&true) {
+                let whole =
+                    periods.codes.iter().map(|&code| (!is_partial[code as usize]).then_some(code));
+                whole_groups = Some(Groups::new(whole.collect(), is_partial.len()));
+            }
+            (results, time) = (Some((periods.codes, is_partial.len())), times);
+        } else if self.multi_record || choice.multi_record {
+            results = Some(choice.results());
+        }
         let count = results.as_ref().map_or(1, |&(_, count)| count);
         if let Some(climatology) = &records.climatology {
             time = Some(climatology.axis(
                 &inputs.first,
-                axis.time,
+                inputs.first.view().time_axis(axis.dim).map(|axis| axis.var),
                 count,
                 records.request.inputs.len(),
             )?);
@@ -224,11 +252,14 @@ impl Average {
             let groups = Groups::new(codes.iter().copied().map(Some).collect(), count);
             (codes, groups)
         });
-        Ok(Folding { axis, groups, count, weight: weights.as_deref().map(factor), time })
-    }
-
-    fn averaging_of(&self, inputs: &Inputs, var: VarId) -> &Averaging {
-        if inputs.roles[var].is_coordinate() { const { &Averaging::MEAN } } else { &self.averaging }
+        Ok(Folding {
+            axis,
+            groups,
+            whole_groups,
+            count,
+            weight: weights.as_deref().map(factor),
+            time,
+        })
     }
 
     fn annotate(
@@ -245,24 +276,15 @@ impl Average {
             return;
         }
         if let Some(climatology) = &records.climatology {
-            attributes.set_text(
-                "cell_methods",
-                &climatology.cell_methods(dimension, method, records.request.inputs.len()),
-            );
+            attributes.set_cell_methods(&climatology.cell_methods(
+                dimension,
+                method,
+                records.request.inputs.len(),
+            ));
+        } else if self.by.is_some_and(Period::is_climatology) && in_two_steps {
+            attributes.add_climatological_method(dimension, method);
         } else {
-            add_cell_method(attributes, &[dimension], method);
-            if self.by.is_some_and(Period::is_climatology) && in_two_steps {
-                let (known, entry) = (
-                    attributes.text("cell_methods").unwrap_or_default(),
-                    format!("{dimension}: {method}"),
-                );
-                let earlier =
-                    known.strip_suffix(&entry).map_or_else(|| format!("{known} "), str::to_owned);
-                attributes.set_text(
-                    "cell_methods",
-                    &format!("{earlier}{entry} within years {entry} over years"),
-                );
-            }
+            attributes.add_cell_method(&[dimension], method);
         }
     }
 }
@@ -283,31 +305,39 @@ impl Folding<'_> {
                 gaps: Gaps::NAN,
             })
         };
-        Ok(match inputs.roles[var] {
-            Role::Text => Outcome::Text(take(series.stored(var).1, at, &self.leaders())),
-            Role::Bounds(parent)
-                if bounds_of(inputs.first.header(), parent) == Some(var)
-                    && inputs.first.shape(var)[1] == 2 =>
-            {
-                let mut spans = vec![[f64::NAN; 2]; self.count];
+        let view = inputs.first.view();
+        let method = averaging.method(view, var);
+        Ok(match view.role(var) {
+            Role::Text => {
+                let takes_last = mpas::is_period_end(&view.variables[var].name);
+                Outcome::Text(take(series.stored(var).1, at, &self.one_of_each(takes_last)))
+            }
+            Role::Bounds(parent) if view.interval_bounds(parent) == Some(var) => {
+                let mut cells = vec![Vec::new(); self.count];
                 for (position, cell) in
                     choice.of(series.numbers(var)?.as_chunks().0).into_iter().enumerate()
                 {
-                    let whole = &mut spans[self.result(position)];
-                    *whole = span(*whole, cell);
+                    cells[self.result(position)].push(cell);
                 }
-                known(spans.as_flattened(), &[self.count, 2])
+                let whole = |mut cells: Vec<[f64; 2]>| {
+                    if let Kind::Longitude { turn } = method.kind {
+                        angle::gather_cells(&mut cells, turn);
+                    }
+                    cells.into_iter().fold([f64::NAN; 2], span)
+                };
+                known(&cells.into_iter().flat_map(whole).collect::<Vec<_>>(), &[self.count, 2])
             }
-            role => {
+            _ => {
                 let values = series.decoded(var).moved(|field| take(field, at, &choice.indices));
-                let weight = self
-                    .weight
-                    .as_ref()
-                    .filter(|_| !role.is_coordinate())
-                    .map(|weight| weight.along(&[at]));
-                let groups = self.groups.as_ref().map(|(_, groups)| (at, groups.clone()));
+                let weight = self.weight.as_ref().map(|weight| weight.along(&[at]));
+                let whole = self.whole_groups.as_ref().filter(|_| !method.is_coordinate);
+                let groups =
+                    whole.or(self.groups.as_ref().map(|it| &it.1)).map(|it| (at, it.clone()));
                 let axes = if groups.is_none() { vec![at] } else { Vec::new() };
-                Outcome::Reduced(Reduction { groups, ..averaging.reduction(values, axes, weight) })
+                Outcome::Reduced(Reduction {
+                    groups,
+                    ..averaging.reduction(method, values, axes, weight)
+                })
             }
         })
     }
@@ -316,13 +346,14 @@ impl Folding<'_> {
         self.groups.as_ref().map_or(0, |(codes, _)| codes[position] as usize)
     }
 
-    /// The first record of each result.
-    fn leaders(&self) -> Indices {
-        let mut leaders = vec![None; self.count];
+    /// The first record of each result, or the last.
+    fn one_of_each(&self, takes_last: bool) -> Indices {
+        let mut taken = vec![None; self.count];
         for (position, record) in self.axis.choice.indices.iter().enumerate() {
-            leaders[self.result(position)].get_or_insert(record);
+            let known = &mut taken[self.result(position)];
+            *known = known.filter(|_| !takes_last).or(Some(record));
         }
-        leaders.into_iter().flatten().collect()
+        taken.into_iter().flatten().collect()
     }
 }
 

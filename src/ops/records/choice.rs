@@ -4,7 +4,6 @@ use anyhow::{Result, bail, ensure};
 
 use crate::dataset::{Indices, Span};
 use crate::ops::common::{Axis, Bound, Hyperslabs, Limit};
-use crate::plan::Notices;
 
 /// Overlapping subcycles repeat records. More than this many in all is taken for a slip.
 const MOST_RECORDS: usize = 1 << 30;
@@ -12,9 +11,12 @@ const MOST_RECORDS: usize = 1 << 30;
 pub(super) struct Choice {
     /// Among all records of the series, subcycle after subcycle.
     pub indices: Indices,
-    /// How many of the indices each subcycle has. Empty if no subcycle was asked for.
-    cycles: Vec<usize>,
-    pub interleave: usize,
+    /// The records of the range that a stride or a subcycle took these from.
+    pub range: Indices,
+    /// How many of the indices each subcycle has, or each interleaved sequence of one. Empty if no
+    /// subcycle was asked for.
+    sequences: Vec<usize>,
+    pub is_interleaved: bool,
     /// Whether the limit itself asks for one result from each subcycle.
     pub multi_record: bool,
     /// The records of each input.
@@ -22,87 +24,61 @@ pub(super) struct Choice {
 }
 
 impl Choice {
-    /// `axis` describes the records in `pool`, which the limits count and search.
+    /// All the `limits` are on `axis`. A statistic takes each time once.
     pub fn new(
         mut limits: Hyperslabs,
-        axis: &Axis,
-        pool: &Indices,
+        mut axis: Axis,
+        is_statistic: bool,
         lengths: Vec<usize>,
-        notices: &Notices,
     ) -> Result<Self> {
         for limit in &mut limits.limits {
-            settle(limit, axis, notices)?;
+            settle(limit, &axis)?;
         }
-        let in_pool = |positions: Span| pool.pick(positions).map(|(_, run)| run);
+        if is_statistic {
+            limits.count_once(&mut axis)?;
+        }
+        let range = axis.elements(&limits.ranges(&axis)?);
+        let indices = axis.elements(&limits.indices(&axis)?);
+        let plain = Self {
+            indices,
+            range,
+            sequences: Vec::new(),
+            is_interleaved: false,
+            multi_record: false,
+            lengths,
+        };
         let cycling =
             limits.limits.iter().find(|limit| limit.subcycle.or(limit.interleave).is_some());
-        let Some(Limit { text, subcycle, interleave, multi_record, .. }) = cycling else {
-            let indices = limits.indices(axis)?.runs().iter().copied().flat_map(in_pool).collect();
-            return Ok(Self {
-                indices,
-                cycles: Vec::new(),
-                interleave: 1,
-                multi_record: false,
-                lengths,
-            });
-        };
-        let (subcycle, interleave) = (subcycle.unwrap_or(1), interleave.unwrap_or(1));
+        let Some(limit) = cycling else { return Ok(plain) };
         ensure!(
             limits.limits.len() == 1,
-            "-d {text}: a subcycle cannot be combined with another range of {}",
+            "{}: a subcycle cannot be combined with another range of {}",
+            limit.typed(),
             axis.name
         );
-        ensure!(
-            subcycle % interleave == 0,
-            "-d {text}: the interleave {interleave} does not divide the subcycle {subcycle}"
-        );
-        // A subcycle that starts within the range is completed, as in NCO.
-        let spans: Vec<Span> = limits
-            .indices(axis)?
-            .iter()
-            .map(|start| Span::new(start, subcycle.min(axis.len - start)))
-            .collect();
-        let cycles: Vec<usize> = spans.iter().map(|span| span.len).collect();
-        ensure!(
-            cycles.iter().sum::<usize>() <= MOST_RECORDS,
-            "-d {text} takes more than the limit of {MOST_RECORDS} records"
-        );
-        if interleave > 1 && cycles.last() != Some(&subcycle) {
-            notices.warn(format!("-d {text}: the inputs end within the last subcycle"));
-        }
-        let indices = spans.into_iter().flat_map(in_pool).collect();
+        let counted = axis.once_each(Indices::all(axis.len()));
+        let spans = sequences(limit, &axis, &counted)?;
+        let positions =
+            spans.iter().flat_map(|&span| counted.pick(span)).map(|(_, run)| run).collect();
+        let is_interleaved = limit.interleave > Some(1);
         Ok(Self {
-            indices,
-            cycles,
-            interleave,
-            multi_record: *multi_record || interleave > 1,
-            lengths,
+            indices: axis.elements(&positions),
+            sequences: spans.iter().map(|span| span.len).collect(),
+            is_interleaved,
+            multi_record: limit.multi_record || is_interleaved,
+            ..plain
         })
     }
 
     /// For each index, the result that it goes to when every subcycle, or every interleaved
     /// sequence within one, gives its own; and the number of results.
     pub fn results(&self) -> (Vec<u32>, usize) {
-        if self.cycles.is_empty() {
+        if self.sequences.is_empty() {
             return ((0..self.indices.len() as u32).collect(), self.indices.len());
         }
-        let (mut codes, mut count) = (Vec::with_capacity(self.indices.len()), 0);
-        for &len in &self.cycles {
-            codes.extend((0..len).map(|position| (count + position % self.interleave) as u32));
-            count += len.min(self.interleave);
-        }
-        (codes, count)
-    }
-
-    /// The indices with the interleaved sequences of each subcycle one after another.
-    pub fn in_sequence(&self) -> Indices {
-        if self.interleave == 1 {
-            return self.indices.clone();
-        }
-        let mut records: Vec<(u32, usize)> =
-            self.results().0.into_iter().zip(self.indices.iter()).collect();
-        records.sort_by_key(|&(result, _)| result);
-        records.into_iter().map(|(_, record)| record).collect()
+        let codes =
+            (0..).zip(&self.sequences).flat_map(|(code, &len)| std::iter::repeat_n(code, len));
+        (codes.collect(), self.sequences.len())
     }
 
     /// The values at the indices, of one for each record of the series.
@@ -111,11 +87,53 @@ impl Choice {
     }
 }
 
+/// Each subcycle, or each interleaved sequence of one, as places among the `counted` positions.
+///
+/// These are the records that NCO takes of one file. A last index ends the last subcycle, unless
+/// that is interleaved; after a last value it is completed. Reading stops with the subcycle that
+/// reaches the last start, or at the first record that is not there.
+fn sequences(limit: &Limit, axis: &Axis, counted: &Indices) -> Result<Vec<Span>> {
+    let (subcycle, interleave) = (limit.subcycle.unwrap_or(1), limit.interleave.unwrap_or(1));
+    let typed = limit.typed();
+    ensure!(
+        subcycle % interleave == 0,
+        "{typed}: the interleave {interleave} does not divide the subcycle {subcycle}"
+    );
+    let positions: Vec<usize> = counted.iter().collect();
+    let place = |position: usize| positions.partition_point(|&it| it < position);
+    let starts: Vec<usize> = limit.indices(axis)?.iter().map(place).collect();
+    ensure!(
+        starts.len().saturating_mul(subcycle.min(positions.len())) <= MOST_RECORDS,
+        "{typed} takes more than the limit of {MOST_RECORDS} records"
+    );
+    let end = match limit.is_by_value() || interleave > 1 {
+        true => positions.len(),
+        false => limit.range(axis)?.iter().next_back().map_or(0, |last| place(last + 1)),
+    };
+    let mut spans = Vec::new();
+    for &start in &starts {
+        for first in (start..end).take(interleave) {
+            let len = (subcycle / interleave).min((end - first).div_ceil(interleave));
+            spans.push(Span::strided(first, len, interleave));
+            if len < subcycle / interleave {
+                break;
+            }
+        }
+        if interleave > 1 && start.saturating_add(subcycle) > end {
+            axis.notices.warn(format!("{typed}: the inputs end within the last subcycle"));
+        }
+        if starts.last() < Some(&start.saturating_add(subcycle)) {
+            break;
+        }
+    }
+    Ok(spans)
+}
+
 /// Gives a limit the meaning that it has along records, where a range neither wraps nor must end
 /// within the data, and the stride is the subcycle's length unless typed.
-fn settle(limit: &mut Limit, axis: &Axis, notices: &Notices) -> Result<()> {
-    let (text, len) = (limit.text.clone(), axis.len as i64);
-    if text.split(',').nth(3).is_none_or(|stride| stride.trim().is_empty()) {
+fn settle(limit: &mut Limit, axis: &Axis) -> Result<()> {
+    let (typed, len) = (limit.typed(), axis.len() as i64);
+    if limit.text.split(',').nth(3).is_none_or(|stride| stride.trim().is_empty()) {
         limit.stride = limit.subcycle.unwrap_or(1);
     }
     let position = |bound: &Option<Bound>, open| match *bound {
@@ -124,12 +142,12 @@ fn settle(limit: &mut Limit, axis: &Axis, notices: &Notices) -> Result<()> {
         _ => open,
     };
     let (first, last) = (position(&limit.min, 0), position(&limit.max, i64::MAX));
-    let backwards = limit.is_by_value() && limit.values(axis).is_ok_and(|(min, max)| min > max);
-    if backwards || (last >= 0 && first > last) {
-        bail!("-d {text}: the range ends before it starts");
+    if limit.runs_backwards(axis) || (last >= 0 && first > last) {
+        bail!("{typed}: the range ends before it starts");
     }
-    if first < len && limit.max.is_some() && !limit.is_by_value() && last >= len {
-        notices.warn(format!("-d {text}: the inputs end after {len} records"));
+    let is_open_ended = axis.as_stored || !limit.looks_like_years(axis);
+    if first < len && limit.max.is_some() && !limit.is_by_value() && last >= len && is_open_ended {
+        axis.notices.warn(format!("{typed}: the inputs end after {len} records"));
         limit.max = None;
     }
     Ok(())

@@ -3,19 +3,19 @@
 use anyhow::Result;
 
 use super::choice::Choice;
-use super::inputs::{Inputs, take};
+use super::inputs::{Inputs, RecordAxis};
 use super::{Records, append, arm};
+use crate::cf::Source;
 use crate::dataset::{Indices, Span};
 use crate::ops::Context;
 use crate::ops::common::Draft;
-use crate::plan::Plan;
+use crate::plan::{Plan, take};
 
-pub(super) fn plan(records: &Records, mut inputs: Inputs, context: &Context) -> Result<Plan> {
-    let base_time = arm::rebase(&mut inputs)?;
+pub(super) fn plan(records: &Records, inputs: Inputs, context: &Context) -> Result<Plan> {
     let Inputs { first, series, axes, appends, .. } = &inputs;
     let sequence = |choice: &Choice| -> Indices {
         let kept = Span::new(0, if *appends { choice.lengths[0] } else { 0 });
-        std::iter::once(kept).chain(choice.in_sequence().runs().iter().copied()).collect()
+        std::iter::once(kept).chain(choice.indices.runs().iter().copied()).collect()
     };
     let sequences: Vec<Indices> = axes.iter().map(|axis| sequence(&axis.choice)).collect();
     let joined = |var| {
@@ -32,13 +32,14 @@ pub(super) fn plan(records: &Records, mut inputs: Inputs, context: &Context) -> 
     for (axis, sequence) in axes.iter().zip(&sequences) {
         draft.dimensions[axis.dim].len = sequence.len();
     }
+    let time = |axis: &RecordAxis| first.view().time_axis(axis.dim).map(|axis| axis.var);
     let (timed, files) = (
-        axes.iter().position(|axis| axis.time.is_some()).unwrap_or(0),
+        axes.iter().position(|axis| time(axis).is_some()).unwrap_or(0),
         records.request.inputs.len(),
     );
     let rewritten = records
         .climatology
-        .map(|it| it.axis(first, axes[timed].time, sequences[timed].len(), files));
+        .map(|it| it.axis(first, time(&axes[timed]), sequences[timed].len(), files));
     let rewritten = rewritten.transpose()?;
     for &var in &first.variables {
         if let Some(axis) = rewritten.as_ref().filter(|axis| axis.replaces(var)) {
@@ -49,8 +50,6 @@ pub(super) fn plan(records: &Records, mut inputs: Inputs, context: &Context) -> 
             draft.copy(var)?;
         }
     }
-    if let Some(base_time) = base_time {
-        arm::add_time(&mut draft, &records.request, &inputs, base_time, &sequences);
-    }
+    arm::add_time(&mut draft, &records.request, &inputs, &sequences)?;
     Ok(draft.finish()?.into())
 }

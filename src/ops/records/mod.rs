@@ -14,7 +14,6 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 pub use average::Average;
-pub use periods::Period;
 
 use self::inputs::Inputs;
 use super::common::Request;

@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::inputs::{Inputs, RecordAxis};
+use crate::cf::Source;
 use crate::ops::series::Weights;
 
 /// One weight for each record taken. Listed weights go to the files or, if `cyclic`, to one record

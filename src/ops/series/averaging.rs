@@ -5,19 +5,16 @@ use std::str::FromStr;
 use anyhow::{Context as _, Error, Result, ensure};
 
 use super::Series;
-use crate::dataset::{DataType, Encoding, Header, InMemory, Values, VarId, Variable, did_you_mean};
-use crate::kernel::Statistic::{self, *};
-use crate::ops::arithmetic::{Computed, cell_method, keeps_range};
-use crate::plan::{Decoded, Factor, Gaps, Notices, Reduction, Store};
+use crate::cf::{Encoding, Quantity, View};
+use crate::dataset::{DataType, Header, InMemory, Values, VarId, Variable, did_you_mean};
+use crate::kernel::Statistic::*;
+use crate::ops::arithmetic::{Asked, Computed, Method, keeps_range};
+use crate::plan::{Decoded, Factor, Gaps, Reduction, Store};
 
 #[derive(Clone, Debug)]
 pub struct Averaging {
-    pub statistic: Statistic,
+    pub asked: Asked,
     pub weights: Option<Weights>,
-    /// False leaves sums undivided by their weights (`-N`).
-    pub normalise: bool,
-    /// Store statistics of integers as floats.
-    pub promote_integers: bool,
 }
 
 /// The argument of `-w`.
@@ -43,64 +40,90 @@ impl FromStr for Weights {
 }
 
 impl Averaging {
-    /// The plain mean, which is what coordinates get.
-    pub const MEAN: Self =
-        Self { statistic: Mean, weights: None, normalise: true, promote_integers: false };
-
     /// Refuses what has no meaning, before any file is opened.
     pub fn check(&self) -> Result<()> {
+        let Asked { statistic, normalise, .. } = self.asked;
         ensure!(
-            self.normalise || !matches!(self.statistic, Variance | Deviation),
+            normalise || !matches!(statistic, Variance | Deviation),
             "-N has no meaning for -y std or var"
         );
         if let Some(Weights::Listed(weights)) = &self.weights {
             ensure!(
-                !self.normalise || weights.iter().sum::<f64>() != 0.0,
+                !normalise
+                    || statistic.is_total()
+                    || statistic.is_extreme()
+                    || weights.iter().sum::<f64>() != 0.0,
                 "-w: the weights add up to zero; give -N for their plain sum"
             );
         }
         Ok(())
     }
 
-    /// The weights, if they apply. NCO weights only means, and scripts rely on that.
-    pub fn applied_weights(&self, notices: &Notices) -> Option<&Weights> {
-        let weights = self.weights.as_ref()?;
-        let applies = matches!(self.statistic, Mean | MeanAbs | Variance | Deviation);
-        if !applies {
-            let method = cell_method(self.statistic);
-            notices.warn(format!(
-                "-w applies only to -y avg, mebs, std and var, so the {method} is not weighted"
-            ));
-        }
-        applies.then_some(weights)
+    /// What the first input's `var` gets. Without normalisation NCO takes no root or square either.
+    pub fn method(&self, view: &View, var: VarId) -> Method {
+        let mut method = self.asked.method(view, var);
+        method.statistic = match method.statistic {
+            Rms | RmsLessOne if !self.asked.normalise => MeanSquare,
+            SquareOfMean | RootOfMean if !self.asked.normalise => Mean,
+            statistic => statistic,
+        };
+        method
+    }
+
+    fn normalises(&self, method: Method) -> bool {
+        self.asked.normalise || method.is_coordinate
     }
 
     /// Turns a copy of the first input's `var` into the result's, and tells how to store that.
-    pub fn describe(&self, series: &Series, var: VarId, variable: &mut Variable) -> Store {
-        let pattern = &series.variables[&var].pattern;
-        let ty = match series.value_type(var) {
-            ty if self.promote_integers && ty.is_integer() => DataType::Float,
+    /// `has_gaps` is true where results are known to be missing.
+    pub fn describe(
+        &self,
+        series: &Series,
+        view: &View,
+        var: VarId,
+        variable: &mut Variable,
+        has_gaps: bool,
+    ) -> Store {
+        let (joined, method) = (&series.variables[&var], self.method(view, var));
+        let (first, normalise) = (&joined.pattern.encoding, self.normalises(method));
+        let ty = match joined.value_type() {
+            ty if self.asked.promote_integers && ty.is_integer() && !method.is_coordinate => {
+                DataType::Float
+            }
             ty => ty,
         };
-        let keeps_range = self.normalise && keeps_range(self.statistic) && series.shares_range(var);
-        let declared = |encoding: &Encoding| encoding.declared.first().copied();
-        // Gaps that only a later input declares need a fill value too.
-        let fill = match declared(&pattern.encoding) {
-            None => series.variables[&var].encodings().find_map(declared).and(ty.default_fill()),
-            Some(_) => None,
+        let keeps_range = normalise && keeps_range(method.statistic) && joined.shares_range();
+        // Gaps that only a later input declares need a fill value too, and so do any in bytes.
+        let has_own = |it: &Encoding| {
+            !it.declared.is_empty() || (it.excludes_values() && ty.size() == Some(1))
         };
-        let computed = Computed { ty, keeps_range, fill, ..Computed::new(&pattern.encoding) };
-        computed.describe(variable, &pattern.label, &series.notices)
+        let needs_fill = first.declared.is_empty() && (has_gaps || joined.encodings().any(has_own));
+        let fill = ty.default_fill().filter(|_| needs_fill);
+        let computed = Computed { ty, keeps_range, fill, ..Computed::new(first) };
+        let store = computed.describe(variable, &joined.pattern.label, &series.notices);
+        let weight = self.weights.as_ref().and_then(|weights| weights.variable(view).ok()?);
+        method.relabel(
+            variable,
+            normalise,
+            &weight.map_or_else(Quantity::default, |it| view.quantity(it)),
+        );
+        store
     }
 
-    pub fn reduction(&self, input: Decoded, axes: Vec<usize>, weight: Option<Factor>) -> Reduction {
-        // Without normalisation NCO takes no root or square either.
-        let statistic = match self.statistic {
-            Rms | RmsLessOne if !self.normalise => MeanSquare,
-            SquareOfMean | RootOfMean if !self.normalise => Mean,
+    pub fn reduction(
+        &self,
+        method: Method,
+        input: Decoded,
+        axes: Vec<usize>,
+        weight: Option<Factor>,
+    ) -> Reduction {
+        let weight = weight.filter(|_| !method.is_coordinate);
+        let statistic = match method.statistic {
+            RmsLessOne if weight.is_some() => UnbiasedRms,
             statistic => statistic,
         };
-        Reduction { normalise: self.normalise, weight, ..Reduction::new(input, axes, statistic) }
+        let (kind, normalise) = (method.kind, self.normalises(method));
+        Reduction { kind, normalise, weight, ..Reduction::new(input, axes, statistic) }
     }
 }
 

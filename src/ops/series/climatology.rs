@@ -4,14 +4,11 @@ use std::str::FromStr;
 
 use anyhow::{Context as _, Error, Result, bail, ensure};
 
-use crate::dataset::calendar::{DateTime, Instant, NANOS_PER_DAY};
-use crate::dataset::time::TimeUnits;
-use crate::dataset::{
-    Attributes, DataType, Dimension, Encoding, Header, InMemory, MissingRule, Storage, Values,
-    VarId, Variable,
-};
+use crate::cf::calendar::{DateTime, Instant, NANOS_PER_DAY};
+use crate::cf::{Encoding, MissingRule, Reference, Source};
+use crate::dataset::{Attributes, DataType, Dimension, InMemory, Storage, Values, VarId, Variable};
 use crate::ops::arithmetic::Computed;
-use crate::ops::common::{Draft, Scope, Selection};
+use crate::ops::common::{Draft, Selection};
 use crate::plan::{Decoded, Gaps, Notices};
 
 /// `--cb=YR_SRT,YR_END,MTH_SRT,MTH_END,TPD`.
@@ -45,26 +42,13 @@ impl FromStr for Climatology {
 }
 
 /// The values that replace those of a time coordinate and its bounds.
-pub struct TimeAxis {
+pub struct NewTimes {
     pub time: VarId,
     /// The input's bounds, if they are selected. Otherwise a variable is made.
     pub bounds: Option<VarId>,
     pub values: Vec<f64>,
     pub cells: Vec<[f64; 2]>,
     pub climatological: bool,
-}
-
-/// The bounds or climatology of a one-dimensional coordinate, where they have two ends a cell.
-pub fn bounds_of(header: &Header, coordinate: VarId) -> Option<VarId> {
-    let scope = Scope::new(header);
-    let mut named =
-        ["bounds", "climatology"].into_iter().flat_map(|name| scope.referenced(coordinate, name));
-    named.find(|&bounds| match header.variables[bounds].dims[..] {
-        [dim, ends] if header.variables[bounds].ty.is_numeric() => {
-            header.variables[coordinate].dims == [dim] && header.dimensions[ends].len == 2
-        }
-        _ => false,
-    })
 }
 
 impl Climatology {
@@ -75,7 +59,7 @@ impl Climatology {
         time: Option<VarId>,
         records: usize,
         files: usize,
-    ) -> Result<TimeAxis> {
+    ) -> Result<NewTimes> {
         let time = time.filter(|time| first.variables.contains(time));
         let time = time
             .context("--cb needs a time coordinate with units such as \"days since 2000-01-01\"")?;
@@ -84,7 +68,7 @@ impl Climatology {
             records == steps as usize,
             "--cb describes {steps} records, but the output has {records}"
         );
-        let units = TimeUnits::of(&first.header().variables[time].attributes)?;
+        let units = first.view().time_units(time)?;
         let calendar = units.calendar;
         let month = |at: usize| {
             calendar.month_number(DateTime::midnight(self.years[at], self.months[at], 1))
@@ -99,9 +83,11 @@ impl Climatology {
             _ => at(start, 2 * step + 1),
         };
         let cell = |step| Ok([at(start, 2 * step)?, at(last_day, 2 * step + 2)?]);
-        Ok(TimeAxis {
+        Ok(NewTimes {
             time,
-            bounds: bounds_of(first.header(), time)
+            bounds: first
+                .view()
+                .interval_bounds(time)
                 .filter(|bounds| first.variables.contains(bounds)),
             values: (0..steps).map(value).collect::<Result<_>>()?,
             cells: (0..steps).map(cell).collect::<Result<_>>()?,
@@ -125,7 +111,7 @@ impl Climatology {
     }
 }
 
-impl TimeAxis {
+impl NewTimes {
     pub fn replaces(&self, var: VarId) -> bool {
         var == self.time || Some(var) == self.bounds
     }
@@ -148,23 +134,19 @@ impl TimeAxis {
         };
         if var == self.time {
             let [stale, kind] = if self.climatological {
-                ["bounds", "climatology"]
+                [Reference::Bounds, Reference::Climatology]
             } else {
-                ["climatology", "bounds"]
+                [Reference::Climatology, Reference::Bounds]
             };
-            time.attributes.remove(stale);
-            time.attributes.set_text(kind, &name);
+            stale.set(&mut time.attributes, "");
+            kind.set(&mut time.attributes, &name);
             annotate(&mut time.attributes);
             write(draft, time.clone(), &[self.values.len()], &self.values, notices);
         }
         if let Some(mut bounds) = bounds {
             // NCO states the units on bounds that it renames. Any already stated must be the values'.
-            if self.bounds.is_some() && bounds.name != name
-                || bounds.attributes.get("units").is_some()
-            {
-                let inherited =
-                    time.attributes.iter().filter(|it| ["units", "calendar"].contains(&&*it.name));
-                inherited.for_each(|it| bounds.attributes.set(&it.name, it.value.clone()));
+            if self.bounds.is_some() && bounds.name != name || bounds.attributes.units().is_some() {
+                bounds.attributes.inherit_time_units(&time.attributes);
             }
             bounds.name = name;
             write(draft, bounds, &[self.cells.len(), 2], self.cells.as_flattened(), notices);
@@ -175,7 +157,7 @@ impl TimeAxis {
     fn bounds_name(&self, first: &Selection) -> String {
         let variables = &first.header().variables;
         let time = &variables[self.time];
-        let was_climatological = time.attributes.get("climatology").is_some();
+        let was_climatological = Reference::Climatology.text(&time.attributes).is_some();
         if let Some(bounds) = self.bounds.filter(|_| was_climatological == self.climatological) {
             return variables[bounds].name.clone();
         }

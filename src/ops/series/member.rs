@@ -1,16 +1,17 @@
 //! One input of a series, lined up with the first.
 
-use std::path::{Path, PathBuf};
+use std::borrow::Cow;
+use std::path::Path;
 
-use anyhow::{Error, Result, anyhow, bail, ensure};
+use anyhow::{Error, Result, anyhow, bail};
 
 use super::Joining;
-use super::recode::same_storage;
-use crate::dataset::time::{TimeUnits, is_time};
-use crate::dataset::{Encoding, FieldRef, Header, VarId, Variable, did_you_mean};
+use crate::cf::time::Stamps;
+use crate::cf::{Encoding, Source, View};
+use crate::dataset::{DimId, FieldRef, Header, VarId, Variable, did_you_mean};
 use crate::io::Dataset;
-use crate::ops::arithmetic::{Alignment, Role, roles};
-use crate::ops::common::{Scope, Selection};
+use crate::ops::arithmetic::{FirstInput, Meeting, Rescaling};
+use crate::ops::common::Selection;
 use crate::plan::{self, Decoded, Notices};
 
 /// A variable of the first input, which its twins in the others must match.
@@ -20,100 +21,30 @@ pub(super) struct Pattern {
     pub encoding: Encoding,
     /// `None` if the inputs are stacked along a new first axis.
     pub axis: Option<usize>,
-    pub time: Option<TimeUnits>,
-    /// The coordinate of which this variable holds the bounds.
-    parent: Option<VarId>,
 }
 
 /// One input's part of a variable.
 pub(super) struct Piece {
     pub field: FieldRef,
     /// `None` in the usual case, where the stored numbers mean what the first input's do.
-    meaning: Option<Box<(Encoding, Option<Shift>)>>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Shift {
-    By(f64),
-    Rebase { from: TimeUnits, to: TimeUnits },
+    meaning: Option<Box<(Encoding, Option<Rescaling>)>>,
 }
 
 pub(super) struct Member {
-    pub path: PathBuf,
+    pub name: String,
     pub pieces: Vec<Piece>,
+    /// For each joined dimension, if dates are wanted: those of the records, or why there are none.
+    pub stamps: Vec<Result<Stamps, String>>,
+    /// Those of [`Joining::stackable`] that differ from the first input's.
+    pub differing: Vec<VarId>,
     pub warnings: Vec<String>,
 }
 
-impl Pattern {
-    pub fn all(joining: &Joining) -> Vec<Self> {
-        let header = joining.first.header();
-        let roles = roles(header);
-        let pattern = |&var: &VarId| {
-            let variable = joining.first.variable(var);
-            let parent = if let Role::Bounds(parent) = roles[var] { Some(parent) } else { None };
-            Self {
-                label: header.label(var),
-                encoding: Encoding::of(&variable, joining.rule),
-                axis: variable.dims.iter().position(|dim| joining.along.contains(dim)),
-                time: time_units(header, var, parent),
-                parent,
-                variable,
-            }
-        };
-        joining.variables.iter().map(pattern).collect()
-    }
-
-    /// What turns the times of `twin` into the first input's.
-    fn rebasing(
-        &self,
-        first: &Dataset,
-        dataset: &Dataset,
-        twin: VarId,
-        notices: &Notices,
-    ) -> Result<Option<Shift>> {
-        if self.time.is_none() && !is_time(&self.variable.attributes) {
-            return Ok(None);
-        }
-        let header = &dataset.header;
-        let (label, other) = (&self.label, &header.variables[twin]);
-        let parent = self.parent.map(|parent| &first.header.variables[parent].name);
-        let parent = parent.and_then(|name| header.find_variable(other.group, name));
-        let (path, first) = (dataset.path.display(), first.path.display());
-        let difference = match (time_units(header, twin, parent), self.time) {
-            (Some(from), Some(to)) if from.calendar == to.calendar => {
-                return Ok((from != to).then_some(Shift::Rebase { from, to }));
-            }
-            (Some(from), Some(to)) => {
-                let (ours, theirs) = (to.calendar, from.calendar);
-                let text = format!("has the calendar {theirs} in {path} but {ours} in {first}");
-                ensure!(
-                    self.axis.is_none(),
-                    "{label} {text}; if one is mislabelled, correct it with ncatted"
-                );
-                text
-            }
-            _ => {
-                let meaning = |variable: &Variable| {
-                    ["units", "calendar"].map(|name| variable.attributes.text(name))
-                };
-                if meaning(other) == meaning(&self.variable) {
-                    return Ok(None);
-                }
-                format!("has time units in {path} that cannot be converted to those in {first}")
-            }
-        };
-        notices.warn(format!("{label} {difference}; values are taken as they are"));
-        Ok(None)
-    }
-}
-
-/// Bounds take their coordinate's units and calendar, unless they state their own.
-fn time_units(header: &Header, var: VarId, parent: Option<VarId>) -> Option<TimeUnits> {
-    let stating =
-        || std::iter::once(var).chain(parent).map(|var| &header.variables[var].attributes);
-    let calendar = stating().find_map(|attributes| attributes.text("calendar"));
-    let parse = |units: String| TimeUnits::parse(&units, calendar.as_deref()).ok();
-    stating().find_map(|attributes| attributes.text("units").and_then(parse))
+/// What every member is opened against.
+pub(super) struct Template<'a> {
+    pub joining: &'a Joining<'a>,
+    pub first: FirstInput<'a>,
+    pub patterns: Vec<Pattern>,
 }
 
 impl Piece {
@@ -121,12 +52,14 @@ impl Piece {
         field: FieldRef,
         pattern: &Pattern,
         encoding: Encoding,
-        shift: Option<Shift>,
+        rescaling: Option<Rescaling>,
     ) -> Self {
         let first = &pattern.encoding;
         let alike = !first.stored.is_numeric()
-            || shift.is_none() && same_storage(&encoding, first) && encoding.valid == first.valid;
-        Self { field, meaning: (!alike).then(|| Box::new((encoding, shift))) }
+            || rescaling.is_none()
+                && encoding.stores_like(first)
+                && (encoding.valid, &encoding.codes) == (first.valid, &first.codes);
+        Self { field, meaning: (!alike).then(|| Box::new((encoding, rescaling))) }
     }
 
     pub fn is_like_first(&self) -> bool {
@@ -137,96 +70,156 @@ impl Piece {
         self.meaning.as_ref().map_or(&pattern.encoding, |meaning| &meaning.0)
     }
 
-    pub fn shift(&self) -> Option<Shift> {
+    pub fn rescaling(&self) -> Option<Rescaling> {
         self.meaning.as_ref()?.1
     }
 
     pub fn decoded(&self, pattern: &Pattern, encoding: &Encoding, notices: &Notices) -> Decoded {
         let values = plan::decode(self.field.clone(), encoding, &pattern.label, notices);
-        match self.shift() {
+        match self.rescaling() {
+            Some(rescaling) => rescaling.apply(&values),
             None => values,
-            Some(Shift::By(offset)) => values.map(move |value| value + offset),
-            Some(Shift::Rebase { from, to }) => {
-                values.map(move |value| from.rebase(value, &to).unwrap_or(f64::NAN))
-            }
         }
     }
 }
 
-impl Member {
-    pub fn first(joining: &Joining) -> Result<Self> {
-        let piece = |&var| Ok(Piece { field: joining.first.field(var)?, meaning: None });
-        let pieces = joining.variables.iter().map(piece).collect::<Result<_>>()?;
-        Ok(Self { path: joining.first.dataset.path.clone(), pieces, warnings: Vec::new() })
-    }
-
-    /// `landmarks` are auxiliary coordinates to compare with the first input's, where this has them.
-    pub fn open(
-        joining: &Joining,
-        patterns: &[Pattern],
-        landmarks: &[VarId],
-        path: &Path,
-    ) -> Result<Self> {
-        let (first, files) = (&joining.first.dataset, &joining.context.files);
-        let parents = patterns.iter().filter_map(|pattern| pattern.parent);
-        let wanted: Vec<VarId> =
-            joining.variables.iter().chain(landmarks).copied().chain(parents).collect();
-        // A box is found through attributes that a light header lacks.
-        let dataset = match joining.hyperslabs.boxes.is_empty() {
-            true => files.open_like(path, first, &wanted)?,
-            false => files.open(path)?,
+impl<'a> Template<'a> {
+    pub fn new(joining: &'a Joining<'a>) -> Self {
+        let Joining { first, variables, along, .. } = *joining;
+        let pattern = |&var: &VarId| {
+            let variable = first.variable(var);
+            Pattern {
+                label: first.header().label(var),
+                encoding: first.view().encoding(var, joining.rule),
+                axis: variable.dims.iter().position(|dim| along.contains(dim)),
+                variable,
+            }
         };
-        let scope = Scope::new(&dataset.header);
-        let find = |var: VarId| scope.find(Header::ROOT, &first.header.variable_path(var));
-        let twin = |&var: &VarId| find(var).ok_or_else(|| absence(joining, var, path));
-        let twins = joining.variables.iter().map(twin).collect::<Result<_>>()?;
-        let landmarks: Vec<_> =
-            landmarks.iter().filter_map(|&var| Some((var, find(var)?))).collect();
-        Self::new(joining, patterns, dataset.clone(), twins, &landmarks)
+        let patterns = variables.iter().map(pattern).collect();
+        Self {
+            joining,
+            first: FirstInput::new(first, variables, along, joining.hyperslabs.as_stored),
+            patterns,
+        }
     }
 
-    pub fn new(
-        joining: &Joining,
-        patterns: &[Pattern],
-        dataset: Dataset,
-        twins: Vec<VarId>,
-        landmarks: &[(VarId, VarId)],
-    ) -> Result<Self> {
-        let (first, header, notices) = (joining.first, &dataset.header, Notices::default());
-        let mut hyperslabs = joining.hyperslabs.clone();
+    pub fn first_member(&self) -> Result<Member> {
+        let mut first = self.joining.first.clone();
+        let stamps = self.stamps(&mut first, self.joining.variables)?;
+        let piece = |&var| Ok(Piece { field: first.field(var)?, meaning: None });
+        let pieces = self.joining.variables.iter().map(piece).collect::<Result<_>>()?;
+        let name = first.path().display().to_string();
+        Ok(Member { name, pieces, stamps, differing: Vec::new(), warnings: Vec::new() })
+    }
+
+    pub fn open(&self, path: &Path) -> Result<Member> {
+        let Joining { first, variables, stackable, context, .. } = *self.joining;
+        let wanted: Vec<VarId> =
+            variables.iter().chain(stackable).copied().chain(self.first.compared()).collect();
+        let dataset = context.files.open_like(path, &first.dataset, &wanted)?;
+        let view = View::new(dataset.header.clone());
+        let twin =
+            |&var: &VarId| view.twin(first.header(), var).ok_or_else(|| self.absence(var, path));
+        let twins = variables.iter().map(twin).collect::<Result<_>>()?;
+        self.member(dataset, twins)
+    }
+
+    /// `twins` are the counterparts in `dataset` of the variables that are joined.
+    pub fn member(&self, dataset: Dataset, twins: Vec<VarId>) -> Result<Member> {
+        let (Joining { first, variables, stackable, rule, .. }, notices) =
+            (*self.joining, Notices::default());
+        let mut other = Selection::whole(dataset, twins.clone());
+        let mut hyperslabs = self.joining.hyperslabs.in_units_of(other.view(), first.view());
         let has = |name: &str| {
-            header.dimensions.iter().any(|dim| Some(&*dim.name) == name.rsplit('/').next())
+            other.header().dimensions.iter().any(|dim| Some(&*dim.name) == name.rsplit('/').next())
         };
         hyperslabs.limits.retain(|limit| has(&limit.dimension));
-        let cut = twins.iter().copied().chain(landmarks.iter().map(|&(_, twin)| twin)).collect();
-        let other = Selection::of_variables(dataset.clone(), cut, &hyperslabs, &notices)?;
-        let mut alignment = Alignment::new(first, other, &notices)?.joining(joining.along);
-        let mut pieces = Vec::with_capacity(twins.len());
-        for ((&var, pattern), twin) in joining.variables.iter().zip(patterns).zip(twins) {
-            let (ours, theirs) = (&pattern.variable, &header.variables[twin]);
-            if ours.ty != theirs.ty && !(ours.ty.is_numeric() && theirs.ty.is_numeric()) {
-                let (label, path, first) =
-                    (&pattern.label, dataset.path.display(), first.dataset.path.display());
-                bail!("{label} is of type {} in {first} but {} in {path}", ours.ty, theirs.ty);
-            }
-            let field = alignment.aligned(var, twin)?;
-            let shift = pattern.rebasing(&first.dataset, &dataset, twin, &notices)?;
-            pieces.push(Piece::new(field, pattern, Encoding::of(theirs, joining.rule), shift));
-        }
-        for &(var, twin) in landmarks {
-            alignment.carried(var, twin, Role::Coordinate)?.read_all()?;
-        }
-        Ok(Self { path: dataset.path.clone(), pieces, warnings: notices.take_warnings() })
-    }
-}
+        let watched: Vec<(VarId, VarId)> = stackable
+            .iter()
+            .filter_map(|&var| Some((var, other.view().twin(first.header(), var)?)))
+            .collect();
+        other.variables.extend(watched.iter().map(|pair| pair.1));
+        other.cut(&hyperslabs, &notices)?;
+        let stamps = self.stamps(&mut other, &twins)?;
 
-/// The refusal of an input that lacks one of the first's variables.
-fn absence(joining: &Joining, var: VarId, path: &Path) -> Error {
-    let first = &joining.first.dataset;
-    let whole = joining.context.files.open(path);
-    let names = whole.iter().flat_map(|whole| &whole.header.variables).map(|other| &other.name);
-    let unmatched = names.filter(|name| first.header.find_variable(Header::ROOT, name).is_none());
-    let near = did_you_mean(&first.header.variables[var].name, unmatched);
-    let (label, path, first) = (first.header.label(var), path.display(), first.path.display());
-    anyhow!("{path} has no variable {label}, which {first} has (-x -v {label} leaves it out){near}")
+        let pairs = variables.iter().copied().zip(twins.iter().copied());
+        let other = self.first.line_up(Cow::Owned(other), pairs.clone(), &notices)?;
+        let (view, name) = (other.selection.view(), other.selection.path().display().to_string());
+        let mut pieces = Vec::with_capacity(twins.len());
+        for ((var, twin), pattern) in pairs.zip(&self.patterns) {
+            let (ours, theirs) = (pattern.variable.ty, view.variables[twin].ty);
+            if ours != theirs && !(ours.is_numeric() && theirs.is_numeric()) {
+                let (label, first) = (&pattern.label, first.path().display());
+                bail!("{label} is of type {ours} in {first} but {theirs} in {name}");
+            }
+            let field = other.aligned(var, twin)?;
+            let rescaling = ours.is_numeric().then(|| other.rescaling(var, twin, Meeting::Alike));
+            pieces.push(Piece::new(
+                field,
+                pattern,
+                view.encoding(twin, rule),
+                rescaling.transpose()?.flatten(),
+            ));
+        }
+        // A stack can hold each input's own auxiliary coordinates, if they are selected at all.
+        let is_stacked = |var: VarId| self.joining.stacks && !first.view().names_dimension(var);
+        other.ensure_same_places(is_stacked)?;
+        let mut differing = Vec::new();
+        for (var, twin) in watched {
+            let differs = match self.first.compared().any(|it| it == var) {
+                true => other.differing().contains(&var),
+                false => other.differs(var, twin)?,
+            };
+            differing.extend(differs.then_some(var));
+        }
+        Ok(Member { name, pieces, stamps, differing, warnings: notices.take_warnings() })
+    }
+
+    /// The dates along each joined dimension. `own` are this input's variables that are joined.
+    fn stamps(&self, input: &mut Selection, own: &[VarId]) -> Result<Vec<Result<Stamps, String>>> {
+        let first = self.joining.first.header();
+        let mut stamps = |&dim: &DimId| {
+            let user = self
+                .joining
+                .variables
+                .iter()
+                .position(|&var| first.variables[var].dims.contains(&dim));
+            let dims = user.map_or(&[][..], |user| &input.header().variables[own[user]].dims);
+            let is_namesake =
+                |own: &&DimId| input.header().dimensions[**own].name == first.dimensions[dim].name;
+            let by_position = || dims.get(self.patterns[user?].axis?);
+            let Some(&twin) = dims.iter().find(is_namesake).or_else(by_position) else {
+                return Ok(Err(format!(
+                    "{} has no dimension {}",
+                    input.path().display(),
+                    first.dimensions[dim].name
+                )));
+            };
+            let Some(axis) = input.view().time_axis(twin).cloned() else {
+                let cause = input.view().dated_axis(twin).err().map(|cause| format!("{cause:#}"));
+                return Ok(Err(format!(
+                    "{}: {}",
+                    input.path().display(),
+                    cause.unwrap_or_default()
+                )));
+            };
+            axis.variables().into_iter().try_for_each(|var| input.hold(var))?;
+            Stamps::read(input, &axis, own).map(Ok)
+        };
+        self.joining.along.iter().filter(|_| self.joining.dated).map(&mut stamps).collect()
+    }
+
+    /// The refusal of an input that lacks one of the first's variables.
+    fn absence(&self, var: VarId, path: &Path) -> Error {
+        let first = &self.joining.first.dataset;
+        let whole = self.joining.context.files.open(path);
+        let names = whole.iter().flat_map(|whole| &whole.header.variables).map(|other| &other.name);
+        let unmatched =
+            names.filter(|name| first.header.find_variable(Header::ROOT, name).is_none());
+        let near = did_you_mean(&first.header.variables[var].name, unmatched);
+        let (label, path, first) = (first.header.label(var), path.display(), first.path.display());
+        anyhow!(
+            "{path} has no variable {label}, which {first} has (-x -v {label} leaves it out){near}"
+        )
+    }
 }

@@ -2,20 +2,10 @@
 
 use super::Joined;
 use super::member::Piece;
-use crate::dataset::{
-    DataType, Encoding, FieldRef, MissingRule, Number, Packing, Values, Variable,
-};
-use crate::ops::arithmetic::{Computed, drop_ranges, replace_markers};
+use crate::cf::{Encoding, Marker, MissingRule, Packing};
+use crate::dataset::{DataType, FieldRef, Variable};
+use crate::ops::arithmetic::{Computed, Rescaling};
 use crate::plan::{self, Decoded, Gaps, Notices, Rounding, Store};
-
-/// Whether stored numbers stand for the same values, and the same gaps, in both.
-pub fn same_storage(a: &Encoding, b: &Encoding) -> bool {
-    let same = |a: &Number, b: &Number| a == b || (a.is_nan() && b.is_nan());
-    let within = |a: &[Number], b: &[Number]| a.iter().all(|a| b.iter().any(|b| same(a, b)));
-    (a.stored, a.raw, a.packing, a.implied) == (b.stored, b.raw, b.packing, b.implied)
-        && within(&a.declared, &b.declared)
-        && within(&b.declared, &a.declared)
-}
 
 /// Whether every value of type `narrow` is one of `wide`.
 fn holds(wide: DataType, narrow: DataType) -> bool {
@@ -36,18 +26,26 @@ impl Joined {
         use DataType::*;
         let candidates =
             [self.pattern.encoding.decoded(), Short, Int, Float, Double, Int64, UInt64];
-        let enough = |&ty: &DataType| self.encodings().all(|it| holds(ty, it.decoded()));
+        let own = |piece: &Piece| {
+            let ty = piece.encoding(&self.pattern).decoded();
+            piece.rescaling().map_or(ty, |rescaling| rescaling.holder(ty))
+        };
+        let enough = |&ty: &DataType| self.pieces.iter().all(|piece| holds(ty, own(piece)));
         candidates.into_iter().find(enough).unwrap_or(Double)
     }
 
+    /// Whether the first input's valid range and codes are those of every input.
     pub(super) fn shares_range(&self) -> bool {
         let first = &self.pattern.encoding;
-        let same = |other: &Encoding| other.valid == first.valid && other.packing == first.packing;
-        first.valid.is_none() || !self.is_shifted() && self.encodings().all(same)
+        let same = |other: &Encoding| {
+            (other.valid, &other.codes, other.packing) == (first.valid, &first.codes, first.packing)
+        };
+        self.encodings().all(|it| it.valid.is_none() && it.codes.is_empty())
+            || !self.any_rescaling(|_| true) && self.encodings().all(same)
     }
 
-    fn is_shifted(&self) -> bool {
-        self.pieces.iter().any(|piece| piece.shift().is_some())
+    fn any_rescaling(&self, test: impl Fn(Rescaling) -> bool) -> bool {
+        self.pieces.iter().filter_map(Piece::rescaling).any(test)
     }
 
     pub(super) fn decoded(&self, notices: &Notices) -> Decoded {
@@ -55,8 +53,8 @@ impl Joined {
         if self.is_uniform() {
             return plan::decode(self.raw(), &pattern.encoding, &pattern.label, notices);
         }
-        let single =
-            !self.is_shifted() && self.encodings().all(|it| holds(DataType::Float, it.decoded()));
+        let single = !self.any_rescaling(|_| true)
+            && self.encodings().all(|it| holds(DataType::Float, it.decoded()));
         let ty = if single { DataType::Float } else { DataType::Double };
         let gaps = match (pattern.encoding.rule, ty.default_fill()) {
             (MissingRule::Fill, Some(marker)) => Gaps::marked(marker),
@@ -77,20 +75,26 @@ impl Joined {
         let variable = self.common_variable(notices.is_widened(&key));
         let mut store = Store::new(Encoding::of(&variable, pattern.encoding.rule), &key, notices);
         store.collision = store.overflow.clone();
+        let (output, quiet) = (store.encoding.clone(), Notices::default());
         let recode = |piece: &Piece| {
             let encoding = piece.encoding(pattern);
-            if piece.shift().is_none() && same_storage(encoding, &store.encoding) {
+            // What only this input's range or codes exclude would pass for data in the output.
+            let exposes = encoding.excludes_values()
+                && (encoding.valid, &encoding.codes) != (output.valid, &output.codes);
+            if piece.rescaling().is_none() && encoding.stores_like(&output) && !exposes {
                 return piece.field.clone();
             }
             // A copy keeps whatever no attribute declares missing, and has no reason to warn.
-            let declared = Encoding { valid: None, rule: MissingRule::Fill, ..encoding.clone() };
-            let repacked = encoding.packing.is_some() && store.encoding.packing.is_some();
-            let rounding = if repacked { Rounding::HalfToEven } else { Rounding::Exact };
-            Store { rounding, ..store.clone() }.encode(piece.decoded(
-                pattern,
-                &declared,
-                &Notices::default(),
-            ))
+            let declared =
+                Encoding { codes: Vec::new(), rule: MissingRule::Fill, ..encoding.clone() };
+            let values = match exposes {
+                true => piece.decoded(pattern, encoding, notices),
+                false => piece.decoded(pattern, &declared, &quiet),
+            };
+            let rounds = (encoding.packing.is_some() && output.packing.is_some())
+                || matches!(piece.rescaling(), Some(Rescaling::Units(..)));
+            let rounding = if rounds { Rounding::HalfToEven } else { Rounding::Exact };
+            Store { rounding, ..store.clone() }.encode(values)
         };
         let field = self.join(self.pieces.iter().map(recode));
         (variable, field)
@@ -102,12 +106,21 @@ impl Joined {
         let mut packings = self.encodings().filter_map(|encoding| encoding.packing);
         let off_steps =
             first.packing.is_some_and(|first| packings.any(|other| !on_steps(first, other)));
+        let converts = self.any_rescaling(|it| matches!(it, Rescaling::Units(..)));
         if !self.shares_range() {
-            drop_ranges(&mut variable);
+            variable.drop_ranges();
+            if !first.codes.is_empty() {
+                variable.attributes.drop_categories();
+            }
         }
-        if proved_narrow || off_steps {
+        if proved_narrow
+            || off_steps
+            || (converts && !(first.raw.is_float() && first.packing.is_none()))
+        {
             let ty = match self.value_type() {
-                _ if self.is_shifted() => DataType::Double,
+                _ if self.any_rescaling(|_| true) && (proved_narrow || !converts) => {
+                    DataType::Double
+                }
                 // Leaves room for a fill value beside the data.
                 ty if ty.size() < Some(4) => DataType::Int,
                 ty => ty,
@@ -115,16 +128,18 @@ impl Joined {
             let computed = Computed { ty, ..Computed::new(first) };
             computed.describe(&mut variable, &self.pattern.label, &Notices::default());
             if let Some(fill) = ty.default_fill() {
-                replace_markers(&mut variable, fill);
+                variable.replace_markers(fill);
             }
         }
-        let marks = |encoding: &Encoding| !encoding.declared.is_empty();
-        if self.encodings().any(marks) && !marks(&Encoding::of(&variable, first.rule)) {
-            let fill = variable
-                .ty
-                .default_fill()
-                .and_then(|fill| Values::from_numbers(variable.ty, &[fill]));
-            fill.into_iter().for_each(|fill| variable.attributes.set("_FillValue", fill));
+        let output = Encoding::of(&variable, first.rule);
+        let has_gaps = |it: &Encoding| {
+            !it.declared.is_empty() || (it.excludes_values() && it.valid != output.valid)
+        };
+        if let Some(fill) = output.raw.default_fill()
+            && output.declared.is_empty()
+            && self.encodings().any(has_gaps)
+        {
+            Marker::Fill.declare(&mut variable, fill);
         }
         variable
     }

@@ -11,6 +11,7 @@ pub use raw::RawDump;
 
 use super::common::{Draft, Request, Selection};
 use super::{Context, Operator};
+use crate::cf::Source;
 use crate::dataset::{Attributes, Dimension, Format, VarId, did_you_mean};
 use crate::plan::{Notices, Plan, Resume, Step};
 

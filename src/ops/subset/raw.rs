@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use md5::{Digest, Md5};
 
+use crate::cf::Source;
 use crate::dataset::{ByteOrder, Cut, FieldRef, Region, VarId, Work};
 use crate::io::Files;
 use crate::ops::common::Selection;

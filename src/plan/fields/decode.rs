@@ -1,11 +1,12 @@
 //! From stored numbers to the values that they stand for.
 
 use super::mapped::mapped;
-use crate::dataset::{
-    ByteOrder, DataType, Element, Encoding, FieldRef, MissingRule, Number, Values,
-};
+use crate::cf::{Census, Encoding, MissingRule};
+use crate::dataset::{ByteOrder, DataType, Element, FieldRef, Number, Values};
 use crate::kernel::{self, Samples, Scalar, Skip};
+use crate::plan::notices::RangeName;
 use crate::plan::{Flag, Notice, Notices};
+use crate::simd::vectorised;
 use crate::with_element;
 
 /// Which elements of a decoded field are missing.
@@ -101,19 +102,25 @@ impl Comparison {
 ///
 /// The common encodings cost nothing here: the field stays as it is, and kernels test its gaps.
 pub fn decode(field: FieldRef, encoding: &Encoding, label: &str, notices: &Notices) -> Decoded {
-    let warning = |text: &str| notices.flag(Notice::Warning(format!("{label}: {text}")));
+    let (mut encoding, mut counted) =
+        (Encoding { valid: encoding.heeded_range(), ..encoding.clone() }, None);
+    if let Some(range) = encoding.valid.filter(|_| encoding.rule == MissingRule::Standard) {
+        counted = notices.range_to_heed(label, &encoding.describe_range(range));
+        encoding.valid = counted.as_ref().and(Some(range));
+    }
     let nan_declared = encoding.declared.iter().any(|marker| marker.is_nan());
     let nan = encoding.raw.is_float() && (nan_declared || encoding.rule != MissingRule::Fill);
-    let declared: Vec<Number> =
-        encoding.declared.iter().copied().filter(|marker| !marker.is_nan()).collect();
+    let declared = encoding.declared.iter().chain(&encoding.codes);
+    let declared: Vec<Number> = declared.copied().filter(|marker| !marker.is_nan()).collect();
     let undeclared = (encoding.implied.is_some() || (nan && !nan_declared)).then(|| {
-        warning("skipped NaN or default fill values that no attribute declares as missing; --missing=fill keeps them")
+        notices.flag(Notice::Warning(format!(
+            "{label}: skipped NaN or default fill values that no attribute declares as missing; --missing=fill keeps them"
+        )))
     });
     let marker = declared.first().copied().or(encoding.implied);
     let plain =
         encoding.packing.is_none() && encoding.valid.is_none() && encoding.raw == encoding.stored;
-    if plain && declared.len() <= 1 && (encoding.implied.is_none() || encoding.declared.is_empty())
-    {
+    if plain && declared.len() <= 1 && (encoding.implied.is_none() || declared.is_empty()) {
         return Decoded {
             field,
             gaps: Gaps { marker, nan, declared: !declared.is_empty(), undeclared },
@@ -121,40 +128,53 @@ pub fn decode(field: FieldRef, encoding: &Encoding, label: &str, notices: &Notic
     }
 
     let ty = encoding.decoded();
-    let skip_invalid = encoding.rule == MissingRule::Valid;
     let gaps = match encoding.valid {
         _ if ty.is_float() && (nan || encoding.raw.is_integer()) => Gaps::NAN,
         _ if encoding.packing.is_some() => {
             marker.and(ty.default_fill()).map(Gaps::marked).unwrap_or_default()
         }
-        Some((low, high)) if marker.is_none() && skip_invalid => {
+        Some((low, high)) if marker.is_none() => {
             let outside = [low.ceil() - 1.0, high.floor() + 1.0]
                 .map(|value| Number::Float(value).as_type(ty));
             outside[0].or(outside[1]).map(Gaps::marked).unwrap_or_default()
         }
         _ => marker.map(Gaps::marked).unwrap_or_default(),
     };
+    let raw = encoding.raw;
     let decoder = Decoder {
-        encoding: encoding.clone(),
+        encoding,
         declared,
         nan,
         nan_declared,
         gap: gaps.marker.unwrap_or(Number::Float(f64::NAN)),
         undeclared: undeclared.unwrap_or_default(),
-        invalid: match encoding.rule {
-            MissingRule::Standard => warning(
-                "has values outside its valid range, which were kept; --missing=valid skips them",
-            ),
-            _ => Flag::default(),
-        },
+        census: counted.map(|range| (range, notices.clone())),
     };
-    let raw = encoding.raw;
     let field = mapped(
         field,
         ty,
         move |values| with_element!(raw, T => decoder.decode::<T>(values), else values),
     );
     Decoded { field, gaps }
+}
+
+/// Every value of a field that fits in memory, with NaN in the gaps. Its valid range is judged at
+/// once, and not after a step of a plan.
+pub fn read_values(
+    field: &FieldRef,
+    encoding: &Encoding,
+    label: &str,
+    notices: &Notices,
+) -> anyhow::Result<Vec<f64>> {
+    let own = notices.detached();
+    let read = || decode(field.clone(), encoding, label, &own).read_f64();
+    let mut values = read()?;
+    if own.judge(own.take_censuses()) {
+        values = read()?;
+    }
+    own.refusal()?;
+    own.take_warnings().into_iter().for_each(|warning| notices.warn(warning));
+    Ok(values)
 }
 
 struct Decoder {
@@ -164,7 +184,8 @@ struct Decoder {
     nan_declared: bool,
     gap: Number,
     undeclared: Flag,
-    invalid: Flag,
+    /// Where to count the values that the valid range excludes, if it is to be judged by them.
+    census: Option<(RangeName, Notices)>,
 }
 
 const UNDECLARED: u32 = 1;
@@ -224,7 +245,10 @@ impl Decoder {
         .test::<T>();
         let (low, high) = self.encoding.valid.unwrap_or(T::RANGE);
         let (below, above) = (Comparison::Less.with(low), Comparison::Greater.with(high));
-        let skip_invalid = self.encoding.rule == MissingRule::Valid;
+        let outside = move |value: T| match T::TYPE.is_float() {
+            true => (value.to_f64() < low) | (value.to_f64() > high),
+            false => below(value) | above(value),
+        };
         let gap = D::from_number(self.gap).unwrap_or(D::zeroed());
         let mut decoded = Values::unfilled(D::TYPE, values.len());
         let seen = kernel::translate(
@@ -233,12 +257,8 @@ impl Decoder {
             #[inline(always)]
             move |value: T| {
                 let (declared, implied) = (declared(value).0, implied(value).0);
-                let outside = match T::TYPE.is_float() {
-                    true => (value.to_f64() < low) | (value.to_f64() > high),
-                    false => below(value) | above(value),
-                };
-                let invalid = !(declared | implied) & outside;
-                let missing = declared | implied | (invalid & skip_invalid);
+                let invalid = !(declared | implied) & outside(value);
+                let missing = declared | implied | invalid;
                 (
                     if missing { gap } else { unpack(value) },
                     (u32::from(implied) * UNDECLARED) | (u32::from(invalid) * INVALID),
@@ -246,9 +266,47 @@ impl Decoder {
             },
         );
         self.undeclared.raise_if(seen & UNDECLARED != 0);
-        self.invalid.raise_if(seen & INVALID != 0);
+        if let Some((range, notices)) = &self.census {
+            let is_present = move |value: T| !(declared(value).0 | implied(value).0);
+            let is_excluded =
+                (seen & INVALID != 0).then_some(move |value: T| is_present(value) & outside(value));
+            notices.count(range, &census(values.as_slice(), is_present, is_excluded));
+        }
         decoded
     }
+}
+
+/// `is_excluded` is `None` for a block that has no such value, as most have not.
+fn census<T: Element + Scalar>(
+    values: &[T],
+    is_present: impl Fn(T) -> bool + Copy,
+    is_excluded: Option<impl Fn(T) -> bool + Copy>,
+) -> Census {
+    fn count<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> u64 {
+        let part =
+            |part: &[T]| part.iter().fold(0_u32, |count, &value| count + u32::from(test(value)));
+        vectorised(
+            #[inline(always)]
+            || values.chunks(1 << 24).map(part).map(u64::from).sum(),
+        )
+    }
+    let mut census = Census::new(count(values, is_present), T::TYPE.is_float());
+    let Some(is_excluded) = is_excluded else { return census };
+    census.excluded = count(values, is_excluded);
+    // A block mostly holds one code, such as that of land, which a second count shows at once.
+    let first = values.iter().copied().find(|&value| is_excluded(value));
+    let is_only =
+        first.is_some_and(|first| count(values, move |value| value == first) == census.excluded);
+    let mut last = None;
+    for value in values.iter().copied().filter(|&value| is_excluded(value)) {
+        if last.replace(value) != Some(value) {
+            census.note(value.to_f64());
+        }
+        if is_only || census.is_saturated() {
+            break;
+        }
+    }
+    census
 }
 
 impl Decoded {

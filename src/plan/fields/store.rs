@@ -2,7 +2,8 @@
 
 use super::mapped::mapped;
 use super::{Decoded, Gaps};
-use crate::dataset::{DataType, Element, Encoding, FieldRef, MissingRule, Number, Values};
+use crate::cf::Encoding;
+use crate::dataset::{DataType, Element, FieldRef, Number, Values};
 use crate::kernel::{self, Scalar};
 use crate::plan::{Flag, Notice, Notices};
 use crate::with_element;
@@ -26,6 +27,8 @@ pub struct Store {
     pub overflow: Flag,
     /// Raised by a value that is stored as a marker of gaps, and so will read as missing.
     pub collision: Flag,
+    /// Raised by a value outside the valid range, which readers would hide.
+    pub out_of_range: Option<Flag>,
 }
 
 const UNDECLARED: u32 = 1;
@@ -36,31 +39,23 @@ impl Store {
     /// A value that does not fit has the operator plan again with `label` widened.
     pub fn new(encoding: Encoding, label: &str, notices: &Notices) -> Self {
         let collision = format!(
-            "{label}: some results equal the fill value and will read as missing; change it with ncatted first"
+            "{label}: a result equals the fill value and would read as missing; change that with ncatted first"
         );
         Self {
             encoding,
             rounding: Rounding::HalfToEven,
             overflow: notices.flag(Notice::Widen(label.to_owned())),
-            collision: notices.flag(Notice::Warning(collision)),
+            collision: notices.flag(Notice::Refusal(collision)),
+            out_of_range: None,
         }
     }
 
     /// Floats, or doubles, with NaN in the gaps: the usual form for a scratch array.
     pub fn floats(ty: DataType) -> Self {
-        let (declared, rule) = (Vec::new(), MissingRule::Standard);
-        let encoding = Encoding {
-            stored: ty,
-            raw: ty,
-            packing: None,
-            declared,
-            implied: None,
-            valid: None,
-            rule,
-        };
         Self {
-            encoding,
+            encoding: Encoding::plain(ty),
             rounding: Rounding::HalfToEven,
+            out_of_range: None,
             overflow: Flag::default(),
             collision: Flag::default(),
         }
@@ -73,6 +68,7 @@ impl Store {
             gaps.marker.is_none() && self.encoding.fill().is_some_and(Number::is_nan);
         if nan_throughout
             && gaps.undeclared.is_none()
+            && self.out_of_range.is_none()
             && self.other_markers().next().is_none()
             && self.encoding.packing.is_none()
             && field.ty() == self.encoding.stored
@@ -110,6 +106,9 @@ impl Store {
                 || packing.is_some()
                 || self.rounding == Rounding::Exact;
             (if widen { &self.overflow } else { &self.collision }).raise();
+        }
+        if let Some((flag, range)) = self.out_of_range.as_ref().zip(self.encoding.valid) {
+            flag.raise_if(exceeds(&stored, range, self.encoding.fill()));
         }
         stored.assume_type(self.encoding.stored)
     }
@@ -226,5 +225,14 @@ impl Store {
 fn holds(block: &Values, marker: Number) -> bool {
     with_element!(block.ty(), D => D::from_number(marker).is_some_and(|marker| {
         block.as_slice::<D>().iter().fold(false, |found, &value| found | (value == marker))
+    }), else false)
+}
+
+/// Whether a value other than `fill` lies outside a range.
+fn exceeds(block: &Values, (low, high): (f64, f64), fill: Option<Number>) -> bool {
+    let fill = fill.map_or(f64::NAN, Number::to_f64);
+    let is_outside = move |value: f64| (value != fill) & ((value < low) | (value > high));
+    with_element!(block.ty(), D => crate::simd::vectorised(#[inline(always)] move || {
+        block.as_slice::<D>().iter().fold(false, |found, &value| found | is_outside(value.to_f64()))
     }), else false)
 }

@@ -92,6 +92,28 @@ impl Block<'_> {
         part
     }
 
+    /// Visits each value, which is a double, with its weight and its output, in row-major order.
+    pub fn for_each(&self, mut visit: impl FnMut(f64, f64, usize)) {
+        let axis = |at: usize| Axis {
+            len: self.shape[at],
+            strides: self.layouts.each_ref().map(|layout| layout.strides[at] as usize),
+        };
+        let mut axes = merged((0..self.shape.len()).map(axis));
+        let Axis { len, strides } = axes.pop().unwrap_or(Axis { len: 1, strides: [0; 3] });
+        let (values, weights) = (self.values.as_slice::<f64>(), self.weights.as_slice::<f64>());
+        for mut row in 0..axes.iter().map(|axis| axis.len).product() {
+            let mut start = self.layouts.each_ref().map(|layout| layout.offset);
+            for axis in axes.iter().rev() {
+                (0..3).for_each(|which| start[which] += row % axis.len * axis.strides[which]);
+                row /= axis.len;
+            }
+            for column in 0..len {
+                let at = |which: usize| start[which] + column * strides[which];
+                visit(values[at(VALUES)], weights[at(WEIGHTS)], at(OUTPUTS));
+            }
+        }
+    }
+
     /// True if an undeclared gap was skipped.
     pub fn add_to(
         &self,

@@ -1,4 +1,4 @@
-//! Exact extremes of 64-bit integers, which doubles would round.
+//! Exact extremes and codes of 64-bit integers, which doubles would round.
 //!
 //! Each value becomes a `u64` key that is least for the best value. The missing value's key moves
 //! to the very end, and those after it close up, so a gap can never win over a value.
@@ -23,12 +23,10 @@ pub struct Keys {
 impl Keys {
     pub const GAP: u64 = u64::MAX;
 
-    pub fn for_extreme(reduction: &Reduction) -> Option<Self> {
+    pub fn for_wide_integers(reduction: &Reduction) -> Option<Self> {
         let (ty, statistic) = (reduction.input.field.ty(), reduction.statistic);
-        if !statistic.is_extreme()
-            || reduction.weight.is_some()
-            || !matches!(ty, DataType::Int64 | DataType::UInt64)
-        {
+        let picks_values = statistic.is_extreme() || reduction.kind.is_coded();
+        if !picks_values || !matches!(ty, DataType::Int64 | DataType::UInt64) {
             return None;
         }
         let signed = ty == DataType::Int64;
@@ -56,23 +54,34 @@ impl Keys {
             if let Number::Int(bits) = marker { Some(bits as u64) } else { None }
         });
         for word in values.words_mut::<u64>() {
-            let key =
-                self.ordered(if self.magnitude { (*word as i64).unsigned_abs() } else { *word });
-            *word = if Some(*word) == marker || key == self.marker_key {
+            let bits = if self.magnitude { (*word as i64).unsigned_abs() } else { *word };
+            *word = if Some(*word) == marker || self.ordered(bits) == self.marker_key {
                 gaps.report(!gaps.declared);
                 Self::GAP
             } else {
-                key - u64::from(key > self.marker_key)
+                self.key(bits)
             };
         }
         values.assume_type(DataType::Double)
     }
 
+    /// The key of a value that is not missing.
+    pub fn key(&self, bits: u64) -> u64 {
+        let key = self.ordered(bits);
+        key - u64::from(key > self.marker_key)
+    }
+
+    /// The value that a key stands for.
+    pub fn bits(&self, key: u64) -> u64 {
+        self.ordered(if key == Self::GAP {
+            self.marker_key
+        } else {
+            key + u64::from(key >= self.marker_key)
+        })
+    }
+
     pub fn decode(&self, keys: &[u64]) -> (Values, Gaps) {
-        let original = |key: u64| {
-            if key == Self::GAP { self.marker_key } else { key + u64::from(key >= self.marker_key) }
-        };
-        let bits: Vec<u64> = keys.iter().map(|&key| self.ordered(original(key))).collect();
+        let bits: Vec<u64> = keys.iter().map(|&key| self.bits(key)).collect();
         (Values::from_slice(&bits).assume_type(self.ty), Gaps::marked(self.marker))
     }
 }

@@ -5,6 +5,7 @@ mod geometry;
 mod groups;
 mod keys;
 mod published;
+mod tally;
 mod tiles;
 
 use std::sync::Arc;
@@ -20,6 +21,8 @@ use self::geometry::Block;
 use self::keys::Keys;
 use self::tiles::Tiles;
 use super::{Decoded, Destination, Gaps, Job, Published, Scratch, Sink, Store};
+use crate::cf::Kind;
+use crate::cf::calendar::Instant;
 use crate::dataset::strided::Layout;
 use crate::dataset::{DataType, Effort, Header, Number, Region, Span, Values, VarId, Work};
 use crate::kernel::{self, Accumulator, Statistic};
@@ -34,6 +37,8 @@ pub struct Reduction {
     /// The axes that each collapse to one value.
     pub axes: Vec<usize>,
     pub statistic: Statistic,
+    /// What the values are, where that changes their mean.
+    pub kind: Kind,
     /// False leaves sums undivided by their weights.
     pub normalise: bool,
     /// From [`Factor::weight`]. A missing weight makes its value missing.
@@ -52,6 +57,7 @@ impl Reduction {
             input,
             axes,
             statistic,
+            kind: Kind::Plain,
             normalise: true,
             weight: None,
             mask: None,
@@ -121,7 +127,16 @@ impl Reduce {
         let long =
             |shape: &[usize]| shape.iter().copied().filter(|&len| len != 1).collect::<Vec<_>>();
         assert_eq!(long(&shape), long(&reduction.shape()), "{label}");
-        let (ty, keys) = (reduction.input.field.ty(), Keys::for_extreme(&reduction));
+        match reduction.kind {
+            Kind::Date(units) if reduction.statistic == Statistic::Mean => {
+                let seconds = move |value| units.instant(value).map_or(f64::NAN, Instant::seconds);
+                reduction.input =
+                    reduction.input.remarked(DataType::Double, Gaps::NAN).map(seconds);
+            }
+            kind if reduction.normalise && tally::applies(kind, reduction.statistic) => {}
+            _ => reduction.kind = Kind::Plain,
+        }
+        let (ty, keys) = (reduction.input.field.ty(), Keys::for_wide_integers(&reduction));
         if keys.is_none() && !ty.is_float() {
             let exact = if ty.size() < Some(4) { DataType::Float } else { DataType::Double };
             reduction.input = reduction.input.to_float(exact);
@@ -179,6 +194,25 @@ impl Reduce {
     /// Adds the block at `region` to the states of the outputs in `tile`.
     fn add(&self, region: &Region, tile: &Region, states: &mut [f64]) -> Result<()> {
         let (values, gaps) = self.read(region)?;
+        self.place(region, tile, &values, |block| {
+            gaps.report(block.add_to(
+                states,
+                self.accumulator,
+                gaps.skip(),
+                self.reduction.algorithm,
+            ))
+        })
+    }
+
+    /// Gives `update` the `values` of `region`, laid out against their weights and the outputs in
+    /// `tile`: all at once, or a group at a time.
+    fn place(
+        &self,
+        region: &Region,
+        tile: &Region,
+        values: &Values,
+        mut update: impl FnMut(Block),
+    ) -> Result<()> {
         let shape = region.shape();
         let (weights, weight_layout) = match &self.reduction.weight {
             Some(weight) if self.reduction.algorithm == Algorithm::Fused => weight.block(region)?,
@@ -200,18 +234,10 @@ impl Reduce {
             }
         }
         let block = Block {
-            values: &values,
+            values,
             weights: &weights,
             layouts: [Layout::dense(&shape), weight_layout, outputs],
             shape,
-        };
-        let mut update = |block: Block| {
-            gaps.report(block.add_to(
-                states,
-                self.accumulator,
-                gaps.skip(),
-                self.reduction.algorithm,
-            ))
         };
         match &self.reduction.groups {
             None => update(block),
@@ -250,11 +276,22 @@ impl Reduce {
                 let gap = if input.gaps.nan { f64::NAN } else { f64::MIN };
                 let mut results = Values::unfilled(DataType::Double, outputs);
                 statistic.finish(states.as_slice(), *normalise, gap, results.as_mut_slice());
+                if let Kind::Date(units) = self.reduction.kind {
+                    let dated =
+                        results.as_mut_slice::<f64>().iter_mut().filter(|it| it.is_finite());
+                    dated.for_each(|it| {
+                        *it = units.value(Instant::from_seconds(*it)).unwrap_or(gap)
+                    });
+                }
                 (results, Gaps::marked(Number::Float(gap)))
             }
         };
         drop(states);
         self.store.encode_block(results, &gaps)
+    }
+
+    fn is_tallied(&self) -> bool {
+        tally::applies(self.reduction.kind, self.reduction.statistic)
     }
 
     fn tile_cost(&self, tile: &Region, part: usize, work: &mut Work) {
@@ -272,6 +309,12 @@ impl Reduce {
                 if planes > 2 { Effort::DivideElements } else { Effort::ReduceElements },
                 elements,
             );
+            if self.is_tallied() {
+                let steps =
+                    if self.reduction.kind.is_coded() { elements / 4 } else { 2 * elements };
+                task.add(Effort::ScalarSteps, steps);
+                task.hold(tile.elements() * tally::STATE_BYTES + elements * size_of::<f64>());
+            }
             task.flops += elements as u64 * if planes > 2 { 12 } else { 3 };
             let kept: Vec<bool> =
                 (0..region.len()).map(|axis| !self.tiles.collapses(axis)).collect();
@@ -319,7 +362,7 @@ impl Job for Reduce {
     }
 
     fn parts(&self) -> usize {
-        self.tiles.parts()
+        if self.is_tallied() { 1 } else { self.tiles.parts() }
     }
 
     fn abreast(&self) -> usize {
@@ -329,7 +372,7 @@ impl Job for Reduce {
     fn run(&self, batch: usize, part: usize, sink: &dyn Sink) -> Result<Option<Values>> {
         let batch = self.tiles.batch(batch);
         let tiles = self.tiles.within(&batch);
-        if tiles.len() == 1 {
+        if tiles.len() == 1 && !self.is_tallied() {
             return self.states(&batch, part).map(Some);
         }
         let mut stored = Values::unfilled(self.store.encoding.stored, batch.elements());
@@ -338,7 +381,11 @@ impl Job for Reduce {
                 .iter()
                 .zip(batch.iter())
                 .map(|(tile, batch)| Span::new(tile.start - batch.start, tile.len));
-            stored.paste(&batch.shape(), &place.collect(), self.results(self.states(&tile, part)?));
+            let results = match self.is_tallied() {
+                true => self.tally(&tile)?,
+                false => self.results(self.states(&tile, part)?),
+            };
+            stored.paste(&batch.shape(), &place.collect(), results);
         }
         sink.write(&self.to, &self.placed(&batch), stored).map(|()| None)
     }
@@ -353,7 +400,9 @@ impl Job for Reduce {
 
     fn cost(&self, batch: usize, part: usize, work: &mut Work) {
         let batch = self.tiles.batch(batch);
-        self.tiles.within(&batch).for_each(|tile| self.tile_cost(&tile, part, work));
+        for part in if self.is_tallied() { 0..self.tiles.parts() } else { part..part + 1 } {
+            self.tiles.within(&batch).for_each(|tile| self.tile_cost(&tile, part, work));
+        }
         work.add(Effort::WriteCalls, usize::from(part == 0));
     }
 

@@ -36,6 +36,7 @@ pub struct Errand {
 struct Order {
     number: usize,
     words: Vec<String>,
+    setting: Option<String>,
     input: Option<String>,
     directory: PathBuf,
     /// Each name with the file to read and the file to write.
@@ -75,7 +76,7 @@ pub fn direct(team: &Team, errands: &Receiver<Errand>, ended: &dyn Fn() -> bool)
     while !ended() {
         if let Some(errand) = nap(errands, &mut length) {
             number += 1;
-            let Call { words, input, directory, .. } = &*errand.call;
+            let Call { words, setting, input, directory, .. } = &*errand.call;
             let routes = errand
                 .routes
                 .iter()
@@ -83,6 +84,7 @@ pub fn direct(team: &Team, errands: &Receiver<Errand>, ended: &dyn Fn() -> bool)
             let order = Order {
                 number,
                 words: words.clone(),
+                setting: setting.clone(),
                 input: input.clone(),
                 directory: directory.clone(),
                 routes: routes.collect(),
@@ -129,14 +131,16 @@ pub fn work(team: &Team, means: &Means, parser: &dyn Parser) -> Result<()> {
                 return Ok(());
             }
             length = SHORTEST_NAP;
-            let Order { number, words, input, directory, routes } =
+            let Order { number, words, setting, input, directory, routes } =
                 serde_json::from_slice(&message)?;
             let Parsed::Operator(command) =
-                parser.parse(&words, &mut || Ok(input.clone().unwrap_or_default()))?
+                parser.parse(&words, setting.as_deref(), &mut || {
+                    Ok(input.clone().unwrap_or_default())
+                })?
             else {
                 bail!("the ranks run different versions of ncops");
             };
-            let call = Call { line: 0, words, input, directory, command };
+            let call = Call { line: 0, words, setting, input, directory, command };
             let route = |(name, source, staging): (_, Option<_>, _)| {
                 (
                     name,

@@ -18,6 +18,8 @@ pub type StepId = usize;
 pub struct Call {
     pub line: usize,
     pub words: Vec<String>,
+    /// The value of [`crate::script::Parser::setting`] that the script exported to it.
+    pub setting: Option<String>,
     /// The list of files that it took from standard input.
     pub input: Option<String>,
     pub directory: PathBuf,

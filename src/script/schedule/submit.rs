@@ -57,6 +57,7 @@ impl Schedule {
         self.aliased = call.command.amends && inputs.iter().any(is_linked);
         let keys: Vec<Key> = inputs.iter().map(|input| input.version.key).collect();
         let key = Key::of((&call.words, &call.input, call.directory.as_os_str(), keys, nonce));
+        let key = call.setting.as_ref().map_or(key, |setting| Key::of((key, setting)));
         let mut step = Step { inputs, ..self.begin(call.line, Action::Operator(Arc::new(call))) };
         for (index, (name, path)) in targets.into_iter().enumerate() {
             let version = self.make(&path, Some(Nature::Result), Key::of((key, index)));

@@ -154,7 +154,9 @@ impl Shell<'_> {
     fn operator(&mut self, words: &[String]) -> Flow<Status> {
         self.count_command()?;
         let mut input = None;
-        let parsed = self.parser.parse(words, &mut || {
+        let setting = self.state.variables.exported().find(|it| it.0 == self.parser.setting());
+        let setting = setting.map(|(_, value)| value.to_owned());
+        let parsed = self.parser.parse(words, setting.as_deref(), &mut || {
             let mut text = String::new();
             if !std::io::IsTerminal::is_terminal(&*self.streams.input) {
                 (&*self.streams.input).read_to_string(&mut text)?;
@@ -173,6 +175,7 @@ impl Shell<'_> {
         let call = Call {
             line: self.line,
             words: words.to_vec(),
+            setting,
             input,
             directory: self.state.directory.to_path_buf(),
             command,

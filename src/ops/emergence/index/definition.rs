@@ -5,8 +5,9 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::cf::Quantity;
+use crate::cf::units::Amount;
 use crate::dataset::Variable;
-use crate::dataset::units::{Quantity, convert};
 use crate::ops::emergence::parameters::{named_choices, number};
 
 named_choices! {
@@ -43,7 +44,7 @@ impl IndexKind {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Threshold {
-    Value(Quantity),
+    Value(Amount),
     /// Each cell's own, from 0 to 100, over the history period.
     Percentile(f64),
 }
@@ -54,7 +55,7 @@ impl FromStr for Threshold {
     fn from_str(text: &str) -> Result<Self> {
         match text.trim().strip_prefix(['p', 'P']) {
             Some(percent) => number(percent, 0.0..=100.0).map(Self::Percentile),
-            None => Quantity::parse(text)
+            None => Amount::parse(text)
                 .map(Self::Value)
                 .context("expected a value such as 300, 25degC, 10mm/day or p95"),
         }
@@ -64,8 +65,8 @@ impl FromStr for Threshold {
 impl fmt::Display for Threshold {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Value(Quantity { value, unit: None }) => write!(f, "{value}"),
-            Self::Value(Quantity { value, unit: Some(unit) }) => write!(f, "{value} {unit}"),
+            Self::Value(Amount { value, unit: None }) => write!(f, "{value}"),
+            Self::Value(Amount { value, unit: Some(unit) }) => write!(f, "{value} {unit}"),
             Self::Percentile(percent) => write!(f, "p{percent}"),
         }
     }
@@ -188,12 +189,12 @@ impl Definition {
     }
 
     /// The index in words, and its units.
-    pub fn describe(&self, variable: &Variable) -> (String, String) {
-        let (name, units) = (&variable.name, units_of(variable));
+    pub fn describe(&self, variable: &Variable) -> (String, Quantity) {
+        let (name, quantity) = (&variable.name, Quantity::of(&variable.attributes));
         let side = if self.kind.looks_below() { "below" } else { "above" };
         let threshold = match &self.threshold {
-            Some(Threshold::Value(Quantity { value, unit })) => {
-                format!("{value} {}", unit.as_ref().unwrap_or(&units))
+            Some(Threshold::Value(Amount { value, unit })) => {
+                format!("{value} {}", unit.as_deref().unwrap_or(quantity.text()))
             }
             Some(Threshold::Percentile(percent)) if is_precipitation(variable) => {
                 format!("percentile {percent} of wet days")
@@ -222,35 +223,23 @@ impl Definition {
         // A count has the unit 1: readers would decode "days" as a duration.
         (
             what.trim_end().to_owned() + &season,
-            if self.kind.has_threshold() { "1".into() } else { units },
+            if self.kind.has_threshold() { Quantity::in_units("1") } else { quantity },
         )
     }
 }
 
-pub fn units_of(variable: &Variable) -> String {
-    variable.attributes.text("units").unwrap_or_default().trim().to_owned()
-}
-
-/// Units cannot tell, since a rate of rain and a wind are both lengths over times.
 pub fn is_precipitation(variable: &Variable) -> bool {
-    let names = ["standard_name", "long_name"]
-        .map(|name| variable.attributes.text(name).unwrap_or_default());
-    let words = format!("{} {}", variable.name, names.join(" ")).to_lowercase();
-    ["pr", "prcp", "ppt", "prate", "prect", "tp", "rr"]
-        .contains(&variable.name.to_lowercase().as_str())
-        || words
-            .split(|c: char| !c.is_alphabetic())
-            .any(|word| ["precip", "precipitation", "rain", "rainfall"].contains(&word))
+    variable.attributes.is_precipitation(&variable.name)
 }
 
 /// A threshold in the units of a daily variable. For precipitation, a depth and a depth a day are one.
-pub fn in_units_of(quantity: &Quantity, variable: &Variable) -> Result<f64> {
-    let Quantity { value, unit: Some(unit) } = quantity else { return Ok(quantity.value) };
-    let (name, units) = (&variable.name, units_of(variable));
-    ensure!(!units.is_empty(), "{name} has no units to convert {unit} to");
-    convert(*value, unit, &units).or_else(|error| {
+pub fn in_units_of(amount: &Amount, variable: &Variable) -> Result<f64> {
+    let Amount { value, unit: Some(unit) } = amount else { return Ok(amount.value) };
+    let quantity = Quantity::of(&variable.attributes);
+    ensure!(quantity.units.is_some(), "{} has no units to convert {unit} to", variable.name);
+    quantity.convert(*value, unit).or_else(|error| {
         let daily = [format!("({unit})/day"), format!("({unit}) day")];
-        let converted = daily.iter().find_map(|unit| convert(*value, unit, &units).ok());
+        let converted = daily.iter().find_map(|unit| quantity.convert(*value, unit).ok());
         converted.filter(|_| is_precipitation(variable)).ok_or(error)
     })
 }

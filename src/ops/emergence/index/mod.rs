@@ -5,25 +5,25 @@ mod definition;
 mod percentile;
 mod range_watch;
 mod tally;
-mod timeline;
 mod yearly;
+mod years;
 
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 
 pub use definition::{Definition, IndexKind, Threshold};
-pub use timeline::Timeline;
+pub use years::Years;
 
 use self::blocks::Blocks;
-use self::definition::{in_units_of, is_precipitation, units_of};
+use self::definition::{in_units_of, is_precipitation};
 use self::percentile::Percentile;
 use self::range_watch::{OneSided, RangeWatch};
 use self::yearly::{Thresholds, YearlyIndex};
 use super::input::Input;
 use super::method::positions;
 use super::parameters::Period;
-use crate::dataset::units::{Quantity, convert};
+use crate::cf::units::{Amount, convert};
 use crate::dataset::{FieldRef, Work};
 use crate::ops::Context;
 use crate::plan::{Job, Report};
@@ -36,7 +36,7 @@ pub struct IndexPlan {
     /// Runs first, and gives each cell's threshold.
     pub percentile: Option<(Box<dyn Job>, FieldRef)>,
     pub job: Box<dyn Job>,
-    /// Runs last, and warns of a threshold that divides nothing.
+    /// Runs last, and warns of a threshold that divides nothing, or refuses it.
     pub check: Option<Report>,
     /// Floats by year and cell, NaN where missing.
     pub index: FieldRef,
@@ -46,14 +46,14 @@ impl IndexPlan {
     /// The timeline covers `history`, over which a percentile is taken.
     pub fn new(
         input: &Input,
-        timeline: Timeline,
+        timeline: Years,
         definition: &Definition,
         history: Period,
         context: &Context,
     ) -> Result<Self> {
         let (label, variable) = (input.label(), input.variable());
         let blocks = Blocks::new(&input.at(&timeline.kept), input.axis);
-        let units = units_of(variable);
+        let units = variable.attributes.units().unwrap_or_default();
         let mut percentile = None;
         let thresholds = match &definition.threshold {
             None => Thresholds::None,
@@ -62,7 +62,7 @@ impl IndexPlan {
                 anyhow::anyhow!("--threshold {typed}: {cause:#}; type a bare number in the units of {label}{example}")
             })?),
             Some(Threshold::Percentile(percent)) => {
-                let wet_day = Quantity { value: 1.0, unit: Some("mm/day".into()) };
+                let wet_day = Amount { value: 1.0, unit: Some("mm/day".into()) };
                 let least = is_precipitation(variable).then(|| in_units_of(&wet_day, variable)).transpose();
                 let least = least.with_context(|| {
                     format!("{label}: a wet day cannot be told; set its units with ncatted -a units,{label},o,c,mm/day")
@@ -76,8 +76,10 @@ impl IndexPlan {
             }
         };
         let job = YearlyIndex::new(&label, blocks, Arc::new(timeline), definition, thresholds);
-        let check =
-            job.watch.clone().map(|watch| warning(watch, label, units, definition, context));
+        let check = job
+            .watch
+            .clone()
+            .map(|watch| warning(watch, label, units, definition, input.as_stored, context));
         Ok(Self { percentile, check, index: job.index.clone(), job: Box::new(job) })
     }
 }
@@ -98,23 +100,29 @@ fn warning(
     label: String,
     units: String,
     definition: &Definition,
+    as_stored: bool,
     context: &Context,
 ) -> Report {
     let side = if definition.kind.looks_below() { "below" } else { "above" };
     let notices = context.notices.clone();
+    let is_bare = matches!(definition.threshold, Some(Threshold::Value(Amount { unit: None, .. })));
     Report::new(Work::default(), move |_| {
         if let Some(OneSided { threshold, range: [low, high], all_pass }) = watch.verdict()? {
             let amount = |value: f64| {
                 format!("{:?} {units}", value as f32).replace(".0 ", " ").trim_end().to_owned()
             };
-            notices.warn(format!(
+            let words = format!(
                 "{label}: {} is {side} the threshold of {}, as the data runs from {} to {}; if the threshold is in other units, name them{}",
                 if all_pass { "every day everywhere" } else { "no day anywhere" },
                 amount(threshold),
                 amount(low),
                 amount(high),
                 examples(&units).1
-            ));
+            );
+            // A number without a unit that no value comes near was meant in another.
+            let is_far = (low - threshold).max(threshold - high) > high - low;
+            ensure!(!(is_bare && is_far) || as_stored, "{words}");
+            notices.warn(words);
         }
         Ok(())
     })

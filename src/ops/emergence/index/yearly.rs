@@ -10,7 +10,7 @@ use super::blocks::{Blocks, with_first};
 use super::definition::Definition;
 use super::range_watch::RangeWatch;
 use super::tally::{Real, Tally};
-use super::timeline::Timeline;
+use super::years::Years;
 use crate::dataset::{ByteOrder, DataType, Effort, FieldRef, Region, Values, Work};
 use crate::kernel::{Sample, Swapped32, Swapped64};
 use crate::plan::{Destination, Grid, Job, Scratch, Sink};
@@ -32,7 +32,7 @@ pub enum Thresholds {
 pub struct YearlyIndex {
     label: String,
     blocks: Blocks,
-    timeline: Arc<Timeline>,
+    timeline: Arc<Years>,
     definition: Definition,
     thresholds: Thresholds,
     cell_tiles: Grid,
@@ -55,7 +55,7 @@ impl YearlyIndex {
     pub fn new(
         label: &str,
         blocks: Blocks,
-        timeline: Arc<Timeline>,
+        timeline: Arc<Years>,
         definition: &Definition,
         thresholds: Thresholds,
     ) -> Self {
@@ -157,7 +157,7 @@ impl YearlyIndex {
         steps: Range<usize>,
         block: &[S],
     ) {
-        let (Timeline { years, follows, .. }, gaps) = (&*self.timeline, &self.blocks.data.gaps);
+        let (Years { years, follows, .. }, gaps) = (&*self.timeline, &self.blocks.data.gaps);
         if let Some(watch) = &self.watch {
             watch.observe(block, gaps);
         }

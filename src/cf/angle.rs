@@ -1,0 +1,131 @@
+//! Arithmetic on the circle, for directions and longitudes.
+
+use smallvec::SmallVec;
+
+pub const TURN: f64 = 360.0;
+
+/// A difference of angles as the shorter turn, from minus half a `turn` to half of one.
+pub fn shorter_turn(difference: f64, turn: f64) -> f64 {
+    difference - turn * (difference / turn).round_ties_even()
+}
+
+/// An angle in the convention of others, the least of which is `least`: from 0 unless that is negative.
+pub fn in_convention(angle: f64, least: f64, turn: f64) -> f64 {
+    let west = if least >= 0.0 { (least / turn).floor() * turn } else { least.min(-turn / 2.0) };
+    // Rounding must not turn north into a full turn.
+    let noise = turn * 1e-12;
+    let angle = angle - turn * ((angle - west + noise) / turn).floor();
+    if angle.abs() < noise { 0.0 } else { angle }
+}
+
+/// The sum of weighted unit vectors.
+#[derive(Clone, Copy, Default)]
+pub struct Resultant {
+    east: f64,
+    north: f64,
+    weight: f64,
+    /// The least angle, or 0 if that is less.
+    least: f64,
+}
+
+impl Resultant {
+    pub fn add(&mut self, angle: f64, weight: f64, turn: f64) {
+        let (sine, cosine) = (angle * (std::f64::consts::TAU / turn)).sin_cos();
+        (self.east, self.north) = (self.east + weight * sine, self.north + weight * cosine);
+        (self.weight, self.least) = (self.weight + weight, self.least.min(angle));
+    }
+
+    /// `None` for no directions, and for those that cancel.
+    pub fn direction(&self, turn: f64) -> Option<f64> {
+        let angle = self.east.atan2(self.north) * (turn / std::f64::consts::TAU);
+        (self.length() > 1e-9).then(|| in_convention(angle, self.least, turn))
+    }
+
+    /// The circular standard deviation, which for a narrow spread is the ordinary one.
+    pub fn deviation(&self, turn: f64) -> Option<f64> {
+        let radians = (-2.0 * self.length().min(1.0).ln()).abs().sqrt();
+        (self.length() > 1e-9).then_some(radians * (turn / std::f64::consts::TAU))
+    }
+
+    fn length(&self) -> f64 {
+        self.east.hypot(self.north) / self.weight.abs()
+    }
+}
+
+/// Longitudes, kept by the degree: enough to find the shortest arc that holds them, and the mean along it.
+#[derive(Clone, Default)]
+pub struct Meridians(SmallVec<[Sector; 1]>);
+
+#[derive(Clone, Copy)]
+struct Sector {
+    least: f64,
+    greatest: f64,
+    sum: f64,
+    weight: f64,
+}
+
+impl Meridians {
+    pub fn add(&mut self, longitude: f64, weight: f64, turn: f64) {
+        let width = turn / TURN;
+        let at = self.0.partition_point(|sector| sector.least + width < longitude);
+        match self.0.get_mut(at).filter(|sector| sector.greatest - width <= longitude) {
+            Some(sector) => {
+                sector.least = sector.least.min(longitude);
+                sector.greatest = sector.greatest.max(longitude);
+                sector.sum += weight * longitude;
+                sector.weight += weight;
+            }
+            None => self.0.insert(
+                at,
+                Sector { least: longitude, greatest: longitude, sum: weight * longitude, weight },
+            ),
+        }
+    }
+
+    /// The greatest longitude before the widest gap, if that gap is not at the seam. A global grid,
+    /// whose gaps are alike, keeps its seam.
+    pub fn cut(&self, turn: f64) -> Option<f64> {
+        let seam = self.0.first()?.least + turn - self.0.last()?.greatest;
+        let gaps =
+            || self.0.windows(2).map(|pair| (pair[1].least - pair[0].greatest, pair[0].greatest));
+        let (widest, cut) = gaps().max_by(|a, b| a.0.total_cmp(&b.0))?;
+        let next = gaps().filter(|gap| gap.1 != cut).fold(seam, |next, gap| next.max(gap.0));
+        // A series that was unwrapped past a full turn has no seam.
+        (seam >= 0.0 && widest > next + turn / TURN).then_some(cut)
+    }
+
+    pub fn mean(&self, turn: f64) -> Option<f64> {
+        let cut = self.cut(turn);
+        let turned = |sector: &Sector| match cut.is_some_and(|cut| sector.greatest <= cut) {
+            true => sector.sum + turn * sector.weight,
+            false => sector.sum,
+        };
+        let weight: f64 = self.0.iter().map(|sector| sector.weight).sum();
+        let mean = (weight != 0.0).then(|| self.0.iter().map(turned).sum::<f64>() / weight)?;
+        Some(if cut.is_some() { in_convention(mean, self.0[0].least, turn) } else { mean })
+    }
+}
+
+/// Moves the ends of cells by whole turns, so that the cells lie along the shortest arc, about its mean.
+pub fn gather_cells(cells: &mut [[f64; 2]], turn: f64) {
+    // A cell across the seam, such as 359 to 1, runs the short way round. A whole circle stays one.
+    let crosses = |[start, end]: &[f64; 2]| (0.75..0.999).contains(&((end - start) / turn).abs());
+    let several = cells.len() > 1;
+    for [start, end] in cells.iter_mut().filter(|cell| several && crosses(cell)) {
+        *end = *start + shorter_turn(*end - *start, turn);
+    }
+    let centre = |[start, end]: &[f64; 2]| (start + end) / 2.0;
+    let mut meridians = Meridians::default();
+    cells
+        .iter()
+        .map(centre)
+        .filter(|it| it.is_finite())
+        .for_each(|it| meridians.add(it, 1.0, turn));
+    let Some((cut, mean)) = meridians.cut(turn).zip(meridians.mean(turn)) else { return };
+    // The arc runs east from the cut's far side, and holds the mean.
+    let back = ((cut + turn - mean) / turn).floor() * turn;
+    for cell in cells {
+        let shift = if centre(cell) <= cut { turn } else { 0.0 } - back;
+        *cell = cell.map(|end| end + shift);
+    }
+}

@@ -1,0 +1,37 @@
+//! What a file means, decided once for every operator.
+//!
+//! A [`View`] reads a header by the CF conventions and the habits of the common models, and answers
+//! in types. Where values matter too, a [`Source`] supplies them. No code above this module reads a
+//! CF attribute or knows a variable by its name.
+
+mod alignment;
+pub mod angle;
+pub mod calendar;
+mod coordinate;
+mod encoding;
+pub mod grid;
+mod kind;
+mod labels;
+mod markers;
+mod methods;
+pub mod models;
+mod quantity;
+mod reference;
+mod role;
+mod source;
+pub mod time;
+pub mod units;
+mod validity;
+mod view;
+
+pub use alignment::{Alignment, DimensionPairs, Places};
+pub use coordinate::{Orientation, Vertical};
+pub use encoding::{Encoding, MissingRule, Packing};
+pub use kind::Kind;
+pub use markers::Marker;
+pub use quantity::{Conformity, Quantity};
+pub use reference::Reference;
+pub use role::{Extent, Role};
+pub use source::Source;
+pub use validity::{Census, RangeVerdict};
+pub use view::View;

@@ -1,0 +1,46 @@
+//! CESM and E3SM: grid variables known by name, and instants that no attribute marks.
+
+use crate::cf::View;
+use crate::cf::coordinate::is_among;
+use crate::dataset::{Header, VarId};
+
+/// The run's constants, which NCO takes from the first input even where it stacks grid variables.
+const SCALARS: &str = "mdt mhisf nbdate nbsec ndbase nsbase ntrk ntrm ntrn";
+const GRID: &str = "ORO area date datesec depth gw hyai hyam hybi hybm lat lat_bnds latitude lev \
+    lon lon_bnds longitude";
+
+pub fn is_scalar(name: &str) -> bool {
+    is_among(SCALARS, name)
+}
+
+/// Whether NCO carries a variable of this name over unchanged, in a file of any origin.
+pub(in crate::cf) fn is_constant(name: &str) -> bool {
+    is_among(GRID, name) || is_scalar(name) || name.starts_with("msk_") || name.starts_with("wgt_")
+}
+
+/// Whether a constant only restates when a run or a record is, and so differs between any two files.
+pub fn is_date(name: &str) -> bool {
+    is_among("date datesec nbdate nbsec ndbase nsbase", name)
+}
+
+pub(in crate::cf) fn is_horizontal_name(name: &str) -> bool {
+    is_among("ncol lndgrid ni nj", name)
+}
+
+/// `lev` is bounded by `ilev`, although no attribute says so.
+pub(in crate::cf) fn interfaces(view: &View, var: VarId) -> Option<VarId> {
+    let variable = &view.variables[var];
+    (variable.name == "lev").then(|| view.find(variable.group, "ilev")).flatten()
+}
+
+/// The atmosphere gives every file time bounds, and only its means a method along time.
+pub(in crate::cf) fn is_atmosphere(view: &View) -> bool {
+    let source = view.global().word("source").unwrap_or_default();
+    let first = source.split(|c: char| !c.is_ascii_alphabetic()).next();
+    matches!(first, Some("CAM" | "EAM")) || source.starts_with("E3SM Atmosphere")
+}
+
+/// The areas of an unstructured grid's columns.
+pub(in crate::cf) fn cell_areas(view: &View) -> Option<VarId> {
+    view.find(Header::ROOT, "area").filter(|&var| view.dimension_names(var) == ["ncol"])
+}

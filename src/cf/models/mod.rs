@@ -1,0 +1,21 @@
+//! The habits of common models and tools, where they go beyond the CF conventions.
+
+pub mod arm;
+pub(super) mod cdo;
+pub mod cesm;
+pub(super) mod fms;
+pub mod mpas;
+pub(super) mod nemo;
+pub(super) mod wrf;
+
+/// Whether a model gives this name to its `lat` or `lon`, often without units that say so.
+pub(super) fn is_angle_name(name: &str, angle: &str) -> bool {
+    mpas::is_angle_name(name, angle) || nemo::is_angle_name(name, angle)
+}
+
+/// Whether a model gives this name to a horizontal dimension.
+pub(super) fn is_horizontal_name(name: &str) -> bool {
+    cesm::is_horizontal_name(name)
+        || mpas::is_horizontal_name(name)
+        || wrf::is_horizontal_name(name)
+}

@@ -1,0 +1,61 @@
+//! MPAS: dates as text, and a mesh that is known by its names and measured in radians.
+
+use anyhow::Result;
+
+use crate::cf::View;
+use crate::cf::calendar::Calendar;
+use crate::cf::coordinate::is_among;
+use crate::dataset::{DimId, Header, VarId};
+
+const MESH: &str = "angleEdge areaCell areaTriangle cellMask cellsOnCell cellsOnEdge cellsOnVertex \
+    dcEdge dvEdge edgesOnCell edgesOnEdge edgesOnVertex indexToCellID indexToEdgeID \
+    indexToVertexID kiteAreasOnVertex latCell latEdge latVertex lonCell lonEdge lonVertex \
+    maxLevelCell meshDensity nEdgesOnCell nEdgesOnEdge vertexMask verticesOnCell verticesOnEdge \
+    weightsOnEdge xCell xEdge xVertex yCell yEdge yVertex zCell zEdge zVertex";
+
+pub(in crate::cf) fn is_writer(view: &View) -> bool {
+    view.global().word("Conventions").is_some_and(|text| text.contains("MPAS"))
+}
+
+pub(in crate::cf) fn is_mesh(name: &str) -> bool {
+    is_among(MESH, name)
+}
+
+pub(in crate::cf) fn is_angle_name(name: &str, angle: &str) -> bool {
+    name.strip_prefix(angle).is_some_and(|place| is_among("Cell Edge Vertex", place))
+}
+
+pub(in crate::cf) fn has_radians(view: &View, var: VarId) -> bool {
+    ["lat", "lon"].iter().any(|angle| is_angle_name(&view.variables[var].name, angle))
+}
+
+pub(in crate::cf) fn is_horizontal_name(name: &str) -> bool {
+    is_among("nCells nEdges nVertices", name)
+}
+
+pub(in crate::cf) fn cell_areas(view: &View) -> Option<VarId> {
+    view.find(Header::ROOT, "areaCell")
+}
+
+/// The text variables with each record's date, and with the start and end of its period.
+pub(in crate::cf) fn dates(view: &View, dim: DimId) -> (Option<VarId>, Option<[VarId; 2]>) {
+    let period = |span| {
+        let [start, end] = ["start", "end"].map(|end| format!("xtime_{end}{span}"));
+        Some([view.text_along(dim, &start)?, view.text_along(dim, &end)?])
+    };
+    (view.text_along(dim, "xtime"), period("Monthly").or_else(|| period("Daily")))
+}
+
+/// Whether text dates the end of each record's period, so that a mean takes its last record's.
+pub fn is_period_end(name: &str) -> bool {
+    name.starts_with("xtime_end")
+}
+
+pub(in crate::cf) fn calendar(view: &View) -> Result<Calendar> {
+    match view.global().word("config_calendar_type").as_deref() {
+        Some("gregorian_noleap") => Ok(Calendar::NoLeap),
+        // Its Gregorian calendar has no Julian part.
+        Some("gregorian") | None => Ok(Calendar::ProlepticGregorian),
+        Some(other) => Calendar::parse(other),
+    }
+}

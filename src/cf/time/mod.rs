@@ -1,0 +1,20 @@
+//! Time: which variable dates a dimension, where each record lies, and what follows for a series.
+
+mod axis;
+mod climatology;
+mod periods;
+mod range;
+mod repeats;
+mod spacing;
+mod stamps;
+mod timeline;
+mod units;
+
+pub use axis::TimeAxis;
+pub use periods::{Period, Periods};
+pub use range::{DateRange, RangeEnd};
+pub use repeats::Repeats;
+pub use spacing::{Frequency, Spacing};
+pub use stamps::Stamps;
+pub use timeline::{Interval, Timeline};
+pub use units::{TimeUnits, counted_unit, is_time_units};
