@@ -12,7 +12,7 @@ use ndarray::{ArrayD, Dimension};
 use crate::{random_shape, run, stored};
 
 const FILL: f64 = -99.0;
-const STATISTICS: [Statistic; 15] = [
+const STATISTICS: [Statistic; 16] = [
     Mean,
     Total,
     Min,
@@ -26,6 +26,7 @@ const STATISTICS: [Statistic; 15] = [
     RootOfMean,
     Rms,
     RmsLessOne,
+    UnbiasedRms,
     Variance,
     Deviation,
 ];
@@ -33,16 +34,18 @@ const STATISTICS: [Statistic; 15] = [
 /// By the textbook formulas, from pairs of value and weight.
 fn naive(statistic: Statistic, pairs: &[(f64, f64)]) -> f64 {
     let sum = |term: &dyn Fn(f64) -> f64| pairs.iter().map(|&(x, w)| w * term(x)).sum::<f64>();
-    let (weight, products) = (sum(&|_| 1.0), pairs.iter().map(|(x, w)| x * w));
+    let weight = sum(&|_| 1.0);
+    let values = pairs.iter().filter(|(_, w)| *w != 0.0).map(|&(x, _)| x);
+    let freedom = weight - pairs.iter().map(|(_, w)| w * w).sum::<f64>() / weight;
     let mean = sum(&|x| x) / weight;
     match statistic {
         _ if pairs.is_empty() => f64::NAN,
         Mean => mean,
         Total => sum(&|x| x),
-        Min => products.fold(f64::NAN, f64::min),
-        Max => products.fold(f64::NAN, f64::max),
-        MinAbs => products.map(f64::abs).fold(f64::NAN, f64::min),
-        MaxAbs => products.map(f64::abs).fold(f64::NAN, f64::max),
+        Min => values.fold(f64::NAN, f64::min),
+        Max => values.fold(f64::NAN, f64::max),
+        MinAbs => values.map(f64::abs).fold(f64::NAN, f64::min),
+        MaxAbs => values.map(f64::abs).fold(f64::NAN, f64::max),
         MeanAbs => sum(&f64::abs) / weight,
         TotalAbs => sum(&f64::abs),
         SquareOfMean => mean * mean,
@@ -51,11 +54,9 @@ fn naive(statistic: Statistic, pairs: &[(f64, f64)]) -> f64 {
         Rms => (sum(&|x| x * x) / weight).sqrt(),
         RmsLessOne if weight == 1.0 => f64::NAN,
         RmsLessOne => (sum(&|x| x * x) / (weight - 1.0)).sqrt(),
-        Variance if pairs.len() == 1 => f64::NAN,
-        Variance => {
-            sum(&|x| (x - mean).powi(2))
-                / (weight - pairs.iter().map(|(_, w)| w * w).sum::<f64>() / weight)
-        }
+        UnbiasedRms | Variance if pairs.len() == 1 => f64::NAN,
+        UnbiasedRms => (sum(&|x| x * x) / freedom).sqrt(),
+        Variance => sum(&|x| (x - mean).powi(2)) / freedom,
         Deviation => naive(Variance, pairs).sqrt(),
     }
 }

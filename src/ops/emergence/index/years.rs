@@ -49,7 +49,6 @@ struct Step {
 /// The month in which a run of instants falls, so that few of them need a date worked out.
 struct Month {
     instants: Range<Instant>,
-    number: i64,
     first_day: i64,
     calendar_year: i32,
     /// The year whose season it belongs to.
@@ -67,7 +66,7 @@ impl Month {
             .find(|&(month, _)| month == date.month)
             .map(|(_, before)| date.year + before);
         let first_day = instants.start.0.div_euclid(NANOS_PER_DAY) as i64;
-        Ok(Self { instants, number, first_day, calendar_year: date.year, year })
+        Ok(Self { instants, first_day, calendar_year: date.year, year })
     }
 
     fn day(&self, instant: Instant) -> i64 {
