@@ -39,7 +39,7 @@ fn measures_come_first_then_bounds_then_latitudes() {
     for (options, expected, warning) in [
         ("measured.nc", 1.75, ""),
         ("bounded.nc", 2.75, ""),
-        ("partly.nc", 2.75, "off has no"),
+        ("partly.nc", 2.75, ""),
         ("bounded.nc -w land", 3.75, ""),
         ("bounded.nc -y max", 4.0, ""),
         ("bounded.nc -y ttl", 2.75 * SPHERE / 2.0, ""),
@@ -56,16 +56,15 @@ fn measures_come_first_then_bounds_then_latitudes() {
 }
 
 #[test]
-fn stations_get_cosines_and_no_total() {
+fn stations_have_no_areas() {
     let dir = files(&[(
         "in.nc",
         r#"dimensions: site = 2; variables: float lat(site); float lon(site); float v(site); v:coordinates = "lat lon";
            data: lat = 0, 60; lon = 5, 9; v = 3, 6;"#,
     )]);
-    let (got, stderr) = mean(&dir, "in.nc");
-    assert_close(&[got], &[4.0], 1e-6);
-    assert!(stderr.contains("cosine"), "{stderr}");
-    dir.refuses("ncwa -O --area-weights -y ttl in.nc out.nc", &["v:", "true areas"]);
+    dir.refuses("ncwa --area-weights in.nc out.nc", &["--area-weights", "-w"]);
+    assert_close(&[mean(&dir, "--as-stored in.nc").0], &[4.0], 1e-6);
+    dir.refuses("ncwa -O --area-weights --as-stored -y ttl in.nc out.nc", &["v:", "true areas"]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Where ncops does not depart, it gives the header and the values that NCO gives.
 
 use crate::files;
-use crate::support::{Dir, assert_close};
+use crate::support::{Dir, assert_close, comparable};
 
 const MODEL: &str = r#"
 dimensions: time = UNLIMITED; lat = 2; lon = 3; chars = 2;
@@ -29,8 +29,8 @@ fn assert_as_nco<S: AsRef<str>>(dir: &Dir, commands: impl IntoIterator<Item = S>
         let command = command.as_ref();
         dir.peer(&format!("{command} -O -h theirs.nc"));
         assert_eq!(dir.ok(&format!("{command} -O -h ours.nc")).stderr, "", "{command}");
-        let header = dir.dump("-h", "theirs.nc");
-        assert_eq!(dir.dump("-h", "ours.nc"), header, "{command}");
+        let header = |file| comparable(command, &dir.dump("-h", file));
+        assert_eq!(header("ours.nc"), header("theirs.nc"), "{command}");
         let file = dir.open("theirs.nc");
         for variable in numeric_variables(file.variables(), file.groups().into_iter().flatten()) {
             println!("{command}: {variable}");
@@ -65,7 +65,10 @@ fn numeric_variables<'a>(
 fn every_statistic_plain_weighted_and_unnormalised() {
     let dir = files(&[("in.nc", MODEL)]);
     for statistic in "avg sqravg avgsqr max min mabs mebs mibs rms rmssdn sqrt ttl".split(' ') {
-        let options = ["-a lat,time", "-a lat,lon -w gw", "-a time -w length -N"];
+        let all = ["-a lat,time", "-a lat,lon -w gw", "-a time -w length -N"];
+        // NCO takes the extremes of the products with the weights.
+        let is_extreme = ["max", "min", "mabs", "mibs"].contains(&statistic);
+        let options = all.iter().take(if is_extreme { 1 } else { all.len() });
         // NCO's weighted mebs of integers is wrong.
         let left_out = if statistic == "mebs" { "flag,land,count,date" } else { "flag" };
         assert_as_nco(

@@ -37,7 +37,7 @@ fn mistakes_are_named_and_change_nothing() {
         ("ncwa -B 'weight > 1 && weight < 3' two.nc", &["one variable"]),
         ("ncwa -y mena two.nc", &["mena", "did you mean mean"]),
         ("ncwa -y std -N two.nc", &["-N", "std"]),
-        ("ncwa --area-weights two.nc", &["--area-weights", "latitudes"]),
+        ("ncwa --area-weights two.nc", &["--area-weights", "areas", "-w"]),
         (
             "ncbo two.nc one.nc",
             &["tas", "time=2, lat=2", "two.nc", "time=1, lat=2", "one.nc", "ncwa -a time"],

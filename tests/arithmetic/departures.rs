@@ -2,8 +2,8 @@
 
 use std::f64::consts::SQRT_2;
 
+use crate::files;
 use crate::support::{Dir, assert_close};
-use crate::{decoded, files};
 
 const NAN: f64 = f64::NAN;
 
@@ -19,7 +19,7 @@ fn line(declaration: &str, values: &str) -> String {
 #[track_caller]
 fn check(dir: &Dir, command: &str, expected: &[f64], warning: &[&str]) {
     let stderr = dir.ok(&format!("{command} -O out.nc")).stderr;
-    assert_close(&decoded(dir, "out.nc", "v"), expected, 1e-6);
+    assert_close(&dir.decoded("out.nc", "v"), expected, 1e-6);
     assert_eq!(stderr.lines().count(), usize::from(!warning.is_empty()), "{command}: {stderr}");
     assert!(warning.iter().all(|word| stderr.contains(word)), "{command}: {stderr}");
 }
@@ -65,12 +65,12 @@ fn sums_are_in_double_precision() {
 }
 
 #[test]
-fn valid_ranges_are_told_of_and_dropped_once_untrue() {
+fn valid_ranges_are_obeyed_and_dropped_once_untrue() {
     let dir =
         files(&[("in.nc", &line("float v(x); v:valid_range = 0.f, 100.f", "20, 250, 40, 30"))]);
     let has_range = || dir.dump("-h", "out.nc").contains("valid_range");
-    check(&dir, "ncwa in.nc", &[85.0], &["v:", "--missing=valid"]);
-    check(&dir, "ncwa --missing=valid in.nc", &[30.0], &[]);
+    check(&dir, "ncwa --missing=declared in.nc", &[85.0], &[]);
+    check(&dir, "ncwa in.nc", &[30.0], &[]);
     assert!(has_range());
     for (command, expected) in [("ncwa -y ttl in.nc", 50.0), ("ncwa -N in.nc", 50.0)] {
         check(&dir, &format!("{command} -d x,0,3,3"), &[expected], &[]);
@@ -130,10 +130,10 @@ fn a_result_never_passes_for_another_marker() {
         let dir = files(&[("in.nc", &line(declaration, values))]);
         let stderr = dir.ok("ncwa -b in.nc out.nc").stderr;
         assert!(stderr.contains("v: a result equals the fill value"), "{declaration}: {stderr}");
-        assert_eq!(decoded(&dir, "out.nc", "v"), [mean], "{declaration}");
+        assert_eq!(dir.decoded("out.nc", "v"), [mean], "{declaration}");
         // A later command must take the result for data too.
         dir.ok("ncwa -y max out.nc again.nc");
-        assert_eq!(decoded(&dir, "again.nc", "v"), [mean], "{declaration}");
+        assert_eq!(dir.decoded("again.nc", "v"), [mean], "{declaration}");
     }
 }
 
@@ -173,7 +173,7 @@ fn each_input_is_decoded_by_its_own_attributes() {
     ]);
     check(&dir, "ncbo a.nc b.nc", &[10.5, NAN, 11.25], &[]);
     check(&dir, "ncflint -w 1,2 a.nc b.nc", &[760.5, NAN, 762.0], &[]);
-    check(&dir, "ncbo a.nc c.nc", &[259.5, 259.0, 258.5], &["v in c.nc", "degC", "\"K\""]);
+    check(&dir, "ncbo a.nc c.nc", &[-13.65, -14.15, -14.65], &["c.nc", "degC to K"]);
     check(&dir, "ncbo -y mlt a.nc c.nc", &[260.5, 522.0, 784.5], &[]);
 }
 
@@ -241,21 +241,20 @@ fn the_second_input_is_lined_up_with_the_first() {
             &dir,
             &format!("{operator} a.nc flipped.nc"),
             &rising,
-            &["lat in flipped.nc", "other way"],
+            &["lat in flipped.nc", "another order"],
         );
         assert_eq!(dir.values("out.nc", "lat"), [-30.0, 0.0, 30.0]);
-        check(
-            &dir,
-            &format!("{operator} a.nc shifted.nc"),
-            &rising,
-            &["lat in shifted.nc", "other values"],
+        dir.refuses(
+            &format!("{operator} a.nc shifted.nc no.nc"),
+            &["lat", "shifted.nc", "ncremap"],
         );
+        check(&dir, &format!("{operator} --as-stored a.nc shifted.nc"), &rising, &[]);
     }
     for slab in ["lat,0,1", "lat,-40.,10."] {
-        check(&dir, &format!("ncbo -d {slab} a.nc flipped.nc"), &rising[..4], &["other way"]);
+        check(&dir, &format!("ncbo -d {slab} a.nc flipped.nc"), &rising[..4], &["another order"]);
     }
-    check(&dir, "ncbo a.nc zonal.nc", &rising, &["other way"]);
-    check(&dir, "ncbo zonal.nc a.nc", &[-5.0, -6.0, -3.0, -4.0, -1.0, -2.0], &["other way"]);
+    check(&dir, "ncbo a.nc zonal.nc", &rising, &["another order"]);
+    check(&dir, "ncbo zonal.nc a.nc", &[-5.0, -6.0, -3.0, -4.0, -1.0, -2.0], &["another order"]);
     assert_eq!(dir.values("out.nc", "lat"), [30.0, 0.0, -30.0]);
 }
 
@@ -266,9 +265,9 @@ fn grid_variables_that_disagree_are_told_of() {
             r#"dimensions: x = 2; variables: float {name}(x); float v(x); v:coordinates = "site"; data: {name} = {values}; v = {values};"#
         )
     };
-    for name in ["area", "site"] {
+    for (name, words) in [("area", &["area", "a.nc", "b.nc"][..]), ("site", &[])] {
         let dir = files(&[("a.nc", &file(name, "50, 70")), ("b.nc", &file(name, "45, 60"))]);
-        check(&dir, "ncbo a.nc b.nc", &[5.0, 10.0], &[name, "a.nc", "b.nc"]);
+        check(&dir, "ncbo a.nc b.nc", &[5.0, 10.0], words);
         assert_eq!(dir.values("out.nc", name), [50.0, 70.0]);
         check(&dir, "ncbo a.nc a.nc", &[0.0, 0.0], &[]);
     }
@@ -287,7 +286,7 @@ fn masks_weights_and_statistics_that_nco_gets_wrong() {
     check(&dir, "ncwa -v v -B '0.15 < k' in.nc", &[3.0], &[]);
     check(&dir, "ncwa -v v -m w -T ne -M 3 in.nc", &[2.0], &[]);
     check(&dir, "ncwa -v v -B 'k > 1' in.nc", &[NAN], &[]);
-    check(&dir, "ncwa -v v -y max -w far in.nc", &[4.0], &["far", "no effect"]);
+    dir.refuses("ncwa -v v -w far in.nc no.nc", &["far", "no effect", "--as-stored"]);
 }
 
 #[test]

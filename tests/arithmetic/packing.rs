@@ -1,7 +1,7 @@
 //! Packing loses no more than half a step, and no gap.
 
+use crate::files;
 use crate::support::assert_close;
-use crate::{decoded, files};
 
 #[test]
 fn gaps_stay_gaps_and_values_stay_values() {
@@ -20,7 +20,7 @@ fn gaps_stay_gaps_and_values_stay_values() {
         assert!(!dir.dump("-h", "packed.nc").contains("valid_min"));
         assert_eq!(dir.values("packed.nc", "v")[255], -128.0);
         for (file, tolerance) in [("packed.nc", 1e-6), ("again.nc", 2e-3), ("plain.nc", 1e-6)] {
-            assert_close(&decoded(&dir, file, "v"), &expected, tolerance);
+            assert_close(&dir.decoded(file, "v"), &expected, tolerance);
         }
     }
 }
@@ -35,11 +35,11 @@ fn awkward_ranges_come_back_within_a_step() {
     )]);
     assert_eq!(dir.ok("ncpdq -M hgh_sht in.nc out.nc").stderr, "");
     for (name, step) in [("narrow", 1e-5), ("vast", 3.1e303), ("wide", 15.3)] {
-        for (got, wanted) in decoded(&dir, "out.nc", name).iter().zip(dir.values("in.nc", name)) {
+        for (got, wanted) in dir.decoded("out.nc", name).iter().zip(dir.values("in.nc", name)) {
             assert!((got - wanted).abs() <= step / 2.0, "{name}: {got} is not {wanted}");
         }
     }
-    assert_close(&decoded(&dir, "out.nc", "none"), &[f64::NAN; 3], 0.0);
+    assert_close(&dir.decoded("out.nc", "none"), &[f64::NAN; 3], 0.0);
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn a_conversion_keeps_gaps_and_what_does_not_fit() {
     )]);
     assert!(dir.ok("ncpdq -M dbl_flt in.nc out.nc").stderr.contains("big"));
     assert!(dir.dump("-h", "out.nc").contains("float v"));
-    assert_close(&decoded(&dir, "out.nc", "v"), &[0.5, f64::NAN], 0.0);
+    assert_close(&dir.decoded("out.nc", "v"), &[0.5, f64::NAN], 0.0);
     assert_eq!(dir.values("out.nc", "big"), [1.0, 1e300]);
 }
 

@@ -4,7 +4,6 @@ use fastrand::Rng;
 use ndarray::{ArrayD, Axis, Dimension, IxDyn};
 use netcdf::Options;
 
-use crate::decoded;
 use crate::support::Dir;
 
 pub const NAMES: [&str; 4] = ["t", "z", "y", "x"];
@@ -25,7 +24,7 @@ impl Array {
             |dim: &netcdf::Dimension| NAMES.iter().position(|name| *name == dim.name()).unwrap();
         let (dims, shape): (Vec<_>, Vec<_>) =
             variable.dimensions().iter().map(|dim| (id(dim), dim.len())).unzip();
-        Self { dims, values: ArrayD::from_shape_vec(shape, decoded(dir, file, name)).unwrap() }
+        Self { dims, values: ArrayD::from_shape_vec(shape, dir.decoded(file, name)).unwrap() }
     }
 
     /// The value at a place that gives an index for every dimension.
@@ -172,7 +171,7 @@ pub fn write_file(
 /// A statistic of values with their weights, straight from its definition.
 pub fn statistic(name: &str, samples: &[(f64, f64)], is_weighted: bool) -> f64 {
     let sum = |term: &dyn Fn(f64) -> f64| samples.iter().map(|&(x, w)| w * term(x)).sum::<f64>();
-    let products = || samples.iter().map(|(x, w)| x * w);
+    let counted = || samples.iter().filter(|(_, w)| *w != 0.0).map(|&(x, _)| x);
     let weight = sum(&|_| 1.0);
     let (mean, square) = (sum(&|x| x) / weight, sum(&|x| x * x) / weight);
     let pairs = weight - samples.iter().map(|(_, w)| w * w).sum::<f64>() / weight;
@@ -183,10 +182,10 @@ pub fn statistic(name: &str, samples: &[(f64, f64)], is_weighted: bool) -> f64 {
         "ttl" => sum(&|x| x),
         "tabs" => sum(&f64::abs),
         "mebs" => sum(&f64::abs) / weight,
-        "min" => products().fold(f64::INFINITY, f64::min),
-        "max" => products().fold(f64::NEG_INFINITY, f64::max),
-        "mibs" => products().map(f64::abs).fold(f64::INFINITY, f64::min),
-        "mabs" => products().map(f64::abs).fold(0.0, f64::max),
+        "min" => counted().fold(f64::INFINITY, f64::min),
+        "max" => counted().fold(f64::NEG_INFINITY, f64::max),
+        "mibs" => counted().map(f64::abs).fold(f64::INFINITY, f64::min),
+        "mabs" => counted().map(f64::abs).fold(0.0, f64::max),
         "sqravg" => mean * mean,
         "sqrt" => mean.sqrt(),
         "avgsqr" => square,

@@ -1,6 +1,6 @@
 //! What a command left, as text, and where two such texts differ.
 
-use crate::support::{Dir, Outcome};
+use crate::support::{Dir, Outcome, comparable};
 
 /// NCO sums some floats in single precision.
 const TOLERANCE: f64 = 2e-5;
@@ -14,10 +14,10 @@ pub struct Result {
     written: String,
 }
 
-pub fn result(dir: &Dir, Outcome { status, stdout, stderr }: Outcome) -> Result {
+pub fn result(dir: &Dir, command: &str, Outcome { status, stdout, stderr }: Outcome) -> Result {
     let has_output = status == Some(0) && dir.path("out.nc").exists();
     let written = if has_output {
-        dir.run_peer("ncdump -k out.nc; ncdump -p 9,17 out.nc").stdout
+        comparable(command, &dir.run_peer("ncdump -k out.nc; ncdump -p 9,17 out.nc").stdout)
     } else {
         String::new()
     };

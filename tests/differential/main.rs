@@ -42,8 +42,8 @@ fn agrees_with_nco(salt: u64, inputs: usize, line: fn(&mut Line) -> String) {
             let command = line(&mut Line { schema: &schema, random: &mut random });
             let script = format!("set -f; rm -f out.nc; {command}");
             let (ours, theirs) = (
-                compare::result(&dir, dir.run(&script)),
-                compare::result(&dir, dir.run_peer(&script)),
+                compare::result(&dir, &command, dir.run(&script)),
+                compare::result(&dir, &command, dir.run_peer(&script)),
             );
             let edits =
                 ["ncatted", "ncrename", "ncap2", " -A "].iter().any(|word| command.contains(word));

@@ -141,10 +141,9 @@ fn a_point_reads_only_its_own_values_and_close_values_share_a_read() {
 }
 
 #[test]
-fn a_later_file_keeps_only_what_gives_the_wanted_variables_their_meaning() {
+fn a_later_file_keeps_only_the_wanted_variables_and_what_may_place_them() {
     let dir = Dir::new();
-    let cdl = r#"dimensions: t = 2; variables: int other(t); int t(t); short v(t); v:units = "K";
-        v:comment = "long"; v:scale_factor = 2.f; :title = "a"; data: v = 4, 5;"#;
+    let cdl = r#"dimensions: t = 2; x = 5; variables: int other(t, x, x); int t(t); short v(t); data: v = 4, 5;"#;
     for kind in ["nc3", "nc4"] {
         dir.ncgen("a.nc", kind, cdl);
         let first = open(&dir, "a.nc");
@@ -152,13 +151,6 @@ fn a_later_file_keeps_only_what_gives_the_wanted_variables_their_meaning() {
             .open_like(&dir.path("a.nc"), &first, &[variable(&first, "v")])
             .unwrap();
         assert!(later.header.variables.iter().map(|variable| &variable.name).eq(["t", "v"]));
-        assert!(
-            later.header.variables[1]
-                .attributes
-                .iter()
-                .map(|attribute| &attribute.name)
-                .eq(["units", "scale_factor"])
-        );
         assert_eq!(numbers(&later, "v"), [4., 5.]);
     }
 }

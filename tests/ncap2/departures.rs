@@ -82,7 +82,6 @@ fn gaps_survive_broadcasting_and_assignment() {
     {
         assert!(dump.contains(line), "{line} is not in {dump}");
     }
-    assert!(compute(&dir, "a=I-16").contains("a: some results equal the fill value -9"));
 }
 
 #[test]
@@ -93,16 +92,13 @@ fn packed_values_are_decoded_and_ranges_stay_true() {
          float r(x); r:valid_range = 0.f, 10.f; data: t = -14906, _, -8906; r = 1, 20, 3;",
     );
     let warnings = compute(&dir, "t=t-273.15; same=r; twice=r*2; again=pack(t); back=again*1");
-    assert!(
-        warnings.contains("r: has values outside its valid range") && warnings.lines().count() == 1,
-        "{warnings}"
-    );
+    assert_eq!(warnings, "");
     assert_close(&dir.values("out.nc", "t"), &[-20.0, 65535.0, 10.0], 1e-9);
     assert_close(&dir.values("out.nc", "back"), &[-20.0, -32767.0, 10.0], 1e-9);
     let header = dir.dump("-h", "out.nc");
     assert!(header.contains("same:valid_range") && !header.contains("twice:valid_range"));
     assert!(!header.contains("_Unsigned") && !header.contains("t:scale_factor"));
-    dir.ok("ncap2 -O --missing=valid -s 'a=r.total()' in.nc out.nc");
+    dir.ok("ncap2 -O -s 'a=r.total()' in.nc out.nc");
     assert_eq!(dir.values("out.nc", "a"), [4.0]);
 }
 
@@ -122,4 +118,73 @@ fn a_scalar_may_stand_on_the_left() {
     assert_eq!(dir.values("out.nc", "a"), [0.0, 1.0, 1.0]);
     assert_eq!(dir.values("out.nc", "b"), [1.0, 2.0, 2.0]);
     assert_eq!(dir.values("out.nc", "c"), [2.0, 2.0, 3.0]);
+}
+
+#[test]
+fn a_result_that_equals_a_marker_stays_a_value() {
+    for marker in [
+        "v:_FillValue = 0.f",
+        "v:missing_value = 0.f",
+        "v:_FillValue = -9.f; v:missing_value = 0.f",
+    ] {
+        for values in ["5, 0, 8", "5, 8, 0", "5, 5, 11"] {
+            let dir = holding("nc3", &format!("float v(x); {marker}; data: v = {values};"));
+            let count = if values.contains('0') { 2.0 } else { 3.0 };
+            dir.ok("ncap2 -v -s 'a=v-5; mean=(v-5).avg()' in.nc out.nc; ncwa -v a out.nc mean.nc");
+            let expected = if count == 2.0 { 1.5 } else { 2.0 };
+            assert_eq!(dir.values("mean.nc", "a"), [expected], "{marker} {values}");
+            assert_eq!(dir.values("out.nc", "mean"), [expected], "{marker} {values}");
+            let printed = dir.ok("ncap2 -s 'print((v-5).avg(), \"%g\")' in.nc").stdout;
+            assert_eq!(printed.trim(), expected.to_string(), "{marker} {values}");
+        }
+    }
+    let dir = holding("nc3", "float v(x); v:_FillValue = 0.f; data: v = 5, 0, 8;");
+    dir.refuses("ncap2 -s 'where(v<6) v=v-5' in.nc out.nc", &["v:", "change_miss"]);
+}
+
+#[test]
+fn gaps_that_a_script_makes_on_purpose_stay_gaps() {
+    let dir = holding("nc3", "float v(x); v:_FillValue = -999.f; data: v = 5, _, 8;");
+    for script in [
+        "where(v>6) v=v@_FillValue",
+        "where(v>6) v=-999",
+        "v(2)=v.get_miss()",
+        "v=v*(v<6)+(v>6)*v@_FillValue",
+        "v=v*(v<6)-999*(v>6)",
+        "*all[x]=-999.f; all(0)=5; v(:)=all",
+    ] {
+        assert_eq!(compute(&dir, script), "", "{script}");
+        assert!(dir.dump("", "out.nc").contains("v = 5, _, _ ;"), "{script}");
+    }
+}
+
+#[test]
+fn a_fraction_is_not_rounded_to_meet_an_integer() {
+    let dir =
+        holding("nc3", "int n(x); n:half = 0.5; float f(x); data: n = 2, 4, 6; f = .5, .25, 1.5;");
+    compute(&dir, "a=n*n@half; b=n; b*=0.5; c=n; c*=f; d=array(0,0.5,$x)");
+    for (name, expected) in
+        [("a", [1., 2., 3.]), ("b", [1., 2., 3.]), ("c", [1., 1., 9.]), ("d", [0., 0.5, 1.])]
+    {
+        assert_eq!(dir.values("out.nc", name), expected, "{name}");
+    }
+    dir.refuses("ncap2 -s 'defdim(\"x\",4)' in.nc no.nc", &["x exists", "--as-stored"]);
+}
+
+#[test]
+fn a_range_goes_once_any_new_value_may_leave_it() {
+    let dir = holding(
+        "nc3",
+        "float r(x); r:valid_range = 0.f, 10.f; r:_FillValue = -1.f; data: r = 1, 2, 3;",
+    );
+    for (script, stays) in [
+        ("r(0)=50", false),
+        ("where(r>1) r=r*9", false),
+        ("r=r; r=r*9", false),
+        ("r(0)=5", true),
+        ("where(r>1) r=r@_FillValue", true),
+    ] {
+        compute(&dir, script);
+        assert_eq!(dir.dump("-h", "out.nc").contains("r:valid_range"), stays, "{script}");
+    }
 }

@@ -30,12 +30,8 @@ fn editing_in_place_keeps_everything_else() {
         dir.ok("ncap2 -h -s 'where(T>7) T=0; h=h*2' in.nc");
         assert_eq!(statements(&dir.dump("-h", "in.nc")), statements(&before));
         assert_eq!(dir.values("in.nc", "T")[6..], [7.0, 0.0, -99.0, 0.0, 0.0, -99.0]);
-        assert!(
-            dir.ok("ncap2 -s 'S=S*1.3; P=P/8; B[lon]=B/8.0' in.nc")
-                .stderr
-                .contains("S: results are rounded")
-        );
-        assert_eq!(dir.values("in.nc", "S"), [1.0, 3.0, 4.0]);
+        assert_eq!(dir.ok("ncap2 -s 'S=S*1.25; P=P/8; B[lon]=B/8.0' in.nc").stderr, "");
+        assert_eq!(dir.values("in.nc", "S"), [1.25, 2.5, 3.75]);
         assert_eq!(dir.values("in.nc", "P"), [1.375, -1.0, 1.625]);
         assert_eq!(dir.values("in.nc", "B"), [12.5, -0.375, 0.0]);
     }

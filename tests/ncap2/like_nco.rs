@@ -24,7 +24,7 @@ fn operators_and_types() {
             "a=1b; b=2s; c=3L; d=4.f; e=5d; f=6ub; g=7us; k=8ul; l=9ll; m=10ull; n=.5e1; o=2e3f",
             "a=1ub+1b; b=1u+1; c=1us+1s; d=1ll*1.f; e=1ull+1ll; f=1ub+1s; g=1us+1; k=1u+1ll",
             "a=lon*2.0; b=lon*2; c=S*2; d=S+B; e=S^2; f=I/2; g=-I%3; k=I>>0; l=lon<<100; m=S>1&&I",
-            "a=S*S@wide; b=S@single*S@whole; c=2.0f*S@wide",
+            "a=S*S@whole; b=S@single*S@whole; c=2.0f*S@wide",
             "a=int(2.5); b=int(3.5); c=short(-2.7f); d=D.float(); e=lon.convert(NC_SHORT); f=atoi(\"12\")",
             "a=sqrt(S); b=cos(lon); c=T.log(); d=atan2(lat,lat+2.0); e=erf(h); f=gamma(4.0); g=floor(D); k=fabs(-2)",
             "a=S>1?1:2; b=S>0?lon:lat; S++; c=one--; d=++h; lat*=2; I+=S",

@@ -21,7 +21,7 @@ fn pair(kind: &str, source: &str) -> Dir {
 fn source(time: &str, lat: &str, values: &str) -> String {
     format!(
         r#"dimensions: time=UNLIMITED; lat=3; x=2;
-        variables: double time(time); float lat(lat); lat:units="degrees_north"; float tas(time,lat); tas:units="C";
+        variables: double time(time); float lat(lat); lat:units="degrees_north"; float tas(time,lat); tas:units="K";
           short pr(time,lat); pr:_FillValue=-1s; int extra(x); :title="source"; :history="fetched";
         data: time={time}; lat={lat}; tas={values}; pr={values}; extra=8,9;"#
     )
@@ -84,9 +84,11 @@ fn a_reversed_coordinate_is_refused_unless_it_is_named() {
 }
 
 #[test]
-fn a_coordinate_that_differs_is_warned_of() {
+fn a_coordinate_that_differs_is_refused() {
     let dir = pair("nc3", &source("1,2", "-20,0,20", "7,8,9,10,11,12"));
-    assert!(dir.ok("ncks -A -v pr source.nc target.nc").stderr.contains("lat differs"));
+    dir.refuses("ncks -A -v pr source.nc target.nc", &["lat", "ncremap", "--as-stored"]);
+    dir.ok("ncks -A --as-stored -v pr source.nc target.nc");
+    assert_eq!(dir.values("target.nc", "pr"), dir.values("source.nc", "pr"));
 }
 
 #[test]

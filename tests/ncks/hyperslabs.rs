@@ -100,9 +100,10 @@ fn a_box_may_cross_greenwich_in_either_convention() {
 }
 
 #[test]
-fn a_single_value_far_outside_the_axis_is_warned_of() {
-    let stderr = model().ok("ncks -d lev,850. in.nc out.nc").stderr;
-    assert!(stderr.contains("lev") && stderr.contains("50000 to 85000"), "{stderr}");
+fn a_single_value_far_outside_the_axis_is_refused() {
+    let dir = model();
+    dir.refuses("ncks -d lev,850. in.nc out.nc", &["lev", "50000 to 85000", "--as-stored"]);
+    assert_eq!(dir.after("--as-stored -d lev,850. in.nc", "lev"), [50000.]);
 }
 
 #[test]

@@ -33,12 +33,12 @@ fn every_kind_of_missing_value_is_skipped() {
 }
 
 #[test]
-fn values_outside_the_valid_range_are_kept_unless_asked() {
+fn values_outside_the_valid_range_are_missing_unless_asked() {
     let variable = "float v(time); v:valid_range = 0.f, 10.f;";
     let dir = pair((variable, "1, 2"), (variable, "3, 94"));
-    warns(&dir, "ncra a.nc b.nc", &["v", "--missing=valid"]);
-    assert_eq!(dir.values("out.nc", "v"), [25.0]);
-    assert_eq!(result(&dir, "ncra --missing=valid -y ttl a.nc b.nc", "v"), [6.0]);
+    assert_eq!(result(&dir, "ncra a.nc b.nc", "v"), [2.0]);
+    assert_eq!(result(&dir, "ncra --missing=declared a.nc b.nc", "v"), [25.0]);
+    assert_eq!(result(&dir, "ncra -y ttl a.nc b.nc", "v"), [6.0]);
     assert!(!dir.dump("-h", "out.nc").contains("valid_range"));
 }
 
@@ -149,12 +149,13 @@ fn calendars_must_agree_only_along_time() {
 }
 
 #[test]
-fn units_that_differ_get_one_warning() {
+fn units_that_differ_are_converted_with_one_line() {
     let units = |units| format!("float v(time); v:units = \"{units}\";");
-    let dir = pair((&units("K"), "1, 2"), (&units("degC"), "3, 4"));
+    let dir = pair((&units("K"), "274, 275"), (&units("degC"), "3, 4"));
     timed(&dir, "c.nc", "4", &units("degC"), "v = 5;");
     timed(&dir, "d.nc", "5", &units("kelvin"), "v = 5;");
     warns(&dir, "ncrcat a.nc b.nc c.nc", &["v", "degC"]);
+    assert_close(&dir.values("out.nc", "v"), &[274., 275., 276.15, 277.15, 278.15], 1e-7);
     assert_eq!(dir.ok("ncra a.nc d.nc mean.nc").stderr, "");
 }
 
@@ -182,7 +183,7 @@ fn dimensions_are_matched_by_name_and_direction() {
         assert_eq!(dir.values("out.nc", "v"), [1., 2., 3., 4.]);
     }
     assert_eq!(result(&dir, "ncrcat -d x,0 a.nc flipped.nc", "v"), [1., 3., 1., 3.]);
-    warns(&dir, "ncecat a.nc moved.nc", &["x", "moved.nc"]);
+    dir.refuses("ncecat a.nc moved.nc no.nc", &["x", "moved.nc", "ncremap"]);
 }
 
 #[test]
@@ -206,7 +207,7 @@ fn overlaps_are_named_and_can_be_dropped() {
         &["repeats", "2000-01-11", "a.nc", "again.nc", "--drop-overlap"],
     );
     assert_eq!(dir.values("out.nc", "v").len(), 13);
-    warns(&dir, "ncra b.nc a.nc", &["backwards", "a.nc", "b.nc"]);
+    assert_eq!(dir.ok("ncra -O b.nc a.nc out.nc").stderr, "");
     assert_eq!(dir.ok("ncra -O --drop-overlap a.nc again.nc b.nc out.nc").stderr, "");
     assert_eq!(dir.values("out.nc", "v"), [10.5]);
     assert_eq!(
@@ -235,14 +236,14 @@ fn extremes_of_packed_values_keep_their_fractions() {
 }
 
 #[test]
-fn stations_that_move_get_a_warning_and_a_grid_mapping_none() {
+fn stations_that_move_are_refused() {
     let dir = Dir::new();
     let variables = "float lat(x); int crs; float v(time, x); v:coordinates = \"lat\"; v:grid_mapping = \"crs\";";
     for (name, time, latitudes) in
-        [("a.nc", "0", "10, 20"), ("b.nc", "1", "20, 10"), ("c.nc", "2", "10, 20")]
+        [("a.nc", "0", "10, 20"), ("b.nc", "1", "30, 10"), ("c.nc", "2", "10, 20")]
     {
         timed(&dir, name, time, variables, &format!("lat = {latitudes}; v = 1, 2;"));
     }
-    warns(&dir, "ncrcat a.nc b.nc c.nc", &["lat", "a.nc", "b.nc"]);
+    dir.refuses("ncrcat a.nc b.nc c.nc out.nc", &["lat", "a.nc", "b.nc"]);
     assert_eq!(dir.ok("nces -O a.nc c.nc out.nc").stderr, "");
 }

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::support::Dir;
+use crate::support::{Dir, comparable};
 
 pub fn list(values: impl IntoIterator<Item = impl ToString>) -> String {
     values.into_iter().map(|value| value.to_string()).collect::<Vec<_>>().join(", ")
@@ -56,7 +56,8 @@ pub fn same_as_nco(dir: &Dir, commands: &[impl AsRef<str>]) {
     for command in commands.iter().map(AsRef::as_ref) {
         dir.peer(&format!("{command} -O -h theirs.nc"));
         assert_eq!(dir.ok(&format!("{command} -O -h ours.nc")).stderr, "", "{command}");
-        let [ours, theirs] = ["ours.nc", "theirs.nc"].map(|file| dir.dump("-p 6,12", file));
+        let [ours, theirs] =
+            ["ours.nc", "theirs.nc"].map(|file| comparable(command, &dir.dump("-p 6,12", file)));
         assert!(ours == theirs, "{command}\nncops:\n{ours}\nNCO:\n{theirs}");
     }
 }

@@ -42,7 +42,10 @@ fn periods_are_cdos() {
         for (period, prefix) in PERIODS {
             dir.peer(&format!("cdo -s {prefix}{operator} all.nc cdo.nc"));
             assert_eq!(
-                dir.ok(&format!("ncra -O -y {statistic} --by {period} a.nc b.nc out.nc")).stderr,
+                dir.ok(&format!(
+                    "ncra -O -y {statistic} --keep-partial --by {period} a.nc b.nc out.nc"
+                ))
+                .stderr,
                 ""
             );
             assert_close(&dir.values("out.nc", "v"), &dir.values("cdo.nc", "v"), 1e-12);
@@ -67,7 +70,7 @@ for name, by in [('year', 'time.year'), ('season-of-year', 'time.season')]:
 ",
     );
     for period in ["year", "season-of-year"] {
-        let ours = result(&dir, &format!("ncra --time-weights --by {period} months.nc"), "v");
+        let ours = result(&dir, &format!("ncra --keep-partial --by {period} months.nc"), "v");
         assert_close(&ours, &dir.values(&format!("{period}.nc"), "v"), 1e-14);
     }
 }
@@ -89,10 +92,12 @@ fn stamped_at_the_end(bounds: &str) -> Dir {
 #[test]
 fn bounds_place_and_measure_the_records() {
     let dir = stamped_at_the_end("304, 334, 334, 365, 365, 396, 396, 424, 730, 761");
-    assert_eq!(result(&dir, "ncra --by year a.nc", "v"), [1.5, 6., 16.]);
+    let years = |flags| result(&dir, &format!("ncra --by year --keep-partial {flags} a.nc"), "v");
+    assert_eq!(years(""), [92. / 61., (4. * 31. + 8. * 28.) / 59., 16.]);
+    assert_eq!(years("--equal-weights"), [1.5, 6., 16.]);
     assert_eq!(dir.values("out.nc", "ends"), [304., 365., 365., 424., 730., 761.]);
     assert_eq!(
-        result(&dir, "ncra --by season --time-weights a.nc", "v"),
+        result(&dir, "ncra --by season --keep-partial a.nc", "v"),
         [1., (31. * 6. + 28. * 8.) / 90., 16.]
     );
     assert_eq!(result(&dir, "ncra --time-weights -d time,0,1 a.nc", "v"), [92. / 61.]);
@@ -110,7 +115,11 @@ fn bounds_place_and_measure_the_records() {
 #[test]
 fn junk_bounds_are_not_trusted() {
     let dir = stamped_at_the_end("0, 1, 0, 1, 0, 1, 0, 1, 0, 1");
-    warns(&dir, "ncra --by year a.nc", &["ends", "does not enclose"]);
+    warns(
+        &dir,
+        "ncra --by year --keep-partial --equal-weights a.nc",
+        &["ends", "does not enclose"],
+    );
     assert_eq!(dir.values("out.nc", "v"), [1., 14. / 3., 16.]);
 }
 

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::fixtures::list;
+use crate::fixtures::{list, timed};
 use crate::support::{Dir, assert_close};
 
 type Record = Vec<Option<f64>>;
@@ -87,11 +87,24 @@ fn any_files_and_subcycles_match_the_reference() {
             format!("-O -d time,{first},{last},{stride},{subcycle},{interleave}{files} out.nc");
         let mut sequences: Vec<Vec<usize>> = Vec::new();
         for start in (first..=last).step_by(stride) {
-            let end = (start + subcycle).min(all.len());
-            sequences.extend(
-                (start..end).take(interleave).map(|head| (head..end).step_by(interleave).collect()),
-            );
+            let end = (start + subcycle).min(if interleave > 1 { all.len() } else { last + 1 });
+            for head in (start..end).take(interleave) {
+                sequences.push((head..end).step_by(interleave).collect());
+                if head + subcycle - interleave >= end {
+                    break;
+                }
+            }
+            if start + subcycle > last - (last - first) % stride {
+                break;
+            }
         }
+
+        // The reference takes the records that NCO takes of one file.
+        timed(&dir, "one.nc", &list(0..all.len()), "", "");
+        let limit = format!("time,{first},{last},{stride},{subcycle},{interleave}");
+        dir.run_peer(&format!("ncrcat -d {limit} one.nc taken.nc"));
+        let taken: Vec<f64> = sequences.iter().flatten().map(|&record| record as f64).collect();
+        assert_eq!(dir.values("taken.nc", "time"), taken, "{limit} of {}", all.len());
 
         dir.ok(&format!("ncrcat {arguments}"));
         let joined: Vec<f64> = sequences

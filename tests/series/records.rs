@@ -58,12 +58,16 @@ fn ranges_subcycles_and_interleaves_are_ncos() {
 #[test]
 fn subcycles_run_on_from_file_to_file() {
     let dir = three_files("nc3");
-    assert_eq!(
-        result(&dir, "ncrcat -d time,0,7,6,4 a.nc b.nc", "v"),
-        [1., 2., 3., 4., 7., 8., 9., 10.]
-    );
+    assert_eq!(result(&dir, "ncrcat -d time,0,7,6,4 a.nc b.nc", "v"), [1., 2., 3., 4., 7., 8.]);
     assert_eq!(result(&dir, "ncra -d time,6,11,,6,2 a.nc b.nc", "v"), [9., 10.]);
-    assert_eq!(result(&dir, "ncra --mro -d time,7,9,1,3 a.nc b.nc", "v"), [9., 10., 11.]);
+    dir.peer("ncrcat a.nc b.nc joined.nc");
+    for limit in ["0,7,6,4", "7,9,1,3", "1,18,4,6", "8,12,3,2", "3.,14.,5,4", "2,17,6,4,2"] {
+        for command in ["ncrcat", "ncra --mro"].map(|it| format!("{it} -v v -d time,{limit}")) {
+            dir.peer(&format!("{command} -O joined.nc theirs.nc"));
+            let ours = result(&dir, &format!("{command} a.nc b.nc"), "v");
+            assert_eq!(ours, dir.values("theirs.nc", "v"), "{command}");
+        }
+    }
     assert_eq!(
         result(&dir, "ncrcat -F -d time,10,11 -d time,21 a.nc b.nc c.nc", "v"),
         [10., 11., 21.]
@@ -104,8 +108,8 @@ fn a_weighted_mean_divides_by_the_weights_of_its_own_records() {
         [f64::from(20.0_f32 / 6.0), -9.0]
     );
     assert_eq!(result(&dir, "ncra -N a.nc", "time"), [5.5]);
-    warns(&dir, "ncra -w 1,3 -y max a.nc b.nc", &["-w", "not weighted"]);
-    assert_eq!(dir.values("out.nc", "v"), [20.0]);
+    assert_eq!(result(&dir, "ncra -w 1,3 -y max a.nc b.nc", "v"), [20.0]);
+    assert_eq!(result(&dir, "ncra -w 2,0 -y max a.nc b.nc", "v"), [10.0]);
 }
 
 #[test]

@@ -128,6 +128,23 @@ impl Dir {
         found.get_values(..).unwrap()
     }
 
+    /// A variable's values as a reader sees them: unpacked, and NaN where `_FillValue` or
+    /// `missing_value` says so.
+    #[track_caller]
+    pub fn decoded(&self, file: &str, variable: &str) -> Vec<f64> {
+        let opened = self.open(file);
+        let found = opened.variable(variable).unwrap();
+        let number =
+            |name| found.attribute_value(name).map(|value| f64::try_from(value.unwrap()).unwrap());
+        let markers = [number("_FillValue"), number("missing_value")];
+        let (scale, offset) =
+            (number("scale_factor").unwrap_or(1.0), number("add_offset").unwrap_or(0.0));
+        let decode = |stored: f64| {
+            if markers.contains(&Some(stored)) { f64::NAN } else { stored * scale + offset }
+        };
+        self.values(file, variable).into_iter().map(decode).collect()
+    }
+
     /// What ncdump prints with these flags, less the first line, which names the file.
     #[track_caller]
     pub fn dump(&self, flags: &str, file: &str) -> String {
@@ -188,4 +205,19 @@ pub fn assert_close(got: &[f64], want: &[f64], tolerance: f64) {
             a == b || (a - b).abs() <= tolerance * b.abs().max(1.0) || (a.is_nan() && b.is_nan());
         assert!(close, "element {index} is {a}, not {b}");
     }
+}
+
+/// A dump of what `command` wrote, less the labels that are meant to differ from NCO's: the grammar
+/// of `cell_methods`, the mark of a difference, and the units of products, squares and totals.
+pub fn comparable(command: &str, dump: &str) -> String {
+    let changes_units =
+        ["sqr", "mlt", "dvd", "'*'", "ttl", "-N"].iter().any(|it| command.contains(it));
+    let is_kept = |line: &&str| {
+        !(line.contains(":units_metadata") || (changes_units && line.contains(":units")))
+    };
+    let in_one_grammar = |line: &str| match line.contains(":cell_methods") {
+        true => line.replace(", ", ": ") + "\n",
+        false => line.to_owned() + "\n",
+    };
+    dump.lines().filter(is_kept).map(in_one_grammar).collect()
 }

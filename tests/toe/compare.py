@@ -187,7 +187,7 @@ def files():
     for order in (["c.nc", "b.nc", "a.nc"], ["a.nc", "c.nc", "b.nc"]):
         assert_index(order, dates, values, "longest-run-above")
     warning = toe("b.nc", "a.nc", "c.nc", "out.nc", index="mean", **PARAMETERS)
-    assert all(word in warning for word in ("a.nc", "b.nc", "overlap", "1000")), warning
+    assert all(word in warning for word in ("a.nc", "b.nc", "once", "999 more")), warning
 
 
 def ensemble():

@@ -3,13 +3,18 @@
 use crate::{PERIODS, with_series};
 
 #[test]
-fn a_threshold_that_divides_nothing_is_warned_of_with_the_range() {
+fn a_threshold_that_divides_nothing_is_warned_of_or_if_far_off_refused() {
     let dir = with_series("write('in.nc', dates, np.clip(values, 280.5, 300))");
     let warning = |flags: &str| dir.ok(&format!("toe -O {PERIODS} {flags} in.nc out.nc")).stderr;
+    for flags in ["--threshold 25", "--threshold 0 --index longest-run-below"] {
+        dir.refuses(
+            &format!("toe {PERIODS} {flags} in.nc out.nc"),
+            &["280.5 K to 300 K", "25degC"],
+        );
+    }
     for (flags, verdict) in [
-        ("--threshold 25", "every day everywhere is above"),
+        ("--threshold 280", "every day everywhere is above"),
         ("--threshold 300", "no day anywhere is above"),
-        ("--threshold 0 --index longest-run-below", "no day anywhere is below"),
     ] {
         let text = warning(flags);
         assert!(
@@ -67,7 +72,7 @@ fn refusals_say_what_to_type_and_leave_nothing() {
 }
 
 #[test]
-fn idle_flags_absent_years_and_unlike_members_are_warned_of() {
+fn idle_flags_and_absent_years_are_warned_of_and_unlike_members_refused() {
     let dir = with_series(
         "write('a.nc', dates[:7300], values[:7300]); write('b.nc', dates[7920:], values[7920:])",
     );
@@ -78,6 +83,6 @@ fn idle_flags_absent_years_and_unlike_members_are_warned_of() {
     assert!(empty.contains("no cell has enough"), "{empty}");
     let idle = dir.ok("toe --method snr --tolerance 0.5 one.nc two.nc").stderr;
     assert!(idle.contains("--tolerance has no effect"), "{idle}");
-    let unlike = dir.ok("toe --ensemble one.nc two.nc all.nc").stderr;
-    assert!(unlike.contains("two.nc was made with --method snr"), "{unlike}");
+    dir.refuses("toe --ensemble one.nc two.nc all.nc", &["two.nc was made with --method snr"]);
+    dir.ok("toe --ensemble --as-stored one.nc two.nc all.nc");
 }

@@ -34,7 +34,8 @@ impl Limit {
     /// The positions of the records from the first date to the last.
     pub(super) fn by_date(&self, axis: &Axis) -> Result<Indices> {
         let (range, timeline) = self.dates(axis)?;
-        if matches!(self.min, Some(Bound::Year(_))) {
+        let is_years = matches!(self.min, Some(Bound::Year(_)));
+        if is_years {
             range.check_years(timeline, axis.pool.iter())?;
         }
         let times: Vec<_> =
@@ -63,7 +64,12 @@ impl Limit {
             in_range(&times, Some(start), Some(end), Option::is_some)
         };
         ensure!(!positions.is_empty(), "no value of {} is in that range; {}", axis.name, extent());
-        if let Some(remark) = range.remark(timeline, axis.pool.iter()) {
+        // No script expects --years to go by the stamps.
+        let remark = match is_years {
+            true => timeline.remark().map(str::to_owned),
+            false => range.remark(timeline, axis.pool.iter()),
+        };
+        if let Some(remark) = remark {
             axis.notices.warn(format!("{}: {remark}", self.typed()));
         }
         Ok(positions)
