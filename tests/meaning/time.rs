@@ -94,7 +94,7 @@ fn times_that_repeat() {
     refuses(&dir, "ncra first.nc shorter.nc", &["first.nc", "shorter.nc", "--drop-overlap"]);
     gives(&dir, "ncra --drop-overlap first.nc shorter.nc", &[1.], &[]);
 
-    gives(&dir, "ncrcat first.nc restart.nc", &[1., 1., 1., 1., 4., 4., 4., 4.], &["repeats"]);
+    gives(&dir, "ncrcat first.nc restart.nc", &[1., 1., 1., 1., 4., 4., 4., 4.], &["backwards"]);
     dir.ok("mv out.nc joined.nc");
     gives(&dir, "ncra joined.nc", &[2.], &["counts once"]);
     gives(&dir, "ncwa -a time joined.nc", &[2.], &["counts once"]);

@@ -102,9 +102,12 @@ fn any_files_and_subcycles_match_the_reference() {
         // The reference takes the records that NCO takes of one file.
         timed(&dir, "one.nc", &list(0..all.len()), "", "");
         let limit = format!("time,{first},{last},{stride},{subcycle},{interleave}");
-        dir.run_peer(&format!("ncrcat -d {limit} one.nc taken.nc"));
         let taken: Vec<f64> = sequences.iter().flatten().map(|&record| record as f64).collect();
-        assert_eq!(dir.values("taken.nc", "time"), taken, "{limit} of {}", all.len());
+        if dir.run_peer(&format!("ncrcat -d {limit} one.nc taken.nc")).status == Some(0) {
+            assert_eq!(dir.values("taken.nc", "time"), taken, "{limit} of {}", all.len());
+        } else {
+            assert!(interleave > 1, "NCO crashes only on some interleaves, but did on {limit}");
+        }
 
         dir.ok(&format!("ncrcat {arguments}"));
         let joined: Vec<f64> = sequences
