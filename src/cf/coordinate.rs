@@ -27,7 +27,8 @@ pub struct Vertical {
 }
 
 pub(super) fn is_among(names: &str, name: &str) -> bool {
-    names.split(' ').any(|known| known == name)
+    // Nearly every name fails the first test, which is much the quicker.
+    names.contains(name) && names.split(' ').any(|known| known == name)
 }
 
 impl View {

@@ -157,6 +157,7 @@ impl Resident {
                 words.extend([format!("--{flag}"), text]);
             }
         }
+        words.extend(self.warning(parameters).map(|_| "--as-stored".to_owned()));
         words.extend(["--plot", "again.png", name, "again.nc"].map(String::from));
         Ok(shlex::try_join(words.iter().map(String::as_str))?)
     }

@@ -86,3 +86,12 @@ fn idle_flags_and_absent_years_are_warned_of_and_unlike_members_refused() {
     dir.refuses("toe --ensemble one.nc two.nc all.nc", &["two.nc was made with --method snr"]);
     dir.ok("toe --ensemble --as-stored one.nc two.nc all.nc");
 }
+
+#[test]
+fn saved_percentiles_belong_to_their_history() {
+    let dir = with_series("");
+    dir.ok(&format!("toe {PERIODS} --threshold p90 in.nc saved.nc"));
+    dir.refuses("toe --history 1981,1994 saved.nc out.nc", &["original data", "--as-stored"]);
+    dir.ok("toe --history 1981,1994 --as-stored saved.nc out.nc");
+    assert_eq!(dir.values("out.nc", "threshold"), dir.values("saved.nc", "threshold"));
+}

@@ -48,7 +48,12 @@ impl Emergence {
         request.writable_output(context)?;
         let dataset = context.files.open(request.first_input()?)?;
         let saved = self.saved_settings(&dataset)?;
-        let settings = Settings::resolve(saved.as_ref(), &self.typed, &context.notices)?;
+        let settings = Settings::resolve(
+            saved.as_ref(),
+            &self.typed,
+            self.request.as_stored(),
+            &context.notices,
+        )?;
         let parameters = &settings.parameters;
 
         // The mean of a year's one saved value is that value, so both kinds of input share a path.

@@ -73,6 +73,7 @@ impl Settings {
     pub(super) fn resolve(
         saved: Option<&Self>,
         typed: &[(String, String)],
+        as_stored: bool,
         notices: &Notices,
     ) -> Result<Self> {
         let mut settings = saved.cloned().unwrap_or_default();
@@ -88,11 +89,12 @@ impl Settings {
                 let made = flags(&saved.definition).collect::<Vec<_>>().join(" ");
                 bail!("{changed} needs the original data; this saved index was made with {made}");
             }
-            if matches!(definition.threshold, Some(Threshold::Percentile(_)))
-                && parameters.history != saved.parameters.history
-            {
-                notices.warn("the saved index keeps its percentile thresholds, which --history does not move; start from the daily data for that");
-            }
+            let is_percentile = matches!(definition.threshold, Some(Threshold::Percentile(_)));
+            ensure!(
+                as_stored || !is_percentile || parameters.history == saved.parameters.history,
+                "--history needs the original data, as the saved index counts days beyond percentiles of {}; give --as-stored to keep those thresholds",
+                saved.parameters.history
+            );
         }
         definition.check()?;
         let (index, method) = (definition.kind.name(), parameters.method);
