@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod analyses;
 mod kinds;
 mod models;
 mod names;

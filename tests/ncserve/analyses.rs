@@ -36,6 +36,25 @@ fn files_are_grouped_into_series() {
 }
 
 #[test]
+fn the_catalogue_dates_records_as_the_operators_do() {
+    let server = Server::with_series();
+    for (variables, data) in [
+        ("char Times(Time, n);", r#"Times = "1998-06-01_00:00:00", "1999-06-01_00:00:00";"#),
+        (
+            r#"double Time(Time); Time:units = "days since 1998-01-01"; Time:bounds = "b"; double b(Time, nv);"#,
+            "Time = 365, 730; b = 0, 365, 365, 730;",
+        ),
+    ] {
+        let cdl = format!(
+            "dimensions: Time = 2; n = 19; nv = 2; variables: float v(Time); {variables} data: {data}"
+        );
+        server.dir.ok("rm -rf data/model; mkdir data/model");
+        server.dir.ncgen("data/model/out.nc", "nc3", &cdl);
+        assert_eq!(server.get("data?path=model")["series"][0]["years"], json!([1998, 1999]));
+    }
+}
+
+#[test]
 fn averages_and_differences() {
     let server = Server::with_series();
     let form = |over| {

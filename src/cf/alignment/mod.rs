@@ -264,7 +264,8 @@ impl<'a> Places<'a> {
         alignment: &mut Alignment,
     ) -> Result<bool> {
         let [is_ours, is_theirs] = self.climatologies(axis.dim, other, twin);
-        if !is_theirs && !(is_ours && self.first.length(axis.dim) == other.length(twin)) {
+        let is_as_long = self.first.length(axis.dim) == other.length(twin);
+        if !(is_theirs || (is_ours && is_as_long)) {
             return Ok(false);
         }
         if axis.timeline.get().is_none() {

@@ -89,7 +89,11 @@ impl Counterpart<'_> {
             _ => (theirs, ours, [other, first].map(|it| it.path().display())),
         };
         from.is_difference |= meeting != Meeting::Alike;
-        let (label, own, wanted) = (first.header().label(var), from.text(), to.text());
+        let label = match meeting {
+            Meeting::FirstAdded => first.header().label(var),
+            _ => other.header().label(twin),
+        };
+        let (own, wanted) = (from.text(), to.text());
         let conversion = match from.conformity(&to) {
             Conformity::Same => return Ok(None),
             Conformity::Convertible(conversion) => conversion,
