@@ -54,7 +54,11 @@ impl Resultant {
 
 /// Longitudes, kept by the degree: enough to find the shortest arc that holds them, and the mean along it.
 #[derive(Clone, Default)]
-pub struct Meridians(SmallVec<[Sector; 1]>);
+pub struct Meridians {
+    sectors: SmallVec<[Sector; 1]>,
+    /// The sector of the last longitude. On a grid the next is in it or beside it.
+    latest: usize,
+}
 
 #[derive(Clone, Copy)]
 struct Sector {
@@ -67,15 +71,25 @@ struct Sector {
 impl Meridians {
     pub fn add(&mut self, longitude: f64, weight: f64, turn: f64) {
         let width = turn / TURN;
-        let at = self.0.partition_point(|sector| sector.least + width < longitude);
-        match self.0.get_mut(at).filter(|sector| sector.greatest - width <= longitude) {
+        let is_west = |sector: &Sector| sector.least + width < longitude;
+        let (sectors, near) = (&self.sectors[..], self.latest..self.latest + 2);
+        let is_first_not_west = |&at: &usize| {
+            sectors.get(at).is_some_and(|it| !is_west(it))
+                && sectors[..at].last().is_none_or(is_west)
+        };
+        let at = near
+            .into_iter()
+            .find(is_first_not_west)
+            .unwrap_or_else(|| sectors.partition_point(is_west));
+        self.latest = at;
+        match self.sectors.get_mut(at).filter(|sector| sector.greatest - width <= longitude) {
             Some(sector) => {
                 sector.least = sector.least.min(longitude);
                 sector.greatest = sector.greatest.max(longitude);
                 sector.sum += weight * longitude;
                 sector.weight += weight;
             }
-            None => self.0.insert(
+            None => self.sectors.insert(
                 at,
                 Sector { least: longitude, greatest: longitude, sum: weight * longitude, weight },
             ),
@@ -85,9 +99,10 @@ impl Meridians {
     /// The greatest longitude before the widest gap, if that gap is not at the seam. A global grid,
     /// whose gaps are alike, keeps its seam.
     pub fn cut(&self, turn: f64) -> Option<f64> {
-        let seam = self.0.first()?.least + turn - self.0.last()?.greatest;
-        let gaps =
-            || self.0.windows(2).map(|pair| (pair[1].least - pair[0].greatest, pair[0].greatest));
+        let seam = self.sectors.first()?.least + turn - self.sectors.last()?.greatest;
+        let gaps = || {
+            self.sectors.windows(2).map(|pair| (pair[1].least - pair[0].greatest, pair[0].greatest))
+        };
         let (widest, cut) = gaps().max_by(|a, b| a.0.total_cmp(&b.0))?;
         let next = gaps().filter(|gap| gap.1 != cut).fold(seam, |next, gap| next.max(gap.0));
         // A series that was unwrapped past a full turn has no seam.
@@ -100,9 +115,10 @@ impl Meridians {
             true => sector.sum + turn * sector.weight,
             false => sector.sum,
         };
-        let weight: f64 = self.0.iter().map(|sector| sector.weight).sum();
-        let mean = (weight != 0.0).then(|| self.0.iter().map(turned).sum::<f64>() / weight)?;
-        Some(if cut.is_some() { in_convention(mean, self.0[0].least, turn) } else { mean })
+        let weight: f64 = self.sectors.iter().map(|sector| sector.weight).sum();
+        let mean =
+            (weight != 0.0).then(|| self.sectors.iter().map(turned).sum::<f64>() / weight)?;
+        Some(if cut.is_some() { in_convention(mean, self.sectors[0].least, turn) } else { mean })
     }
 }
 

@@ -123,9 +123,21 @@ impl<'a> Places<'a> {
         axes.chain(self.points.iter().flat_map(|points| &points.members)).map(|stored| stored.var)
     }
 
-    /// Whether every coordinate that both have is the same, bit for bit. That is the usual case,
-    /// and takes no decoding.
-    pub fn are_identical(&self, other: &dyn Source, pairs: &DimensionPairs) -> Result<bool> {
+    /// Those of the pairs that need aligning: the dimensions of time, unless every coordinate along
+    /// them is the same bit for bit, and likewise the others. So a grid is seldom decoded.
+    pub fn unsettled(&self, other: &dyn Source, pairs: &DimensionPairs) -> Result<DimensionPairs> {
+        let is_time = |pair: &(DimId, DimId)| self.first.view().is_time_dimension(pair.0);
+        let parts = pairs.iter().map(|(&dim, &twin)| (dim, twin)).partition(is_time);
+        let mut unsettled = DimensionPairs::new();
+        for mut part in <[DimensionPairs; 2]>::from(parts) {
+            if !part.is_empty() && !self.are_identical(other, &part)? {
+                unsettled.append(&mut part);
+            }
+        }
+        Ok(unsettled)
+    }
+
+    fn are_identical(&self, other: &dyn Source, pairs: &DimensionPairs) -> Result<bool> {
         for (axis, &twin) in self.axes.iter().filter_map(|axis| Some((axis, pairs.get(&axis.dim)?)))
         {
             let labels = axis

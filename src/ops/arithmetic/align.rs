@@ -75,10 +75,11 @@ impl<'a> FirstInput<'a> {
         twins.for_each(|(var, twin)| dims.extend(self.shared_dimensions(var, &other, twin)));
         let mut alignment = Alignment::default();
         if let Some(places) = &self.places
-            && !places.are_identical(&*other, &dims)?
+            && let unsettled = places.unsettled(&*other, &dims)?
+            && !unsettled.is_empty()
         {
-            self.select_same_points(&mut other, &dims, notices)?;
-            alignment = places.align(&*other, &dims)?;
+            self.select_same_points(&mut other, &unsettled, notices)?;
+            alignment = places.align(&*other, &unsettled)?;
             alignment.remarks.drain(..).for_each(|remark| notices.warn(remark));
         }
         Ok(Counterpart { first: self, selection: other, notices, dims, alignment })

@@ -18,9 +18,7 @@ pub(super) fn check(draft: &Draft, layout: &Layout, existing: &Selection) -> Res
     let shared = layout.dims.iter().filter(|(_, placed)| **placed < view.dimensions.len());
     let pairs: DimensionPairs = shared.map(|(&dim, &placed)| (placed, dim)).collect();
     let places = Places::new(existing, &existing.variables, &[]);
-    if places.are_identical(&appended, &pairs)? {
-        return Ok(());
-    }
+    let pairs = places.unsettled(&appended, &pairs)?;
     let (alignment, path) = (places.align(&appended, &pairs)?, appended.path().display());
     if let Some(&var) = alignment.differing.first() {
         let label = view.label(var);

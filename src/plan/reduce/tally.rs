@@ -46,7 +46,7 @@ pub fn applies(kind: Kind, statistic: Statistic) -> bool {
 }
 
 /// Bytes to budget for the state of one output.
-pub const STATE_BYTES: usize = 48;
+pub const STATE_BYTES: usize = 56;
 
 impl Reduce {
     /// The numbers to store for a tile.
