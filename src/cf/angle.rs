@@ -18,6 +18,24 @@ pub fn in_convention(angle: f64, least: f64, turn: f64) -> f64 {
     if angle.abs() < noise { 0.0 } else { angle }
 }
 
+/// Of an angle in turns, to 13 digits. With no call and no branch, it is several times as fast as
+/// the library's, which would take most of the time of a mean of directions.
+#[inline(always)]
+fn sine_and_cosine(turns: f64) -> (f64, f64) {
+    // Adding this rounds to a whole number, which is then the last bits of the sum.
+    const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
+    let rounded = 4.0 * turns + ROUNDER;
+    let rest = (4.0 * turns - (rounded - ROUNDER)) * std::f64::consts::FRAC_PI_2;
+    // Taylor's series, in which each term is the one before times -rest² / (n (n + 1)).
+    let series = |ns: [f64; 7]| {
+        ns.into_iter().rfold(1.0, |sum, n| 1.0 - rest * rest * (1.0 / (n * (n + 1.0))) * sum)
+    };
+    let sine = rest * series([2.0, 4.0, 6.0, 8.0, 10.0, 12.0, 14.0]);
+    let cosine = series([1.0, 3.0, 5.0, 7.0, 9.0, 11.0, 13.0]);
+    let (by_quarter, quarter) = ([sine, cosine, -sine, -cosine], rounded.to_bits() as usize);
+    (by_quarter[quarter % 4], by_quarter[(quarter + 1) % 4])
+}
+
 /// The sum of weighted unit vectors.
 #[derive(Clone, Copy, Default)]
 pub struct Resultant {
@@ -29,8 +47,9 @@ pub struct Resultant {
 }
 
 impl Resultant {
+    #[inline]
     pub fn add(&mut self, angle: f64, weight: f64, turn: f64) {
-        let (sine, cosine) = (angle * (std::f64::consts::TAU / turn)).sin_cos();
+        let (sine, cosine) = sine_and_cosine(angle / turn);
         (self.east, self.north) = (self.east + weight * sine, self.north + weight * cosine);
         (self.weight, self.least) = (self.weight + weight, self.least.min(angle));
     }

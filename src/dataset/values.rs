@@ -203,7 +203,7 @@ impl Values {
 
     /// The stored numbers, not decoded; empty for types that are not numeric.
     pub fn to_f64(&self) -> Vec<f64> {
-        let native = self.clone().into_order(ByteOrder::NATIVE);
+        let native = self.clone().into_native();
         with_element!(self.ty, T => {
             native.words::<T>().iter().map(|element| element.to_number().to_f64()).collect()
         }, else Vec::new())

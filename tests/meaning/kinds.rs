@@ -77,3 +77,21 @@ fn masks_give_every_bit() {
     let dir = records("short v(time); v:flag_masks = 1s, 2s, 4s, 8s;", &[1, 9, 2]);
     MEANS.iter().for_each(|command| gives(&dir, command, &[11.], &[]));
 }
+
+#[test]
+fn random_directions_agree_with_the_textbook() {
+    let (dir, mut random) = (Dir::new(), fastrand::Rng::with_seed(1));
+    let angles: Vec<f64> = (0..600).map(|_| 360. * random.f64()).collect();
+    let cdl = format!(
+        r#"dimensions: x = 200; n = 3; variables: double v(x, n); v:standard_name = "sea_surface_wave_to_direction";
+           v:units = "degrees"; data: v = {};"#,
+        list(&angles)
+    );
+    dir.ncgen("a.nc", "nc3", &cdl);
+    let mean = |angles: &[f64]| {
+        let sum = |part: fn(f64) -> f64| angles.iter().map(|it| part(it.to_radians())).sum::<f64>();
+        sum(f64::sin).atan2(sum(f64::cos)).to_degrees().rem_euclid(360.)
+    };
+    dir.ok("ncwa -a n a.nc out.nc");
+    assert_close(&dir.values("out.nc", "v"), &Vec::from_iter(angles.chunks(3).map(mean)), 1e-11);
+}
