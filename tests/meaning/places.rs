@@ -29,10 +29,11 @@ fn the_same_points_are_aligned_by_value() {
         ("ncdiff", &[-9., -18., -27., -36.]),
         ("ncrcat", &[1., 2., 3., 4., 10., 20., 30., 40.]),
         ("ncecat -d lon,3", &[4., 40.]),
-        ("ncdiff -d lon,100.,300.", &[-27., -36.]),
     ] {
         gives(&dir, &format!("{command} a.nc b.nc"), expected, &["lon", "b.nc"]);
     }
+    // A range of values takes the same meridians of each, so nothing is left to rearrange.
+    gives(&dir, "ncdiff -d lon,100.,300. a.nc b.nc", &[-27., -36.], &[]);
     gives(&dir, "ncdiff --as-stored a.nc b.nc", &[-29., -38., -7., -16.], &[]);
 }
 

@@ -311,7 +311,7 @@ impl Reduce {
             );
             if self.is_tallied() {
                 let steps =
-                    if self.reduction.kind.is_coded() { elements / 4 } else { 2 * elements };
+                    if self.reduction.kind.is_coded() { elements / 2 } else { elements };
                 task.add(Effort::ScalarSteps, steps);
                 task.hold(tile.elements() * tally::STATE_BYTES + elements * size_of::<f64>());
             }
