@@ -310,8 +310,7 @@ impl Reduce {
                 elements,
             );
             if self.is_tallied() {
-                let steps =
-                    if self.reduction.kind.is_coded() { elements / 2 } else { elements };
+                let steps = if self.reduction.kind.is_coded() { elements / 2 } else { elements };
                 task.add(Effort::ScalarSteps, steps);
                 task.hold(tile.elements() * tally::STATE_BYTES + elements * size_of::<f64>());
             }
