@@ -146,7 +146,7 @@ impl Encoding {
 
     /// A range of raw values in words, unpacked.
     pub fn describe_range(&self, (low, high): (f64, f64)) -> String {
-        let value = |raw: f64| self.packing.map_or(raw, |it| raw * it.scale + it.offset) as f32;
+        let value = |raw: f64| self.packing.map_or(raw, |it| it.value(raw)) as f32;
         format!("{} to {}", value(low).min(value(high)), value(low).max(value(high)))
     }
 
@@ -161,8 +161,8 @@ impl Encoding {
         for marker in self.declared.iter().chain(&self.implied).map(|marker| marker.to_f64()) {
             numbers.iter_mut().for_each(|it| *it = if *it == marker { f64::NAN } else { *it });
         }
-        if let Some(Packing { scale, offset, .. }) = self.packing {
-            numbers.iter_mut().for_each(|number| *number = *number * scale + offset);
+        if let Some(packing) = self.packing {
+            numbers.iter_mut().for_each(|number| *number = packing.value(*number));
         }
         numbers
     }
@@ -178,6 +178,11 @@ impl Encoding {
 }
 
 impl Packing {
+    /// The value that a raw number stands for, in double precision.
+    pub fn value(self, raw: f64) -> f64 {
+        raw * self.scale + self.offset
+    }
+
     /// False for a scale of 1 with no offset, which some writers give to every variable.
     pub(super) fn scales(self) -> bool {
         (self.scale, self.offset) != (1.0, 0.0)

@@ -31,10 +31,18 @@ pub trait Source: Sync {
         Ok(self.view().encoding(var, MissingRule::Markers).numbers(self.field(var)?.read_all()?))
     }
 
-    /// Those of an angle, or of its bounds, in degrees.
+    fn numbers_in(&self, var: VarId, region: &Region) -> Result<Vec<f64>> {
+        Ok(self.view().encoding(var, MissingRule::Markers).numbers(self.field(var)?.read(region)?))
+    }
+
+    /// Those of an angle or of its bounds in degrees, and of any other coordinate as they are.
     fn degrees(&self, var: VarId) -> Result<Vec<f64>> {
+        self.degrees_in(var, &Region::whole(&self.shape(var)))
+    }
+
+    fn degrees_in(&self, var: VarId, region: &Region) -> Result<Vec<f64>> {
         let scale = self.view().degrees_in_unit(var);
-        Ok(self.numbers(var)?.into_iter().map(|angle| angle * scale).collect())
+        Ok(self.numbers_in(var, region)?.into_iter().map(|angle| angle * scale).collect())
     }
 
     /// Each string, or each row of characters, without its padding. Numbers are spelt out.

@@ -96,6 +96,11 @@ impl Conversion {
         (self.scale_alone().apply(1.0), self.apply(0.0))
     }
 
+    pub fn apply_to_all(&self, values: &mut [f64]) {
+        let (scale, offset) = self.linear();
+        values.iter_mut().for_each(|value| *value = *value * scale + offset);
+    }
+
     /// A result within rounding error of a short decimal is that decimal: 86 degF is exactly 30 degC.
     pub fn apply(&self, value: f64) -> f64 {
         let result = (value * self.from + self.shift) / self.to;

@@ -119,6 +119,12 @@ impl Header {
         self.path_in(self.dimensions[dim].group, &self.dimensions[dim].name)
     }
 
+    /// Whether a user means `dim` by this: its name, which may mean several, or its full path.
+    pub fn is_dimension_named(&self, dim: DimId, name: &str) -> bool {
+        self.dimensions[dim].name == name
+            || (name.starts_with('/') && self.dimension_path(dim) == name)
+    }
+
     pub fn variable_path(&self, var: VarId) -> String {
         self.path_in(self.variables[var].group, &self.variables[var].name)
     }

@@ -193,8 +193,7 @@ fn convert_like(values: &mut [f64], view: &View, target: &View) -> bool {
     match from.conformity(&to) {
         Conformity::Same => from.units.is_some() == to.units.is_some(),
         Conformity::Convertible(conversion) => {
-            let (scale, offset) = conversion.linear();
-            values.iter_mut().for_each(|value| *value = *value * scale + offset);
+            conversion.apply_to_all(values);
             true
         }
         Conformity::Unknown | Conformity::Incompatible => false,

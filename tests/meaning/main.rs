@@ -13,7 +13,7 @@ mod time;
 mod units;
 mod weights;
 
-use support::{Dir, assert_close};
+use support::{Dir, assert_close, list, timed};
 
 const NAN: f64 = f64::NAN;
 
@@ -39,16 +39,7 @@ fn assert_labelled(dir: &Dir, text: &str, expected: bool) {
     assert_eq!(header.contains(text), expected, "{text} in {header}");
 }
 
-fn list(values: impl IntoIterator<Item = impl ToString>) -> String {
-    values.into_iter().map(|value| value.to_string()).collect::<Vec<_>>().join(", ")
-}
-
 /// A file whose `time` is in days since 2000, with `v` along it.
 fn series(dir: &Dir, name: &str, variables: &str, times: &str, values: &str, data: &str) {
-    let time = r#"double time(time); time:units = "days since 2000-01-01";"#;
-    let cdl = format!(
-        "dimensions: time = UNLIMITED; nv = 2; variables: {time} {variables}
-         data: time = {times}; v = {values}; {data}"
-    );
-    dir.ncgen(name, "nc3", &cdl);
+    timed(dir, name, times, variables, &format!("v = {values}; {data}"));
 }

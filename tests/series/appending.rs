@@ -2,8 +2,8 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use crate::fixtures::{three_files, timed};
-use crate::support::Dir;
+use crate::fixtures::three_files;
+use crate::support::{Dir, timed};
 
 #[test]
 fn records_are_appended_in_place_as_by_nco() {

@@ -1,7 +1,7 @@
 //! Where NCO gives a wrong number in silence. Each expected value is worked by hand.
 
-use crate::fixtures::{assert_header_has, mixed, result, three_files, timed, warns};
-use crate::support::{Dir, assert_close};
+use crate::fixtures::{assert_header_has, mixed, result, three_files, warns};
+use crate::support::{Dir, assert_close, timed};
 
 /// Two files of two records each of `v`, declared and filled in their own ways.
 fn pair(first: (&str, &str), second: (&str, &str)) -> Dir {

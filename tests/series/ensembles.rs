@@ -1,7 +1,7 @@
 //! nces and ncecat.
 
-use crate::fixtures::{assert_header_has, result, same_as_nco, three_files, timed};
-use crate::support::{Dir, assert_close};
+use crate::fixtures::{assert_header_has, result, same_as_nco, three_files};
+use crate::support::{Dir, assert_close, timed};
 
 #[test]
 fn statistics_across_files_are_ncos() {

@@ -2,11 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::support::{Dir, comparable};
-
-pub fn list(values: impl IntoIterator<Item = impl ToString>) -> String {
-    values.into_iter().map(|value| value.to_string()).collect::<Vec<_>>().join(", ")
-}
+use crate::support::{Dir, comparable, list};
 
 /// Variables of many kinds, whose records hold these numbers.
 pub fn mixed(dir: &Dir, name: &str, kind: &str, records: RangeInclusive<i32>) {
@@ -39,15 +35,6 @@ pub fn three_files(kind: &str) -> Dir {
         mixed(&dir, name, kind, records);
     }
     dir
-}
-
-/// A file with the coordinate `time` in days since 2000, and whatever else is declared.
-pub fn timed(dir: &Dir, name: &str, times: &str, variables: &str, data: &str) {
-    let time = "double time(time); time:units = \"days since 2000-01-01\";";
-    let cdl = format!(
-        "dimensions: time = UNLIMITED; x = 2; nv = 2; variables: {time} {variables} data: time = {times}; {data}"
-    );
-    dir.ncgen(name, "nc3", &cdl);
 }
 
 /// Runs each command with NCO and with ncops, which must not warn, and compares the whole outputs.

@@ -1,7 +1,7 @@
 //! `ncra --by` and `--time-weights`, against CDO, xarray and worked examples.
 
-use crate::fixtures::{assert_header_has, list, result, timed, warns};
-use crate::support::{Dir, assert_close};
+use crate::fixtures::{assert_header_has, result, warns};
+use crate::support::{Dir, assert_close, list, timed};
 
 const PERIODS: [(&str, &str); 6] = [
     ("year", "year"),

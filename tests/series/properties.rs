@@ -2,8 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::fixtures::{list, timed};
-use crate::support::{Dir, assert_close};
+use crate::support::{Dir, assert_close, list, timed};
 
 type Record = Vec<Option<f64>>;
 

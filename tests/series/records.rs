@@ -1,7 +1,7 @@
 //! ncra and ncrcat where they do as NCO does.
 
-use crate::fixtures::{assert_header_has, result, same_as_nco, three_files, timed, warns};
-use crate::support::{Dir, assert_close};
+use crate::fixtures::{assert_header_has, result, same_as_nco, three_files, warns};
+use crate::support::{Dir, assert_close, timed};
 
 #[test]
 fn whole_files_are_joined_and_averaged_as_by_nco() {

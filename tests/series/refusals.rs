@@ -1,6 +1,7 @@
 //! Bad input gets its cause named, and leaves nothing behind.
 
-use crate::fixtures::{three_files, timed};
+use crate::fixtures::three_files;
+use crate::support::timed;
 
 #[test]
 fn mistakes_are_named() {

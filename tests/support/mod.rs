@@ -221,3 +221,16 @@ pub fn comparable(command: &str, dump: &str) -> String {
     };
     dump.lines().filter(is_kept).map(in_one_grammar).collect()
 }
+
+pub fn list(values: impl IntoIterator<Item = impl ToString>) -> String {
+    values.into_iter().map(|value| value.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// A file with the coordinate `time` in days since 2000, and whatever else is declared.
+pub fn timed(dir: &Dir, name: &str, times: &str, variables: &str, data: &str) {
+    let time = "double time(time); time:units = \"days since 2000-01-01\";";
+    let cdl = format!(
+        "dimensions: time = UNLIMITED; x = 2; nv = 2; variables: {time} {variables} data: time = {times}; {data}"
+    );
+    dir.ncgen(name, "nc3", &cdl);
+}

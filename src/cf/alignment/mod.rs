@@ -46,7 +46,7 @@ pub struct Alignment {
     /// The first input's coordinates that have other points in the other input.
     pub differing: Vec<VarId>,
     /// Those of which the other input has the points in another order.
-    pub reordered: Vec<VarId>,
+    reordered: Vec<VarId>,
     /// Lines for the user.
     pub remarks: Vec<String>,
 }
@@ -244,8 +244,7 @@ impl<'a> Places<'a> {
             _ if view.is_time_dimension(axis.dim) && own != target => return Ok(None),
             Conformity::Incompatible => return Ok(Some((var, Match::Different))),
             Conformity::Convertible(conversion) => {
-                let (scale, offset) = conversion.linear();
-                values.iter_mut().for_each(|value| *value = *value * scale + offset);
+                conversion.apply_to_all(&mut values);
                 let (label, path) = (view.label(var), other.path().display());
                 let (from, to) = (own.text(), target.text());
                 alignment

@@ -10,7 +10,7 @@ use super::{Alignment, DimensionPairs, namesake};
 use crate::cf::angle::TURN;
 use crate::cf::models::nemo;
 use crate::cf::source::slabs;
-use crate::cf::{Conformity, MissingRule, Quantity, Source};
+use crate::cf::{Conformity, Quantity, Source};
 use crate::dataset::strided::Layout;
 use crate::dataset::{DimId, Region, Span, VarId};
 
@@ -197,8 +197,7 @@ impl Side<'_> {
         let stored: Region = time.into_iter().chain(region.iter().copied()).collect();
         let mut places = vec![[0.0; 2]; region.elements()];
         for (at, &(var, (scale, offset))) in self.members.iter().enumerate() {
-            let encoding = self.source.view().encoding(var, MissingRule::Markers);
-            let values = encoding.numbers(self.source.field(var)?.read(&stored)?);
+            let values = self.source.numbers_in(var, &stored)?;
             places
                 .iter_mut()
                 .zip(values)

@@ -8,7 +8,7 @@ use super::sphere::{self, RADIUS};
 use super::{Grid, projection};
 use crate::cf::angle::TURN;
 use crate::cf::source::slabs;
-use crate::cf::{MissingRule, Source, units};
+use crate::cf::{Source, units};
 use crate::dataset::{DimId, Region, Span, VarId};
 
 /// Ocean grids have a few twisted cells on land. With fewer sound ones than this, bounds are junk.
@@ -106,11 +106,8 @@ impl Surveyor<'_> {
         // WRF repeats its grid in every record, and only a moving nest changes it.
         let record = |var, at| {
             let whole = Region::whole(&shape);
-            self.degrees(
-                self.whole,
-                var,
-                &if is_timed { whole.with(0, Span::new(at, 1)) } else { whole },
-            )
+            self.whole
+                .degrees_in(var, &if is_timed { whole.with(0, Span::new(at, 1)) } else { whole })
         };
         let plane = |at| anyhow::Ok([record(latitude, at)?, record(longitude, at)?]);
         let first = plane(0)?;
@@ -166,20 +163,6 @@ impl Surveyor<'_> {
         Ok(())
     }
 
-    /// A region of an angle or of its bounds in degrees, and of any other coordinate as it is.
-    fn degrees(&self, source: &dyn Source, var: VarId, region: &Region) -> Result<Vec<f64>> {
-        let view = source.view();
-        let mut values =
-            view.encoding(var, MissingRule::Markers).numbers(source.field(var)?.read(region)?);
-        let scale = view.degrees_in_unit(var);
-        values.iter_mut().for_each(|value| *value *= scale);
-        Ok(values)
-    }
-
-    fn all(&self, var: VarId) -> Result<Vec<f64>> {
-        self.degrees(self.whole, var, &Region::whole(&self.whole.shape(var)))
-    }
-
     fn heights(&mut self, var: VarId) -> Result<Option<Vec<f64>>> {
         if let Some(known) = self.bounded(var, band_height)? {
             return Ok(Some(known));
@@ -206,7 +189,7 @@ impl Surveyor<'_> {
         let Some(bounds) = bounds.filter(|&it| self.whole.shape(it).last() == Some(&2)) else {
             return Ok(None);
         };
-        let (centres, ends) = (self.all(var)?, self.all(bounds)?);
+        let (centres, ends) = (self.whole.degrees(var)?, self.whole.degrees(bounds)?);
         let cells = centres.iter().zip(ends.as_chunks().0);
         let sizes: Option<Vec<f64>> = cells.map(|(&centre, &ends)| size(centre, ends)).collect();
         if sizes.is_none() {
@@ -217,12 +200,12 @@ impl Surveyor<'_> {
 
     fn halfway(&self, var: VarId, turn: Option<f64>) -> Result<Option<Vec<[f64; 2]>>> {
         let is_axis = self.whole.shape(var).len() == 1;
-        Ok(if is_axis { sphere::halfway_edges(&self.all(var)?, turn) } else { None })
+        Ok(if is_axis { sphere::halfway_edges(&self.whole.degrees(var)?, turn) } else { None })
     }
 
     fn guess(&mut self, latitude: VarId) -> Result<()> {
         let cosines: Vec<f64> =
-            self.all(latitude)?.iter().map(|it| it.to_radians().cos()).collect();
+            self.whole.degrees(latitude)?.iter().map(|it| it.to_radians().cos()).collect();
         let view = self.selected.view();
         let is_place = |dim: &&DimId| !view.is_time_dimension(**dim);
         self.area.is_guess = view.variables[latitude]
@@ -250,7 +233,7 @@ impl Surveyor<'_> {
         let (mut areas, mut sound) = (Vec::new(), 0);
         for with_corners in slabs(&source.field(lat_bounds)?) {
             let cells: Region = with_corners[..shape.len() - 1].iter().copied().collect();
-            let read = |var, region| self.degrees(source, var, region);
+            let read = |var, region| source.degrees_in(var, region);
             let (y, x) = (read(latitude, &cells)?, read(longitude, &cells)?);
             let (ys, xs) = (read(lat_bounds, &with_corners)?, read(lon_bounds, &with_corners)?);
             for (cell, (ys, xs)) in ys.chunks(corners).zip(xs.chunks(corners)).enumerate() {

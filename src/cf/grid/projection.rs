@@ -21,7 +21,7 @@ pub fn area_scale(mapping: &Attributes, metres: f64) -> Option<AreaScale> {
         number("scale_factor_at_projection_origin")
             .or(parallels.first().copied().map(from_parallel))
     };
-    // Each of these is conformal, so that areas grow as the square of lengths.
+    // Each of these keeps areas or is conformal, so that areas grow as the square of this scale.
     let scale: AreaScale = match mapping.word("grid_mapping_name")?.as_str() {
         "albers_conical_equal_area"
         | "lambert_azimuthal_equal_area"

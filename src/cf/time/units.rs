@@ -4,7 +4,6 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::cf::calendar::{Calendar, DateTime, Instant, NANOS_PER_DAY, NANOS_PER_SECOND};
 use crate::cf::models::cdo::Digits;
-use crate::cf::models::fms;
 use crate::cf::units::Unit;
 use crate::dataset::Attributes;
 
@@ -57,7 +56,7 @@ fn split_units(units: &str) -> Option<(&str, &str)> {
 impl Calendar {
     /// The calendar that a variable's attributes state, if they state one.
     pub fn stated(attributes: &Attributes) -> Option<Result<Self>> {
-        let name = attributes.word("calendar").or_else(|| fms::calendar(attributes));
+        let name = attributes.calendar_name();
         let lengths = attributes.numbers("month_lengths");
         if lengths.is_empty() {
             return name.as_deref().map(Self::parse);

@@ -84,15 +84,12 @@ impl Counterpart<'_> {
         if self.first.is_as_stored() || ours.units == theirs.units {
             return Ok(None);
         }
-        let (mut from, to, [path, target]) = match meeting {
-            Meeting::FirstAdded => (ours, theirs, [first, other].map(|it| it.path().display())),
-            _ => (theirs, ours, [other, first].map(|it| it.path().display())),
+        let (mut from, to, label, inputs) = match meeting {
+            Meeting::FirstAdded => (ours, theirs, first.header().label(var), [first, other]),
+            _ => (theirs, ours, other.header().label(twin), [other, first]),
         };
         from.is_difference |= meeting != Meeting::Alike;
-        let label = match meeting {
-            Meeting::FirstAdded => first.header().label(var),
-            _ => other.header().label(twin),
-        };
+        let [path, target] = inputs.map(|it| it.path().display());
         let (own, wanted) = (from.text(), to.text());
         let conversion = match from.conformity(&to) {
             Conformity::Same => return Ok(None),

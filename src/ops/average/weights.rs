@@ -75,11 +75,13 @@ struct Areas {
     quantity: Option<Quantity>,
 }
 
-/// Whether a weight or a mask has met data to apply to, and has applied.
+/// Whether any data are averaged in space, and which of the factors have applied to some.
 #[derive(Default)]
 struct Usage {
     is_needed: bool,
-    has_applied: bool,
+    weight: bool,
+    mask: bool,
+    areas: bool,
 }
 
 pub struct Weights<'a> {
@@ -92,8 +94,7 @@ pub struct Weights<'a> {
     areas: HashMap<Cells, Option<Areas>>,
     weights: HashMap<(Option<VarId>, Option<Cells>), Shared>,
     masks: HashMap<VarId, Shared>,
-    /// Of `-w`, the mask and the areas.
-    usage: [Usage; 3],
+    usage: Usage,
 }
 
 impl<'a> Weights<'a> {
@@ -123,10 +124,9 @@ impl<'a> Weights<'a> {
             let dim = view.variables[var].dims[axis];
             self.input.length(dim) > 1 && !view.is_time_dimension(dim)
         };
-        let is_needed = is_data && axes.iter().any(is_spread);
-        self.usage.iter_mut().for_each(|usage| usage.is_needed |= is_needed);
-        self.usage[0].has_applied |= is_data && named.is_some();
-        self.usage[2].has_applied |= cells.is_some() && !method.is_coordinate;
+        self.usage.is_needed |= is_data && axes.iter().any(is_spread);
+        self.usage.weight |= is_data && named.is_some();
+        self.usage.areas |= cells.is_some() && !method.is_coordinate;
 
         // The hottest cell is the same however large it is.
         let cells = cells.filter(|_| !method.statistic.is_extreme());
@@ -220,7 +220,7 @@ impl<'a> Weights<'a> {
         let Some(mask) = self.find("the mask", variable, var, method.is_coordinate)? else {
             return Ok(None);
         };
-        self.usage[1].has_applied |= self.input.view().role(var) == Role::Data;
+        self.usage.mask |= self.input.view().role(var) == Role::Data;
         if let Entry::Vacant(vacancy) = self.masks.entry(mask) {
             let values = decoded(self.input, mask, self.average.request.missing, self.notices)?;
             let dims = self.input.header().variables[mask].dims.clone();
@@ -231,13 +231,16 @@ impl<'a> Weights<'a> {
 
     /// Refuses a weight or a mask that no data took, unless only time or single elements are averaged.
     pub fn finish(self) -> Result<()> {
-        let [weight, mask, areas] = self.usage.map(|usage| usage.is_needed && !usage.has_applied);
+        let Usage { is_needed, weight, mask, areas } = self.usage;
+        if !is_needed {
+            return Ok(());
+        }
         ensure!(
-            self.grids.is_none() || !areas,
+            self.grids.is_none() || areas,
             "--area-weights: the file tells the areas of no averaged variable, by cell_measures, bounds or a grid of coordinates; name the weights with -w instead"
         );
-        let weight = self.average.weight.as_ref().filter(|_| weight);
-        let mask = self.average.mask.as_ref().filter(|_| mask).map(|mask| &mask.variable);
+        let weight = self.average.weight.as_ref().filter(|_| !weight);
+        let mask = self.average.mask.as_ref().filter(|_| !mask).map(|mask| &mask.variable);
         let Some(name) = weight.or(mask).filter(|_| !self.average.request.as_stored()) else {
             return Ok(());
         };

@@ -116,10 +116,8 @@ impl Limit {
         format!("{flag} {}", self.text)
     }
 
-    /// Whether the limit is on `dim`: by its name, which may mean several, or by its full path.
     pub fn is_on(&self, header: &Header, dim: DimId) -> bool {
-        self.dimension == header.dimensions[dim].name
-            || (self.dimension.starts_with('/') && self.dimension == header.dimension_path(dim))
+        header.is_dimension_named(dim, &self.dimension)
     }
 
     /// Whether the axis's coordinate or its dates are needed to resolve the limit.

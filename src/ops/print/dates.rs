@@ -35,10 +35,7 @@ impl Dates {
 
     /// `None` for a value that is no date, such as NaN.
     pub fn text(&self, stored: f64) -> Option<String> {
-        let date = self
-            .units
-            .decode(self.packing.map_or(stored, |it| stored * it.scale + it.offset))
-            .ok()?;
+        let date = self.units.decode(self.packing.map_or(stored, |it| it.value(stored))).ok()?;
         let (hour, minute, second) = (date.hour, date.minute, date.second);
         let seconds = f64::from(second) + f64::from(date.nanosecond) / 1e9;
         let time = match self.style {

@@ -71,9 +71,9 @@ pub(super) fn output(
             header.dimensions[dim].len = len;
         }
         let encoding = |variable| Encoding::of(variable, MissingRule::Standard);
-        in_place &= encoding(variable).stores_like(&encoding(&old.variables[var]));
-        // Old records that a range or codes exclude must be rewritten if those are dropped.
         let (before, after) = (encoding(&old.variables[var]), encoding(variable));
+        in_place &= after.stores_like(&before);
+        // Old records that a range or codes exclude must be rewritten if those are dropped.
         in_place &=
             records.average.is_some() || (before.valid, before.codes) == (after.valid, after.codes);
         header.variables[var] = variable.clone();

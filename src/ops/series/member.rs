@@ -7,9 +7,8 @@ use anyhow::{Error, Result, anyhow, bail};
 
 use super::Joining;
 use crate::cf::time::Stamps;
-use crate::cf::{Encoding, Source, View};
+use crate::cf::{Encoding, Source};
 use crate::dataset::{DimId, FieldRef, Header, VarId, Variable, did_you_mean};
-use crate::io::Dataset;
 use crate::ops::arithmetic::{FirstInput, Meeting, Rescaling};
 use crate::ops::common::Selection;
 use crate::plan::{self, Decoded, Notices};
@@ -116,19 +115,20 @@ impl<'a> Template<'a> {
         let Joining { first, variables, stackable, context, .. } = *self.joining;
         let wanted: Vec<VarId> =
             variables.iter().chain(stackable).copied().chain(self.first.compared()).collect();
-        let dataset = context.files.open_like(path, &first.dataset, &wanted)?;
-        let view = View::new(dataset.header.clone());
+        let mut other =
+            Selection::whole(context.files.open_like(path, &first.dataset, &wanted)?, Vec::new());
+        let view = other.view();
         let twin =
             |&var: &VarId| view.twin(first.header(), var).ok_or_else(|| self.absence(var, path));
-        let twins = variables.iter().map(twin).collect::<Result<_>>()?;
-        self.member(dataset, twins)
+        other.variables = variables.iter().map(twin).collect::<Result<_>>()?;
+        self.member(other)
     }
 
-    /// `twins` are the counterparts in `dataset` of the variables that are joined.
-    pub fn member(&self, dataset: Dataset, twins: Vec<VarId>) -> Result<Member> {
+    /// `other` is uncut, and its variables are the counterparts of those that are joined.
+    pub fn member(&self, mut other: Selection) -> Result<Member> {
         let (Joining { first, variables, stackable, rule, .. }, notices) =
             (*self.joining, Notices::default());
-        let mut other = Selection::whole(dataset, twins.clone());
+        let twins = other.variables.clone();
         let mut hyperslabs = self.joining.hyperslabs.in_units_of(other.view(), first.view());
         let has = |name: &str| {
             other.header().dimensions.iter().any(|dim| Some(&*dim.name) == name.rsplit('/').next())

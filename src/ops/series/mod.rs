@@ -103,7 +103,7 @@ impl Series {
     /// Members that the caller has found, each with its counterparts of `joining.variables`.
     pub fn of_members(joining: &Joining, members: Vec<(Dataset, Vec<VarId>)>) -> Result<Self> {
         let template = Template::new(joining);
-        let line_up = |(dataset, twins)| template.member(dataset, twins);
+        let line_up = |(dataset, twins)| template.member(Selection::whole(dataset, twins));
         let members = members.into_par_iter().map(line_up).collect();
         Self::assemble(joining, template.patterns, members)
     }
