@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
 
@@ -13,12 +13,12 @@ use super::invocation::parse_as;
 use super::{Command, Console, Invocation, Kind, Terminal, grammar, report};
 use crate::cost::{self, Prediction, Profile, Setting, Usage};
 use crate::exec::{Launch, Progress, Runner, Team, agreed};
-use crate::io::Files;
+use crate::io::{Files, Lock, ZarrZero, announce_wait};
 use crate::ops::common::Existing;
 use crate::ops::{Context, Operator};
 use crate::plan::Plan;
 
-/// How to run an operator. None of it changes the result.
+/// How to run an operator, apart from what it is asked to compute.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RunOptions {
     pub threads: Option<usize>,
@@ -28,6 +28,7 @@ pub struct RunOptions {
     pub ranks: Option<usize>,
     pub cost: bool,
     pub collective: Option<bool>,
+    pub zarr_zero: Option<ZarrZero>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,15 +60,23 @@ pub fn run(
 /// The ranks that share this command, if a launcher started it directly as several and all have
 /// one command line. `collective` is the flag that overrides that.
 pub fn team(collective: Option<bool>) -> Result<Option<Team>> {
-    if !Launch::detect().is_some_and(|launch| collective.unwrap_or_else(|| launch.is_direct())) {
+    let launch = Launch::detect();
+    if !collective.unwrap_or_else(|| launch.as_ref().is_some_and(Launch::is_direct)) {
+        return Ok(None);
+    }
+    let has_others = launch.is_some_and(|launch| launch.has_others);
+    if !has_others && !cfg!(feature = "mpi") {
         return Ok(None);
     }
     let team = Team::join()?;
-    ensure!(
-        team.size() > 1,
-        "the launcher and this build's MPI library do not work together; use that library's mpirun, \
-         or pass --collective=off if each rank has its own output"
-    );
+    if team.size() == 1 {
+        ensure!(
+            !has_others,
+            "the launcher and this build's MPI library do not work together; use that library's mpirun, \
+             or pass --collective=off if each rank has its own output"
+        );
+        return Ok(None);
+    }
     let alike = team.gather(Launch::command())?.windows(2).all(|pair| pair[0] == pair[1]);
     ensure!(
         alike || collective.is_none(),
@@ -82,7 +91,10 @@ fn operator_team(
     name: &'static str,
     arguments: &[OsString],
 ) -> Result<Option<Team>> {
-    if Launch::detect().is_none() || matches!(command.kind, Kind::Tool { .. }) {
+    // `--collective=on` also serves under a launcher that is not known here.
+    let may_ask = |word: &OsString| word.as_encoded_bytes().starts_with(b"--col");
+    let is_alone = Launch::detect().is_none() && !arguments.iter().any(may_ask);
+    if is_alone || matches!(command.kind, Kind::Tool { .. }) {
         return Ok(None);
     }
     let options = grammar::read(command, name, arguments).and_then(|args| running::options(&args));
@@ -136,6 +148,7 @@ fn operate(
         launch.claim(output)?;
     }
     let mut context = Context::new(Files::default());
+    context.files.zarr_zero = options.zarr_zero;
     context.memory = options.memory.unwrap_or(context.memory);
     let threads = match options.threads {
         Some(threads) => threads,
@@ -147,9 +160,11 @@ fn operate(
     if options.ranks.is_none() && (options.threads.is_some() || team.is_some()) {
         agreed(team, Ok(rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?))?;
     }
-    let plan = agreed(team, operator.plan(&context))?;
     let leads = team.is_none_or(Team::leads);
     let mut warn = |warning: &str| drop(writeln!(std::io::stderr(), "{name}: warning: {warning}"));
+    let turns = (leads && options.dry_run.is_none()).then(|| take_turns(name, operator, &context));
+    let _turns = agreed(team, turns.transpose())?;
+    let plan = agreed(team, operator.plan(&context))?;
 
     let mut prediction = None;
     if options.cost || options.dry_run.is_some() {
@@ -195,6 +210,13 @@ fn operate(
         }
     }
     Ok(())
+}
+
+/// Keeps other commands from changing the files that this one reads in order to change.
+fn take_turns(name: &str, operator: &dyn Operator, context: &Context) -> Result<Vec<Lock>> {
+    let changed = context.files.changed(&operator.reads(), &operator.writes());
+    let take = |target: &PathBuf| Files::take_turn(target, &mut announce_wait(name, target));
+    changed.iter().map(take).collect()
 }
 
 /// Prints the prediction: as the result of a dry run, or on standard error before a real one.

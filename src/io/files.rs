@@ -12,9 +12,9 @@ use super::chunk::chunk_count;
 use super::confine::Confinement;
 use super::input::data_bytes;
 use super::route::{Content, Route};
-use super::source::{Identity, Source, reserve_descriptors};
+use super::source::{Identity, Source, Stamp, reserve_descriptors};
 use super::staged::{Place, check_target, directory_of, ensure_writable, follow_links};
-use super::{Dataset, Writer, input, locked, memory, output, settle, zarr};
+use super::{Dataset, Writer, ZarrZero, input, locked, memory, output, settle, zarr};
 use crate::dataset::{Header, Mode, Target, VarId, did_you_mean};
 
 const MOST_TEXT_BYTES: u64 = 64 << 20;
@@ -27,6 +27,7 @@ pub struct Files {
     confinement: Option<Arc<Confinement>>,
     routes: Arc<HashMap<PathBuf, Route>>,
     state: Arc<Mutex<State>>,
+    pub zarr_zero: Option<ZarrZero>,
 }
 
 #[derive(Default)]
@@ -69,6 +70,7 @@ impl Default for Files {
             confinement: None,
             routes: Arc::default(),
             state: Arc::default(),
+            zarr_zero: None,
         }
     }
 }
@@ -88,9 +90,9 @@ impl Files {
     pub fn routed(&self, directory: &Path, routes: HashMap<PathBuf, Route>) -> Self {
         Self {
             directory: self.directory.join(directory),
-            confinement: self.confinement.clone(),
             routes: Arc::new(routes),
             state: Arc::default(),
+            ..self.clone()
         }
     }
 
@@ -113,7 +115,7 @@ impl Files {
     }
 
     /// The path to hand to the system.
-    fn permitted(&self, path: &Path, write: bool) -> Result<PathBuf> {
+    pub(super) fn permitted(&self, path: &Path, write: bool) -> Result<PathBuf> {
         let bytes = path.as_os_str().as_bytes();
         let schemes = ["http://", "https://", "ftp://", "sftp://", "s3://", "dap4://"];
         let remote = schemes.iter().any(|scheme| bytes.starts_with(scheme.as_bytes()));
@@ -209,11 +211,8 @@ impl Files {
         }
         let open = || {
             let real = self.readable(path)?;
-            let (dataset, identity) = match Source::open(path, &real) {
-                Ok(source) => (
-                    input::open(&source, wanted, self.confinement.is_some())?,
-                    Some(source.identity()),
-                ),
+            let (dataset, identity) = match self.open_whole(path, &real) {
+                Ok(source) => self.read_header(source, wanted)?,
                 Err(error) => {
                     // A store is many files, any of which could lead out of a confinement.
                     let store =
@@ -223,6 +222,7 @@ impl Files {
                             path,
                             &store.ok_or_else(|| Self::suggest(&real, error))?,
                             wanted,
+                            self.zarr_zero,
                         )?,
                         None,
                     )
@@ -245,6 +245,25 @@ impl Files {
             anyhow::Ok(dataset)
         };
         open().with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    /// Tries again if that fails while another command commits an edit.
+    fn read_header(
+        &self,
+        mut source: Arc<Source>,
+        wanted: Option<&HashSet<String>>,
+    ) -> Result<(Dataset, Option<Identity>)> {
+        const MAX_ATTEMPTS: usize = 5;
+        let read = |source: &Arc<Source>| input::open(source, wanted, self.confinement.is_some());
+        let mut dataset = read(&source);
+        for _ in 1..MAX_ATTEMPTS {
+            if dataset.is_ok() || !source.has_changed() {
+                break;
+            }
+            source = self.open_whole(&source.name, source.path())?;
+            dataset = read(&source);
+        }
+        Ok((dataset?, Some(source.identity())))
     }
 
     /// Adds the nearest names in the same directory to the error for a file that does not exist.
@@ -350,7 +369,7 @@ impl Files {
             // A second output of the same command must not cut short the file that it reads.
             return Ok(Place {
                 target,
-                replaces_input: false,
+                replaced_input: None,
                 private: self.written(name).is_none(),
             });
         }
@@ -367,7 +386,8 @@ impl Files {
         }
         let is_input = |old| locked(&self.state).inputs.contains(&Identity::of(&old));
         let replaces_input = mode != Mode::Create || target.metadata().is_ok_and(is_input);
-        Ok(Place { target, replaces_input, private: false })
+        let replaced_input = Stamp::at(&target).filter(|_| replaces_input);
+        Ok(Place { target, replaced_input, private: false })
     }
 
     fn create_on_disk(&self, target: &Target, header: &Header, written: &[bool]) -> Result<Writer> {

@@ -1,7 +1,7 @@
 //! The value of elements that nobody wrote, and the blocks in which io's own loops move data.
 
 use super::chunk::overlaps;
-use crate::dataset::{DataType, Number, Region, Values, Variable};
+use crate::dataset::{DataType, Number, Region, Span, Values, Variable};
 
 pub const FILL_ATTRIBUTE: &str = "_FillValue";
 
@@ -27,6 +27,14 @@ pub fn fill_value(variable: &Variable) -> Values {
             empty
         },
     )
+}
+
+/// The part of `region` within a variable's stored `extent`, which is the corner at its start.
+pub fn held(region: &Region, extent: &[usize]) -> Region {
+    let held = |(span, &len): (&Span, &usize)| {
+        span.within(0..len).map_or(Span::new(0, 0), |(_, span)| span)
+    };
+    region.iter().zip(extent).map(held).collect()
 }
 
 /// A box that spans the last axes of `shape` and has at most `most` elements, cut evenly.

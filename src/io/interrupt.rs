@@ -1,8 +1,9 @@
 //! What SIGINT, SIGTERM and SIGHUP do to outputs: temporary files go, and edits finish first.
 
 use std::collections::BTreeSet;
+use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::{Condvar, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, Once, PoisonError};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
@@ -11,12 +12,18 @@ use super::locked;
 
 struct Pending {
     temporaries: BTreeSet<PathBuf>,
+    /// Files that are being edited in place, and the lengths to cut them back to.
+    lengths: Vec<(Arc<File>, u64)>,
     holds: usize,
     interrupted: bool,
 }
 
-static PENDING: Mutex<Pending> =
-    Mutex::new(Pending { temporaries: BTreeSet::new(), holds: 0, interrupted: false });
+static PENDING: Mutex<Pending> = Mutex::new(Pending {
+    temporaries: BTreeSet::new(),
+    lengths: Vec::new(),
+    holds: 0,
+    interrupted: false,
+});
 static RELEASED: Condvar = Condvar::new();
 
 /// While one of these lives, an interrupt waits.
@@ -39,6 +46,15 @@ impl Hold {
 
     pub fn forget(&self, path: &Path) {
         locked(&PENDING).temporaries.remove(path);
+    }
+
+    /// Has `file` cut back to `len` bytes if the process is interrupted.
+    pub fn track_length(&self, file: &Arc<File>, len: u64) {
+        locked(&PENDING).lengths.push((file.clone(), len));
+    }
+
+    pub fn forget_length(&self, file: &Arc<File>) {
+        locked(&PENDING).lengths.retain(|(tracked, _)| !Arc::ptr_eq(tracked, file));
     }
 }
 
@@ -67,6 +83,9 @@ pub fn discard_outputs() {
 
 impl Pending {
     fn remove_temporaries(&self) {
+        for (file, len) in &self.lengths {
+            let _ = file.set_len(*len);
+        }
         for path in &self.temporaries {
             let _ = std::fs::remove_file(path).or_else(|_| std::fs::remove_dir_all(path));
         }

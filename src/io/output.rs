@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::source::Source;
 use super::staged::Place;
-use super::{Dataset, Hold, Writer, classic, netcdf4};
+use super::{Dataset, Writer, classic, netcdf4};
 use crate::dataset::Header;
 
 pub fn create(place: &Place, header: &Header, written: &[bool]) -> Result<Writer> {
@@ -24,8 +24,6 @@ pub fn amend(
     written: &[bool],
     on_copy: bool,
 ) -> Result<Writer> {
-    // Signals must be watched for before the first write, also where no temporary file is made.
-    drop(Hold::new());
     match header.format.is_hdf5() {
         true => netcdf4::amend(source, place, header, written, on_copy),
         false => classic::amend(source, place, header, written, on_copy),

@@ -5,10 +5,12 @@
 
 use std::fs::{File, Metadata, TryLockError};
 use std::io::ErrorKind;
+use std::os::fd::BorrowedFd;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use rustix::fs::{Mode, OFlags};
@@ -23,7 +25,13 @@ const MOST_DESCRIPTORS: u64 = 20_000;
 /// Left for outputs, MPI and the libraries.
 const SPARE_DESCRIPTORS: u64 = 500;
 
+/// A `flock` that is held for longer is more than another command's check for one.
+pub const MAX_PROBE_TIME: Duration = Duration::from_millis(200);
+
 const REPLACED: &str = "the file was replaced while it was being read";
+
+pub const CHANGED: &str =
+    "another program changed it while the command was running; run the command again";
 
 type Slot = Mutex<Option<Arc<File>>>;
 
@@ -35,6 +43,30 @@ impl Identity {
     pub fn of(metadata: &Metadata) -> Self {
         Self(metadata.dev(), metadata.ino())
     }
+
+    pub fn behind(descriptor: BorrowedFd) -> Result<Self> {
+        let status = rustix::fs::fstat(descriptor)?;
+        Ok(Self(status.st_dev, status.st_ino))
+    }
+}
+
+/// What tells one state of a file from another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamp {
+    identity: Identity,
+    len: u64,
+    modified: (i64, i64),
+}
+
+impl Stamp {
+    pub fn of(metadata: &Metadata) -> Self {
+        let modified = (metadata.mtime(), metadata.mtime_nsec());
+        Self { identity: Identity::of(metadata), len: metadata.len(), modified }
+    }
+
+    pub fn at(path: &Path) -> Option<Self> {
+        path.metadata().ok().as_ref().map(Self::of)
+    }
 }
 
 #[derive(Debug)]
@@ -42,8 +74,7 @@ pub struct Source {
     /// As the user wrote it.
     pub name: PathBuf,
     path: PathBuf,
-    identity: Identity,
-    len: u64,
+    stamp: Stamp,
     slot: Arc<Slot>,
 }
 
@@ -55,8 +86,7 @@ impl Source {
         Ok(Arc::new(Self {
             name: name.to_owned(),
             path: path.to_owned(),
-            identity: Identity::of(&metadata),
-            len: metadata.len(),
+            stamp: Stamp::of(&metadata),
             slot,
         }))
     }
@@ -66,22 +96,33 @@ impl Source {
     }
 
     pub fn identity(&self) -> Identity {
-        self.identity
+        self.stamp.identity
+    }
+
+    pub fn stamp(&self) -> Stamp {
+        self.stamp
+    }
+
+    /// Whether the path leads to other bytes than when it was opened.
+    pub fn has_changed(&self) -> bool {
+        Stamp::at(&self.path) != Some(self.stamp)
     }
 
     /// What a failure to read `variable` is reported as.
     pub fn failure(&self, variable: &str) -> String {
-        format!("cannot read variable {variable} of {}", self.name.display())
+        let changed =
+            if self.has_changed() { ", which has changed since it was opened" } else { "" };
+        format!("cannot read variable {variable} of {}{changed}", self.name.display())
     }
 
     /// The file's length when it was opened.
     pub fn len(&self) -> u64 {
-        self.len
+        self.stamp.len
     }
 
     /// Refuses if the path has come to lead to another file, before a library opens it.
     pub fn ensure_unmoved(&self) -> Result<()> {
-        ensure!(Identity::of(&self.path.metadata()?) == self.identity, REPLACED);
+        ensure!(Identity::of(&self.path.metadata()?) == self.identity(), REPLACED);
         Ok(())
     }
 
@@ -94,24 +135,16 @@ impl Source {
         Ok(())
     }
 
-    /// Refuses a file that another program has open through HDF5 at all.
-    pub fn ensure_unused(&self) -> Result<()> {
-        ensure!(
-            self.could_lock(File::try_lock)?,
-            "another program has it open; close it there, or edit a copy with --atomic"
-        );
-        Ok(())
+    /// Whether no other program has the file open through HDF5 at all.
+    pub fn is_unused(&self) -> Result<bool> {
+        self.could_lock(File::try_lock)
     }
 
     fn could_lock(&self, lock: fn(&File) -> Result<(), TryLockError>) -> Result<bool> {
         let file = self.file()?;
-        if let Err(TryLockError::WouldBlock) = lock(&file) {
-            // This is how users tell HDF5 to ignore locks.
-            return Ok(std::env::var_os("HDF5_USE_FILE_LOCKING")
-                .is_some_and(|value| value == "FALSE" || value == "0"));
-        }
+        let is_free = flock_within(&file, lock, MAX_PROBE_TIME);
         let _ = file.unlock();
-        Ok(true)
+        Ok(is_free)
     }
 
     /// A descriptor that stays valid while it is held. Take it once for many small reads.
@@ -120,13 +153,33 @@ impl Source {
             return Ok(Arc::clone(file));
         }
         let (file, metadata) = open_regular(&self.path)?;
-        ensure!(Identity::of(&metadata) == self.identity, REPLACED);
+        ensure!(Identity::of(&metadata) == self.identity(), REPLACED);
         let file = Arc::new(file);
         if locked(&self.slot).replace(Arc::clone(&file)).is_none() {
             admit(&self.slot);
         }
         Ok(file)
     }
+}
+
+/// Takes the `flock` that HDF5 would, unless another program keeps it for `patience`. Where the file
+/// system has no such locks, or the user has told HDF5 to ignore them, there is nothing to wait for.
+pub fn flock_within(
+    file: &File,
+    lock: fn(&File) -> Result<(), TryLockError>,
+    patience: Duration,
+) -> bool {
+    let start = Instant::now();
+    while let Err(TryLockError::WouldBlock) = lock(file) {
+        if std::env::var_os("HDF5_USE_FILE_LOCKING").is_some_and(|it| it == "FALSE" || it == "0") {
+            break;
+        }
+        if start.elapsed() > patience {
+            return false;
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    true
 }
 
 /// Fills `out` from `offset`. The end of the file is an error, never zeros.

@@ -6,11 +6,13 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use rustix::fs::{Access, AtFlags, CWD, FallocateFlags};
+use rustix::fs::{Access, AtFlags, CWD, FallocateFlags, XattrFlags};
 use rustix::io::Errno;
 use rustix::process::{Resource, getrlimit};
 
+use super::durable::{confirm, sync};
 use super::interrupt::Hold;
+use super::source::{CHANGED, Stamp};
 
 /// The most symbolic links followed from one name, as in Linux.
 const MOST_LINKS: usize = 40;
@@ -20,8 +22,8 @@ const MOST_LINKS: usize = 40;
 pub struct Place {
     /// With symbolic links already followed.
     pub target: PathBuf,
-    /// Whether the target is the only other copy of the data.
-    pub replaces_input: bool,
+    /// The target as it is now, if it is the only other copy of the data.
+    pub replaced_input: Option<Stamp>,
     /// Whether nobody looks at the target until told to, so that it needs no temporary name.
     pub private: bool,
 }
@@ -44,7 +46,7 @@ impl Place {
                 .prefix(".ncops-")
                 .suffix(".tmp")
                 .rand_bytes(10)
-                .permissions(Permissions::from_mode(if self.replaces_input {
+                .permissions(Permissions::from_mode(if self.replaced_input.is_some() {
                     0o600
                 } else {
                     0o666
@@ -57,13 +59,16 @@ impl Place {
         let (file, temporary) =
             created.with_context(|| format!("cannot create a file in {}", directory.display()))?;
         hold.track(&temporary);
-        Ok((Staged { temporary, place: self.clone() }, file))
+        let staged = Staged { temporary, file, place: self.clone() };
+        let file = staged.file.try_clone()?;
+        Ok((staged, file))
     }
 }
 
 #[derive(Debug)]
 pub struct Staged {
     temporary: PathBuf,
+    file: File,
     place: Place,
 }
 
@@ -74,15 +79,11 @@ impl Staged {
 
     /// Puts the file, whose writers must all have finished, in the target's place.
     pub fn commit(mut self) -> Result<()> {
-        if self.place.replaces_input {
-            let file = File::open(&self.temporary)?;
-            if let Ok(old) = fs::metadata(&self.place.target) {
-                // Only root may give a file away, so the group alone is the next best.
-                let _ = std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid()))
-                    .or_else(|_| std::os::unix::fs::fchown(&file, None, Some(old.gid())));
-                file.set_permissions(old.permissions())?;
-            }
-            file.sync_all()?;
+        confirm(&self.file)?;
+        if let Some(stamp) = self.place.replaced_input {
+            inherit(&self.file, &self.place.target)?;
+            sync(&self.file)?;
+            ensure!(Stamp::at(&self.place.target) == Some(stamp), CHANGED);
         }
         let hold = Hold::new();
         if !self.place.private {
@@ -101,6 +102,34 @@ impl Drop for Staged {
             hold.forget(&self.temporary);
         }
     }
+}
+
+/// Gives `new` the owner, mode and extended attributes of `old`, which hold its access control list.
+pub fn inherit(new: &File, old: &Path) -> std::io::Result<()> {
+    /// Linux allows no longer list of names, and no longer value.
+    const MAX_ATTRIBUTE_BYTES: usize = 64 << 10;
+    let Ok(metadata) = old.metadata() else { return Ok(()) };
+    // Only root may give a file away, so the group alone is the next best.
+    let _ = std::os::unix::fs::fchown(new, Some(metadata.uid()), Some(metadata.gid()))
+        .or_else(|_| std::os::unix::fs::fchown(new, None, Some(metadata.gid())));
+    new.set_permissions(metadata.permissions())?;
+    let (mut names, mut value) = (vec![0; MAX_ATTRIBUTE_BYTES], vec![0; MAX_ATTRIBUTE_BYTES]);
+    let len = rustix::fs::listxattr(old, &mut names[..]).unwrap_or(0);
+    // Others are the file system's own, such as where the old file's blocks lie.
+    let is_users = |name: &&[u8]| {
+        name.starts_with(b"user.") || name.ends_with(b"_acl_access") || name.ends_with(b".nfs4_acl")
+    };
+    for name in names[..len].split(|&byte| byte == 0).filter(is_users) {
+        let len = rustix::fs::getxattr(old, name, &mut value[..])?;
+        rustix::fs::fsetxattr(new, name, &value[..len], XattrFlags::empty())?;
+    }
+    Ok(())
+}
+
+/// Where the files that serve an edit of `target` go: beside it, if they can.
+pub fn scratch_directory(target: &Path) -> PathBuf {
+    let directory = directory_of(target);
+    ensure_writable(directory).map_or_else(|_| std::env::temp_dir(), |()| directory.to_owned())
 }
 
 /// The directory that `target` will be in, provided that a file can take that name.

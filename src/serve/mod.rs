@@ -8,6 +8,7 @@ mod catalog;
 mod explorer;
 mod http;
 mod limits;
+mod other_threads;
 mod process;
 mod queue;
 pub mod sandbox;

@@ -140,7 +140,9 @@ impl Queue {
             return end.map(|_| State::Cancelled);
         };
         outcome.status = Some(status);
-        outcome.results = workspace.collect()?;
+        let results = workspace.collect()?;
+        workspace.sync()?;
+        outcome.results = results;
         match status {
             0 => Ok(State::Done),
             _ => bail!(workspace.complaint(status)),

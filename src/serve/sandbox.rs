@@ -14,6 +14,8 @@ use landlock::{
 };
 use rustix::process::{self, Resource, Rlimit, Signal};
 
+use super::other_threads;
+
 /// The rights that are asked for. An older kernel enforces those that it knows.
 const RIGHTS: ABI = ABI::V6;
 /// What operators read beside their inputs: the time zone for `history`, and the machine's memory.
@@ -22,8 +24,9 @@ const SYSTEM: [&str; 3] = ["/etc/localtime", "/usr/share/zoneinfo", "/proc/memin
 const STACK_BYTES: (u64, u64) = (crate::script::STACK_BYTES as u64, 2 << 20);
 
 /// Lets this thread, and those that it starts, read only `readable` and `writable`, write only
-/// `writable`, and run no program. Unless it is one of several `ranks`, it loses TCP and signals to
-/// other processes too. Returns whether the kernel has Landlock at all.
+/// `writable`, and run no program. Among several `ranks` that goes for MPI's threads too, and
+/// otherwise it also loses TCP and signals to other processes.
+/// Returns whether the kernel has Landlock at all.
 pub fn restrict(readable: &[PathBuf], writable: &Path, ranks: bool) -> Result<bool> {
     let read = AccessFs::ReadFile | AccessFs::ReadDir;
     let write = read
@@ -41,14 +44,21 @@ pub fn restrict(readable: &[PathBuf], writable: &Path, ranks: bool) -> Result<bo
             ruleset.handle_access(AccessNet::from_all(RIGHTS))?.scope(Scope::from_all(RIGHTS))?;
     }
     let shared_memory = ranks.then_some("/dev/shm");
-    let status = ruleset
+    let ruleset = ruleset
         .create()?
         .add_rules(path_beneath_rules(readable, read))?
         .add_rules(path_beneath_rules(SYSTEM, read))?
         .add_rules(path_beneath_rules([writable, Path::new("/dev/null")], write))?
-        .add_rules(path_beneath_rules(shared_memory, write))?
-        .restrict_self()
-        .context("cannot apply Landlock")?;
+        .add_rules(path_beneath_rules(shared_memory, write))?;
+    if ranks && let Some(descriptor) = ruleset.try_clone()?.into() {
+        let silent = other_threads::restrict(descriptor).context("cannot apply Landlock")?;
+        if silent > 0 {
+            eprintln!(
+                "ncrun: warning: Landlock does not hold {silent} of MPI's threads, which block signals"
+            );
+        }
+    }
+    let status = ruleset.restrict_self().context("cannot apply Landlock")?;
     Ok(status.ruleset != RulesetStatus::NotEnforced)
 }
 

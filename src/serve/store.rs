@@ -1,17 +1,18 @@
 //! The jobs on disk, in SQLite. Every change is committed before it is reported.
 
-use std::fs::{DirBuilder, File, OpenOptions};
+use std::fs::{DirBuilder, OpenOptions};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use rusqlite::{Connection, OptionalExtension, Row, params};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, params};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::limits::Refusal;
 use super::spec::Order;
 use super::workspace::ResultFile;
+use crate::io::Lock;
 
 /// Raised whenever an older server could misread the store.
 const FORMAT_VERSION: i64 = 1;
@@ -77,21 +78,26 @@ pub struct Outcome {
 
 pub struct Store {
     connection: Connection,
-    _lock: File,
+    _lock: Lock,
 }
 
 impl Store {
     /// Jobs that were running when the last server ended return to the queue.
     pub fn open(directory: &Path) -> Result<Self> {
         DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
-        let private = |name| {
-            OpenOptions::new().append(true).create(true).mode(0o600).open(directory.join(name))
-        };
-        let lock = private("lock")?;
-        lock.try_lock().map_err(|_| anyhow!("another ncserve is using it"))?;
+        let lock = Lock::take(&directory.join("lock"), &mut |holder| {
+            bail!(
+                "another ncserve is using it ({holder}); if that was killed, try again in a minute"
+            )
+        })?;
         // The token is kept there, and SQLite gives its other files this one's mode.
-        private("jobs.sqlite")?;
-        let connection = Connection::open(directory.join("jobs.sqlite"))?;
+        let path = directory.join("jobs.sqlite");
+        OpenOptions::new().append(true).create(true).mode(0o600).open(&path)?;
+        // With the lock held there are no other readers. So SQLite needs neither locks of its own nor,
+        // if it is told before the first read, shared memory. Network file systems may lack both.
+        let connection =
+            Connection::open_with_flags_and_vfs(path, OpenFlags::default(), "unix-none")?;
+        connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE;")?;
         match connection.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))? {
             0 => connection.execute_batch(&format!(
                 "BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
@@ -102,10 +108,8 @@ impl Store {
                  use the ncserve that wrote it, or another --store"
             ),
         }
-        // With the lock held there are no other readers, so the log needs no shared memory,
-        // which network file systems lack.
         connection.execute_batch(
-            "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
              UPDATE jobs SET state = iif(cancelling, 'cancelled', 'queued'), cancelling = 0, started = NULL
              WHERE state = 'running';",
         )?;

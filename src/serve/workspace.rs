@@ -12,6 +12,7 @@ use super::Config;
 use super::limits::{DIRECTORY_ENTRIES, RESULT_FILES, Refusal};
 use super::spec::{Order, Spec};
 use super::store::{JobId, Summary};
+use crate::io::sync;
 
 /// The script, as seen from `work`.
 pub const SCRIPT: &str = "../script.sh";
@@ -95,6 +96,19 @@ impl Workspace {
         })?;
         results.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(results)
+    }
+
+    /// Waits until the run's files, and the directories down to them, would survive a power cut.
+    pub fn sync(&self) -> Result<()> {
+        let store = |path: &Path| {
+            let stored = File::open(path).and_then(|file| sync(&file));
+            stored.with_context(|| {
+                format!("cannot store {}", path.file_name().unwrap_or_default().display())
+            })
+        };
+        walk(&self.0, &mut |path, _| store(path))?;
+        // The attempt, the job, all jobs and the store.
+        self.0.ancestors().take(4).try_for_each(store)
     }
 
     /// Frees the space of a run that was stopped, but for the ends of its streams.

@@ -3,9 +3,11 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod edits;
 mod inputs;
 mod limits;
 mod outputs;
+mod turns;
 
 use std::sync::LazyLock;
 

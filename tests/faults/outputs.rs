@@ -9,7 +9,7 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use crate::{Case, EDITORS, WRITERS};
 
-fn interrupt(commands: &[&str], in_place: bool) {
+fn interrupt(commands: &[&str]) {
     let (mut rng, mut interrupted) = (Rng::with_seed(9), 0);
     for case in Case::all() {
         let old = case.contents();
@@ -18,15 +18,7 @@ fn interrupt(commands: &[&str], in_place: bool) {
             let start = Instant::now();
             case.dir.ok(command);
             let (duration, new) = (start.elapsed(), case.contents());
-            // HDF5 cannot survive SIGKILL in mid-edit; `--atomic` is for that.
-            let atomic = if in_place && !case.classic {
-                command.replacen(' ', " --atomic ", 1)
-            } else {
-                (*command).to_owned()
-            };
-            for (signal, command) in
-                [(Signal::TERM, *command), (Signal::INT, *command), (Signal::KILL, &atomic)]
-            {
+            for signal in [Signal::TERM, Signal::INT, Signal::KILL] {
                 case.reset();
                 let mut child = case
                     .dir
@@ -49,7 +41,7 @@ fn interrupt(commands: &[&str], in_place: bool) {
                     "{command} after {signal:?}"
                 );
                 if signal == Signal::KILL {
-                    case.dir.ok("rm -f .ncops-*.tmp");
+                    case.dir.ok("rm -f .ncops-*");
                 }
                 case.assert_tidy(command);
             }
@@ -60,12 +52,12 @@ fn interrupt(commands: &[&str], in_place: bool) {
 
 #[test]
 fn a_signal_leaves_the_old_output_or_the_whole_new_one() {
-    interrupt(&WRITERS, false);
+    interrupt(&WRITERS);
 }
 
 #[test]
 fn a_signal_leaves_an_edit_undone_or_done() {
-    interrupt(&EDITORS, true);
+    interrupt(&EDITORS);
 }
 
 #[test]

@@ -19,6 +19,8 @@ const KINDS: [&str; 4] = ["nc3", "nc5", "nc4", "nc7"];
 fn file(kind: &str, cdl: &str) -> (Dir, Header) {
     let dir = Dir::new();
     dir.ncgen("a.nc", kind, cdl);
+    // A small netCDF-4 file with one name is edited as a copy.
+    dir.ok("ln a.nc link.nc");
     let header = (*open(&dir, "a.nc").header).clone();
     (dir, header)
 }
@@ -32,7 +34,7 @@ fn in_place(dir: &Dir, writer: Writer) -> bool {
     let inode = || dir.path("a.nc").metadata().unwrap().ino();
     let before = inode();
     writer.commit().unwrap();
-    assert_eq!(dir.listing(), ["a.nc"]);
+    assert_eq!(dir.listing(), ["a.nc", "link.nc"]);
     inode() == before
 }
 
@@ -78,7 +80,7 @@ fn an_abandoned_amendment_leaves_every_byte() {
         let before = std::fs::read(dir.path("a.nc")).unwrap();
         drop(append_two_records(&dir, mode, &mut header));
         assert_eq!(std::fs::read(dir.path("a.nc")).unwrap(), before);
-        assert_eq!(dir.listing(), ["a.nc"]);
+        assert_eq!(dir.listing(), ["a.nc", "link.nc"]);
     }
 }
 
@@ -209,11 +211,34 @@ fn random_renames_and_attribute_edits_keep_every_value() {
 }
 
 #[test]
-fn a_file_that_another_program_has_open_is_not_edited() {
+fn netcdf4_is_edited_in_place_only_if_it_is_large_or_has_other_names() {
+    for (len, stays) in [(1000, false), (2_200_000, true)] {
+        let (dir, mut header) =
+            file("nc4", &format!("dimensions: x = {len}; variables: int v(x); data: v = 1;"));
+        header.variables[0].name = "w".into();
+        dir.ok("rm link.nc; touch link.nc");
+        // Where the file system can clone, a large file is copied too, at no cost.
+        let clones = dir.run("cp --reflink=always a.nc link.nc").status == Some(0);
+        assert_eq!(in_place(&dir, start(&dir, Mode::Amend, &header, &[])), stays && !clones);
+        assert_eq!(dir.values("a.nc", "w")[0], 1.0);
+    }
+}
+
+#[test]
+fn a_file_that_another_program_has_open_is_not_edited_under_it() {
     let (dir, header) = file("nc4", CDL);
     let other = std::fs::File::open(dir.path("a.nc")).unwrap();
     other.lock_shared().unwrap();
-    assert_refused(start(&dir, Mode::Amend, &header, &[]).commit(), "--atomic");
+    assert!(!in_place(&dir, start(&dir, Mode::Amend, &header, &[])));
+    let other = std::fs::File::open(dir.path("a.nc")).unwrap();
     other.lock().unwrap();
     assert_refused(Files::default().open(&dir.path("a.nc")), "another program is writing it");
+}
+
+#[test]
+fn a_copy_does_not_replace_a_file_that_has_changed_meanwhile() {
+    let (dir, header) = file("nc4", CDL);
+    let writer = start(&dir, Mode::AmendCopy, &header, &[]);
+    dir.write("a.nc", "newer");
+    assert_refused(writer.commit(), "another program changed it");
 }

@@ -8,6 +8,7 @@ mod damage;
 mod hdf5;
 mod paths;
 mod reading;
+mod specifications;
 mod writing;
 
 use std::path::Path;

@@ -186,5 +186,5 @@ fn zarr_stores_are_read_or_refused() {
     assert_eq!(dir.values("b.nc", "v"), [1., 2., 3., 4.]);
     assert_refused(open(&dir, "packed").field(0), "only uncompressed Zarr");
     dir.write("plain/v/1", "short");
-    assert_refused(open(&dir, "plain").field(0), "truncated");
+    assert_refused(open(&dir, "plain").field(0).unwrap().read_all(), "truncated");
 }

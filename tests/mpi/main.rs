@@ -3,7 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-use support::{Dir, binaries};
+use support::{Dir, binaries, faulty};
 
 const MPIRUN: &str = "mpirun --oversubscribe";
 
@@ -189,6 +189,76 @@ fn a_build_without_mpi_refuses_to_be_several_ranks() {
         &format!("{MPIRUN} -n 2 {} -v gw a.nc out.nc", ncwa.display()),
         &["--features mpi", "--collective=off"],
     );
+    for rank in ["PALS_RANKID", "PMIX_RANK"] {
+        dir.refuses(
+            &format!("{rank}=1 {} -v gw a.nc out.nc; true", ncwa.display()),
+            &["--features mpi"],
+        );
+    }
     assert!(!dir.path("out.nc").exists());
     dir.ok(&format!("{MPIRUN} -n 1 {} -v gw a.nc out.nc", ncwa.display()));
+}
+
+#[test]
+fn launchers_that_give_no_size_still_make_a_team() {
+    let dir = inputs();
+    let unnamed = "env -u OMPI_COMM_WORLD_RANK -u OMPI_COMM_WORLD_SIZE";
+    dir.write("wrapper", "\"$@\"\ntrue\n");
+    dir.write("pals", format!("exec {unnamed} PALS_RANKID=$PMIX_RANK \"$@\""));
+    let wrapped = format!("{unnamed} bash wrapper");
+    for (ranks, between, flag) in
+        [(2, unnamed, ""), (1, unnamed, ""), (2, "bash pals", ""), (2, &wrapped, "--collective=on")]
+    {
+        let command = format!("{MPIRUN} -n {ranks} {between} ncks {flag} -m -v gw a.nc");
+        assert_eq!(dir.ok(&command).stdout.matches("double gw").count(), 1, "{command}");
+    }
+    assert_eq!(dir.ok("ncks --collective=on -m -v gw a.nc").stdout.matches("double gw").count(), 1);
+}
+
+#[test]
+fn a_quota_on_any_rank_keeps_the_old_output() {
+    let dir = inputs();
+    dir.write("out.nc", "old");
+    let (command, quota) = ("ncbo -O a.nc b.nc out.nc", faulty("quota"));
+    for (first, second) in [(&*quota, ""), ("", &quota)] {
+        let ranks = format!("-n 1 {first} {command} : -n 1 {second} {command}");
+        dir.refuses(&format!("{MPIRUN} {ranks}"), &["quota"]);
+        assert_eq!(std::fs::read(dir.path("out.nc")).unwrap(), b"old");
+    }
+}
+
+#[test]
+fn ranks_append_to_one_file_in_place() {
+    let dir = inputs();
+    dir.ok("ncks -4 --fix_rec_dmn time --cnk_plc uck -v gw z.nc t.nc; ln t.nc link.nc");
+    dir.ok(&format!("{MPIRUN} -n 2 ncks -A -C --fix_rec_dmn time -v big a.nc t.nc"));
+    dir.ok(&format!("{MPIRUN} -n 2 ncrcat --rec_apn -v big b.nc z.nc"));
+    let bits = |file| dir.values(file, "big").into_iter().map(f64::to_bits);
+    assert!(bits("link.nc").eq(bits("a.nc")));
+    assert!(bits("z.nc").skip(18 * 160 * 400).eq(bits("b.nc")));
+}
+
+/// Starts itself again as two ranks.
+#[test]
+fn a_message_of_more_than_two_gibibytes_arrives_whole() {
+    const LENGTHS: [usize; 3] = [(2 << 30) + 5, 1 << 30, 0];
+    if ncops::exec::Launch::detect().is_none() {
+        let test = std::env::current_exe().unwrap();
+        let outcome = Dir::new().ok(&format!("{MPIRUN} -n 2 {} two_gibibytes", test.display()));
+        return assert_eq!(outcome.stdout.matches("1 passed").count(), 2);
+    }
+    let team = ncops::exec::Team::join().unwrap();
+    for len in LENGTHS {
+        let marks = (0..len).step_by(1_000_003).chain(len.checked_sub(1));
+        if team.leads() {
+            let message = team.receive().1;
+            assert!(
+                message.len() == len && marks.into_iter().all(|at| message[at] == at as u8 | 1)
+            );
+        } else {
+            let mut message = vec![0; len];
+            marks.for_each(|at| message[at] = at as u8 | 1);
+            team.send(0, message);
+        }
+    }
 }

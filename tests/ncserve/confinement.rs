@@ -108,6 +108,24 @@ fn every_thread_of_a_job_is_restricted() {
     assert_eq!(server.get("server")["landlock"], kernel_has_landlock());
     server.occupy();
     let [job] = server.children()[..] else { panic!("not one process") };
+    assert_restricted(job);
+}
+
+#[cfg(feature = "mpi")]
+#[test]
+fn the_threads_that_mpi_started_are_restricted_too() {
+    let server = Server::start("--launcher 'mpirun --oversubscribe -n 2'");
+    server.occupy();
+    let [launcher] = server.children()[..] else { panic!("not one process") };
+    let ranks = server.dir.ok(&format!("pgrep -P {launcher}")).stdout;
+    assert_eq!(ranks.lines().count(), 2);
+    // Without Landlock nothing is asked of those threads.
+    for rank in ranks.lines().filter(|_| kernel_has_landlock()) {
+        assert_restricted(rank.parse().unwrap());
+    }
+}
+
+fn assert_restricted(job: u32) {
     for task in std::fs::read_dir(format!("/proc/{job}/task")).unwrap() {
         let thread = task.unwrap().file_name().to_str().unwrap().parse().unwrap();
         // Landlock's precondition, which is all of it that the kernel shows.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use ureq::http::{HeaderMap, Request};
 
-use crate::support::Dir;
+use crate::support::{Dir, faulty};
 
 pub const SERIES: [&str; 2] = ["tasmax_1950-2005.nc", "tasmax_2006-2099.nc"];
 /// A script that runs until [`Server::open_gate`]. Removing a directory makes it print first.
@@ -113,7 +113,7 @@ impl Server {
         dir.ok("mkdir data private; mkfifo data/gate");
         write_daily(&dir, "small.nc", 2000..=2000);
         std::fs::copy(dir.path("data/small.nc"), dir.path("private/secret.nc")).unwrap();
-        let (process, url) = launch(&dir, flags);
+        let (process, url) = launch(&dir, "", flags);
         Self { dir, flags: flags.to_owned(), process, url }
     }
 
@@ -132,7 +132,12 @@ impl Server {
     }
 
     pub fn start_again(&mut self) {
-        (self.process, self.url) = launch(&self.dir, &self.flags);
+        (self.process, self.url) = launch(&self.dir, "", &self.flags);
+    }
+
+    /// On a file system with one of the faults of [`faulty`].
+    pub fn start_again_with(&mut self, fault: &str) {
+        (self.process, self.url) = launch(&self.dir, &faulty(fault), &self.flags);
     }
 
     pub fn address(&self) -> &str {
@@ -255,9 +260,9 @@ pub fn result_names(job: &Value) -> Vec<&str> {
     job["results"].as_array().unwrap().iter().map(|file| file["name"].as_str().unwrap()).collect()
 }
 
-fn launch(dir: &Dir, flags: &str) -> (Child, String) {
+fn launch(dir: &Dir, before: &str, flags: &str) -> (Child, String) {
     let mut command =
-        dir.command(&format!("exec ncserve --data data --store store --port 0 {flags}"));
+        dir.command(&format!("exec {before} ncserve --data data --store store --port 0 {flags}"));
     command.env_remove("NCSERVE_TOKEN").env("PRIVATE_SETTING", "private");
     command.stdout(Stdio::piped()).stderr(File::create(dir.path("server.log")).unwrap());
     let (mut process, mut url) = (command.spawn().unwrap(), String::new());

@@ -124,3 +124,30 @@ fn jobs_run_confined_under_mpirun() {
     assert_eq!(server.values(&job, "all.nc", "time"), [18_000.5, 18_001.5, 18_002.5, 18_003.5]);
     assert_has(&server.run(&script("ncks $DATA/../private/secret.nc x.nc"))["error"], "outside");
 }
+
+#[test]
+fn a_store_needs_no_locks_or_shared_memory_of_its_file_system() {
+    let mut server = Server::start("");
+    server.succeeds(&script("echo kept > kept"));
+    server.kill();
+    server.dir.ok("touch -d '2 minutes ago' store/lock");
+    server.start_again_with("nolocks");
+    assert_eq!(server.fetch("jobs/1/files/kept").body, b"kept\n");
+    server.succeeds(&script("ncks small.nc copy.nc"));
+    assert!(!server.dir.path("store/jobs.sqlite-shm").exists());
+    let again = format!(
+        "{} timeout 20 ncserve --data data --store store --port 0",
+        crate::support::faulty("nolocks")
+    );
+    server.dir.refuses(&again, &["another ncserve"]);
+}
+
+#[test]
+fn a_job_whose_results_cannot_be_synced_is_not_done() {
+    let mut server = Server::start("");
+    server.kill();
+    server.start_again_with("nosync");
+    let job = server.run(&script("echo lost > result"));
+    assert_eq!(job["state"], "failed");
+    assert_has(&job["error"], "cannot store result");
+}

@@ -4,7 +4,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use tempfile::TempDir;
 
@@ -20,6 +20,19 @@ pub fn peers() -> PathBuf {
     let bin = std::env::var_os("NCOPS_PEERS").map_or_else(default, PathBuf::from).join("bin");
     assert!(bin.join("ncks").exists(), "no NCO in {}: run scripts/test", bin.display());
     bin
+}
+
+/// The words that run a command on a file system with one of the faults in `faults.c`.
+pub fn faulty(fault: &str) -> String {
+    static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
+        let name = concat!("faults-", env!("CARGO_CRATE_NAME"), ".so");
+        let library = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+        let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/support/faults.c");
+        let flags = ["-shared", "-fPIC", "-Wall", "-Werror", source, "-ldl", "-o"];
+        assert!(Command::new("cc").args(flags).arg(&library).status().unwrap().success());
+        library
+    });
+    format!("env LD_PRELOAD='{}' FAULT={fault}", LIBRARY.display())
 }
 
 pub struct Outcome {

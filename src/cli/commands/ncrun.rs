@@ -260,7 +260,7 @@ impl Parser for Operators {
         Ok(match cli::parse(name, &arguments, &mut Scripted { input, as_stored })? {
             Invocation::Text(text) => Parsed::Text(text),
             Invocation::Operator { operator, options, existing }
-                if options.dry_run.is_none() && !options.cost =>
+                if options.dry_run.is_none() && !options.cost && options.zarr_zero.is_none() =>
             {
                 let overwrites = existing == Existing::Overwrite;
                 let amends = !overwrites || matches!(name, "ncatted" | "ncrename");

@@ -1,4 +1,4 @@
-//! The flags for how an operator runs. None changes its result.
+//! The flags that every operator has for how it runs and reads.
 
 use std::num::NonZeroUsize;
 use std::str::FromStr;
@@ -7,6 +7,7 @@ use anyhow::{Context, Error, Result, ensure};
 
 use crate::cli::run::{DryRun, RunOptions};
 use crate::cli::{Args, Flag, Section};
+use crate::io::ZarrZero;
 
 const MOST_THREADS: usize = 4096;
 
@@ -29,10 +30,15 @@ pub const COST: Flag =
 pub const COLLECTIVE: Flag =
     Flag::ours("--collective", "Under an MPI launcher, whether the ranks share this one command")
         .value("on|off");
+pub const ZARR_ZERO: Flag = Flag::ours(
+    "--zarr-zero",
+    "What zeros are in a Zarr 2 array whose fill_value is 0, if no attribute says",
+)
+.value("missing|data");
 
 pub const THREADED: Section = Section { heading: "Running", flags: &[THREADS] };
 pub const RUNNING: Section =
-    Section { heading: "Running", flags: &[MEMORY, DRY_RUN, RANKS, COST, COLLECTIVE] };
+    Section { heading: "Running", flags: &[MEMORY, DRY_RUN, RANKS, COST, COLLECTIVE, ZARR_ZERO] };
 
 /// Reads whichever of these flags the command declares.
 pub fn options(args: &Args) -> Result<RunOptions> {
@@ -48,6 +54,8 @@ pub fn options(args: &Args) -> Result<RunOptions> {
         ranks: args.parsed(&RANKS)?.map(NonZeroUsize::get),
         cost: args.has(&COST),
         collective: args.choice(&COLLECTIVE, &[("on", true), ("off", false)])?,
+        zarr_zero: args
+            .choice(&ZARR_ZERO, &[("missing", ZarrZero::Missing), ("data", ZarrZero::Data)])?,
     };
     ensure!(
         options.ranks.is_none() || options.dry_run.is_some(),

@@ -4,6 +4,7 @@
 //! sends the leader everything else: compressed chunks, scratch values, and the partial results of
 //! tiles that it shares. Failures travel as messages too, so every rank ends in order.
 
+use std::fs::File;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -21,7 +22,7 @@ use crate::dataset::{ChunkFormat, Field, Mode, Region, Values, VarId};
 use crate::exec::merge::{Merges, Node};
 use crate::exec::tasks::{Supply, Tasks};
 use crate::exec::{Progress, Runner};
-use crate::io::{Encoder, Hold, Piece, Writer, locked};
+use crate::io::{Encoder, Hold, Piece, Writer, confirm, locked};
 use crate::plan::{
     Censuses, Destination, Grid, Job, Notice, Notices, Output, Scratch, Sink, Stage,
 };
@@ -198,6 +199,7 @@ impl RankStep<'_> {
         }
         // MPI-IO takes what precedes a colon for the name of a file system, so such output goes
         // through the leader.
+        let mut witness = None;
         if let Some(path) = path.filter(|path| !path.as_os_str().as_bytes().contains(&b':')) {
             let failure = || {
                 format!(
@@ -205,12 +207,17 @@ impl RankStep<'_> {
                     path.display()
                 )
             };
+            witness = Some((File::options().write(true).open(path).with_context(failure)?, path));
             self.file = Some(self.team.link().open(path).with_context(failure)?);
         }
         let threads = tasks.threads_worth_using(runner.threads, runner.memory);
         let progress = if self.team.leads() { runner.progress } else { &Progress::Hidden };
         let result = tasks.run(self, threads, self, &self.merges, progress);
-        result.and(self.file.take().map_or(Ok(()), |file| self.team.link().close(file)))
+        // MPI-IO neither syncs nor passes on what closing reports, but any descriptor will tell.
+        let stored = witness.map_or(Ok(()), |(file, path)| {
+            confirm(&file).with_context(|| format!("cannot write {}", path.display()))
+        });
+        result.and(stored).and(self.file.take().map_or(Ok(()), |file| self.team.link().close(file)))
     }
 
     /// Deals with the messages that have come during a task.

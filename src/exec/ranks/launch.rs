@@ -8,27 +8,47 @@ use std::{env, os};
 
 use anyhow::{Context, Result, bail};
 
-/// The variables for rank and size that Open MPI, MPICH and its kin, and srun set.
-const LAUNCHERS: [(&str, &str); 3] = [
+use crate::io::Lock;
+
+/// The variables for rank and size that Open MPI, MPICH and its kin, MVAPICH and srun set.
+const LAUNCHERS: [(&str, &str); 4] = [
     ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
     ("PMI_RANK", "PMI_SIZE"),
+    ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
 ];
 
-/// This process as one of several that a launcher started, or a descendant of one.
+/// Cray's PALS and ALPS, and plain PMIx, give the rank alone. Only MPI can then tell the size.
+const RANK_ALONE: [&str; 3] = ["PALS_RANKID", "ALPS_APP_PE", "PMIX_RANK"];
+
+/// This process as one that a launcher started, perhaps among several, or a descendant of one.
 pub struct Launch {
-    pub rank: usize,
-    pub size: usize,
-    size_variable: &'static str,
+    rank: usize,
+    /// Whether there are certainly other ranks.
+    pub has_others: bool,
+    /// An entry of the environment that the launcher made.
+    setting: String,
 }
 
 impl Launch {
+    /// `None` also for the only rank of its launch.
     pub fn detect() -> Option<Self> {
-        let number = |name| env::var(name).ok()?.parse().ok();
-        let launch = |(rank, size)| {
-            Some(Self { rank: number(rank)?, size: number(size)?, size_variable: size })
+        let number = |name| env::var(name).ok()?.parse::<usize>().ok();
+        let sized = |(rank, name)| {
+            let (rank, size) = (number(rank)?, number(name)?);
+            Some(Self { rank, has_others: size > 1, setting: format!("{name}={size}") })
         };
-        LAUNCHERS.into_iter().find_map(launch).filter(|launch| launch.size > 1)
+        let ranked = |name| {
+            number(name).map(|rank| Self {
+                rank,
+                has_others: rank > 0,
+                setting: format!("{name}={rank}"),
+            })
+        };
+        match LAUNCHERS.into_iter().find_map(sized) {
+            Some(launch) => launch.has_others.then_some(launch),
+            None => RANK_ALONE.into_iter().find_map(ranked),
+        }
     }
 
     /// Whether the launcher itself is the parent, with no script or wrapper between.
@@ -38,9 +58,8 @@ impl Launch {
 
     /// A launcher sets its variables for its children, and does not have them itself.
     fn was_launched(&self, pid: u32) -> bool {
-        let setting = format!("{}={}", self.size_variable, self.size);
         let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        environment.split(|&byte| byte == 0).any(|entry| entry == setting.as_bytes())
+        environment.split(|&byte| byte == 0).any(|entry| entry == self.setting.as_bytes())
     }
 
     /// Identifies the command line and the directory, which ranks must share to work as one.
@@ -53,6 +72,8 @@ impl Launch {
         let ledger = self.ledger();
         let failure =
             || format!("cannot use {}; --collective=off does without it", ledger.display());
+        let _alone =
+            Lock::take(&ledger.with_extension("lock"), &mut |_| Ok(())).with_context(failure)?;
         let mut file = OpenOptions::new()
             .read(true)
             .append(true)
@@ -60,7 +81,7 @@ impl Launch {
             .open(&ledger)
             .with_context(failure)?;
         let mut claims = String::new();
-        file.lock().and_then(|()| file.read_to_string(&mut claims)).with_context(failure)?;
+        file.read_to_string(&mut claims).with_context(failure)?;
         let command = format!("{:016x} ", Self::command());
         match claims.lines().find_map(|line| line.strip_prefix(&command)) {
             None => writeln!(file, "{command}{}", self.rank).with_context(failure),

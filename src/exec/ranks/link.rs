@@ -4,18 +4,19 @@ use std::ffi::{CString, c_int};
 use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use mpi::environment::Universe;
 use mpi::traits::{AsRaw, Communicator, Equivalence, Root, Source};
 use mpi::{Threading, ffi};
 
-/// MPI counts in `int`.
+/// MPI counts in `int`. A longer message goes in parts, of which only the last is shorter than this.
 const MOST_CALL_BYTES: usize = 1 << 30;
 
 pub struct Link {
     /// Messages on their way, which MPI reads until their request completes.
-    unsent: Vec<(ffi::MPI_Request, Vec<u8>)>,
+    unsent: Vec<(ffi::MPI_Request, Arc<Vec<u8>>)>,
     universe: Universe,
 }
 
@@ -46,24 +47,20 @@ impl Link {
 
     /// Returns at once. Messages between two ranks arrive in order.
     pub fn send(&mut self, to: usize, message: Vec<u8>) {
-        let len = c_int::try_from(message.len()).expect("tiles and messages are under 2 GiB");
         let (world, bytes) = (self.universe.world().as_raw(), u8::equivalent_datatype().as_raw());
-        let mut request = MaybeUninit::uninit();
-        // SAFETY: `unsent` keeps the buffer alive and in place until the request completes. The call
-        // sets `request`, or else ends the job, as errors on the world communicator do.
-        let request = unsafe {
-            ffi::MPI_Isend(
-                message.as_ptr().cast(),
-                len,
-                bytes,
-                to as c_int,
-                0,
-                world,
-                request.as_mut_ptr(),
-            );
-            request.assume_init()
-        };
-        self.unsent.push((request, message));
+        let message = Arc::new(message);
+        for start in (0..=message.len()).step_by(MOST_CALL_BYTES) {
+            let part = &message[start..message.len().min(start + MOST_CALL_BYTES)];
+            let (len, mut request) = (part.len() as c_int, MaybeUninit::uninit());
+            // SAFETY: `unsent` keeps the buffer alive and in place until the request completes. The
+            // call sets `request`, or else ends the job, as errors on the world communicator do.
+            let request = unsafe {
+                let part = part.as_ptr().cast();
+                ffi::MPI_Isend(part, len, bytes, to as c_int, 0, world, request.as_mut_ptr());
+                request.assume_init()
+            };
+            self.unsent.push((request, message.clone()));
+        }
     }
 
     /// Moves messages along, and says how much is still on its way.
@@ -83,8 +80,22 @@ impl Link {
             Some(rank) => world.process_at_rank(rank as c_int).immediate_matched_probe(),
             None => world.any_process().immediate_matched_probe(),
         };
-        let (message, status) = mpi::point_to_point::MatchedReceiveVec::matched_receive_vec(found?);
-        Some((status.source_rank() as usize, message))
+        let (mut part, mut status) = found?;
+        let (from, mut message) = (status.source_rank(), Vec::new());
+        loop {
+            let mut bytes = vec![0_u8; status.count(u8::equivalent_datatype()) as usize];
+            part.matched_receive_into(&mut bytes[..]);
+            let is_last = bytes.len() < MOST_CALL_BYTES;
+            if message.is_empty() {
+                message = bytes
+            } else {
+                message.append(&mut bytes)
+            }
+            if is_last {
+                return Some((from as usize, message));
+            }
+            (part, status) = world.process_at_rank(from).matched_probe();
+        }
     }
 
     /// Gives every rank the first rank's `message`.

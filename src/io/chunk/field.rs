@@ -4,7 +4,7 @@ use std::fs::File;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::cache;
 use super::codec::{self, Decoded};
@@ -12,13 +12,13 @@ use super::grid::{Overlap, overlaps};
 use super::index::{Entry, Index, Lister};
 use super::shuffle::unshuffle_run;
 use crate::dataset::{
-    ByteOrder, ChunkFormat, Cut, DataType, Effort, Field, Filter, Region, Span, Values, Work,
+    ByteOrder, ChunkFormat, Cut, DataType, Effort, Field, Filter, Region, Values, Work,
 };
 use crate::io::bytes::Bytes;
 use crate::io::contiguous::read_block;
-use crate::io::fill::box_within;
+use crate::io::fill::{box_within, held};
 use crate::io::mapping::{Mapping, repeat};
-use crate::io::source::{Source, read_at};
+use crate::io::source::{CHANGED, Source, Stamp, read_at};
 
 pub struct Chunked {
     pub source: Arc<Source>,
@@ -66,14 +66,6 @@ impl Chunked {
         self.format.shape.iter().product::<usize>() * self.width()
     }
 
-    /// The part of `region` that the file holds.
-    fn held(&self, region: &Region) -> Region {
-        let held = |(span, &len): (&Span, &usize)| {
-            span.within(0..len).map_or(Span::new(0, 0), |(_, span)| span)
-        };
-        region.iter().zip(&self.extent).map(held).collect()
-    }
-
     fn mapping(&self, overlap: &Overlap, region: &Region) -> Mapping {
         Mapping::between(
             self.width(),
@@ -85,7 +77,7 @@ impl Chunked {
     }
 
     fn gather(&self, region: &Region, block: &mut [u8]) -> Result<()> {
-        let (index, file, held) = (self.index()?, self.source.file()?, self.held(region));
+        let (index, file, held) = (self.index()?, self.source.file()?, held(region, &self.extent));
         if held.elements() < region.elements() {
             repeat(&self.beyond, block);
         }
@@ -97,14 +89,14 @@ impl Chunked {
                     mapping.shifted(entry.offset as usize).read(&file, block)?
                 }
                 Some(entry) if overlap.is_whole(&self.format.shape, &self.extent) => {
-                    self.copy_out(&self.decode(&file, entry)?, &mapping, block)
+                    self.copy_out(&self.decode(&file, &overlap, entry)?, &mapping, block)
                 }
                 Some(entry) => {
                     static FIELDS: AtomicU64 = AtomicU64::new(0);
                     let serial =
                         *self.lazy.serial.get_or_init(|| FIELDS.fetch_add(1, Ordering::Relaxed));
                     let elements = overlap.chunk_elements(&self.format.shape, &self.extent);
-                    let decode = || self.decode(&file, entry);
+                    let decode = || self.decode(&file, &overlap, entry);
                     let decoded = cache::fetch(
                         (serial, entry.offset),
                         self.chunk_bytes(),
@@ -119,9 +111,28 @@ impl Chunked {
         Ok(())
     }
 
-    fn decode(&self, file: &File, entry: Entry) -> Result<Decoded> {
+    fn read_stored(
+        &self,
+        file: &File,
+        overlap: &Overlap,
+        entry: Entry,
+        out: &mut [u8],
+    ) -> Result<()> {
+        read_at(file, entry.offset, out)?;
+        // An append moves a chunk that it fills further, and may put another in its place.
+        let elements = overlap.chunk_elements(&self.format.shape, &self.extent);
+        if elements * self.width() < self.chunk_bytes()
+            && Stamp::of(&file.metadata()?) != self.source.stamp()
+        {
+            let now = Index::read(&self.lister, &self.source, &self.format, &self.extent)?;
+            ensure!(now.get(&overlap.chunk) == Some(entry), CHANGED);
+        }
+        Ok(())
+    }
+
+    fn decode(&self, file: &File, overlap: &Overlap, entry: Entry) -> Result<Decoded> {
         let mut stored = Bytes::new(entry.len as usize)?;
-        read_at(file, entry.offset, &mut stored)?;
+        self.read_stored(file, overlap, entry, &mut stored)?;
         let decoded = codec::decode(
             &self.format.filters,
             entry.skipped,
@@ -149,14 +160,15 @@ impl Chunked {
     }
 
     /// The stored chunk that holds exactly `region`, with every filter applied.
-    fn stored_chunk(&self, region: &Region, format: &ChunkFormat) -> Option<Entry> {
-        if *format != self.format || self.held(region) != *region {
+    fn stored_chunk(&self, region: &Region, format: &ChunkFormat) -> Option<(Overlap, Entry)> {
+        if *format != self.format || held(region, &self.extent) != *region {
             return None;
         }
         let overlap = overlaps(region, &format.shape).next()?;
         let exact = overlap.is_whole(&format.shape, &self.extent)
             && overlap.inside.elements() == region.elements();
-        self.index().ok().filter(|_| exact)?.get(&overlap.chunk).filter(|entry| entry.skipped == 0)
+        let entry = self.index().ok().filter(|_| exact)?.get(&overlap.chunk)?;
+        (entry.skipped == 0).then_some((overlap, entry))
     }
 }
 
@@ -182,7 +194,7 @@ impl Field for Chunked {
         /// A slab of a chunk this long is taken as one of a sweep, which decodes the chunk once.
         const SWEEP_BYTES: usize = 32 << 10;
         let Ok(index) = self.index() else { return };
-        for overlap in overlaps(&self.held(region), &self.format.shape) {
+        for overlap in overlaps(&held(region, &self.extent), &self.format.shape) {
             let mapping = self.mapping(&overlap, region);
             let Some(entry) = index.get(&overlap.chunk) else {
                 work.add(Effort::PassBytes, mapping.bytes());
@@ -218,26 +230,34 @@ impl Field for Chunked {
     }
 
     fn grain(&self) -> Vec<Cut> {
-        /// Plain chunks above this are read in parts as cheaply as whole.
-        const WHOLE_BYTES: usize = 256 << 10;
-        let sides = &self.format.shape;
-        let most =
-            if self.format.filters.is_empty() { WHOLE_BYTES / self.width() } else { usize::MAX };
-        let cut = |(part, &side): (usize, &usize)| {
-            if part == side { Cut::every(side) } else { Cut::ANYWHERE }
-        };
-        box_within(sides, most).into_iter().zip(sides).map(cut).collect()
+        match self.format.filters.is_empty() {
+            true => plain_grain(&self.format.shape, self.width()),
+            false => self.format.shape.iter().map(|&side| Cut::every(side)).collect(),
+        }
     }
 
     fn chunk_size(&self, region: &Region, format: &ChunkFormat) -> Option<usize> {
-        self.stored_chunk(region, format).map(|entry| entry.len as usize)
+        self.stored_chunk(region, format).map(|(_, entry)| entry.len as usize)
     }
 
     fn read_chunk(&self, region: &Region, format: &ChunkFormat) -> Result<Option<Vec<u8>>> {
-        let Some(entry) = self.stored_chunk(region, format) else { return Ok(None) };
+        let Some((overlap, entry)) = self.stored_chunk(region, format) else { return Ok(None) };
         let mut chunk = vec![0; entry.len as usize];
-        let read = self.source.file().and_then(|file| read_at(&file, entry.offset, &mut chunk));
+        let read = self
+            .source
+            .file()
+            .and_then(|file| self.read_stored(&file, &overlap, entry, &mut chunk));
         read.with_context(|| self.source.failure(&self.label))?;
         Ok(Some(chunk))
     }
+}
+
+/// Where to cut an array whose chunks, of elements of `width` bytes, are stored as they are.
+pub fn plain_grain(sides: &[usize], width: usize) -> Vec<Cut> {
+    /// Larger chunks are read in parts as cheaply as whole.
+    const WHOLE_BYTES: usize = 256 << 10;
+    let cut = |(part, &side): (usize, &usize)| {
+        if part == side { Cut::every(side) } else { Cut::ANYWHERE }
+    };
+    box_within(sides, WHOLE_BYTES / width).into_iter().zip(sides).map(cut).collect()
 }

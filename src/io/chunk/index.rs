@@ -1,13 +1,14 @@
 //! Where each chunk of a variable lies in its file.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
 use crate::dataset::ChunkFormat;
-use crate::io::hdf5::{Image, for_each_chunk};
+use crate::io::hdf5::{CHUNK_NODE, Image, for_each_chunk};
 use crate::io::library::{self, Input};
-use crate::io::source::Source;
+use crate::io::source::{Source, read_at};
 
 /// A chunk as HDF5 lists it.
 pub struct ChunkRecord<'a> {
@@ -34,7 +35,7 @@ pub enum Lister {
     },
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Entry {
     /// Its place among all possible chunks, in row-major order.
     number: usize,
@@ -49,6 +50,8 @@ pub struct Index {
     entries: Vec<Entry>,
 }
 
+const MISMATCH: &str = "the file is damaged: its index of chunks does not match the variable";
+
 impl Index {
     pub fn read(
         lister: &Lister,
@@ -56,28 +59,53 @@ impl Index {
         format: &ChunkFormat,
         extent: &[usize],
     ) -> Result<Self> {
-        let along =
-            extent.iter().zip(&format.shape).map(|(len, &side)| len.div_ceil(side)).collect();
-        let mut index = Self { along, entries: Vec::new() };
+        let index = Self::read_any(lister, source, &format.shape, extent)?;
         let plain_bytes = format.shape.iter().product::<usize>() * format.ty.nominal_size();
+        let is_sized = |&Entry { len, skipped, .. }: &Entry| match format.filters.len() {
+            0 => len as usize == plain_bytes && skipped == 0,
+            filters => u64::from(skipped) >> filters == 0,
+        };
+        ensure!(index.entries.iter().all(is_sized), MISMATCH);
+        Ok(index)
+    }
+
+    /// Checks all that does not depend on how the chunks, of these `sides`, are encoded.
+    pub fn read_any(
+        lister: &Lister,
+        source: &Source,
+        sides: &[usize],
+        extent: &[usize],
+    ) -> Result<Self> {
+        Self::list(lister, source, sides, extent, false).or_else(|error| {
+            // Records that were appended since the file was opened are no damage.
+            let now = Source::open(&source.name, source.path())?;
+            match now.identity() == source.identity() && now.stamp() != source.stamp() {
+                true => Self::list(lister, &now, sides, extent, true),
+                false => Err(error),
+            }
+        })
+    }
+
+    fn list(
+        lister: &Lister,
+        source: &Source,
+        sides: &[usize],
+        extent: &[usize],
+        has_grown: bool,
+    ) -> Result<Self> {
+        let along = extent.iter().zip(sides).map(|(len, &side)| len.div_ceil(side)).collect();
+        let mut index = Self { along, entries: Vec::new() };
         let mut add = |ChunkRecord { origin, offset, len, skipped }: ChunkRecord| {
             let axes = || {
-                origin
-                    .iter()
-                    .zip(&format.shape)
-                    .zip(extent)
-                    .map(|((&first, &side), &len)| (first as usize, side, len))
+                let axes = origin.iter().zip(sides).zip(extent);
+                axes.map(|((&first, &side), &len)| (first as usize, side, len))
             };
-            let aligned = axes().all(|(first, side, len)| first % side == 0 && first < len);
-            let sized = if format.filters.is_empty() {
-                len == plain_bytes as u64 && skipped == 0
-            } else {
-                len > 0 && u64::from(skipped) >> format.filters.len() == 0
-            };
-            ensure!(
-                aligned && sized,
-                "the file is damaged: its index of chunks does not match the variable"
-            );
+            let is_inside = axes().all(|(first, _, len)| first < len);
+            if has_grown && !is_inside {
+                return Ok(());
+            }
+            let is_aligned = axes().all(|(first, side, _)| first % side == 0);
+            ensure!(is_inside && is_aligned && len > 0, MISMATCH);
             ensure!(
                 offset.saturating_add(len) <= source.len(),
                 "the file is truncated or damaged: a chunk lies past its end"
@@ -86,10 +114,11 @@ impl Index {
             index.entries.push(Entry { number, offset, len: len.try_into()?, skipped });
             Ok(())
         };
+        let mut nodes = Vec::new();
         match lister {
             Lister::Nobody => {}
             Lister::Tree { base, root } => {
-                for_each_chunk(&Image::new(source, *base)?, *root, extent.len(), &mut add)?
+                nodes = for_each_chunk(&Image::new(source, *base)?, *root, extent.len(), &mut add)?
             }
             Lister::Library { input, dataset } => {
                 library::for_each_chunk(input, dataset, extent.len(), &mut add)?
@@ -97,7 +126,29 @@ impl Index {
         }
         index.entries.sort_unstable_by_key(|entry| entry.number);
         index.entries.shrink_to_fit();
+        index.check_places(source, nodes)?;
         Ok(index)
+    }
+
+    /// Refuses chunks that lie on each other, or on the `nodes` of their tree.
+    fn check_places(&self, source: &Source, nodes: Vec<Range<u64>>) -> Result<()> {
+        let (entries, mut start) = (&self.entries, [0; CHUNK_NODE.len()]);
+        // A root that has lost its level offers its children as the only chunks.
+        if let ([_], Some(first)) = (&nodes[..], entries.first())
+            && entries.len() < self.along.iter().product()
+            && read_at(&*source.file()?, first.offset, &mut start).is_ok()
+        {
+            ensure!(start != *CHUNK_NODE, MISMATCH);
+        }
+        let mut places = nodes;
+        places.extend(entries.iter().map(|it| it.offset..it.offset + u64::from(it.len)));
+        places.sort_by_key(|place| place.start);
+        ensure!(
+            places.is_sorted_by(|a, b| a.end <= b.start)
+                && entries.is_sorted_by(|a, b| a.number < b.number),
+            "the file is damaged: its index of chunks puts two things in one place"
+        );
+        Ok(())
     }
 
     fn number(&self, chunk: impl Iterator<Item = usize>) -> usize {

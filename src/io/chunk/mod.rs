@@ -11,6 +11,6 @@ mod index;
 mod shuffle;
 
 pub use assemble::Assembler;
-pub use field::{Chunked, Lazy};
+pub use field::{Chunked, Lazy, plain_grain};
 pub use grid::{Overlap, chunk_count, overlaps};
-pub use index::{ChunkRecord, Lister};
+pub use index::{ChunkRecord, Index, Lister};

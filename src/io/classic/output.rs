@@ -5,7 +5,6 @@
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
-use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, bail, ensure};
@@ -15,11 +14,11 @@ use super::layout::{Layout, in_file_order, is_record, records};
 use super::{field, parse};
 use crate::dataset::{ByteOrder, Header, Region, Values, VarId};
 use crate::io::encoder::{Delivery, Encoder};
-use crate::io::interrupt::Hold;
+use crate::io::in_place::{Home, InPlace};
 use crate::io::locked;
 use crate::io::mapping::SMALL_GAP;
 use crate::io::source::Source;
-use crate::io::staged::{Place, Staged, reserve};
+use crate::io::staged::{Place, reserve};
 use crate::io::writer::{Amendment, Store, Writer};
 
 /// A file this large gets room for later edits when one edit has to move its data.
@@ -29,7 +28,7 @@ const LEAST_PADDING: usize = 4 << 10;
 pub fn create(place: &Place, header: &Header, written: &[bool]) -> Result<Writer> {
     let layout = Layout::new(header, header.padding)?;
     let (staged, file) = place.stage()?;
-    let writer = start(header, layout, Arc::new(file), Home::Staged(staged))?;
+    let writer = start(header, layout, Arc::new(file), Home::Staged(staged), 0)?;
     writer.fill_unwritten(header, written, None)?;
     Ok(writer)
 }
@@ -43,16 +42,19 @@ pub fn amend(
 ) -> Result<Writer> {
     let (old, old_layout) = parse(source)?;
     let amendment = Amendment::new(&old, header, written)?;
-    let in_place = if on_copy { None } else { layout_in_place(&amendment, &old_layout)? };
+    let in_place = if on_copy || !source.is_unused()? {
+        None
+    } else {
+        layout_in_place(&amendment, &old_layout)?
+    };
     let writer = match in_place {
         Some(layout) => {
-            let file = Arc::new(File::options().read(true).write(true).open(source.path())?);
-            let home = Home::InPlace {
-                path: source.path().into(),
-                old_header: emit(&old, &old_layout),
-                old_len: Some(source.len()),
-            };
-            start(header, layout, file, home)?
+            let (edit, old_header) =
+                (InPlace::begin(source, source.len())?, emit(&old, &old_layout));
+            let file = edit.overlay.file.clone();
+            // A streaming record count would take in the new records before they are written.
+            file.write_all_at(&old_header[..4 + super::count_bytes(header.format)], 0)?;
+            start(header, layout, file, Home::InPlace(edit), old_header.len())?
         }
         None => {
             let roomy = source.len() as usize >= LEAST_PADDED_BYTES;
@@ -60,7 +62,7 @@ pub fn amend(
             let layout = Layout::new(header, header.padding.max(padding))?;
             let (staged, file) = place.stage()?;
             let file = Arc::new(file);
-            let writer = start(header, layout.clone(), file.clone(), Home::Staged(staged))?;
+            let writer = start(header, layout.clone(), file.clone(), Home::Staged(staged), 0)?;
             copy_data(source, &amendment, &old_layout, &layout, &file, &writer)?;
             writer
         }
@@ -155,46 +157,38 @@ pub fn sieved_record_bytes(header: &Header) -> Result<Option<usize>> {
     Ok(sieved.then_some(layout.record_bytes))
 }
 
-fn start(header: &Header, layout: Layout, file: Arc<File>, home: Home) -> Result<Writer> {
+fn start(
+    header: &Header,
+    layout: Layout,
+    file: Arc<File>,
+    home: Home,
+    old_header_bytes: usize,
+) -> Result<Writer> {
     let placements = (0..header.variables.len()).map(|var| layout.placement(header, var));
     let delivery = |(var, placement): (VarId, _)| {
         if is_sieved(header, &layout, var) { Delivery::Blocks } else { Delivery::Placed(placement) }
     };
     let encoder = Encoder::new(header, placements.enumerate().map(delivery).collect());
-    let path = match &home {
-        Home::Staged(staged) => staged.path().to_owned(),
-        Home::InPlace { path, .. } => path.to_path_buf(),
-    };
+    let path = home.path().to_owned();
+    reserve(&file, layout.file_bytes(header) as u64)?;
     let store = ClassicStore {
         header: header.clone(),
         layout,
         file: file.clone(),
-        home: Some(home),
+        home,
+        old_header_bytes,
         sieve: Mutex::new(()),
     };
-    if let Some(Home::InPlace { old_header, .. }) = &store.home {
-        // A streaming record count would take in the new records before they are written.
-        file.write_all_at(&old_header[..4 + super::count_bytes(header.format)], 0)?;
-    }
-    reserve(&file, store.layout.file_bytes(header) as u64)?;
     Ok(Writer::new(encoder, Some((path, file)), Box::new(store)))
-}
-
-enum Home {
-    Staged(Staged),
-    /// `old_len` is what to cut the file back to, until the new header is in it.
-    InPlace {
-        path: Box<Path>,
-        old_header: Vec<u8>,
-        old_len: Option<u64>,
-    },
 }
 
 struct ClassicStore {
     header: Header,
     layout: Layout,
     file: Arc<File>,
-    home: Option<Home>,
+    home: Home,
+    /// What a shorter header leaves of the old one is cleared.
+    old_header_bytes: usize,
     sieve: Mutex<()>,
 }
 
@@ -210,26 +204,13 @@ impl Store for ClassicStore {
         bail!("a classic file has no chunks")
     }
 
-    fn commit(mut self: Box<Self>) -> Result<()> {
+    fn commit(self: Box<Self>) -> Result<()> {
         let mut bytes = emit(&self.header, &self.layout);
-        if let Some(Home::InPlace { old_header, old_len, .. }) = &mut self.home {
-            bytes.resize(bytes.len().max(old_header.len()), 0);
-            let _hold = Hold::new();
-            *old_len = None;
-            return Ok(self.file.write_all_at(&bytes, 0)?);
+        bytes.resize(bytes.len().max(self.old_header_bytes), 0);
+        match &self.home {
+            Home::InPlace(edit) => edit.overlay.write(0, &bytes)?,
+            Home::Staged(_) => self.file.write_all_at(&bytes, 0)?,
         }
-        self.file.write_all_at(&bytes, 0)?;
-        match self.home.take() {
-            Some(Home::Staged(staged)) => staged.commit(),
-            _ => Ok(()),
-        }
-    }
-}
-
-impl Drop for ClassicStore {
-    fn drop(&mut self) {
-        if let Some(Home::InPlace { old_len: Some(len), .. }) = self.home {
-            let _ = self.file.set_len(len);
-        }
+        self.home.commit()
     }
 }

@@ -1,76 +1,9 @@
-//! HDF5's two kinds of B-tree, each walked whole: version 1 for chunks, version 2 for names.
+//! HDF5's version 2 B-trees, which index names.
 
 use anyhow::{Result, ensure};
 
 use super::familiar;
-use super::image::{Cursor, Image, UNDEFINED, signed, verified};
-use crate::io::chunk::ChunkRecord;
-
-const MALFORMED: &str = "the file is damaged: its index of chunks is malformed";
-
-/// Visits the chunks of a dataset of `rank` axes.
-pub fn for_each_chunk(
-    image: &Image,
-    root: u64,
-    rank: usize,
-    visit: &mut dyn FnMut(ChunkRecord) -> Result<()>,
-) -> Result<()> {
-    if root == UNDEFINED {
-        return Ok(());
-    }
-    // These trees have no checksums. Insisting on order catches most damage, and any loop.
-    let mut previous = Vec::new();
-    chunk_node(image, root, rank, None, &mut |record| {
-        ensure!(previous.as_slice() < record.origin, MALFORMED);
-        previous.clear();
-        previous.extend_from_slice(record.origin);
-        visit(record)
-    })
-}
-
-fn chunk_node(
-    image: &Image,
-    address: u64,
-    rank: usize,
-    expected_level: Option<u8>,
-    visit: &mut dyn FnMut(ChunkRecord) -> Result<()>,
-) -> Result<()> {
-    const PREFIX: usize = 24;
-    const CHUNK_TREE: u8 = 1;
-    let entry_bytes = 8 + 8 * (rank + 1) + 8;
-    let mut bytes = image.read_up_to(address, (PREFIX + 4 * entry_bytes) as u64)?;
-    let mut at = signed(&bytes, b"TREE")?;
-    let (kind, level, entries) = (at.u8()?, at.u8()?, at.u16()?);
-    let in_place = expected_level.is_none_or(|expected| level == expected && entries > 0);
-    ensure!(kind == CHUNK_TREE && in_place, MALFORMED);
-    let (_, right_sibling) = (at.u64()?, at.u64()?);
-    let closing_key = PREFIX + entries * entry_bytes;
-    if closing_key + 4 > bytes.len() {
-        bytes = image.read(address, closing_key as u64 + 4)?;
-    }
-    // The tree's last key stands for no chunk. If it has a size, a damaged count hides chunks.
-    let is_last_leaf = level == 0 && right_sibling == UNDEFINED;
-    ensure!(!is_last_leaf || Cursor(&bytes[closing_key..]).u32()? == 0, MALFORMED);
-    let mut at = Cursor(&bytes[PREFIX..]);
-    let mut origin = vec![0; rank + 1];
-    for _ in 0..entries {
-        let (len, skipped) = (at.u32()?, at.u32()?);
-        for index in &mut origin {
-            *index = at.u64()?;
-        }
-        let child = at.u64()?;
-        match level.checked_sub(1) {
-            Some(below) => chunk_node(image, child, rank, Some(below), visit)?,
-            None => visit(ChunkRecord {
-                origin: &origin[..rank],
-                offset: child.saturating_add(image.base),
-                len: len.into(),
-                skipped,
-            })?,
-        }
-    }
-    Ok(())
-}
+use super::image::{Cursor, Image, verified};
 
 /// Every record of a version 2 B-tree, in no particular order.
 pub struct Records {

@@ -44,6 +44,15 @@ impl Image {
 
     /// The address of the root group, once the file is known to be whole.
     pub fn root(&self) -> Result<u64> {
+        Ok(self.superblock()?.0)
+    }
+
+    /// How many of the file's bytes are in use.
+    pub fn end(&self) -> Result<u64> {
+        Ok(self.superblock()?.1)
+    }
+
+    fn superblock(&self) -> Result<(u64, u64)> {
         let bytes = self.read_up_to(0, 128)?;
         let mut at = Cursor(&bytes[SIGNATURE.len()..]);
         let version = at.u8()?;
@@ -69,7 +78,7 @@ impl Image {
             self.len
         );
         familiar(!open_for_writing)?;
-        Ok(root)
+        Ok((root, needed))
     }
 
     pub fn read(&self, address: u64, len: u64) -> Result<Vec<u8>> {

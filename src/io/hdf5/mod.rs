@@ -6,6 +6,7 @@
 //! with [`Unfamiliar`], and the library takes over.
 
 mod btree;
+mod chunk_tree;
 mod heap;
 mod image;
 mod message;
@@ -16,9 +17,9 @@ use std::fmt;
 
 use anyhow::Result;
 
-pub use btree::for_each_chunk;
+pub use chunk_tree::{CHUNK_NODE, for_each_chunk};
 pub use image::Image;
-pub use scan::scan;
+pub use scan::{chunk_tree, scan};
 
 /// The file may well be valid, but is not for this reader.
 #[derive(Debug)]

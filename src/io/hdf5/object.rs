@@ -39,6 +39,15 @@ struct Message {
 pub struct Object {
     bodies: Vec<u8>,
     messages: Vec<Message>,
+    /// Whether it has messages that were left out, or is of a form that netCDF does not write.
+    is_unusual: bool,
+}
+
+/// How a header's messages are prefixed.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Version1,
+    Version2 { tracks_order: bool },
 }
 
 pub struct Link {
@@ -49,46 +58,77 @@ pub struct Link {
 impl Object {
     /// Reads a version 2 header that tracks the order of attributes, as netCDF's all do.
     pub fn read(image: &Image, address: u64) -> Result<Self> {
-        const TRACKS_ORDER: u8 = 0x04;
+        let object = Self::read_any(image, address)?;
+        familiar(!object.is_unusual)?;
+        Ok(object)
+    }
+
+    /// Reads those messages of any header that are known here.
+    pub fn read_any(image: &Image, address: u64) -> Result<Self> {
+        let (mut object, mut pending, mut seen) = (Self::default(), Vec::new(), HashSet::new());
         let mut block = image.read_up_to(address, 1024)?;
         // A version 1 header begins with its version.
-        familiar(block.first() != Some(&1))?;
-        let mut at = signed(&block, b"OHDR")?;
-        let (version, flags) = (at.u8()?, at.u8()?);
-        familiar(version == 2 && flags & TRACKS_ORDER != 0)?;
-        at.take(if flags & 0x20 != 0 { 16 } else { 0 } + if flags & 0x10 != 0 { 4 } else { 0 })?;
-        let messages_len = at.uint(1 << (flags & 3))?;
-        let prefix = block.len() - at.0.len();
-        let len = messages_len.saturating_add(prefix as u64 + 4);
-        if len > block.len() as u64 {
-            block = image.read(address, len)?;
-        }
-        let mut at = verified(&block[..len as usize], b"OHDR")?;
-        at.take(prefix - 4)?;
-
-        let (mut object, mut pending, mut seen) = (Self::default(), Vec::new(), HashSet::new());
-        object.add_messages(at, &mut pending)?;
+        let form = if block.first() == Some(&1) {
+            let mut at = Cursor(&block);
+            at.take(8)?;
+            pending.push((address + 16, at.u32()?.into()));
+            Form::Version1
+        } else {
+            let mut at = signed(&block, b"OHDR")?;
+            let (version, flags) = (at.u8()?, at.u8()?);
+            familiar(version == 2)?;
+            at.take(
+                if flags & 0x20 != 0 { 16 } else { 0 } + if flags & 0x10 != 0 { 4 } else { 0 },
+            )?;
+            let messages_len = at.uint(1 << (flags & 3))?;
+            let prefix = block.len() - at.0.len();
+            let len = messages_len.saturating_add(prefix as u64 + 4);
+            if len > block.len() as u64 {
+                block = image.read(address, len)?;
+            }
+            let mut at = verified(&block[..len as usize], b"OHDR")?;
+            at.take(prefix - 4)?;
+            let form = Form::Version2 { tracks_order: flags & 0x04 != 0 };
+            object.add_messages(at, form, &mut pending)?;
+            form
+        };
+        object.is_unusual |= form != Form::Version2 { tracks_order: true };
         while let Some((address, len)) = pending.pop() {
             ensure!(
                 seen.insert(address),
                 "the file is damaged: an HDF5 object header continues in a loop"
             );
-            object.add_messages(verified(&image.read(address, len)?, b"OCHK")?, &mut pending)?;
+            let block = image.read(address, len)?;
+            let at =
+                if form == Form::Version1 { Cursor(&block) } else { verified(&block, b"OCHK")? };
+            object.add_messages(at, form, &mut pending)?;
         }
         Ok(object)
     }
 
-    fn add_messages(&mut self, mut at: Cursor, continuations: &mut Vec<(u64, u64)>) -> Result<()> {
+    fn add_messages(
+        &mut self,
+        mut at: Cursor,
+        form: Form,
+        continuations: &mut Vec<(u64, u64)>,
+    ) -> Result<()> {
         use kind::*;
+        // The last field is the order of creation, or else padding.
+        let (kind_bytes, last_bytes) = match form {
+            Form::Version1 => (2, 3),
+            Form::Version2 { tracks_order } => (1, if tracks_order { 2 } else { 0 }),
+        };
         // Fewer bytes than a message's prefix are a gap.
-        while at.0.len() >= 6 {
-            let (kind, len, flags, order) = (at.u8()?, at.u16()?, at.u8()?, at.u16()? as u64);
+        while at.0.len() >= kind_bytes + 3 + last_bytes {
+            let kind = u8::try_from(at.uint(kind_bytes)?).unwrap_or(u8::MAX);
+            let (len, flags, order) = (at.u16()?, at.u8()?, at.uint(last_bytes)?);
             let mut body = Cursor(at.take(len)?);
             match kind {
                 CONTINUATION => continuations.push((body.u64()?, body.u64()?)),
                 DATASPACE | LINK_INFO | DATATYPE | FILL_VALUE | LINK | LAYOUT | FILTERS
-                | ATTRIBUTE | ATTRIBUTE_INFO => {
-                    familiar(flags & SHARED == 0)?;
+                | ATTRIBUTE | ATTRIBUTE_INFO
+                    if flags & SHARED == 0 =>
+                {
                     self.messages.push(Message {
                         kind,
                         order,
@@ -96,7 +136,7 @@ impl Object {
                     });
                     self.bodies.extend_from_slice(body.0);
                 }
-                _ => familiar(HARMLESS.contains(&kind))?,
+                _ => self.is_unusual |= !HARMLESS.contains(&kind),
             }
         }
         Ok(())

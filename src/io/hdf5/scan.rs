@@ -13,6 +13,7 @@ use crate::dataset::{
     Attribute, Attributes, ByteOrder, DataType, DimId, Dimension, Format, Group, GroupId, Header,
     Storage, Variable,
 };
+use crate::io::chunk::Lister;
 use crate::io::netcdf4::{
     DIMENSION_ONLY, Layout, MOST_NESTED_GROUPS, NOT_A_COORDINATE, Stored, Unwritten,
 };
@@ -34,6 +35,21 @@ pub fn scan(image: &Image) -> Result<(Header, Vec<Stored>)> {
     scanner.group(Header::ROOT, &Object::read(image, image.root()?)?, 0)?;
     scanner.attach_dimensions()?;
     Ok((scanner.header, scanner.stored))
+}
+
+/// The version 1 tree of the chunked dataset at `address`, in a file that `scan` gave up on.
+pub fn chunk_tree(image: &Image, address: u64) -> Result<Option<Lister>> {
+    let read = || {
+        // Other sizes of address are unfamiliar.
+        image.root()?;
+        let object = Object::read_any(image, address)?;
+        parse_layout(object.message(kind::LAYOUT).ok_or(Unfamiliar)?, image, 0)
+    };
+    match read() {
+        Ok((Layout::Chunked(lister), _)) => Ok(Some(lister)),
+        Err(error) if !error.is::<Unfamiliar>() => Err(error),
+        _ => Ok(None),
+    }
 }
 
 /// How a dataset names its dimensions.
@@ -181,7 +197,7 @@ impl Scanner<'_> {
             order: Some(order).filter(|&order| order != ByteOrder::NATIVE && width > 1),
             no_fill: !matches!(unwritten, Unwritten::Value(_)),
         };
-        let layout = if ty.size().is_some() { layout } else { Layout::Library };
+        let layout = if ty.size().is_some() { layout } else { layout.for_library() };
         Ok((ty, storage, Stored { extent, unwritten, layout }))
     }
 

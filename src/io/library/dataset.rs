@@ -8,7 +8,7 @@ use hdf5_metno_sys::h5::HADDR_UNDEF;
 use hdf5_metno_sys::h5d::*;
 use hdf5_metno_sys::h5p::*;
 use hdf5_metno_sys::h5s::{
-    H5S_seloper_t, H5Screate_simple, H5Sget_simple_extent_dims, H5Sselect_hyperslab,
+    H5S_UNLIMITED, H5S_seloper_t, H5Screate_simple, H5Sget_simple_extent_dims, H5Sselect_hyperslab,
 };
 use hdf5_metno_sys::h5t::{H5T_class_t, H5Tget_class, H5Tget_precision, H5Tget_size};
 
@@ -110,13 +110,29 @@ impl Handle {
         }
     }
 
-    pub fn extent(&self) -> Result<Vec<usize>> {
-        let (space, mut lens) = (self.space()?, [0; MOST_AXES]);
+    pub fn is_chunked(&self) -> Result<bool> {
+        Ok(self.properties()?.layout() == H5D_layout_t::H5D_CHUNKED)
+    }
+
+    /// Each axis's length, and the most that it can grow to.
+    fn lengths(&self) -> Result<impl Iterator<Item = (u64, u64)>> {
+        let (space, mut lens, mut most) = (self.space()?, [0; MOST_AXES], [0; MOST_AXES]);
         // SAFETY: there is room for the greatest rank.
         let rank = call("describe a variable", || unsafe {
-            H5Sget_simple_extent_dims(space.0, lens.as_mut_ptr(), null_mut())
+            H5Sget_simple_extent_dims(space.0, lens.as_mut_ptr(), most.as_mut_ptr())
         })?;
-        Ok(lens[..rank as usize].iter().map(|&len| len as usize).collect())
+        Ok(lens.into_iter().zip(most).take(rank as usize))
+    }
+
+    pub fn extent(&self) -> Result<Vec<usize>> {
+        Ok(self.lengths()?.map(|(len, _)| len as usize).collect())
+    }
+
+    /// An extensible array, the index for one unlimited axis, orders chunks with that axis first.
+    /// HDF5 reads by that order, but lists chunks as though no axis had moved.
+    fn is_listed_wrongly(&self) -> Result<bool> {
+        let unlimited: Vec<bool> = self.lengths()?.map(|(_, most)| most == H5S_UNLIMITED).collect();
+        Ok(unlimited.iter().filter(|&&is| is).count() == 1 && !unlimited[0])
     }
 
     pub fn set_extent(&self, shape: &[usize]) -> Result<()> {
@@ -151,9 +167,15 @@ impl Handle {
                     H5Pget_chunk_opts(properties.0.0, &raw mut options)
                 })?;
                 // The one option leaves edge chunks unfiltered, without marking them.
-                if options == 0 { Layout::Chunked(lister) } else { Layout::Library }
+                match lister {
+                    Lister::Library { .. } if self.is_listed_wrongly()? => {
+                        Layout::Library(Lister::Nobody)
+                    }
+                    _ if options != 0 => Layout::Library(lister),
+                    _ => Layout::Chunked(lister),
+                }
             }
-            _ => Layout::Library,
+            _ => Layout::Library(Lister::Nobody),
         };
         let stored = Stored {
             extent: self.extent()?,

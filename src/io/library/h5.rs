@@ -1,27 +1,31 @@
 //! HDF5's files, groups and links, for what libnetcdf cannot do.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::fs::File;
-use std::os::fd::BorrowedFd;
+use std::mem::MaybeUninit;
 use std::path::Path;
 use std::ptr::null_mut;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 use hdf5_metno_sys::h5::{H5_index_t, H5_iter_order_t};
-use hdf5_metno_sys::h5f::{
-    H5F_ACC_RDONLY, H5F_ACC_RDWR, H5F_scope_t, H5Fflush, H5Fget_vfd_handle, H5Fopen,
-};
+use hdf5_metno_sys::h5f::{H5F_ACC_RDONLY, H5F_ACC_RDWR, H5F_scope_t, H5Fflush, H5Fopen};
 use hdf5_metno_sys::h5i::{H5I_type_t, H5Idec_ref, H5Iget_type, hid_t};
 use hdf5_metno_sys::h5l::{H5L_info2_t, H5L_type_t, H5Lexists, H5Literate2, H5Lmove, H5Lvisit2};
-use hdf5_metno_sys::h5o::H5Oopen;
+use hdf5_metno_sys::h5o::{H5O_INFO_BASIC, H5O_info2_t, H5O_token_t, H5Oget_info3, H5Oopen};
 use hdf5_metno_sys::h5p::H5P_DEFAULT;
 
+use super::driver::check_writes;
 use super::{c_name, exclusive, failure, with_c_path};
+
+unsafe extern "C" {
+    fn H5VLnative_token_to_addr(object: hid_t, token: H5O_token_t, address: *mut u64) -> c_int;
+}
 
 /// Makes one call under the lock. A negative result is a failure.
 pub fn call<T: Copy + Into<i64>>(doing: &str, function: impl FnOnce() -> T) -> Result<T> {
     exclusive(|| {
-        Some(function())
+        let result = function();
+        check_writes()?;
+        Some(result)
             .filter(|&result| result.into() >= 0)
             .ok_or_else(|| failure(&format!("HDF5 failed to {doing}")))
     })
@@ -38,20 +42,10 @@ impl Drop for Handle {
     }
 }
 
-/// HDF5's lock on a file, given up on drop. Closing the file would not be enough: a program that
-/// another thread starts meanwhile inherits HDF5's descriptor, and the lock with it.
-pub struct FileLock(File);
-
-impl Drop for FileLock {
-    fn drop(&mut self) {
-        let _ = self.0.unlock();
-    }
-}
-
 /// Files and groups.
 impl Handle {
     /// Shares the library's state with libnetcdf, if that has the file open too.
-    pub fn file(path: &Path, write: bool) -> Result<(Self, FileLock)> {
+    pub fn file(path: &Path, write: bool) -> Result<Self> {
         let mode = if write { H5F_ACC_RDWR } else { H5F_ACC_RDONLY };
         // SAFETY: the name is terminated.
         let open = |path: &CString| {
@@ -59,16 +53,7 @@ impl Handle {
                 H5Fopen(path.as_ptr(), mode, H5P_DEFAULT)
             })
         };
-        let file = Self(with_c_path(path, open)?);
-        let mut descriptor: *mut c_void = null_mut();
-        // SAFETY: the default driver's handle is its descriptor, which is open while the file is.
-        let descriptor = unsafe {
-            call("find the file", || H5Fget_vfd_handle(file.0, H5P_DEFAULT, &raw mut descriptor))?;
-            BorrowedFd::borrow_raw(*descriptor.cast::<c_int>())
-        };
-        rustix::io::fcntl_setfd(descriptor, rustix::io::FdFlags::CLOEXEC)?;
-        let lock = FileLock(descriptor.try_clone_to_owned()?.into());
-        Ok((file, lock))
+        with_c_path(path, open).map(Self)
     }
 
     pub fn member(&self, path: &str) -> Result<Self> {
@@ -76,6 +61,32 @@ impl Handle {
         // SAFETY: the name is terminated.
         call("open a variable or group", || unsafe { H5Oopen(self.0, name.as_ptr(), H5P_DEFAULT) })
             .map(Self)
+    }
+
+    fn identity(&self) -> Result<H5O_info2_t> {
+        let mut info = MaybeUninit::zeroed();
+        // SAFETY: zeros are a valid description, and the call fills in its basic fields.
+        unsafe {
+            call("describe a variable", || {
+                H5Oget_info3(self.0, info.as_mut_ptr(), H5O_INFO_BASIC)
+            })?;
+            Ok(info.assume_init())
+        }
+    }
+
+    /// Whether this member is in `file` itself, and not behind an external link.
+    pub fn is_in(&self, file: &Self) -> Result<bool> {
+        Ok(self.identity()?.fileno == file.identity()?.fileno)
+    }
+
+    /// Where this member's header is in its file.
+    pub fn address(&self) -> Result<u64> {
+        let (token, mut address) = (self.identity()?.token, 0);
+        // SAFETY: the call fills in one number.
+        call("describe a variable", || unsafe {
+            H5VLnative_token_to_addr(self.0, token, &raw mut address)
+        })?;
+        Ok(address)
     }
 
     pub fn has(&self, path: &str) -> Result<bool> {
@@ -111,9 +122,8 @@ impl Handle {
         Ok(links.into_iter().map(|(name, _)| name).collect())
     }
 
-    /// Refuses a file that would have the library read other files.
-    pub fn ensure_self_contained(&self) -> Result<()> {
-        const OUTSIDE: &str = "which could lead outside the directories that this job may read";
+    /// In words, a member that would have the library open other files.
+    pub fn outside_part(&self) -> Result<Option<String>> {
         let mut links = Links::new();
         let (index, order) = (H5_index_t::H5_INDEX_NAME, H5_iter_order_t::H5_ITER_NATIVE);
         // SAFETY: the callback gets the list that it expects.
@@ -122,16 +132,18 @@ impl Handle {
         })?;
         let inside = [H5L_type_t::H5L_TYPE_HARD as c_int, H5L_type_t::H5L_TYPE_SOFT as c_int];
         if let Some((name, _)) = links.iter().find(|(_, kind)| !inside.contains(kind)) {
-            bail!("{name} is an HDF5 external link, {OUTSIDE}");
+            return Ok(Some(format!("{name} is an HDF5 external link")));
         }
         for (name, _) in links.iter().filter(|(_, kind)| *kind == inside[0]) {
             let member = self.member(name)?;
             // SAFETY: no pointers are passed.
-            if exclusive(|| unsafe { H5Iget_type(member.0) }) == H5I_type_t::H5I_DATASET {
-                ensure!(!member.is_elsewhere()?, "{name} keeps its data in other files, {OUTSIDE}");
+            if exclusive(|| unsafe { H5Iget_type(member.0) }) == H5I_type_t::H5I_DATASET
+                && member.is_elsewhere()?
+            {
+                return Ok(Some(format!("{name} keeps its data in other files")));
             }
         }
-        Ok(())
+        Ok(None)
     }
 }
 

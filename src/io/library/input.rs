@@ -3,18 +3,19 @@
 use std::collections::VecDeque;
 use std::ffi::CString;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::exclusive;
-use super::h5::{FileLock, Handle};
+use super::h5::Handle;
 use super::header::Ids;
 use super::nc::NcFile;
 use crate::dataset::{
     Attributes, Cut, DataType, Effort, Field, Header, Region, Values, VarId, Work,
 };
-use crate::io::chunk::ChunkRecord;
+use crate::io::chunk::{ChunkRecord, Index, Lister};
+use crate::io::fill::{fill_value, held};
 use crate::io::locked;
 use crate::io::source::Source;
 
@@ -28,7 +29,7 @@ pub enum Input {
 
 struct Open {
     /// Declared first so as to close first.
-    hdf5: Option<(Handle, FileLock)>,
+    hdf5: Option<Handle>,
     file: NcFile,
     header: Header,
     ids: Ids,
@@ -36,11 +37,6 @@ struct Open {
 
 /// Least recently used first. Only touched inside the libraries' lock.
 static OPEN: Mutex<VecDeque<(Weak<Input>, Arc<Open>)>> = Mutex::new(VecDeque::new());
-
-/// Closes every input, as HDF5 will not open a file for writing that it has open for reading.
-pub fn close_inputs() {
-    exclusive(|| locked(&OPEN).clear());
-}
 
 impl Input {
     fn with<T>(self: &Arc<Self>, work: impl FnOnce(&Open) -> Result<T>) -> Result<T> {
@@ -87,7 +83,7 @@ impl Input {
 
     /// Runs `work` on the file as HDF5 sees it.
     pub fn with_hdf5<T>(self: &Arc<Self>, work: impl FnOnce(&Handle) -> Result<T>) -> Result<T> {
-        self.with(|open| work(&open.hdf5.as_ref().context("it is not an HDF5 file")?.0))
+        self.with(|open| work(open.hdf5.as_ref().context("it is not an HDF5 file")?))
     }
 
     fn name(&self) -> &PathBuf {
@@ -100,7 +96,7 @@ impl Input {
 
 impl Drop for Input {
     fn drop(&mut self) {
-        // An open file keeps HDF5's lock on it, which would stop other programs from editing it.
+        // HDF5 would give a later opening of the file what it remembers of this one.
         let is_dead = |(input, _): &(Weak<Self>, _)| input.strong_count() == 0;
         if locked(&OPEN).iter().any(is_dead) {
             exclusive(|| locked(&OPEN).retain(|entry| !is_dead(entry)));
@@ -132,10 +128,22 @@ pub struct LibraryField {
     ty: DataType,
     shape: Vec<usize>,
     chunks: Option<Vec<usize>>,
+    /// What the file holds, which may be less than `shape` along unlimited dimensions.
+    extent: Vec<usize>,
+    fill: Values,
+    /// The library would take a damaged index of chunks for gaps, so it is checked, once.
+    lister: Lister,
+    damage: OnceLock<Option<String>>,
 }
 
 impl LibraryField {
-    pub fn new(input: &Arc<Input>, header: &Header, var: VarId) -> Self {
+    pub fn new(
+        input: &Arc<Input>,
+        header: &Header,
+        var: VarId,
+        extent: Vec<usize>,
+        lister: Lister,
+    ) -> Self {
         let variable = &header.variables[var];
         Self {
             input: input.clone(),
@@ -144,7 +152,44 @@ impl LibraryField {
             ty: variable.ty,
             shape: header.shape(var),
             chunks: variable.storage.chunks.clone(),
+            extent,
+            fill: fill_value(variable),
+            lister,
+            damage: OnceLock::new(),
         }
+    }
+
+    fn check_index(&self) -> Result<()> {
+        let (Input::File(source), Some(sides)) = (&*self.input, &self.chunks) else {
+            return Ok(());
+        };
+        let damage = || Index::read_any(&self.lister, source, sides, &self.extent).err();
+        let damage = self.damage.get_or_init(|| damage().map(|error| format!("{error:#}")));
+        damage.as_ref().map_or(Ok(()), |cause| Err(anyhow!("{cause}")))
+    }
+
+    fn read_held(&self, region: &Region) -> Result<Values> {
+        self.input.with(|open| {
+            let same = open.header.variables.get(self.var).is_some_and(|variable| {
+                variable.ty == self.ty && open.header.label(self.var) == self.label
+            });
+            ensure!(same, "the file changed while it was being read");
+            open.ids.variables[self.var].read(&open.ids, region)
+        })
+    }
+
+    /// libnetcdf puts the fill for what lies beyond the extent last, wherever it belongs.
+    fn read_filled(&self, region: &Region) -> Result<Values> {
+        self.check_index()?;
+        let held = held(region, &self.extent);
+        if held.elements() == region.elements() {
+            return self.read_held(region);
+        }
+        let mut values = self.fill.repeated(region.elements());
+        if held.elements() > 0 {
+            values.paste(&region.shape(), &Region::whole(&held.shape()), self.read_held(&held)?);
+        }
+        Ok(values)
     }
 }
 
@@ -158,14 +203,7 @@ impl Field for LibraryField {
     }
 
     fn read(&self, region: &Region) -> Result<Values> {
-        let values = self.input.with(|open| {
-            let same = open.header.variables.get(self.var).is_some_and(|variable| {
-                variable.ty == self.ty && open.header.label(self.var) == self.label
-            });
-            ensure!(same, "the file changed while it was being read");
-            open.ids.variables[self.var].read(&open.ids, region)
-        });
-        values.with_context(|| {
+        self.read_filled(region).with_context(|| {
             format!("cannot read variable {} of {}", self.label, self.input.name().display())
         })
     }

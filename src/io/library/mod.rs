@@ -2,6 +2,7 @@
 
 mod dataset;
 mod define;
+mod driver;
 mod h5;
 mod header;
 mod input;
@@ -11,7 +12,7 @@ mod scale;
 mod zstd;
 
 use std::cell::Cell;
-use std::ffi::CString;
+use std::ffi::{CString, c_int, c_uint};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -21,10 +22,25 @@ use anyhow::{Context, Result, anyhow};
 use hdf5_metno_sys::h5e::{H5E_DEFAULT, H5Eset_auto2};
 
 pub use define::{amend_header, define_header};
-pub use h5::{FileLock, Handle};
+pub use driver::divert_writes;
+pub use h5::Handle;
 pub use header::Ids;
-pub use input::{Input, LibraryField, close_inputs, for_each_chunk};
+pub use input::{Input, LibraryField, for_each_chunk};
 pub use nc::NcFile;
+
+unsafe extern "C" {
+    /// The bindings declare this with a pointer, but HDF5 takes the mask itself.
+    fn H5PLset_loading_state(kinds: c_uint) -> c_int;
+}
+
+thread_local! {
+    static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether HDF5 was called by ncops, and not by another user of it in this process.
+fn is_inside() -> bool {
+    IS_INSIDE.get()
+}
 
 /// Runs `work` alone inside the libraries, starting them on first use. Calls may nest.
 pub fn exclusive<T>(work: impl FnOnce() -> T) -> T {
@@ -40,14 +56,18 @@ pub fn exclusive<T>(work: impl FnOnce() -> T) -> T {
         hdf5_metno_sys::h5::H5dont_atexit();
         netcdf_sys::nc_initialize();
         // A plugin would bring in a second copy of HDF5.
-        hdf5_metno_sys::h5pl::H5PLset_loading_state(std::ptr::null_mut());
+        H5PLset_loading_state(0);
         zstd::register();
+        driver::install();
     });
     if !IS_QUIET.replace(true) {
         // SAFETY: the lock is held, and no printer means that no pointer is kept.
         unsafe { H5Eset_auto2(H5E_DEFAULT, None, std::ptr::null_mut()) };
     }
-    work()
+    let was_inside = IS_INSIDE.replace(true);
+    let result = work();
+    IS_INSIDE.set(was_inside);
+    result
 }
 
 /// The error for a failed call. Both libraries bury the system's reason, so that comes first.

@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use netcdf_sys::*;
 
+use super::driver::check_writes;
 use super::header::Ids;
 use super::items::{Image, decode, memory_size};
 use super::{c_name, exclusive, failure, with_c_path};
@@ -18,7 +19,7 @@ unsafe extern "C" {
 
 /// Makes one call under the lock, and turns its status into an error.
 pub fn call(function: impl FnOnce() -> c_int) -> Result<()> {
-    exclusive(|| match function() {
+    exclusive(|| match (function(), check_writes()?).0 {
         NC_NOERR => Ok(()),
         // SAFETY: `nc_strerror` returns a static, terminated string for any status.
         status => Err(failure(&unsafe { CStr::from_ptr(nc_strerror(status)) }.to_string_lossy())),

@@ -1,24 +1,27 @@
 //! Changes an existing netCDF-4 file: in place, on a copy, or by writing it anew.
 //!
-//! HDF5 cannot take a change back. So new data waits in a spool, and the file itself is opened
-//! only at the end, with interrupts held off.
+//! A copy is whole at every instant for every reader, so it is preferred wherever it is cheap.
 
 use std::fs::File;
-use std::path::Path;
+use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
-use super::output::{begin, delivery, header_bytes, set_fill_modes, start};
+use super::output::{begin, set_fill_modes, start};
 use super::rename::{rename, scales};
-use super::spool::{Pieces, Spool};
 use crate::dataset::{Dimension, Header, VarId};
-use crate::io::encoder::Encoder;
-use crate::io::library::{NcFile, amend_header, close_inputs};
+use crate::io::durable::confirm;
+use crate::io::hdf5::Image;
+use crate::io::in_place::{Home, InPlace};
+use crate::io::library::{Handle, NcFile, amend_header, divert_writes};
 use crate::io::source::Source;
-use crate::io::staged::{Place, Staged, directory_of, ensure_room};
+use crate::io::staged::{Place, Staged, directory_of, ensure_room, ensure_writable};
 use crate::io::writer::{Amendment, Writer};
-use crate::io::{Dataset, Hold, input};
+use crate::io::{Dataset, input};
+
+/// Copying a larger file for each edit would make a loop of appends quadratic.
+const MAX_COPIED_BYTES: u64 = 8 << 20;
 
 pub fn amend(
     source: &Arc<Source>,
@@ -32,42 +35,67 @@ pub fn amend(
     if !can_edit(&amendment) {
         return rewrite(&old, &amendment, place, written);
     }
+    if old.by_library
+        && let Some(part) = Handle::file(source.path(), false)?.outside_part()?
+    {
+        bail!("{part}, which an edit could change too; make one file of them with ncks first");
+    }
     let (old, mut new) = (old.header.clone(), header.clone());
     for (before, after) in old.variables.iter().zip(&mut new.variables) {
         after.storage = before.storage.clone();
     }
     set_fill_modes(&mut new, written, old.variables.len());
-    if on_copy {
-        let (staged, mut copy) = place.stage()?;
-        ensure_room(&copy, source.len())?;
-        std::io::copy(&mut File::open(source.path())?, &mut copy)?;
-        let path = staged.path().to_owned();
-        return edit(&path, &old, &new, written, Some(staged));
-    }
-
-    let encoder =
-        Encoder::new(&new, (0..new.variables.len()).map(|var| delivery(&new, var)).collect());
-    let (source, written) = (source.clone(), written.to_vec());
-    let directory = directory_of(source.path()).to_owned();
-    let apply = move |pieces: Pieces, bytes: u64| {
-        close_inputs();
-        source.ensure_unmoved()?;
-        source.ensure_unused()?;
-        // A disk that fills in mid-edit would ruin the file, so the guess is generous.
-        ensure_room(&*source.file()?, bytes + bytes / 16 + 2 * header_bytes(&new) as u64)?;
-        let _hold = Hold::new();
-        let writer = edit(source.path(), &old, &new, &written, None)?;
-        for piece in pieces {
-            writer.store(piece?)?;
-        }
-        writer.commit()
+    let home = if on_copy || prefers_copy(source)? {
+        Home::Staged(copy(source, place)?)
+    } else if let Some(clone) = clone(source, place)? {
+        Home::Staged(clone)
+    } else {
+        let end = Image::find(source)?.and_then(|image| image.end().ok());
+        let edit = InPlace::begin(source, end.unwrap_or(source.len()))?;
+        divert_writes(&edit.overlay)?;
+        Home::InPlace(edit)
     };
-    Ok(Writer::new(encoder, None, Box::new(Spool::new(&directory, Box::new(apply)))))
+    let path = home.path().to_owned();
+    rename(&path, &old, &new)?;
+    let file = NcFile::open(&path, true)?;
+    let ids = amend_header(&file, &old, &new)?;
+    start(&path, file, ids, &new, written, old.variables.len(), Some(home))
 }
 
 pub fn fits_in_place(source: &Arc<Source>, header: &Header) -> Result<bool> {
     let old = input::open(source, None, false)?;
-    Ok(can_edit(&Amendment::new(&old.header, header, &vec![true; header.variables.len()])?))
+    let amendment = Amendment::new(&old.header, header, &vec![true; header.variables.len()])?;
+    Ok(can_edit(&amendment) && !prefers_copy(source)?)
+}
+
+/// A program that has the file open can go on reading the old one only if it is replaced.
+fn prefers_copy(source: &Source) -> Result<bool> {
+    Ok(source.len() <= MAX_COPIED_BYTES && is_replaceable(source)? || !source.is_unused()?)
+}
+
+/// Whether a new file can stand for this one: under all of its names, and with its owner.
+fn is_replaceable(source: &Source) -> Result<bool> {
+    let (old, user) = (source.file()?.metadata()?, rustix::process::geteuid());
+    Ok(old.nlink() == 1
+        && (user.is_root() || user.as_raw() == old.uid())
+        && ensure_writable(directory_of(&source.path().canonicalize()?)).is_ok())
+}
+
+fn copy(source: &Source, place: &Place) -> Result<Staged> {
+    let (staged, mut copy) = place.stage()?;
+    ensure_room(&copy, source.len())?;
+    std::io::copy(&mut File::open(source.path())?, &mut copy)?;
+    confirm(&copy)?;
+    Ok(staged)
+}
+
+/// A copy that shares the file's blocks, if the file system makes those.
+fn clone(source: &Source, place: &Place) -> Result<Option<Staged>> {
+    if !is_replaceable(source)? {
+        return Ok(None);
+    }
+    let (staged, clone) = place.stage()?;
+    Ok(rustix::fs::ioctl_ficlone(&clone, &*source.file()?).is_ok().then_some(staged))
 }
 
 /// Whether every dataset can keep its data and its group.
@@ -113,18 +141,5 @@ fn rewrite(
     copy.commit()?;
     let file = NcFile::open(&path, true)?;
     let ids = file.ids_for(header)?;
-    start(&path, file, ids, header, written, header.variables.len(), Some(staged))
-}
-
-fn edit(
-    path: &Path,
-    old: &Header,
-    new: &Header,
-    written: &[bool],
-    staged: Option<Staged>,
-) -> Result<Writer> {
-    rename(path, old, new)?;
-    let file = NcFile::open(path, true)?;
-    let ids = amend_header(&file, old, new)?;
-    start(path, file, ids, new, written, old.variables.len(), staged)
+    start(&path, file, ids, header, written, header.variables.len(), Some(Home::Staged(staged)))
 }

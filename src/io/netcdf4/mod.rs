@@ -5,7 +5,6 @@ mod names;
 mod open;
 mod output;
 mod rename;
-mod spool;
 
 pub use amend::{amend, fits_in_place};
 pub use names::{DIMENSION_ONLY, NOT_A_COORDINATE};

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::names::dataset_path;
 use crate::dataset::{ByteOrder, ChunkFormat, FieldRef, Header, InMemory, Values, VarId};
@@ -11,7 +11,7 @@ use crate::io::Dataset;
 use crate::io::chunk::{Chunked, Lazy, Lister, codec};
 use crate::io::contiguous::{Contiguous, Placement};
 use crate::io::fill::{box_within, fill_value};
-use crate::io::hdf5::{Image, Unfamiliar, scan};
+use crate::io::hdf5::{Image, Unfamiliar, chunk_tree, scan};
 use crate::io::library::{Handle, Input, LibraryField};
 use crate::io::source::Source;
 
@@ -39,8 +39,17 @@ pub enum Layout {
     Contiguous(Option<u64>),
     Compact(Vec<u8>),
     Chunked(Lister),
-    /// Only the library can read it.
-    Library,
+    /// Only the library can read it. Any chunks that are listed here are checked first.
+    Library(Lister),
+}
+
+impl Layout {
+    pub fn for_library(self) -> Self {
+        match self {
+            Self::Chunked(lister) | Self::Library(lister) => Self::Library(lister),
+            _ => Self::Library(Lister::Nobody),
+        }
+    }
 }
 
 pub fn open(
@@ -56,10 +65,13 @@ pub fn open(
         scanned => Some(scanned?),
     };
     let by_library = scanned.is_none();
-    if by_library && confined {
-        Handle::file(source.path(), false)?.0.ensure_self_contained()?;
+    if by_library
+        && confined
+        && let Some(part) = Handle::file(source.path(), false)?.outside_part()?
+    {
+        bail!("{part}, which could lead outside the directories that this job may read");
     }
-    let (header, stored) = scanned.map_or_else(|| describe(&input), Ok)?;
+    let (header, stored) = scanned.map_or_else(|| describe(&input, image), Ok)?;
     check_sizes(&header)?;
     let mut dataset = Dataset::assemble(&source.name, header, wanted, |header, var| {
         field(source, &input, header, var, &stored[var])
@@ -71,22 +83,31 @@ pub fn open(
 }
 
 /// What `scan` gives, from the libraries.
-fn describe(input: &Arc<Input>) -> Result<(Header, Vec<Stored>)> {
+fn describe(input: &Arc<Input>, image: &Image) -> Result<(Header, Vec<Stored>)> {
     let mut header = input.header()?;
     let variables = header.variables.len();
     let mut describe_one = |file: &Handle, var: VarId| {
         let dataset = dataset_path(file, &header, var)?;
-        let described = match header.variables[var].ty.size() {
-            Some(width) => file
-                .member(&dataset)?
-                .describe(width, Lister::Library { input: input.clone(), dataset })?,
+        let member = file.member(&dataset)?;
+        let is_here = member.is_in(file)?;
+        let tree = if is_here && member.is_chunked()? {
+            chunk_tree(image, member.address()?)?
+        } else {
+            None
+        };
+        let described = match header.variables[var].ty.size().filter(|_| is_here) {
+            Some(width) => {
+                let lister =
+                    tree.clone().unwrap_or(Lister::Library { input: input.clone(), dataset });
+                member.describe(width, lister)?
+            }
             None => None,
         };
         let Some((filters, stored)) = described else {
             return Ok(Stored {
-                extent: header.shape(var),
+                extent: member.extent()?,
                 unwritten: Unwritten::Undefined,
-                layout: Layout::Library,
+                layout: Layout::Library(tree.unwrap_or(Lister::Nobody)),
             });
         };
         header.variables[var].storage.filters = filters;
@@ -165,7 +186,14 @@ fn field(
         Layout::Compact(bytes) if stored.extent == shape => {
             return Ok(InMemory::field(&shape, Values::from_bytes(ty, order, bytes)));
         }
-        _ => return Ok(Arc::new(LibraryField::new(input, header, var))),
+        layout => {
+            let lister = match layout {
+                Layout::Chunked(lister) | Layout::Library(lister) => lister.clone(),
+                _ => Lister::Nobody,
+            };
+            let extent = stored.extent.clone();
+            return Ok(Arc::new(LibraryField::new(input, header, var, extent, lister)));
+        }
     };
     let beyond = fill_value(variable).into_order(order).bytes().to_vec();
     let unwritten = match &stored.unwritten {

@@ -11,9 +11,11 @@ use super::names::dataset_path;
 use crate::dataset::{Attributes, ByteOrder, Header, Region, Span, Values, VarId, Variable};
 use crate::io::chunk::{Assembler, chunk_count, overlaps};
 use crate::io::contiguous::Placement;
+use crate::io::durable::confirm;
 use crate::io::encoder::{ChunkEncoder, Delivery, Encoder};
-use crate::io::library::{FileLock, Handle, Ids, NcFile, define_header};
-use crate::io::staged::{Place, Staged, claim, directory_of};
+use crate::io::in_place::Home;
+use crate::io::library::{Handle, Ids, NcFile, define_header};
+use crate::io::staged::{Place, claim, scratch_directory};
 use crate::io::writer::{Store, Writer};
 
 /// Smaller contiguous variables go through HDF5 as quickly.
@@ -22,7 +24,7 @@ const LEAST_PLACED_BYTES: usize = 128 << 10;
 pub fn create(place: &Place, header: &Header, written: &[bool]) -> Result<Writer> {
     let (staged, empty) = place.stage()?;
     let path = staged.path().to_owned();
-    begin(&path, empty, header, written, Some(staged))
+    begin(&path, empty, header, written, Some(Home::Staged(staged)))
 }
 
 /// About what HDF5 takes for a header and its indices of chunks.
@@ -54,7 +56,7 @@ pub fn begin(
     empty: File,
     header: &Header,
     written: &[bool],
-    staged: Option<Staged>,
+    home: Option<Home>,
 ) -> Result<Writer> {
     let file = NcFile::create(path, header.format)?;
     // ext4 flushes a file that was truncated when it is next closed. Now that costs nothing.
@@ -62,7 +64,7 @@ pub fn begin(
     let mut header = header.clone();
     set_fill_modes(&mut header, written, 0);
     let ids = define_header(&file, &header)?;
-    start(path, file, ids, &header, written, 0, staged)
+    start(path, file, ids, &header, written, 0, home)
 }
 
 /// Decides which variables from `first_new` on HDF5 fills before they are written.
@@ -94,15 +96,15 @@ pub fn start(
     header: &Header,
     written: &[bool],
     first_new: VarId,
-    staged: Option<Staged>,
+    home: Option<Home>,
 ) -> Result<Writer> {
     let raw = Arc::new(File::options().read(true).write(true).open(path)?);
-    let (hdf5, lock) = Handle::file(path, true)?;
+    let hdf5 = Handle::file(path, true)?;
     let mut store = Netcdf4Store {
-        open: ManuallyDrop::new(Open { variables: Vec::new(), hdf5, file, lock }),
+        open: ManuallyDrop::new(Open { variables: Vec::new(), hdf5, file }),
         ids,
-        assembler: Assembler::new(directory_of(path).to_owned()),
-        staged,
+        assembler: Assembler::new(scratch_directory(path)),
+        home,
         raw: raw.clone(),
     };
     let mut deliveries = Vec::new();
@@ -154,18 +156,13 @@ fn prepare(
         let last = shape.iter().map(|&len| Span::new(len - 1, 1)).collect();
         dataset.write(&last, &vec![0; variable.ty.nominal_size()])?;
         let offset = dataset.offset().context("HDF5 gave it no place in the file")?;
-        claim(
-            &store.raw,
-            offset,
-            (shape.iter().product::<usize>() * variable.ty.nominal_size()) as u64,
-        )?;
-        delivery = Delivery::Placed(Placement {
-            ty: variable.ty,
-            order,
-            shape,
-            offset: offset as usize,
-            record_bytes: None,
-        });
+        // Room that an edit in place has freed still belongs to the old file.
+        if offset >= store.home.as_ref().map_or(0, Home::first_free) {
+            let bytes = shape.iter().product::<usize>() * variable.ty.nominal_size();
+            claim(&store.raw, offset, bytes as u64)?;
+            let (ty, offset) = (variable.ty, offset as usize);
+            delivery = Delivery::Placed(Placement { ty, order, shape, offset, record_bytes: None });
+        }
     }
     let assembled = ChunkEncoder::new(header, var).filter(|_| is_new);
     Ok((Some(Slot { dataset, order, assembled }), delivery))
@@ -182,7 +179,6 @@ struct Open {
     variables: Vec<Option<Slot>>,
     hdf5: Handle,
     file: NcFile,
-    lock: FileLock,
 }
 
 struct Netcdf4Store {
@@ -190,7 +186,7 @@ struct Netcdf4Store {
     open: ManuallyDrop<Open>,
     ids: Ids,
     assembler: Assembler,
-    staged: Option<Staged>,
+    home: Option<Home>,
     raw: Arc<File>,
 }
 
@@ -247,11 +243,11 @@ impl Store for Netcdf4Store {
             }
         }
         self.open.hdf5.flush()?;
-        let Self { open, staged, .. } = *self;
-        let Open { variables, hdf5, file, lock } = ManuallyDrop::into_inner(open);
+        let Self { open, home, raw, .. } = *self;
+        let Open { variables, hdf5, file } = ManuallyDrop::into_inner(open);
         drop((variables, hdf5));
         file.close()?;
-        drop(lock);
-        staged.map_or(Ok(()), Staged::commit)
+        confirm(&raw)?;
+        home.map_or(Ok(()), Home::commit)
     }
 }

@@ -36,10 +36,9 @@ pub fn rename(path: &Path, old: &Header, new: &Header) -> Result<()> {
     }
     let mut numbers = Vec::new();
     if scales.iter().any(|(was, is)| was != is) {
-        let _lock = Handle::file(path, false)?;
         numbers = NcFile::open(path, false)?.header()?.1.dimensions;
     }
-    let (file, _lock) = Handle::file(path, true)?;
+    let file = Handle::file(path, true)?;
     let datasets = (0..old.variables.len())
         .map(|var| dataset_path(&file, old, var))
         .collect::<Result<Vec<_>>>()?;
