@@ -44,7 +44,8 @@ need_mpi() {
 # The programs that the tests and benchmarks compare with, and the Python linters, from conda-forge.
 need_peers() {
     export NCOPS_PEERS=${NCOPS_PEERS:-$TOOLS/peers}
-    local packages=(nco=5.3.6 cdo python=3.12 numpy scipy netcdf4 cftime xarray dask flox matplotlib-base ruff mypy)
+    local packages=(nco=5.3.6 cdo python=3.12 numpy scipy netcdf4 cftime xarray dask flox matplotlib-base ruff mypy
+        pynco h5py zarr)
     [[ $NCOPS_PEERS == "$TOOLS/peers" ]] || return 0
     [[ $(cat "$TOOLS/peers.list" 2> /dev/null) == "${packages[*]}" ]] && return
     if ! command -v micromamba > /dev/null; then
