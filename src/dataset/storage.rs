@@ -13,6 +13,8 @@ pub struct Storage {
     /// `None` is the writing machine's.
     pub order: Option<ByteOrder>,
     pub no_fill: bool,
+    /// Whether any packing is by the HDF convention. No format records that; `--hdf_upk` says so.
+    pub hdf_packing: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

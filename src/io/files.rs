@@ -27,6 +27,8 @@ pub struct Files {
     confinement: Option<Arc<Confinement>>,
     routes: Arc<HashMap<PathBuf, Route>>,
     state: Arc<Mutex<State>>,
+    /// Whether what is opened is taken to be packed by the HDF convention.
+    pub hdf_packing: bool,
 }
 
 #[derive(Default)]
@@ -68,6 +70,7 @@ impl Default for Files {
             directory: PathBuf::new(),
             confinement: None,
             routes: Arc::default(),
+            hdf_packing: false,
             state: Arc::default(),
         }
     }
@@ -90,6 +93,7 @@ impl Files {
             directory: self.directory.join(directory),
             confinement: self.confinement.clone(),
             routes: Arc::new(routes),
+            hdf_packing: false,
             state: Arc::default(),
         }
     }
@@ -205,7 +209,7 @@ impl Files {
     fn open_some(&self, path: &Path, wanted: Option<&HashSet<String>>) -> Result<Dataset> {
         if let Content::Memory(mut dataset) = self.content(path) {
             dataset.path = path.to_owned();
-            return Ok(dataset);
+            return Ok(dataset.packed(self.hdf_packing));
         }
         let open = || {
             let real = self.readable(path)?;
@@ -242,7 +246,7 @@ impl Files {
                 variables,
                 chunks,
             });
-            anyhow::Ok(dataset)
+            anyhow::Ok(dataset.packed(self.hdf_packing))
         };
         open().with_context(|| format!("cannot read {}", path.display()))
     }

@@ -52,6 +52,15 @@ impl Dataset {
         self.fields[var].as_ref().cloned().map_err(failure)
     }
 
+    /// The same with every packing taken to be by the HDF convention, or by netCDF's.
+    pub(super) fn packed(mut self, hdf: bool) -> Self {
+        if self.header.variables.iter().any(|variable| variable.storage.hdf_packing != hdf) {
+            let variables = &mut Arc::make_mut(&mut self.header).variables;
+            variables.iter_mut().for_each(|variable| variable.storage.hdf_packing = hdf);
+        }
+        self
+    }
+
     /// What the values take, or would take, in memory.
     pub fn memory_bytes(&self) -> usize {
         data_bytes(&self.header)

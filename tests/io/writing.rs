@@ -24,6 +24,7 @@ fn random_storage(rng: &mut Rng, shape: &[usize]) -> Storage {
             .collect(),
         order: rng.bool().then_some(ByteOrder::Big),
         no_fill: rng.bool(),
+        hdf_packing: false,
     }
 }
 

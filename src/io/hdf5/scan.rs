@@ -180,6 +180,7 @@ impl Scanner<'_> {
             filters: filters.unwrap_or_default(),
             order: Some(order).filter(|&order| order != ByteOrder::NATIVE && width > 1),
             no_fill: !matches!(unwritten, Unwritten::Value(_)),
+            hdf_packing: false,
         };
         let layout = if ty.size().is_some() { layout } else { Layout::Library };
         Ok((ty, storage, Stored { extent, unwritten, layout }))

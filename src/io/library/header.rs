@@ -310,5 +310,6 @@ fn storage(Owner { group, var }: Owner, ty: DataType, rank: usize) -> Result<Sto
         filters,
         order,
         no_fill: no_fill != 0,
+        hdf_packing: false,
     })
 }
