@@ -158,6 +158,7 @@ impl<'a> Draft<'a> {
     /// and makes the jobs.
     pub fn finish(mut self) -> Result<Output> {
         let path = self.request.writable_output(self.context)?;
+        self.request.remarks.iter().for_each(|remark| self.context.notices.warn(remark));
         let appends = self.request.appends(self.context);
         let existing = appends.then(|| self.context.files.open(path)).transpose()?;
         let base = match &existing {
@@ -233,6 +234,10 @@ impl<'a> Draft<'a> {
             Some(parent) => format!("{}{}/", self.group_path(parent), self.groups[group].name),
             None => "/".to_owned(),
         }
+    }
+
+    pub(super) fn dimension_path(&self, dim: DimId) -> String {
+        self.group_path(self.dimensions[dim].group) + &self.dimensions[dim].name
     }
 
     fn path_of(&self, variable: &Variable) -> String {

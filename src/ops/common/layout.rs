@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::append::overlay;
 use super::chunking::Extent;
 use super::convert::{Retyping, held_type, hold_attributes};
-use super::{Chunking, Draft, StorageOptions, append};
+use super::{Chunking, Draft, append};
 use crate::dataset::{
     DataType, DimId, Dimension, Format, Group, GroupId, Header, Storage, UserType, VarId, Variable,
 };
@@ -180,6 +180,9 @@ impl Layout {
         id: VarId,
         groups: &BTreeMap<GroupId, GroupId>,
     ) -> Result<()> {
+        let chunking = &draft.request.storage.chunking;
+        let given: Vec<_> =
+            variable.dims.iter().map(|&dim| chunking.given(&draft.dimension_path(dim))).collect();
         variable.group = groups[&variable.group];
         for dim in &mut variable.dims {
             *dim = self.place_dimension(draft, *dim, variable.group, groups)?;
@@ -210,11 +213,8 @@ impl Layout {
             );
         }
         self.header.variables.push(variable);
-        self.header.variables[id].storage = if format.is_hdf5() {
-            self.storage(&draft.request.storage, id)
-        } else {
-            Storage::default()
-        };
+        self.header.variables[id].storage =
+            if format.is_hdf5() { self.storage(draft, id, given) } else { Storage::default() };
         Ok(())
     }
 
@@ -290,8 +290,9 @@ impl Layout {
         Ok(dimensions.len() - 1)
     }
 
-    fn storage(&self, options: &StorageOptions, id: VarId) -> Storage {
-        let variable = &self.header.variables[id];
+    /// `given` are the sizes that `--cnk_dmn` gives the variable's axes.
+    fn storage(&self, draft: &Draft, id: VarId, given: Vec<Option<usize>>) -> Storage {
+        let (options, variable) = (&draft.request.storage, &self.header.variables[id]);
         let mut storage = variable.storage.clone();
         if let Some(compression) = &options.compression {
             storage.filters = compression.filters();
@@ -299,12 +300,17 @@ impl Layout {
         if variable.dims.is_empty() || variable.ty.size().is_none() {
             storage.filters.clear();
         }
-        let extent = |(&dim, default): (&DimId, usize)| {
-            let Dimension { name, len, unlimited, .. } = &self.header.dimensions[dim];
-            Extent { name, length: *len, is_record: *unlimited, default }
+        let extent = |((&dim, default), given): ((&DimId, usize), _)| {
+            let Dimension { len, unlimited, .. } = &self.header.dimensions[dim];
+            Extent { given, length: *len, is_record: *unlimited, default }
         };
-        let extents: Vec<Extent> =
-            variable.dims.iter().zip(io::default_chunks(&self.header, id)).map(extent).collect();
+        let extents: Vec<Extent> = variable
+            .dims
+            .iter()
+            .zip(io::default_chunks(&self.header, id))
+            .zip(given)
+            .map(extent)
+            .collect();
         let existing =
             variable.storage.chunks.as_deref().filter(|chunks| chunks.len() == extents.len());
         storage.chunks = options.chunking.shape(
@@ -312,6 +318,7 @@ impl Layout {
             variable.ty.nominal_size(),
             existing,
             !storage.filters.is_empty(),
+            draft.input.header().format.is_hdf5(),
         );
         storage
     }
@@ -326,11 +333,9 @@ fn warn_of_unused_storage(draft: &Draft, format: Format) {
         notices.warn("only netCDF-4 files are chunked and compressed; give -4 or -7");
     }
     for (name, _) in &options.chunking.sizes {
-        if !draft
-            .dimensions
-            .iter()
-            .any(|dimension| name.rsplit('/').next() == Some(&dimension.name))
-        {
+        let is_named =
+            |dim: DimId| draft.dimensions[dim].name == *name || draft.dimension_path(dim) == *name;
+        if !(0..draft.dimensions.len()).any(is_named) {
             notices.warn(format!("--cnk_dmn: there is no dimension {name}"));
         }
     }

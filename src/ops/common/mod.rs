@@ -34,7 +34,7 @@ mod selection;
 
 pub use auxiliary::GeoBox;
 pub use axis::{Axis, Coordinate};
-pub use chunking::Chunking;
+pub use chunking::{Chunking, Map as ChunkMap};
 pub use compression::Compression;
 pub use draft::{Draft, Placement, Slot};
 pub use extraction::Extraction;
