@@ -10,11 +10,10 @@ use anyhow::{Result, ensure};
 
 use super::flags::running;
 use super::invocation::parse_as;
-use super::{Command, Console, Invocation, Kind, Terminal, grammar, report};
+use super::{Answer, Command, Console, Invocation, Kind, Terminal, grammar, report};
 use crate::cost::{self, Prediction, Profile, Setting, Usage};
 use crate::exec::{Launch, Progress, Runner, Team, agreed};
 use crate::io::Files;
-use crate::ops::common::Existing;
 use crate::ops::{Context, Operator};
 use crate::plan::Plan;
 
@@ -97,10 +96,8 @@ impl Console for Leader<'_> {
         self.0.share(|| Terminal.file_list())
     }
 
-    fn ask_about(&mut self, output: &Path) -> Result<Existing> {
-        let answers = [Existing::Refuse, Existing::Overwrite, Existing::Append];
-        let place = |answer| answers.iter().position(|known| *known == answer).unwrap_or(0);
-        Ok(answers[self.0.share(|| Terminal.ask_about(output).map(place))?])
+    fn ask_about(&mut self, output: &Path) -> Result<Option<Answer>> {
+        self.0.share(|| Terminal.ask_about(output))
     }
 }
 
@@ -114,7 +111,11 @@ fn invoke(
         Invocation::Text(text) if team.is_none_or(Team::leads) => {
             std::io::stdout().write_all(text.as_bytes())?
         }
-        Invocation::Text(_) => {}
+        Invocation::Message { stderr, stdout } if team.is_none_or(Team::leads) => {
+            std::io::stderr().write_all(stderr.as_bytes())?;
+            std::io::stdout().write_all(stdout.as_bytes())?
+        }
+        Invocation::Text(_) | Invocation::Message { .. } => {}
         Invocation::Tool { run, args } => return run(&args),
         Invocation::Operator { operator, options, .. } => {
             operate(name, &*operator, &options, team, start)?
