@@ -74,6 +74,11 @@ pub enum Parsed {
     Operator(Command),
     /// Help or a version.
     Text(String),
+    /// The same, with a part for standard error.
+    Message {
+        stderr: String,
+        stdout: String,
+    },
     /// The command asks about its own cost, so it needs a process to itself.
     Alone,
 }

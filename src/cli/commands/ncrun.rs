@@ -259,6 +259,7 @@ impl Parser for Operators {
         let arguments: Vec<OsString> = words[1..].iter().map(OsString::from).collect();
         Ok(match cli::parse(name, &arguments, &mut Scripted { input, as_stored })? {
             Invocation::Text(text) => Parsed::Text(text),
+            Invocation::Message { stderr, stdout } => Parsed::Message { stderr, stdout },
             Invocation::Operator { operator, options, existing }
                 if options.dry_run.is_none() && !options.cost =>
             {

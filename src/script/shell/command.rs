@@ -164,6 +164,11 @@ impl Shell<'_> {
             Ok(input.insert(text).clone())
         });
         let command = match parsed {
+            Ok(Parsed::Message { stderr, stdout }) => {
+                self.schedule.print(self.line, &self.streams.error, stderr.as_bytes())?;
+                self.schedule.print(self.line, &self.streams.output, stdout.as_bytes())?;
+                return Ok(Status::SUCCESS);
+            }
             Ok(Parsed::Text(text)) => {
                 self.schedule.print(self.line, &self.streams.output, text.as_bytes())?;
                 return Ok(Status::SUCCESS);
