@@ -7,6 +7,7 @@ mod fill;
 mod names;
 mod owner;
 mod spec;
+mod summary;
 
 use std::path::PathBuf;
 
@@ -20,6 +21,7 @@ use crate::plan::{Output, Plan};
 pub use attributes::AttributeEdits;
 pub use names::{Rename, Renames};
 pub use spec::AttributeEdit;
+pub use summary::Summarised;
 
 pub struct Edit {
     /// Without an output, the input is edited.
