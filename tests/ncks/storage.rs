@@ -159,3 +159,45 @@ fn mistakes_are_named() {
     dir.refuses("ncks --ppc tas=0 in.nc out.nc", &["significant digits"]);
     assert!(dir.ok("ncks -L 1 in.nc out.nc").stderr.contains("-4"));
 }
+
+#[track_caller]
+fn assert_nco_s_layout(dir: &Dir, command: &str) {
+    assert_eq!(dir.ok(&format!("{command} -O ours.nc")).stderr, "", "{command}");
+    dir.peer(&format!("{command} -O theirs.nc"));
+    assert_eq!(layout(dir, "ours.nc"), layout(dir, "theirs.nc"), "{command}");
+}
+
+#[test]
+fn fixing_and_stacking_records_give_nco_s_chunks() {
+    let series = "double ends(time,lev); float series(time); float d(time,lev,lat,lon);
+        float place(lat,lon); a:coordinates=\"place\";";
+    let chunked = format!("{series} a:_ChunkSizes=2,8,16; b:_ChunkSizes=4,4; small:_ChunkSizes=2;");
+    for dir in [gridded("nc3", series), gridded("nc4", series), gridded("nc4", &chunked)] {
+        for command in [
+            "ncks -4 --fix_rec_dmn time in.nc",
+            "ncks -7 -L 1 --fix_rec_dmn all in.nc",
+            "ncks -4 --fix_rec_dmn time -d lat,0,4 in.nc",
+            "ncecat -4 in.nc in.nc",
+            "ncecat -4 -L 1 in.nc in.nc in.nc",
+        ] {
+            assert_nco_s_layout(&dir, command);
+        }
+    }
+}
+
+#[test]
+fn a_chunk_size_may_be_for_the_dimension_at_one_path() {
+    let dir = Dir::new();
+    dir.ncgen(
+        "in.nc",
+        "nc4",
+        "dimensions: y=40; x=64; variables: float a(y,x); a:_ChunkSizes=20,32;
+         group: g { dimensions: y=50; z=60; variables: float b(y,x); b:_ChunkSizes=25,16; float c(z,x); }",
+    );
+    for flags in ["/y,7", "/g/y,7", "/g/y,7 -G top", "y,9 --cnk_dmn /g/y,7", "y,9 --cnk_dmn y,7"] {
+        assert_nco_s_layout(&dir, &format!("ncks --cnk_dmn {flags} in.nc"));
+    }
+    let stderr = dir.ok("ncks --cnk_dmn /g/z,6 --cnk_dmn /g/x,7 in.nc out.nc").stderr;
+    assert!(stderr.contains("no dimension /g/x"), "{stderr}");
+    assert!(layout(&dir, "out.nc").contains(&"c:_ChunkSizes = 6, 64 ;".to_owned()));
+}

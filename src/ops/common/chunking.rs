@@ -4,9 +4,13 @@ use std::str::FromStr;
 
 use anyhow::{Error, Result, bail};
 
+use crate::dataset::{Dimension, Variable};
+
 /// The size that chunks aim for, and the least size of a variable worth chunking. Both are NCO's.
 const TARGET_BYTES: usize = 4 << 20;
 const SMALLEST_VARIABLE_BYTES: usize = 8192;
+/// NCO makes a chunk of a whole record however large, but a chunk has to fit in memory.
+const MAX_PROPOSED_BYTES: usize = 64 << 20;
 
 /// Which variables to chunk, beside those that must be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,7 +87,7 @@ impl FromStr for Map {
 pub struct Chunking {
     pub policy: Option<Policy>,
     pub map: Option<Map>,
-    /// Sizes for named dimensions, which override the map.
+    /// Sizes for dimensions by name or by full path, which override the map.
     pub sizes: Vec<(String, usize)>,
     pub scalar: Option<usize>,
     pub target_bytes: Option<usize>,
@@ -91,8 +95,9 @@ pub struct Chunking {
 }
 
 /// One dimension of an output variable.
-pub(super) struct Extent<'a> {
-    pub name: &'a str,
+pub(super) struct Extent {
+    /// The size that `--cnk_dmn` gives it.
+    pub given: Option<usize>,
     pub length: usize,
     pub is_record: bool,
     /// The chunk size where nothing says otherwise.
@@ -107,9 +112,12 @@ impl Chunking {
         width: usize,
         existing: Option<&[usize]>,
         is_filtered: bool,
+        was_netcdf4: bool,
     ) -> Option<Vec<usize>> {
         let must = is_filtered || extents.iter().any(|extent| extent.is_record);
-        if extents.is_empty() || !(must || self.wants(extents, width, existing.is_some())) {
+        if extents.is_empty()
+            || !(must || self.wants(extents, width, existing.is_some(), was_netcdf4))
+        {
             return None;
         }
         let map =
@@ -121,30 +129,61 @@ impl Chunking {
         for (size, extent) in chunk.iter_mut().zip(extents) {
             let is_exempt =
                 extent.is_record && extents.len() > 1 && self.policy == Some(Policy::RecordSeries);
-            let wanted = self.size_of(extent).filter(|_| !is_exempt).unwrap_or(*size);
+            let wanted = extent.given.filter(|_| !is_exempt).unwrap_or(*size);
             *size = if extent.is_record { wanted } else { wanted.min(extent.length) }.max(1);
         }
         Some(chunk)
     }
 
-    fn size_of(&self, extent: &Extent) -> Option<usize> {
-        let named =
-            self.sizes.iter().rfind(|(name, _)| name.rsplit('/').next() == Some(extent.name));
-        named.map(|&(_, size)| size)
+    /// The size given for the input's dimension at this path. A path counts before a name.
+    pub(super) fn given(&self, path: &str) -> Option<usize> {
+        let size = |wanted| Some(self.sizes.iter().find(|(typed, _)| typed == wanted)?.1);
+        size(path).or_else(|| size(path.rsplit('/').next()?))
     }
 
-    fn wants(&self, extents: &[Extent], width: usize, was_chunked: bool) -> bool {
+    /// Gives a variable that has no chunks those of `map`, unless the flags say how to shape them.
+    pub fn propose(&self, map: Map, variable: &mut Variable, dimensions: &[Dimension]) {
+        if self.shapes_chunks() || variable.storage.chunks.is_some() {
+            return;
+        }
+        let extent = |&dim: &usize| {
+            let Dimension { len, unlimited, .. } = dimensions[dim];
+            Extent { given: None, length: len, is_record: unlimited, default: 1 }
+        };
+        let extents: Vec<Extent> = variable.dims.iter().map(extent).collect();
+        let width = variable.ty.nominal_size();
+        let chunk = self.mapped(map, &extents, width);
+        let bytes = chunk.iter().fold(width, |bytes, &size| bytes.saturating_mul(size));
+        variable.storage.chunks = (1..=MAX_PROPOSED_BYTES).contains(&bytes).then_some(chunk);
+    }
+
+    /// Whether there is any flag but `--cnk_dmn`.
+    fn shapes_chunks(&self) -> bool {
+        Self { sizes: Vec::new(), ..self.clone() } != Self::default()
+    }
+
+    fn wants(
+        &self,
+        extents: &[Extent],
+        width: usize,
+        was_chunked: bool,
+        was_netcdf4: bool,
+    ) -> bool {
         let bytes = extents.iter().fold(width, |bytes, extent| bytes.saturating_mul(extent.length));
         let is_large = bytes >= self.smallest_variable_bytes.unwrap_or(SMALLEST_VARIABLE_BYTES);
+        let has_size = extents.iter().any(|extent| extent.given.is_some());
         match self.policy {
-            None if self.smallest_variable_bytes.is_some() => was_chunked || is_large,
-            None => was_chunked || (*self != Self::default() && is_large && extents.len() >= 2),
+            None if was_chunked || self.smallest_variable_bytes.is_some() => is_large,
+            None => {
+                // Sizes for other dimensions are no reason to undo how a netCDF-4 input is stored.
+                let is_asked =
+                    has_size || (!was_netcdf4 && !self.sizes.is_empty()) || self.shapes_chunks();
+                is_asked && is_large && extents.len() >= 2
+            }
             Some(Policy::Rank(least)) => is_large && extents.len() >= least,
             Some(Policy::RecordSeries) => is_large && extents.len() >= 2,
-            Some(Policy::Explicit) => {
-                is_large && extents.iter().any(|extent| self.size_of(extent).is_some())
-            }
-            Some(Policy::Existing) => was_chunked,
+            Some(Policy::Explicit) => is_large && has_size,
+            Some(Policy::Existing) => is_large && was_chunked,
             Some(Policy::Unchunk) => false,
         }
     }

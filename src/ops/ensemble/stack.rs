@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use crate::cf::models::cesm;
 use crate::cf::{Reference, Role, Source};
 use crate::dataset::{Attributes, Dimension, Header, VarId};
-use crate::ops::common::{Draft, Request, Selection};
+use crate::ops::common::{ChunkMap, Draft, Request, Selection};
 use crate::ops::series::{Joining, Series};
 use crate::ops::{Context, Operator};
 use crate::plan::Plan;
@@ -102,13 +102,22 @@ impl Operator for Stack {
         });
         draft.leading_dimensions.push(record);
         for &var in &first.variables {
-            if variables.binary_search(&var).is_err() {
-                draft.copy(var)?;
-                continue;
+            let is_joined = variables.binary_search(&var).is_ok();
+            let (mut variable, field) = match is_joined {
+                true => series.stored(var),
+                false => (first.variable(var), first.field(var)?),
+            };
+            if is_joined {
+                variable.dims.insert(0, record);
+                variable.storage.chunks.iter_mut().for_each(|chunks| chunks.insert(0, 1));
             }
-            let (mut variable, field) = series.stored(var);
-            variable.dims.insert(0, record);
-            variable.storage.chunks.iter_mut().for_each(|chunks| chunks.insert(0, 1));
+            if is_joined || (variable.dims.len() > 1 && !header.format.is_hdf5()) {
+                request.storage.chunking.propose(
+                    ChunkMap::OneRecord,
+                    &mut variable,
+                    &draft.dimensions,
+                );
+            }
             draft.transfer(variable, field);
         }
         Ok(draft.finish()?.into())

@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 
 pub use raw::RawDump;
 
-use super::common::{Draft, Request, Selection};
+use super::common::{ChunkMap, Draft, Request, Selection};
 use super::{Context, Operator};
 use crate::cf::Source;
 use crate::dataset::{Attributes, Dimension, Format, VarId, did_you_mean};
@@ -86,8 +86,14 @@ impl Subset {
             draft.groups.iter_mut().for_each(|group| group.attributes = Attributes::default());
         }
 
+        let converts = self.make_fixed.is_some() && !input.header().format.is_hdf5();
         for &var in &input.variables {
             let mut variable = input.variable(var);
+            let is_fixed = variable.dims.iter().all(|&dim| !draft.dimensions[dim].unlimited);
+            if converts && is_fixed && variable.dims.len() > 1 {
+                let chunking = &self.request.storage.chunking;
+                chunking.propose(ChunkMap::Recommended, &mut variable, &draft.dimensions);
+            }
             if self.toggle_variable_attributes {
                 variable.attributes = Attributes::default();
             }
