@@ -152,3 +152,39 @@ fn mistakes_are_named() {
     dir.refuses("ncks -G : -C -v u,k in.nc out.nc", &["dimension lat"]);
     dir.refuses("ncks -G : -C -v /v,/g2/v in.nc out.nc", &["both be v"]);
 }
+
+#[test]
+fn a_comma_in_braces_belongs_to_its_expression() {
+    let dir = Dir::new();
+    let group = |name| format!("group: {name} {{ variables: int v; }}");
+    let cdl = format!("variables: int a; int aa; int aaa; int b; {} {}", group("g"), group("ggg"));
+    dir.ncgen("in.nc", "nc4", &cdl);
+    dir.agrees_with_nco(
+        "in.nc",
+        &["-v 'b,^a{1,2}$'", "-v '^a{2,}$,b'", "-v '^a{,2}$'", "-v '^a{2#3}$'", "-g '^g{2,3}$'"],
+    );
+}
+
+#[test]
+fn a_trailing_slash_leaves_out_the_groups_within() {
+    let dir = Dir::new();
+    dir.ncgen(
+        "in.nc",
+        "nc4",
+        "group: g1 { variables: int a; group: g1 { variables: int b; } group: s { variables: int c; } }
+         group: h { variables: int d; group: g1 { variables: int e; } group: g2 { variables: int f; } }",
+    );
+    dir.agrees_with_nco(
+        "in.nc",
+        &[
+            "-g g1/",
+            "-g g1/g1/",
+            "-g /h/,s/",
+            "-x -g g1/",
+            "-g g./",
+            "-g ^/h/g/",
+            "-v ^/g1/",
+            "-3 -G : -g /h/",
+        ],
+    );
+}

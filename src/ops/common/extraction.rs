@@ -81,6 +81,7 @@ impl Extraction {
             "variable",
             &self.variables,
             paths,
+            Ok,
             Pattern::matches_variable,
             may_be_absent,
             notices,
@@ -89,7 +90,15 @@ impl Extraction {
 
     fn named_groups(&self, header: &Header, notices: &Notices) -> Result<Option<Vec<bool>>> {
         let paths = || (0..header.groups.len()).map(|group| header.group_path(group)).collect();
-        matching("group", &self.groups, paths, Pattern::matches_group, self.exclude, notices)
+        matching(
+            "group",
+            &self.groups,
+            paths,
+            Pattern::of_groups,
+            Pattern::matches_group,
+            self.exclude,
+            notices,
+        )
     }
 }
 
@@ -98,6 +107,7 @@ fn matching<'a>(
     kind: &str,
     items: &'a [String],
     paths: impl FnOnce() -> Vec<String>,
+    prepare: fn(Pattern<'a>) -> Result<Pattern<'a>>,
     matches: impl Fn(&Pattern<'a>, &str) -> bool,
     may_be_absent: bool,
     notices: &Notices,
@@ -110,7 +120,7 @@ fn matching<'a>(
         || paths.iter().filter_map(|path| path.rsplit('/').next()).filter(|name| !name.is_empty());
     let mut marks = vec![false; paths.len()];
     for item in items {
-        let pattern = Pattern::new(item, || names().any(|name| name == item))?;
+        let pattern = prepare(Pattern::new(item, || names().any(|name| name == item))?)?;
         let mut found = false;
         for (mark, _) in marks.iter_mut().zip(&paths).filter(|(_, path)| matches(&pattern, path)) {
             (*mark, found) = (true, true);
