@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod anomalies;
 mod areas;
 mod as_nco;
 mod bad_input;

@@ -1,5 +1,6 @@
 //! ncbo and ncflint: two files combined element by element.
 
+mod coordinates;
 mod import;
 mod interpolate;
 mod operands;
@@ -77,6 +78,11 @@ impl Operator for Binary {
                 pair,
                 computed.is_empty(),
             )?;
+        }
+        if !self.request.extraction.no_associated {
+            for lone in coordinates::lone(&first, &second, &pairs) {
+                lone.add(&mut draft, &operands[&groups(&lone.pair)], &mut import)?;
+            }
         }
         Ok(draft.finish()?.into())
     }
