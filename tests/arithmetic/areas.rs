@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use crate::files;
-use crate::support::{Dir, assert_close};
+use crate::support::{Dir, assert_close, list};
 
 const SPHERE: f64 = 4.0 * PI * 6_371_000.0 * 6_371_000.0;
 
@@ -101,4 +101,27 @@ print(float(v.weighted(numpy.cos(numpy.radians(v.lat))).mean()))",
         &[expected.trim().parse().unwrap()],
         1e-12,
     );
+}
+
+#[test]
+fn nothing_is_said_of_a_grid_whose_measures_are_used() {
+    let mesh = |dims: &str| {
+        format!(
+            r#"dimensions: y = 2; x = 2; cell = 4; corner = 3;
+               variables: float lat({dims}); lat:units = "degrees_north"; lat:bounds = "yb"; float yb({dims}, corner);
+                 float lon({dims}); lon:units = "degrees_east"; lon:bounds = "xb"; float xb({dims}, corner);
+                 float v({dims}); v:coordinates = "lat lon"; v:cell_measures = "area: size"; float size({dims});
+               data: lat = 0, 10, 20, 60; lon = 0, 10, 20, 30; v = 1, 2, 3, 4; size = 1, 1, 1, 5;
+                 yb = {zeros}; xb = {zeros};"#,
+            zeros = list([0; 12])
+        )
+    };
+    let dir = files(&[
+        ("mesh.nc", &mesh("cell")),
+        ("curvilinear.nc", &mesh("y, x")),
+        ("zones.nc", &zones("float cell(lat, lon);", "0, 0, 1e-300, 0", "cell = 1, 1, 1, 5;")),
+    ]);
+    for options in ["mesh.nc", "--as-stored mesh.nc", "curvilinear.nc", "zones.nc"] {
+        assert_eq!(mean(&dir, options), (3.25, String::new()), "{options}");
+    }
 }

@@ -73,6 +73,8 @@ struct Areas {
     factors: Vec<Spread>,
     /// `None` where the areas are known only in proportion to each other.
     quantity: Option<Quantity>,
+    /// Lines for the user, should any data be weighted by them.
+    remarks: Vec<String>,
 }
 
 /// Whether any data are averaged in space, and which of the factors have applied to some.
@@ -131,6 +133,10 @@ impl<'a> Weights<'a> {
         // The hottest cell is the same however large it is.
         let cells = cells.filter(|_| !method.statistic.is_extreme());
         let areas = cells.and_then(|cells| self.areas[&cells].as_ref());
+        // Coordinates name no cell_measures, so they fall back on the grid even where no data do.
+        if let Some(areas) = areas.filter(|_| !view.role(var).is_coordinate()) {
+            areas.remarks.iter().for_each(|remark| self.notices.warn(remark));
+        }
         let integrates = !self.average.asked.normalise || method.statistic.is_total();
         ensure!(
             method.is_coordinate
@@ -200,15 +206,22 @@ impl<'a> Weights<'a> {
                     var,
                     decoded(input, var, request.missing, self.notices)?,
                 )];
-                return Ok(Some(Areas { factors, quantity: Some(input.view().quantity(var)) }));
+                return Ok(Some(Areas {
+                    factors,
+                    quantity: Some(input.view().quantity(var)),
+                    remarks: Vec::new(),
+                }));
             }
             Cells::Of(grid) => grid.area(input, &input.uncut())?,
         };
         Ok(area.filter(|area| !area.is_guess || request.as_stored()).map(|area| {
-            area.remarks.into_iter().for_each(|remark| self.notices.warn(remark));
             let factors =
                 area.factors.into_iter().map(|factor| Spread::of_areas(input, factor)).collect();
-            Areas { factors, quantity: (!area.is_relative).then(|| Quantity::in_units("m2")) }
+            Areas {
+                factors,
+                quantity: (!area.is_relative).then(|| Quantity::in_units("m2")),
+                remarks: area.remarks,
+            }
         }))
     }
 
