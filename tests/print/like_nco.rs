@@ -1,5 +1,7 @@
 //! Command lines whose text and exit status are NCO's.
 
+use std::collections::BTreeSet;
+
 use crate::files::samples;
 use crate::support::Dir;
 
@@ -172,4 +174,36 @@ fn printing_to_a_file() {
     let dir = samples();
     assert_eq!(dir.ok("ncks --json --prn_fl=out.json flat.nc").stdout, "");
     assert_eq!(dir.ok("cat out.json").stdout, dir.peer("ncks --json flat.nc").stdout);
+}
+
+#[test]
+fn summaries_and_comments() {
+    let dir = samples();
+    dir.peer("for kind in 5 6 7; do ncks -$kind -v i flat.nc $kind.nc; done; ncap2 -s 'defdim(\"n\",400000);v[n]=1.' big.nc");
+    let cases = [
+        "flat.nc",
+        "--hdn nested.nc",
+        "-M -H -v T flat.nc",
+        "-M -g z -d y,1 nested.nc",
+        "--cal flat.nc",
+    ];
+    for level in [1, 2] {
+        let cases = cases.map(|case| format!("-D {level} {case}"));
+        compare(&dir, in_every_style(&cases.each_ref().map(String::as_str)));
+    }
+    compare(&dir, ["-D 1 -m -v T flat.nc", "-D 2 -H flat.nc"]);
+    compare(&dir, ["5", "6", "7", "big"].map(|name| format!("-D 2 -M {name}.nc")));
+}
+
+#[test]
+fn cdl_with_the_traditional_style_has_nco_s_lines() {
+    let dir = samples();
+    let lines = |text: String| -> BTreeSet<String> {
+        text.lines().map(|line| line.trim().to_owned()).collect()
+    };
+    // NCO runs the two forms of an attribute together, so these variables have none.
+    let command = "ncks --cdl --trd -C -v b,name flat.nc";
+    assert_eq!(lines(dir.ok(command).stdout), lines(dir.peer(command).stdout));
+    let in_turn = dir.peer("ncks --cdl flat.nc; ncks --trd flat.nc").stdout;
+    assert_eq!(dir.ok("ncks --trd --cdl flat.nc").stdout, in_turn);
 }

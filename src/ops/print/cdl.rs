@@ -2,17 +2,20 @@
 
 use anyhow::Result;
 
-use super::Page;
 use super::cells::{Cell, Cells};
 use super::escape::{cdl_name, cdl_text};
 use super::listing::{Entry, Listing};
 use super::spelling::Dialect;
+use super::{Page, comments, traditional};
 use crate::dataset::{Attribute, DataType, GroupId, Header, TypeClass, UserType};
 
 pub fn print(listing: &Listing, page: &mut Page) -> Result<()> {
     let file = listing.path.file_name().unwrap_or_default().to_string_lossy();
     let stem = file.rsplit_once('.').map_or(&*file, |(stem, _)| stem);
     page.put(format!("netcdf {stem} {{\n"));
+    for comment in comments::of_cdl(listing, stem) {
+        page.line(1, format!("// {comment}\n"));
+    }
     group(listing, page, Header::ROOT, 1)
 }
 
@@ -31,11 +34,12 @@ fn group(listing: &Listing, page: &mut Page, id: GroupId, depth: usize) -> Resul
     }
     for dim in listing.sorted_dimensions(id) {
         let (name, len) = (cdl_name(&header.dimensions[dim].name), listing.indices[dim].len());
-        let line = match header.dimensions[dim].unlimited {
-            true => format!("{name} = UNLIMITED ; // ({len} currently)\n"),
-            false => format!("{name} = {len} ;\n"),
-        };
-        page.line(depth + 1, line);
+        let unlimited = header.dimensions[dim].unlimited;
+        let size = if unlimited { "UNLIMITED".to_owned() } else { len.to_string() };
+        page.line(depth + 1, format!("{name} = {size} ;"));
+        let current = unlimited.then(|| format!("({len} currently)"));
+        let id = (listing.options.detail > 1).then(|| format!("ID = {dim}"));
+        end_line(page, " ", [current, id]);
     }
     for (index, entry) in contents.entries.iter().enumerate() {
         if index > 0 || !contents.dimensions.is_empty() {
@@ -71,6 +75,15 @@ fn group(listing: &Listing, page: &mut Page, id: GroupId, depth: usize) -> Resul
     Ok(())
 }
 
+/// Ends a line with a comment of those parts that there are.
+fn end_line(page: &mut Page, separator: &str, parts: impl IntoIterator<Item = Option<String>>) {
+    let parts: Vec<String> = parts.into_iter().flatten().collect();
+    if !parts.is_empty() {
+        page.put(format!(" // {}", parts.join(separator)));
+    }
+    page.put("\n");
+}
+
 fn type_declaration(listing: &Listing, ty: &UserType) -> String {
     let name = cdl_name(&ty.name);
     let type_name = |ty| cdl_name(listing.type_name(ty));
@@ -104,7 +117,13 @@ fn declaration(listing: &Listing, page: &mut Page, entry: &Entry, depth: usize) 
     let variable = listing.variable(entry);
     let shape = parenthesised(listing.header.dimension_names(entry.var).into_iter().map(cdl_name));
     let ty = cdl_name(listing.type_name(variable.ty));
-    page.line(depth, format!("{ty} {}{shape} ;\n", cdl_name(&variable.name)));
+    page.line(depth, format!("{ty} {}{shape} ;", cdl_name(&variable.name)));
+    let detail = listing.options.detail;
+    let size = (detail > 0).then(|| format!("RAM size = {}", traditional::size(listing, entry)));
+    let earlier = listing.header.variables[..entry.var].iter();
+    let id = (detail > 1)
+        .then(|| format!("ID = {}", earlier.filter(|it| it.group == variable.group).count()));
+    end_line(page, ", ", [size, id]);
     if listing.options.parts.variable_metadata {
         for item in variable.attributes.iter().chain(entry.hidden.iter()) {
             attribute(listing, page, &variable.name, item, depth + 1)?;
@@ -134,7 +153,9 @@ fn attribute(
         }
         page.put(integer_suffix(value.ty()));
     }
-    page.put(if cells.is_empty() { "\"\" ;\n" } else { " ;\n" });
+    page.put(if cells.is_empty() { "\"\" ;" } else { " ;" });
+    let ty = (listing.options.detail > 0).then(|| listing.type_name(value.ty()).to_owned());
+    end_line(page, "", [ty]);
     Ok(())
 }
 
@@ -196,6 +217,32 @@ fn data(
         }
         page.turn()
     })?;
-    page.put(" ;\n\n");
+    let units = listing.units(entry).filter(|_| listing.options.detail > 0);
+    let units = units.map(|units| format!("units=\"{}\"", units.replace('\n', " ")));
+    if listing.options.detail == 1 && entry.dates.is_some() {
+        page.put(format!("; // {}  ", units.unwrap_or_default()));
+        stored_times(listing, page, entry, cells)?;
+    } else {
+        page.put(" ;");
+        end_line(page, "", [units]);
+    }
+    page.put("\n");
+    Ok(())
+}
+
+/// Ends a comment with the numbers that were printed as dates.
+fn stored_times(listing: &Listing, page: &mut Page, entry: &Entry, cells: &Cells) -> Result<()> {
+    let spelling = listing.data_spelling(Dialect::CdlData);
+    let plural = if listing.size(entry).0 > 1 { "s" } else { "" };
+    page.put(format!("{} value{plural}: ", listing.type_name(listing.variable(entry).ty)));
+    cells.each_item(|cell, restarted| {
+        page.put(if restarted.is_some() { ", " } else { "" });
+        match entry.fill() == Some(cell) {
+            true => page.put("_"),
+            false => spelling.write(&mut page.text, cell)?,
+        }
+        page.turn()
+    })?;
+    page.put("\n");
     Ok(())
 }

@@ -116,7 +116,7 @@ impl Listing {
             }
         }
         let takes_hidden = match self.options.style {
-            Style::Cdl | Style::Json { .. } => true,
+            Style::Cdl | Style::CdlThenTraditional | Style::Json { .. } => true,
             Style::Traditional => !header.groups[Header::ROOT].attributes.0.is_empty(),
             Style::Xml(_) => false,
         };
@@ -141,17 +141,18 @@ impl Listing {
             options.dates.filter(|_| options.parts.units || options.style != Style::Traditional);
         let mut dates = dates
             .map_or(Ok(HashMap::new()), |style| Dates::find(scope, &selection.variables, style))?;
+        let has_table = matches!(options.style, Style::Traditional | Style::CdlThenTraditional);
         let mut chosen = selection.variables.clone();
         chosen.sort_by_key(|&var| &header.variables[var].name);
         for var in chosen {
             let variable = &header.variables[var];
-            let plain_style = matches!(options.style, Style::Cdl | Style::Traditional);
+            let plain_style = has_table || options.style == Style::Cdl;
             if matches!(variable.ty, DataType::User(_)) && plain_style && !options.user_types {
                 let label = header.label(var);
                 context.notices.warn(format!("{label} has a user-defined type; --udt prints it"));
                 continue;
             }
-            for &dim in variable.dims.iter().filter(|_| options.style == Style::Traditional) {
+            for &dim in variable.dims.iter().filter(|_| has_table) {
                 if let Slot::Vacant(slot) = self.coordinates.entry((variable.group, dim)) {
                     let found = scope.coordinate(variable.group, dim);
                     let found = found.map(|var| selection.field(var).map(|field| (var, field)));
@@ -180,6 +181,21 @@ impl Listing {
 
     pub fn variable(&self, entry: &Entry) -> &Variable {
         &self.header.variables[entry.var]
+    }
+
+    /// The units of a variable or, for bounds, of their coordinate.
+    pub fn units(&self, entry: &Entry) -> Option<String> {
+        let units = (self.variable(entry).attributes.stored_units())
+            .or_else(|| self.view.attributes(self.view.bounded(entry.var)).stored_units())
+            .filter(|units| units.ty() == DataType::Char);
+        units.and_then(Values::as_text).filter(|units| !units.is_empty())
+    }
+
+    /// How many values of a variable are selected, and the bytes that each takes in memory.
+    pub fn size(&self, entry: &Entry) -> (usize, usize) {
+        let variable = self.variable(entry);
+        let count = variable.dims.iter().map(|&dim| self.indices[dim].len()).product();
+        (count, variable.ty.size().unwrap_or(size_of::<usize>()))
     }
 
     /// A group's dimensions in the order of their names.

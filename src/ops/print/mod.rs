@@ -5,6 +5,7 @@
 
 mod cdl;
 mod cells;
+mod comments;
 mod dates;
 mod decimal;
 mod escape;
@@ -29,6 +30,7 @@ use super::{Context, Operator};
 use crate::plan::{Plan, Report};
 use listing::Listing;
 pub use options::{DateStyle, Options, Parts, Query, Style, Toggles, XmlOptions};
+pub(super) use traditional::counted;
 
 /// The printing half of ncks.
 pub struct Print {
@@ -65,6 +67,8 @@ fn listed(listing: Listing) -> Result<Report> {
         match &listing.options.style {
             Style::Cdl => cdl::print(&listing, &mut page),
             Style::Traditional => traditional::print(&listing, &mut page),
+            Style::CdlThenTraditional => cdl::print(&listing, &mut page)
+                .and_then(|()| traditional::print(&listing, &mut page)),
             Style::Json { nested } => json::print(&listing, *nested, &mut page),
             Style::Xml(xml) => xml::print(&listing, xml, &mut page),
         }?;

@@ -8,6 +8,8 @@ use super::format::Format;
 pub struct Options {
     pub style: Style,
     pub parts: Parts,
+    /// `-D`: how much CDL and NcML say in comments.
+    pub detail: u16,
     /// Prints the answer to this instead of the selection.
     pub query: Option<Query>,
     /// `--prn_fl`: where the text goes instead of standard output.
@@ -43,6 +45,7 @@ pub enum Style {
     #[default]
     Cdl,
     Traditional,
+    CdlThenTraditional,
     Json {
         /// Whether each dimension has its own brackets.
         nested: bool,

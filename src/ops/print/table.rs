@@ -127,11 +127,7 @@ impl<'a> Table<'a> {
                 labels: Vec::new(),
             })
         };
-        let units = (variable.attributes.stored_units())
-            .or_else(|| listing.view.attributes(listing.view.bounded(entry.var)).stored_units())
-            .filter(|units| units.ty() == DataType::Char);
-        let units = units.and_then(Values::as_text).filter(|units| !units.is_empty());
-        let units = units.unwrap_or_else(|| "(no units)".to_owned());
+        let units = listing.units(entry).unwrap_or_else(|| "(no units)".to_owned());
         Ok(Self {
             listing,
             spelling: listing.spelling(Dialect::TableData),

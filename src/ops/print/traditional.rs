@@ -73,7 +73,7 @@ fn type_name(ty: DataType) -> String {
     }
 }
 
-fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
@@ -95,15 +95,7 @@ fn definition(listing: &Listing, page: &mut Page, entry: &Entry) -> Result<()> {
             if variable.storage.filters.contains(&Filter::Shuffle) { "with" } else { "without" };
         page.put(format!("{name} compression (Lempel-Ziv {with} shuffling) level = {level}\n"));
     }
-    let shape = || variable.dims.iter().map(|&dim| listing.indices[dim].len());
-    let factors: String = shape().map(|len| format!("{len}*")).collect();
-    let factors = if factors.is_empty() { "1*" } else { &factors };
-    let count: usize = shape().product();
-    let size = variable.ty.size().unwrap_or(size_of::<usize>());
-    let bytes = count.saturating_mul(size);
-    page.put(format!(
-        "{name} size (RAM) = {factors}sizeof({ty}) = {count}*{size} = {bytes} bytes\n"
-    ));
+    page.put(format!("{name} size (RAM) = {}\n", size(listing, entry)));
     for (axis, &dim) in variable.dims.iter().enumerate() {
         page.put(format!("{name} dimension {axis}: {}\n", dimension(listing, variable, axis, dim)));
     }
@@ -114,6 +106,16 @@ fn definition(listing: &Listing, page: &mut Page, entry: &Entry) -> Result<()> {
         ));
     }
     attributes(listing, page, name, variable.attributes.iter().chain(entry.hidden.iter()))
+}
+
+/// The bytes of a variable's selected values, with the working.
+pub fn size(listing: &Listing, entry: &Entry) -> String {
+    let variable = listing.variable(entry);
+    let factors: String =
+        variable.dims.iter().map(|&dim| format!("{}*", listing.indices[dim].len())).collect();
+    let factors = if factors.is_empty() { "1*" } else { &factors };
+    let (ty, (count, size)) = (type_name(variable.ty), listing.size(entry));
+    format!("{factors}sizeof({ty}) = {count}*{size} = {} bytes", count.saturating_mul(size))
 }
 
 /// NCO's rule: a scale or an offset, each one number, and of one type if there are both.

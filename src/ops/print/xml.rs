@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
-use super::Page;
 use super::cells::{Cell, Cells};
 use super::escape::xml_text;
 use super::listing::{Entry, Listing};
 use super::options::XmlOptions;
 use super::spelling::Dialect;
+use super::{Page, comments};
 use crate::dataset::{Attribute, DataType, GroupId, Header, TypeClass, UserType};
 
 const NAMESPACE: &str = "http://www.unidata.ucar.edu/namespaces/netcdf/ncml-2.2";
@@ -24,6 +24,10 @@ pub fn print(listing: &Listing, options: &XmlOptions, page: &mut Page) -> Result
         xml.property("location", &format!("file:{}", listing.path.display()));
     }
     xml.page.put(">\n");
+    if let Some(summary) = comments::summary(listing) {
+        // Two hyphens, as a file's name may hold, would end the comment.
+        xml.page.line(1, format!("<!-- {} -->\n", summary.replace("--", "- -")));
+    }
     xml.group(Header::ROOT, 1)?;
     page.put("</ncml:netcdf>\n");
     Ok(())
