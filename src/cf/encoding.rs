@@ -88,7 +88,7 @@ impl Encoding {
             marker.numbers(attributes).into_iter().filter_map(|number| as_raw(number).as_type(raw))
         };
 
-        let packing = stored.is_numeric().then(|| packing(attributes)).flatten();
+        let packing = stored.is_numeric().then(|| packing(variable)).flatten();
         let mut declared: Vec<Number> = markers(Marker::Fill).take(1).collect();
         let mut implied = None;
         if rule != MissingRule::Fill {
@@ -194,14 +194,16 @@ impl Packing {
     }
 }
 
-fn packing(attributes: &Attributes) -> Option<Packing> {
+/// The HDF convention takes the offset away before it scales.
+fn packing(Variable { attributes, storage, .. }: &Variable) -> Option<Packing> {
     let [scale, offset] =
         PACKING.map(|name| attributes.numbers(name).first().map(|number| number.to_f64()));
     scale.or(offset)?;
     let single = attributes.packing_values().all(|value| value.ty() == DataType::Float);
+    let (scale, offset) = (scale.unwrap_or(1.0), offset.unwrap_or(0.0));
     Some(Packing {
-        scale: scale.unwrap_or(1.0),
-        offset: offset.unwrap_or(0.0),
+        scale,
+        offset: if storage.hdf_packing { -scale * offset } else { offset },
         ty: if single { DataType::Float } else { DataType::Double },
     })
 }
@@ -218,7 +220,7 @@ fn has_unsigned_range(variable: &Variable) -> bool {
         return false;
     }
     let [low, high] = stated_range(&variable.attributes).map(|end| end.map(Number::to_f64));
-    let is_unpacked = packing(&variable.attributes).is_some() && variable.has_unpacked_range();
+    let is_unpacked = packing(variable).is_some() && variable.has_unpacked_range();
     let is_high = |high: f64| (128.0..256.0).contains(&high) || (high < 0.0 && low.is_some());
     !is_unpacked && low.is_none_or(|low| low >= 0.0) && high.is_some_and(is_high)
 }

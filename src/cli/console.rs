@@ -3,9 +3,9 @@
 use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
-use crate::ops::common::Existing;
+use super::question::{self, Answer};
 
 /// A million long paths.
 const MOST_LIST_BYTES: u64 = 256 << 20;
@@ -23,8 +23,8 @@ pub trait Console {
     fn file_list(&mut self) -> Result<Vec<u8>>;
 
     /// What to do with `output`, should it exist, when neither `-O` nor `-A` is given.
-    fn ask_about(&mut self, _output: &Path) -> Result<Existing> {
-        Ok(Existing::Refuse)
+    fn ask_about(&mut self, _output: &Path) -> Result<Option<Answer>> {
+        Ok(None)
     }
 }
 
@@ -48,23 +48,11 @@ impl Console for Terminal {
         Ok(list)
     }
 
-    fn ask_about(&mut self, output: &Path) -> Result<Existing> {
-        if !(io::stdin().is_terminal() && output.exists()) {
-            return Ok(Existing::Refuse);
+    fn ask_about(&mut self, output: &Path) -> Result<Option<Answer>> {
+        if !output.exists() {
+            return Ok(None);
         }
-        loop {
-            eprint!("{} exists: (e)xit, (o)verwrite or (a)ppend? ", output.display());
-            let mut answer = String::new();
-            let ended = io::stdin().read_line(&mut answer)? == 0;
-            match answer.trim().to_lowercase().as_str() {
-                "o" | "overwrite" => return Ok(Existing::Overwrite),
-                "a" | "append" => return Ok(Existing::Append),
-                other if ended || other == "e" || other == "exit" => {
-                    bail!("{} is left as it was", output.display())
-                }
-                _ => {}
-            }
-        }
+        question::ask(output).context("cannot read the answer on standard input")
     }
 }
 

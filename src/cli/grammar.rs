@@ -12,7 +12,8 @@ use clap::{Arg, ArgAction, ValueHint, value_parser};
 
 use super::Args;
 use super::command::{Command, Kind};
-use super::flag::{Flag, Origin, Status, Value};
+use super::flag::{Flag, Status, Value};
+use super::prefixes::kept_prefixes;
 use crate::dataset::did_you_mean;
 
 /// clap's name for the words that belong to no flag.
@@ -141,30 +142,6 @@ fn argument(flag: &Flag) -> Arg {
             argument.value_name(name).num_args(0..=1).require_equals(true).default_missing_value("")
         }
     }
-}
-
-/// Prefixes that mean one flag in NCO and that our flags would make ambiguous. As exact aliases
-/// of NCO's flag they keep their meaning.
-fn kept_prefixes(command: &Command) -> Vec<(&'static str, &'static Flag)> {
-    let spellings = |origin| {
-        let flags = command.flags().filter(move |flag| flag.origin == origin);
-        flags.flat_map(|flag| flag.longs().map(move |long| (long, flag)))
-    };
-    let theirs: Vec<_> = spellings(Origin::Nco).collect();
-    let mut kept = Vec::new();
-    for (long, _) in spellings(Origin::Ncops) {
-        for prefix in (1..long.len()).map(|length| &long[..length]) {
-            let mut rivals = theirs.iter().filter(|(long, _)| long.starts_with(prefix));
-            let Some(&(_, first)) = rivals.next() else { break };
-            let is_unique = rivals.all(|(_, other)| other.names == first.names);
-            let is_new =
-                !kept.contains(&(prefix, first)) && first.longs().all(|long| long != prefix);
-            if is_unique && is_new {
-                kept.push((prefix, first));
-            }
-        }
-    }
-    kept
 }
 
 pub(super) fn help(command: &Command, name: &'static str) -> String {

@@ -1,19 +1,28 @@
 //! From the words of a command line to something that can be run, with no effects on the way.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 
 use super::flags::{about, arithmetic, files, metadata, running, selection, storage};
+use super::hdf_packed::HdfPacked;
 use super::run::RunOptions;
-use super::{Args, Command, Console, Kind, Operands, Status, commands, grammar, manual, operands};
+use super::{
+    Answer, Args, Command, Console, Kind, Operands, Status, commands, grammar, manual, operands,
+};
 use crate::ops::Operator;
 use crate::ops::common::{Existing, Request};
 
 pub enum Invocation {
     /// Help, a version, a man page or completions, for standard output.
     Text(String),
+    /// Nothing to do but to say this.
+    Message {
+        stderr: String,
+        stdout: String,
+    },
     Operator {
         operator: Box<dyn Operator>,
         options: RunOptions,
@@ -39,8 +48,8 @@ pub(super) fn parse_as(
     console: &mut dyn Console,
 ) -> Result<Invocation> {
     let args = grammar::read(command, name, arguments)?;
-    if let Some(text) = about::answer(command, &args)? {
-        return Ok(Invocation::Text(text));
+    if let Some(answer) = about::answer(command, &args)? {
+        return Ok(answer);
     }
     if let Some(flag) =
         command.flags().find(|flag| flag.status == Status::Refused && args.has(flag))
@@ -52,16 +61,27 @@ pub(super) fn parse_as(
         Kind::Operator { operands, build } => {
             let options = running::options(&args)?;
             let mut request = request(command, &args, operands, console)?;
+            let can_append = command.flags().any(|flag| *flag == files::APPEND);
+            // For ncatted and ncrename, naming the input again is an edit in place.
+            let is_at_risk = |output: &&PathBuf| can_append || !request.inputs.contains(output);
             if let (Existing::Refuse, Some(output), None) =
-                (request.existing, &request.output, &options.dry_run)
+                (request.existing, request.output.as_ref().filter(is_at_risk), &options.dry_run)
             {
-                request.existing = console.ask_about(output)?;
+                match console.ask_about(output)? {
+                    Some(Answer::Exit) => {
+                        let stderr = format!("{name}: {} is left as it was\n", output.display());
+                        return Ok(Invocation::Message { stderr, stdout: String::new() });
+                    }
+                    Some(Answer::Overwrite) => request.existing = Existing::Overwrite,
+                    Some(Answer::Append) if can_append => request.existing = Existing::Append,
+                    Some(Answer::Append) | None => {}
+                }
             }
-            Ok(Invocation::Operator {
-                existing: request.existing,
-                operator: build(&args, request)?,
-                options,
-            })
+            let (existing, mut operator) = (request.existing, build(&args, request)?);
+            if args.has(&arithmetic::HDF_UNPACKING) {
+                operator = Box::new(HdfPacked(operator));
+            }
+            Ok(Invocation::Operator { operator, options, existing })
         }
     }
 }
@@ -82,6 +102,7 @@ fn request(
             if files.were_listed { &files.inputs } else { &[] },
         )?,
         inputs: files.inputs,
+        remarks: files.remarks,
         output: files.output,
         existing,
         atomic: args.has(&files::ATOMIC),

@@ -9,10 +9,13 @@ mod entry;
 mod flag;
 pub mod flags;
 mod grammar;
+mod hdf_packed;
 mod invocation;
 pub mod manual;
 mod numbered;
 mod operands;
+mod prefixes;
+mod question;
 pub mod run;
 
 pub use args::{Args, split_escaped};
@@ -21,3 +24,4 @@ pub use console::{AS_STORED_VARIABLE, Console, Terminal, Unattended};
 pub use entry::{main, report};
 pub use flag::{Flag, Origin, Section, Status, Value};
 pub use invocation::{Invocation, parse};
+pub use question::Answer;

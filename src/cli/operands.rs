@@ -1,10 +1,11 @@
 //! Which files are the inputs and which is the output: operands, `-o`, `-n`, `-p` and standard input.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use super::flags::files::{NUMBERED, OUTPUT, PREFIX};
 use super::numbered::Numbering;
@@ -15,6 +16,7 @@ pub(super) struct FileNames {
     pub output: Option<PathBuf>,
     /// Whether the inputs came from standard input.
     pub were_listed: bool,
+    pub remarks: Vec<String>,
 }
 
 pub(super) fn resolve(
@@ -45,11 +47,14 @@ pub(super) fn resolve(
             "no input file is named before the output or on standard input; {help}"
         );
     }
+    let mut remarks = Vec::new();
     if let Some(numbering) = args.parsed::<Numbering>(&NUMBERED)? {
-        let [first] = &inputs[..] else {
-            bail!("-n takes the name of the first input only, not {} names", inputs.len())
-        };
-        inputs = numbering.names(first)?;
+        let counted = numbering.names(&inputs[0])?;
+        let known: HashSet<&PathBuf> = counted.iter().collect();
+        remarks.extend(inputs.iter().find(|input| !known.contains(input)).map(|unread| {
+            format!("-n counts from the first name alone, so {} is not read", unread.display())
+        }));
+        inputs = counted;
     }
     if let Inputs::Exactly(count) = operands.inputs {
         let names = || {
@@ -69,7 +74,7 @@ pub(super) fn resolve(
             .map(|input| directory.join(input.strip_prefix("/").unwrap_or(input)))
             .collect();
     }
-    Ok(FileNames { inputs, output, were_listed })
+    Ok(FileNames { inputs, output, were_listed, remarks })
 }
 
 /// Names are separated by any white space, as in NCO, or by NULs if there are any (`find -print0`).

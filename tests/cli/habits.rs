@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use ncops::cli::{Invocation, Unattended, parse};
 
-use crate::support::Dir;
+use crate::support::{Dir, timed};
 
 fn with_input() -> Dir {
     let dir = Dir::new();
@@ -102,29 +102,77 @@ fn history_and_the_file_list_are_recorded_as_in_nco() {
 }
 
 #[test]
-fn an_existing_output_is_refused_without_a_terminal() {
-    let dir = with_input();
-    dir.write("out.nc", "precious");
-    dir.refuses("echo o | ncks in.nc out.nc", &["out.nc exists", "-O"]);
-    dir.ok("grep -q precious out.nc");
+fn counting_starts_from_the_first_of_several_names() {
+    let dir = Dir::new();
+    for number in 1..=4 {
+        timed(&dir, &format!("f0{number}.nc"), &number.to_string(), "", "");
+    }
+    for (names, warning) in [("f01.nc f02.nc", ""), ("f0?.nc", "f04.nc is not read")] {
+        dir.peer(&format!("ncrcat -O -n 3,2,1 {names} theirs.nc"));
+        let stderr = dir.ok(&format!("ncrcat -O -n 3,2,1 {names} ours.nc")).stderr;
+        assert_eq!(dir.values("ours.nc", "time"), dir.values("theirs.nc", "time"));
+        assert!(stderr.contains(warning) && stderr.is_empty() == warning.is_empty(), "{stderr}");
+    }
 }
 
 #[test]
-fn an_existing_output_is_asked_about_on_a_terminal() {
-    let dir = with_input();
-    let ncks = crate::support::binaries().join("ncks");
-    for (answer, status, variables) in [("e", "1", 1), ("what\\na", "0", 2), ("o", "0", 1)] {
-        dir.ok("ncks -O -v x in.nc out.nc");
-        let program = format!(
-            "import os, pty, subprocess\nours, theirs = pty.openpty()\nos.write(ours, b'{answer}\\n')\n\
-             print(subprocess.run([{ncks:?}, '-C', '-v', 'v', 'in.nc', 'out.nc'], stdin=theirs).returncode)"
-        );
-        assert_eq!(dir.python(&program).trim(), status);
-        let header = dir.dump("-h", "out.nc");
-        assert_eq!(
-            (header.matches("(x) ;").count(), header.contains("v(x)")),
-            (variables, answer != "e")
-        );
+fn every_operator_follows_the_habits() {
+    let dir = Dir::new();
+    dir.ok("mkdir 'a b:c'");
+    timed(&dir, "a b:c/in 1", "1, 2", "float v(time, x);", "v = 1, 2, 3, 5;");
+    timed(&dir, "listed", "1, 2", "float v(time, x);", "v = 1, 2, 3, 5;");
+    for (command, inputs) in [
+        ("ncap2 -s v=v*2", 1),
+        ("ncatted -a units,v,o,c,K", 1),
+        ("ncbo -y add", 2),
+        ("ncecat", 2),
+        ("nces", 2),
+        ("ncflint -w 1,2", 2),
+        ("ncks -d x,1", 1),
+        ("ncpdq -a -x", 1),
+        ("ncra", 1),
+        ("ncrcat", 1),
+        ("ncrename -d x,y", 1),
+        ("ncwa -a x", 1),
+    ] {
+        let [listed, odd, same] = ["listed ", "'in 1' ", "same "].map(|name| name.repeat(inputs));
+        dir.peer(&format!("{command} -O {listed} theirs"));
+        let (name, options) = command.split_once(' ').unwrap_or((command, ""));
+        dir.ok(&format!(
+            "echo {listed} | {command} -hO -o piped
+             {name} {odd} 'out: 2' -hOp 'a b:c' {options} --dbg 0 --ram_all --bfr=8192 --no_tmp
+             cp listed same; {command} --ov {same} same"
+        ));
+        for output in ["piped", "out: 2", "same"] {
+            assert_eq!(dir.values(output, "v"), dir.values("theirs", "v"), "{command}: {output}");
+        }
+    }
+}
+
+#[test]
+fn the_version_is_told_as_nco_tells_it_and_as_ncops() {
+    let dir = Dir::new();
+    let words = |text: &str| text.split(' ').take(5).map(String::from).collect::<Vec<_>>();
+    let theirs = words(&dir.peer("ncks --version").stderr);
+    dir.write("script.sh", "ncwa --version");
+    for (name, line) in
+        [("ncks", "ncks --version"), ("ncea", "ncea -r"), ("ncwa", "ncrun --strict script.sh")]
+    {
+        let ours = dir.ok(line);
+        assert_eq!(words(&ours.stderr), theirs);
+        assert!(ours.stderr.contains("ncops"), "{}", ours.stderr);
+        assert_eq!(ours.stdout, format!("{name} (ncops) version {}\n", env!("CARGO_PKG_VERSION")));
+    }
+    assert_eq!(dir.ok("toe --version; ncrun --version").stderr, "");
+}
+
+#[test]
+fn ncrename_counts_what_it_renamed_as_in_nco() {
+    let dir = Dir::new();
+    timed(&dir, "in.nc", "1", r#"float v(time, x); v:units = "K"; int w;"#, "");
+    for flags in ["-D 1 -v v,t -v w,u -d x,y", "-D 1 -a .units,unit", "-D 0 -v v,t"] {
+        let command = format!("ncrename -O {flags} in.nc out.nc");
+        assert_eq!(dir.ok(&command).stdout, dir.peer(&command).stdout, "{flags}");
     }
 }
 

@@ -5,4 +5,7 @@ mod support;
 
 mod habits;
 mod pages;
+mod programs;
+mod pynco;
+mod question;
 mod table;

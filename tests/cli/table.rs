@@ -54,54 +54,65 @@ fn every_example_parses() {
     }
 }
 
-#[test]
-fn a_prefix_that_is_unique_in_nco_keeps_its_meaning() {
-    for name in NCO {
-        let command = find(name).unwrap().0;
-        let theirs = longs(command, Origin::Nco);
-        for (ours, _) in longs(command, Origin::Ncops) {
-            for prefix in (1..=ours.len()).map(|length| &ours[..length]) {
-                let mut meanings: Vec<_> = theirs
-                    .iter()
-                    .filter(|(long, _)| long.starts_with(prefix))
-                    .map(|(_, flag)| flag)
-                    .collect();
-                meanings.dedup();
-                if let [flag] = meanings[..] {
-                    assert_ne!(prefix, ours, "{name}: --{ours} means {} in NCO", flag.names);
-                    assert!(
-                        accepts(name, &format!("--{prefix}"), flag.value).is_ok(),
-                        "{name} --{prefix}"
-                    );
-                }
-            }
+/// The long options of one of NCO's operators. Asked for the empty prefix it lists them, but for
+/// most that take no value. Those that ncops knows are tried on it in halves.
+fn longs_of_nco(dir: &Dir, name: &str) -> BTreeSet<String> {
+    let complaint = |options: &str| dir.run_peer(&format!("{name} {options} --=x")).stderr;
+    let listing = complaint("");
+    let listed = listing.lines().find_map(|line| line.split_once("possibilities:")).unwrap().1;
+    let mut known: BTreeSet<String> =
+        listed.split_whitespace().map(|word| word.trim_matches(['\'', '-']).to_owned()).collect();
+    let unlisted: Vec<&str> = (longs(find(name).unwrap().0, Origin::Nco).into_iter())
+        .filter(|(long, flag)| flag.value == Value::None && !known.contains(*long))
+        .map(|(long, _)| long)
+        .collect();
+    let mut pending = vec![&unlisted[..]];
+    while let Some(batch) = pending.pop() {
+        let text = complaint(&batch.iter().map(|long| format!(" --{long}")).collect::<String>());
+        // Some options, such as --version, end the run before it reaches the rest.
+        if text.contains("'--=x'") || batch.len() == 1 && !text.contains("unrecognized") {
+            known.extend(batch.iter().map(|&long| long.to_owned()));
+        } else if batch.len() > 1 {
+            pending.extend(<[_; 2]>::from(batch.split_at(batch.len() / 2)));
         }
     }
+    known
 }
 
 /// Names in some operator's table of options that mean nothing to that operator, or are for
 /// NCO's developers.
-const STRAYS: &str = "dimension dmn ensemble_suffix exclude filter flt ilv_srd interleave_srd math \
-    nintap no-normalize-by-weight no_nrm_by_wgt nsm_sfx pack prg_nm program pseudonym signal units xcl";
+const STRAYS: &str = "dimension dmn exclude filter flt math nintap signal units xcl";
 
-/// Asked for the empty prefix, NCO lists its long options.
 #[test]
-fn every_long_option_of_nco_is_declared() {
+fn every_long_option_of_nco_and_every_prefix_that_is_unique_there_keeps_its_meaning() {
     let dir = Dir::new();
-    let mut absent = Vec::new();
+    let mut lost = Vec::new();
     for name in NCO {
-        let complaint = dir.run_peer(&format!("{name} --=x")).stderr;
-        let listed =
-            complaint.lines().find_map(|line| line.split_once("possibilities:")).unwrap().1;
-        let ours = longs(find(name).unwrap().0, Origin::Nco);
-        let theirs =
-            listed.split_whitespace().map(|word| word.trim_matches('\'').trim_start_matches('-'));
-        let is_known = |long: &str| {
-            ours.iter().map(|(known, _)| *known).chain(STRAYS.split(' ')).any(|known| known == long)
-        };
-        absent.extend(theirs.filter(|long| !is_known(long)).map(|long| format!("{name} --{long}")));
+        let command = find(name).unwrap().0;
+        let owner = |long: &str| command.flags().find(|flag| flag.longs().any(|it| it == long));
+        let theirs = longs_of_nco(&dir, name);
+        let is_declared = |long: &str| owner(long).is_some_and(|flag| flag.origin == Origin::Nco);
+        for long in &theirs {
+            if !is_declared(long) && !STRAYS.split(' ').any(|stray| stray == long) {
+                lost.push(format!("{name} --{long}"));
+            }
+        }
+        let prefixes: BTreeSet<&str> =
+            theirs.iter().flat_map(|long| (1..=long.len()).map(|length| &long[..length])).collect();
+        for prefix in prefixes {
+            let matching = theirs.iter().filter(|long| long.starts_with(prefix));
+            let mut meanings: Vec<_> = matching.map(|long| owner(long)).collect();
+            meanings.dedup();
+            let [Some(flag)] = meanings[..] else { continue };
+            // An exact spelling wins over a prefix, and otherwise a prefix parses only if unique.
+            let is_kept = owner(prefix).is_none_or(|exact| exact == flag)
+                && accepts(name, &format!("--{prefix}"), flag.value).is_ok();
+            if !is_kept {
+                lost.push(format!("{name} --{prefix}"));
+            }
+        }
     }
-    assert!(absent.is_empty(), "{absent:?}");
+    assert!(lost.is_empty(), "{lost:?}");
 }
 
 #[test]

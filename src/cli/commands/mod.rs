@@ -18,6 +18,7 @@ pub mod ncrun;
 pub mod ncserve;
 pub mod ncwa;
 mod print_flags;
+mod program;
 pub mod toe;
 
 use super::Command;

@@ -2,20 +2,21 @@
 
 use anyhow::{Result, ensure};
 
-use super::ncra::{self, CLIMATOLOGY, NO_NORMALISATION, WEIGHT};
+use super::ncra::{self, CLIMATOLOGY, MULTI_RECORD, NO_NORMALISATION, PER_RECORD, WEIGHT};
+use super::program;
 use crate::cli::flags::{STANDARD, arithmetic, files};
 use crate::cli::{Args, Command, Flag, Kind, Operands, Section};
 use crate::ops::Operator;
 use crate::ops::common::Request;
 use crate::ops::ensemble::{Members, Statistics};
 
-const OF_FILES: Flag =
+pub const OF_FILES: Flag =
     Flag::nco("--nsm_fl --ensemble_file", "nces: the members are the files (default)");
-const OF_GROUPS: Flag = Flag::nco(
+pub const OF_GROUPS: Flag = Flag::nco(
     "--nsm_grp --ensemble_group",
     "nces: the members are sibling groups, and results go to their parent",
 );
-const SUFFIX: Flag = Flag::nco(
+pub const SUFFIX: Flag = Flag::nco(
     "--nsm_sfx --ensemble_suffix",
     "nces: put the results of --nsm_grp in a new group, named as the parent with this suffix",
 )
@@ -25,14 +26,17 @@ pub(super) const GROUPS: Section =
     Section { heading: "Ensembles", flags: &[OF_FILES, OF_GROUPS, SUFFIX] };
 const MEMBERS: Section = Section {
     heading: "Ensembles",
-    flags: &[WEIGHT, NO_NORMALISATION, arithmetic::OUR_PROMOTE, CLIMATOLOGY],
+    flags: &[WEIGHT, NO_NORMALISATION, arithmetic::PROMOTE, CLIMATOLOGY],
 };
+const OF_RECORDS: Section =
+    Section { heading: program::HEADING, flags: &[MULTI_RECORD, PER_RECORD, files::RECORD_APPEND] };
 
 pub const COMMAND: Command = Command {
-    names: &["nces", "ncea"],
+    names: &["nces", "ncea", "ncfe", "ncge"],
     about: "Average files element by element",
     description: "Writes the mean, or another statistic, of each element across the inputs, which have the same shape \
-        after -d. Coordinates, grid variables and text come from the first input.",
+        after -d. Coordinates, grid variables and text come from the first input. ncea and ncfe are other names for \
+        it, and ncge is nces --nsm_grp.",
     usage: "in.nc... out.nc",
     examples: &[
         ("The ensemble mean", "nces run_*.nc mean.nc"),
@@ -45,19 +49,24 @@ pub const COMMAND: Command = Command {
     ],
     flags: &[
         &[MEMBERS, GROUPS, arithmetic::STATISTICS, arithmetic::DECODING, files::SERIES],
+        &[program::SHARED, OF_RECORDS],
         STANDARD,
     ],
-    kind: Kind::Operator { operands: Operands::MANY, build },
+    kind: Kind::Operator { operands: Operands::MANY, build: program::build },
 };
 
-pub(super) fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
+pub(super) fn statistics(
+    args: &Args,
+    of_groups: bool,
+    request: Request,
+) -> Result<Box<dyn Operator>> {
     let (averaging, climatology) = (ncra::averaging(args, &request)?, args.parsed(&CLIMATOLOGY)?);
     averaging.check()?;
     if let Some(weights) = &averaging.weights {
         weights.check_count(request.inputs.len(), "")?;
     }
     let suffix = args.text(&SUFFIX)?.map(String::from);
-    let members = match args.last_of(&[(&OF_FILES, false), (&OF_GROUPS, true)]).unwrap_or(false) {
+    let members = match of_groups {
         true => {
             ensure!(climatology.is_none(), "--cb applies to files, not to --nsm_grp");
             Members::Groups { suffix }

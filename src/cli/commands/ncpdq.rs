@@ -1,6 +1,6 @@
 //! ncpdq: permute, reverse, pack or unpack.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::ncbo::spelled;
 use crate::cli::flags::{STANDARD, arithmetic};
@@ -29,12 +29,8 @@ const MAP: Flag = Flag::nco(
 )
 .value("MAP");
 const UNPACK: Flag = Flag::nco("-U --unpack --upk", "Unpack, as -P upk does");
-const HDF_PACKING: Flag = Flag::nco(
-    "--hdf_upk --hdf_unpack --hdf",
-    "Unpack as scale_factor*(stored - add_offset), the HDF convention",
-);
 
-const POLICIES: [(Policy, &str); 4] = [
+pub(super) const POLICIES: [(Policy, &str); 4] = [
     (Policy::All, "all_new pck_all_new_att"),
     (Policy::OnlyUnpacked, "all_xst pck_all_xst_att"),
     (Policy::OnlyPacked, "xst_new pck_xst_new_att"),
@@ -68,7 +64,7 @@ pub const COMMAND: Command = Command {
             Section { heading: "Permuting", flags: &[ORDER, KEEP_RECORDS] },
             Section {
                 heading: "Packing",
-                flags: &[POLICY, MAP, UNPACK, HDF_PACKING, arithmetic::MISSING],
+                flags: &[POLICY, MAP, UNPACK, arithmetic::HDF_UNPACKING, arithmetic::MISSING],
             },
         ],
         STANDARD,
@@ -83,12 +79,10 @@ fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
         .flatten();
     let map = spelled(args, &MAP, &MAPS)?;
     let packs = order.is_empty() || policy.is_some() || map.is_some();
-    ensure!(packs || !args.has(&HDF_PACKING), "--hdf_upk needs -U or -P beside -a");
     Ok(Box::new(Permute {
         request,
         order,
         keeps_record_dimensions: args.has(&KEEP_RECORDS),
         packing: packs.then(|| (policy.unwrap_or_default(), map.unwrap_or_default())),
-        hdf_packing: args.has(&HDF_PACKING),
     }))
 }

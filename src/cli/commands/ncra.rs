@@ -1,8 +1,8 @@
-//! ncra: average records across files. As in NCO, it can also stand in for ncrcat and nces.
+//! ncra: average records across files.
 
 use anyhow::{Result, ensure};
 
-use super::{nces, ncrcat};
+use super::{nces, program};
 use crate::cf::time::Period;
 use crate::cli::flags::arithmetic::{DROP_OVERLAP, PROMOTE};
 use crate::cli::flags::{STANDARD, arithmetic, files};
@@ -34,23 +34,21 @@ pub const INTERLEAVE: Flag =
     Flag::nco("--ilv_srd --interleave_srd", "give the interleave as the sixth field of -d")
         .value("N")
         .refused();
-const PER_RECORD: Flag = Flag::nco(
+pub const PER_RECORD: Flag = Flag::nco(
     "--prw --per_record_weights",
     "Give the numbers of -w to one record after another, round and round",
 );
-const TIME_WEIGHTS: Flag = Flag::ours("--time-weights", "Weight each record by its length in time");
-const BY: Flag = Flag::ours(
+pub const TIME_WEIGHTS: Flag =
+    Flag::ours("--time-weights", "Weight each record by its length in time");
+pub const BY: Flag = Flag::ours(
     "--by",
     "Write one record for each `year`, `season`, `month` or `day`, or a climatology by `month-of-year` or `season-of-year`",
 )
 .value("PERIOD");
-const EQUAL_WEIGHTS: Flag =
+pub const EQUAL_WEIGHTS: Flag =
     Flag::ours("--equal-weights", "With --by, count every record alike instead of by its length");
-const KEEP_PARTIAL: Flag =
+pub const KEEP_PARTIAL: Flag =
     Flag::ours("--keep-partial", "With --by, compute periods that the inputs cover only in part");
-const PROGRAM: Flag =
-    Flag::nco("-Y --prg_nm --pseudonym --program", "Act as ncra, ncrcat or nces").value("NAME");
-const PACK: Flag = Flag::nco("-P --pack", "pack the result with ncpdq").value("POLICY").refused();
 
 const RECORDS: Section = Section {
     heading: "Records",
@@ -67,9 +65,6 @@ const RECORDS: Section = Section {
         CLIMATOLOGY,
         DROP_OVERLAP,
         files::RECORD_APPEND,
-        PROGRAM,
-        INTERLEAVE,
-        PACK,
     ],
 };
 
@@ -100,57 +95,14 @@ pub const COMMAND: Command = Command {
         ),
     ],
     flags: &[
-        &[RECORDS, nces::GROUPS, arithmetic::STATISTICS, arithmetic::DECODING, files::SERIES],
+        &[RECORDS, arithmetic::STATISTICS, arithmetic::DECODING, files::SERIES],
+        &[program::SHARED, Section { heading: program::HEADING, ..nces::GROUPS }],
         STANDARD,
     ],
-    kind: Kind::Operator { operands: Operands::MANY, build },
+    kind: Kind::Operator { operands: Operands::MANY, build: program::build },
 };
 
-#[derive(Clone, Copy)]
-enum Program {
-    Ncra,
-    Ncrcat,
-    Nces,
-}
-
-fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
-    use Program::*;
-    let programs = [("ncra", Ncra), ("ncrcat", Ncrcat), ("nces", Nces), ("ncea", Nces)];
-    let only_ncra = [BY, EQUAL_WEIGHTS, KEEP_PARTIAL, PER_RECORD, TIME_WEIGHTS];
-    let refuse = |flags: &[Flag], program: &str| -> Result<()> {
-        for flag in flags {
-            ensure!(!args.has(flag), "{} does not apply to {program}", flag.label());
-        }
-        Ok(())
-    };
-    match args.choice(&PROGRAM, &programs)?.unwrap_or(Ncra) {
-        Ncra => {
-            refuse(nces::GROUPS.flags, "ncra")?;
-            records(args, Some(average(args, &request)?), request)
-        }
-        Ncrcat => {
-            refuse(
-                &[
-                    &only_ncra,
-                    nces::GROUPS.flags,
-                    &[WEIGHT, NO_NORMALISATION, PROMOTE, arithmetic::OPERATION],
-                ]
-                .concat(),
-                "ncrcat",
-            )?;
-            ncrcat::build(args, request)
-        }
-        Nces => {
-            refuse(
-                &[&only_ncra[..], &[MULTI_RECORD, DROP_OVERLAP, files::RECORD_APPEND]].concat(),
-                "nces",
-            )?;
-            nces::build(args, request)
-        }
-    }
-}
-
-fn average(args: &Args, request: &Request) -> Result<Average> {
+pub(super) fn average(args: &Args, request: &Request) -> Result<Average> {
     let periods = [
         ("year", Period::Year),
         ("season", Period::Season),

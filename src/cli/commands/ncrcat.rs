@@ -1,14 +1,10 @@
 //! ncrcat: join records across files.
 
-use anyhow::Result;
-
-use super::ncra::{self, CLIMATOLOGY, INTERLEAVE, MULTI_RECORD};
+use super::ncra::{CLIMATOLOGY, MULTI_RECORD, NO_NORMALISATION, PER_RECORD, WEIGHT};
+use super::{nces, program};
 use crate::cli::flags::{STANDARD, arithmetic, files};
-use crate::cli::{Args, Command, Flag, Kind, Operands, Section};
-use crate::ops::Operator;
-use crate::ops::common::Request;
+use crate::cli::{Command, Flag, Kind, Operands, Section};
 
-const ARITHMETIC: &str = "ncrcat copies records; ncra computes with them";
 pub(super) const DIGESTS: Flag = Flag::nco(
     "--md5_dgs --md5_digest --md5_wrt_att --md5_write_attribute",
     "ncops neither reads its output back nor computes digests of it",
@@ -16,24 +12,17 @@ pub(super) const DIGESTS: Flag = Flag::nco(
 .refused();
 const RECORDS: Section = Section {
     heading: "Records",
-    flags: &[
-        arithmetic::DROP_OVERLAP,
-        files::RECORD_APPEND,
-        CLIMATOLOGY,
-        Flag { help: "Every record is written anyway", ..MULTI_RECORD }.no_effect(),
-        Flag::nco(
-            "--no_cll_mth --no_cell_methods --cll_mth --cell_methods",
-            "cell_methods are never changed",
-        )
-        .no_effect(),
-        arithmetic::DOUBLE,
-        arithmetic::FLOAT,
-        Flag { help: ARITHMETIC, ..arithmetic::OPERATION }.refused(),
-        Flag { help: ARITHMETIC, ..ncra::WEIGHT }.refused(),
-        INTERLEAVE,
-        DIGESTS,
-    ],
+    flags: &[arithmetic::DROP_OVERLAP, files::RECORD_APPEND, CLIMATOLOGY],
 };
+const AVERAGING: &[Section] = &[
+    program::SHARED,
+    Section { heading: program::HEADING, ..arithmetic::STATISTICS },
+    Section {
+        heading: program::HEADING,
+        flags: &[MULTI_RECORD, WEIGHT, PER_RECORD, NO_NORMALISATION, arithmetic::PROMOTE],
+    },
+    Section { heading: program::HEADING, ..nces::GROUPS },
+];
 
 pub const COMMAND: Command = Command {
     names: &["ncrcat"],
@@ -50,10 +39,6 @@ pub const COMMAND: Command = Command {
         ),
         ("Add today's records to an archive, in place", "ncrcat --rec_apn today.nc archive.nc"),
     ],
-    flags: &[&[RECORDS, files::SERIES], STANDARD],
-    kind: Kind::Operator { operands: Operands::MANY, build },
+    flags: &[&[RECORDS, arithmetic::DECODING, files::SERIES], STANDARD, AVERAGING],
+    kind: Kind::Operator { operands: Operands::MANY, build: program::build },
 };
-
-pub(super) fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
-    ncra::records(args, None, request)
-}

@@ -6,7 +6,7 @@ use crate::cli::flags::{files, inert, metadata, running, storage};
 use crate::cli::{Args, Command, Flag, Kind, Operands, Section};
 use crate::ops::Operator;
 use crate::ops::common::Request;
-use crate::ops::edit::{Change, Edit, Renames};
+use crate::ops::edit::{Change, Edit, Renames, Summarised};
 
 const VARIABLE: Flag = Flag::nco("-v --variable", "Rename a variable").value("OLD,NEW");
 const DIMENSION: Flag = Flag::nco("-d --dimension --dmn", "Rename a dimension").value("OLD,NEW");
@@ -56,5 +56,9 @@ fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
         groups: args.all_parsed(&GROUP)?,
         attributes: args.all_parsed(&ATTRIBUTE)?,
     };
-    Ok(Box::new(Edit { request, change: Change::Names(renames) }))
+    let edit = Edit { request, change: Change::Names(renames) };
+    Ok(match args.parsed(&inert::DEBUG)?.unwrap_or(0_u16) {
+        0 => Box::new(edit),
+        _ => Box::new(Summarised(edit)),
+    })
 }

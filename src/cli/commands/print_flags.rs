@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::ncks::{ALL_DIMENSIONS, FILE_ORDER};
+use crate::cli::flags::inert::DEBUG;
 use crate::cli::flags::selection::FORTRAN;
 use crate::cli::{Args, Flag, Section};
 use crate::ops::Operator;
@@ -168,6 +169,7 @@ fn options(args: &Args, request: &Request) -> Result<Options> {
     );
     Ok(Options {
         style: style(args)?,
+        detail: args.parsed(&DEBUG)?.unwrap_or(0),
         parts: toggles.into(),
         query: query(args)?,
         file: args.path(&FILE),
@@ -204,9 +206,13 @@ fn style(args: &Args) -> Result<Style> {
         text_separator: args.text(&XML_TEXT_SEPARATOR)?.unwrap_or("*").to_owned(),
         number_separator: args.text(&XML_NUMBER_SEPARATOR)?.unwrap_or(" ").to_owned(),
     });
-    let choices: [(&[Flag], Style); 4] = [
-        (&[CDL], Style::Cdl),
-        (&[TRADITIONAL, VALUE_FORMAT], Style::Traditional),
+    let plain = match (args.has(&CDL), args.has(&TRADITIONAL) || args.has(&VALUE_FORMAT)) {
+        (true, true) => Style::CdlThenTraditional,
+        (false, true) => Style::Traditional,
+        (_, false) => Style::Cdl,
+    };
+    let choices: [(&[Flag], Style); 3] = [
+        (&[CDL, TRADITIONAL, VALUE_FORMAT], plain),
         (&[JSON, JSON_LEVEL], json),
         (&[XML, XML_NO_LOCATION, XML_TEXT_SEPARATOR, XML_NUMBER_SEPARATOR], xml),
     ];

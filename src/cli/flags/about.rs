@@ -2,9 +2,12 @@
 
 use anyhow::{Result, anyhow};
 
-use crate::cli::commands::ncap2;
-use crate::cli::{Args, Command, Flag, Section, grammar, manual};
+use crate::cli::commands::{NCO, ncap2};
+use crate::cli::{Args, Command, Flag, Invocation, Section, grammar, manual};
 use crate::expression;
+
+/// The release of NCO whose behaviour ncops follows.
+const NCO_VERSION: &str = "5.3.6";
 
 const HELP: Flag = Flag::nco("--help --hlp", "Print this help");
 const TOOL_HELP: Flag = Flag::ours("-h --help", "Print this help");
@@ -20,12 +23,12 @@ pub const OPERATOR: Section = Section { heading: "About", flags: &[HELP, VERSION
 pub const TOOL: Section = Section { heading: "About", flags: &[TOOL_HELP, TOOL_VERSION, GENERATE] };
 
 /// The text that one of these flags asks for.
-pub fn answer(command: &Command, args: &Args) -> Result<Option<String>> {
+pub fn answer(command: &Command, args: &Args) -> Result<Option<Invocation>> {
     let name = args.name;
-    Ok(Some(match args.text(&GENERATE)? {
+    let text = match args.text(&GENERATE)? {
         _ if args.has(&HELP) || args.has(&TOOL_HELP) => grammar::help(command, name),
         _ if args.has(&VERSION) || args.has(&TOOL_VERSION) => {
-            format!("{name} (ncops) version {}\n", env!("CARGO_PKG_VERSION"))
+            return Ok(Some(version(command, name)));
         }
         _ if args.has(&ncap2::FUNCTIONS) => expression::function_list(),
         Some("man") => manual::man_page(command, name)?,
@@ -36,5 +39,19 @@ pub fn answer(command: &Command, args: &Args) -> Result<Option<String>> {
             manual::completions(command, name, shell)?
         }
         None => return Ok(None),
-    }))
+    };
+    Ok(Some(Invocation::Text(text)))
+}
+
+/// Programs that drive NCO, such as pynco, look for its version on standard error.
+fn version(command: &Command, name: &str) -> Invocation {
+    let own = env!("CARGO_PKG_VERSION");
+    let stdout = format!("{name} (ncops) version {own}\n");
+    if !NCO.contains(&command.name()) {
+        return Invocation::Text(stdout);
+    }
+    let stderr = format!(
+        "NCO netCDF Operators version {NCO_VERSION} is followed by this program, which is ncops\n"
+    );
+    Invocation::Message { stderr, stdout }
 }

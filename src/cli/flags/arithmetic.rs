@@ -29,11 +29,10 @@ const CELL_METHODS: Flag =
     Flag::nco("--cll_mth --cell_methods", "Record the statistic in cell_methods (default)");
 const NO_CELL_METHODS: Flag =
     Flag::nco("--no_cll_mth --no_cell_methods", "Leave cell_methods as it is");
-const HDF_UNPACKING: Flag = Flag::nco(
+pub const HDF_UNPACKING: Flag = Flag::nco(
     "--hdf_upk --hdf_unpack --hdf",
-    "ncops unpacks by the netCDF convention; set add_offset to -scale_factor*add_offset with ncatted first",
-)
-.refused();
+    "Unpack as scale_factor*(stored - add_offset), the HDF convention",
+);
 
 /// For every operator that decodes values. `Request::missing` holds the result.
 pub const DECODING: Section = Section { heading: "Arithmetic", flags: &[MISSING, HDF_UNPACKING] };

@@ -1,18 +1,19 @@
-//! NCO's flags that ncops accepts without effect, or refuses, in every operator.
+//! The flags for NCO's internals, which every operator takes. Nearly all have no effect or are refused.
 
 use crate::cli::{Flag, Section};
 
 const REMOTE: &str = "ncops reads local files only; download the file first";
 
+pub const DEBUG: Flag = Flag::nco(
+    "-D --dbg_lvl --debug --debug-level --nco_dbg_lvl",
+    "At 1 and 2, ncks summarises what it prints and ncrename what it renamed. There is no other debugging output",
+)
+.value("LEVEL");
+
 pub const SHARED: Section = Section {
     heading: "NCO's internals",
     flags: &[
-        Flag::nco(
-            "-D --dbg_lvl --debug --debug-level --nco_dbg_lvl",
-            "ncops prints no debugging output",
-        )
-        .value("LEVEL")
-        .no_effect(),
+        DEBUG,
         Flag::nco("--log_lvl --log_level", "ncops prints no log of the netCDF library")
             .value("LEVEL")
             .no_effect(),

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 
 use crate::cli::{AS_STORED_VARIABLE, Args, Command, Console, Flag, Section};
-use crate::ops::common::{Extraction, Hyperslabs, Limit};
+use crate::ops::common::{Extraction, Hyperslabs, Limit, Pattern};
 
 pub const VARIABLE: Flag = Flag::nco(
     "-v --variable --variables --var_lst",
@@ -95,8 +95,8 @@ pub(in crate::cli) fn extraction(args: &Args) -> Result<Extraction> {
         "-x and --grp_xtr_var_xcl exclude each other"
     );
     Ok(Extraction {
-        variables: args.list(&VARIABLE)?,
-        groups: args.list(&GROUP)?,
+        variables: Pattern::rejoin(args.list(&VARIABLE)?),
+        groups: Pattern::rejoin(args.list(&GROUP)?),
         exclude: args.has(&EXCLUDE),
         exclude_variables_only,
         union: is_last(&UNION, &INTERSECTION),

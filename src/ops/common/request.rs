@@ -23,6 +23,8 @@ pub struct Request {
     pub storage: StorageOptions,
     pub provenance: Provenance,
     pub missing: MissingRule,
+    /// Warnings about the command line itself.
+    pub remarks: Vec<String>,
 }
 
 /// What to do if the output is there already.

@@ -32,8 +32,6 @@ pub struct Permute {
     /// Whether a record dimension that another displaces stays unlimited.
     pub keeps_record_dimensions: bool,
     pub packing: Option<(Policy, TypeMap)>,
-    /// Whether inputs mean `scale_factor * (stored - add_offset)`, as HDF4's do.
-    pub hdf_packing: bool,
 }
 
 impl Operator for Permute {
@@ -112,10 +110,7 @@ impl Permute {
         rule: MissingRule,
         context: &Context,
     ) -> Result<Decoded> {
-        let mut encoding = input.view().encoding(var, rule);
-        if let Some(packing) = encoding.packing.as_mut().filter(|_| self.hdf_packing) {
-            packing.offset *= -packing.scale;
-        }
+        let encoding = input.view().encoding(var, rule);
         Ok(plan::decode(input.field(var)?, &encoding, &input.header().label(var), &context.notices))
     }
 

@@ -31,7 +31,7 @@ pub fn describe(
     let is_spare =
         |fill: &Number| fill.as_type(packed).is_some() && fill.to_f64().abs() > f64::from(limit);
     let fill = declared.first().copied().filter(is_spare).unwrap_or(Number::Int(spare));
-    variable.ty = packed;
+    (variable.ty, variable.storage.hdf_packing) = (packed, false);
     variable.attributes.drop_unsigned();
     variable.attributes.drop_ranges();
     let attribute =
