@@ -172,7 +172,8 @@ fn a_trailing_slash_leaves_out_the_groups_within() {
         "in.nc",
         "nc4",
         "group: g1 { variables: int a; group: g1 { variables: int b; } group: s { variables: int c; } }
-         group: h { variables: int d; group: g1 { variables: int e; } group: g2 { variables: int f; } }",
+         group: h { variables: int d; group: g1 { variables: int e; } group: g2 { variables: int f; } }
+         group: v1.0 { variables: int k; group: s2 { variables: int m; } }",
     );
     dir.agrees_with_nco(
         "in.nc",
@@ -182,6 +183,7 @@ fn a_trailing_slash_leaves_out_the_groups_within() {
             "-g /h/,s/",
             "-x -g g1/",
             "-g g./",
+            "-g v1.0/",
             "-g ^/h/g/",
             "-v ^/g1/",
             "-3 -G : -g /h/",

@@ -39,7 +39,7 @@ impl<'a> Pattern<'a> {
     /// The item as one of `-g`, where a trailing slash is no part of an expression.
     pub fn of_groups(self) -> Result<Self> {
         match self.text.strip_suffix('/').filter(|_| self.is_expression()) {
-            Some(text) => Self::new(text, || false),
+            Some(bare) => Ok(Self { text: self.text, ..Self::new(bare, || false)? }),
             None => Ok(self),
         }
     }
