@@ -10,7 +10,7 @@ use crate::dataset::{Dimension, Variable};
 const TARGET_BYTES: usize = 4 << 20;
 const SMALLEST_VARIABLE_BYTES: usize = 8192;
 /// NCO makes a chunk of a whole record however large, but a chunk has to fit in memory.
-const MAX_PROPOSED_BYTES: usize = 64 << 20;
+const MAX_PROPOSED_BYTES: usize = 16 << 20;
 
 /// Which variables to chunk, beside those that must be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
