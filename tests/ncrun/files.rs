@@ -40,7 +40,7 @@ fn what_operators_print_comes_in_order_and_can_be_used() {
         last=$(ncks -H -C -s '%g' -v w t.nc); ncks -h -d x,$((last - 2)) b.nc picked.nc
         ncks -H -C -s '%g\n' -v v picked.nc | sort -r | head -3; ncks -m t.nc > header.txt; grep -c double header.txt
         ls a.nc b.nc | ncrcat -h -H -o listed.nc; printf '%s\n' b.nc a.nc > list; ncrcat -h -H other.nc < list
-        ncks -h -O a.nc late.nc & ncks -h -O b.nc later.nc & wait; cksum late*.nc; ncks --version > /dev/null"#,
+        ncks -h -O a.nc late.nc & ncks -h -O b.nc later.nc & wait; cksum late*.nc; ncks --version > /dev/null 2>&1"#,
     );
 }
 
