@@ -28,6 +28,8 @@ pub struct Files {
     routes: Arc<HashMap<PathBuf, Route>>,
     state: Arc<Mutex<State>>,
     pub zarr_zero: Option<ZarrZero>,
+    /// Whether what is opened is taken to be packed by the HDF convention.
+    pub hdf_packing: bool,
 }
 
 #[derive(Default)]
@@ -69,6 +71,7 @@ impl Default for Files {
             directory: PathBuf::new(),
             confinement: None,
             routes: Arc::default(),
+            hdf_packing: false,
             state: Arc::default(),
             zarr_zero: None,
         }
@@ -91,6 +94,7 @@ impl Files {
         Self {
             directory: self.directory.join(directory),
             routes: Arc::new(routes),
+            hdf_packing: false,
             state: Arc::default(),
             ..self.clone()
         }
@@ -207,7 +211,7 @@ impl Files {
     fn open_some(&self, path: &Path, wanted: Option<&HashSet<String>>) -> Result<Dataset> {
         if let Content::Memory(mut dataset) = self.content(path) {
             dataset.path = path.to_owned();
-            return Ok(dataset);
+            return Ok(dataset.packed(self.hdf_packing));
         }
         let open = || {
             let real = self.readable(path)?;
@@ -242,7 +246,7 @@ impl Files {
                 variables,
                 chunks,
             });
-            anyhow::Ok(dataset)
+            anyhow::Ok(dataset.packed(self.hdf_packing))
         };
         open().with_context(|| format!("cannot read {}", path.display()))
     }
