@@ -184,6 +184,14 @@ impl Files {
 
     /// A script or a list, without any byte-order mark.
     pub fn read_text(&self, path: &Path) -> Result<String> {
+        let text = String::from_utf8(self.read_bytes(path)?).with_context(|| {
+            format!("cannot read {}: it is not UTF-8 text; save it as UTF-8", path.display())
+        })?;
+        Ok(text.trim_start_matches('\u{feff}').to_owned())
+    }
+
+    /// A file of text, not yet decoded.
+    pub fn read_bytes(&self, path: &Path) -> Result<Vec<u8>> {
         let read = || {
             let real = self.readable(path)?;
             let mut bytes = Vec::new();
@@ -195,9 +203,7 @@ impl Files {
                 "it is longer than the limit of {} MiB for text",
                 MOST_TEXT_BYTES >> 20
             );
-            let text =
-                String::from_utf8(bytes).context("it is not UTF-8 text; save it as UTF-8")?;
-            Ok(text.trim_start_matches('\u{feff}').to_owned())
+            Ok(bytes)
         };
         read().with_context(|| format!("cannot read {}", path.display()))
     }
