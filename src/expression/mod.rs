@@ -37,7 +37,7 @@ pub struct Script {
     /// Without an output, its one file is edited in place or, if absent or overwritten, made anew.
     pub request: Request,
     /// Run first, in order.
-    pub inline: Vec<String>,
+    pub inline: Vec<Vec<u8>>,
     pub files: Vec<PathBuf>,
     /// Where an included file is looked for, after the working directory.
     pub include_path: Vec<PathBuf>,
@@ -77,7 +77,7 @@ impl Operator for Script {
     }
 
     fn reads_unlisted(&self, text: &dyn Fn(&Path) -> Option<String>) -> bool {
-        self.inline.iter().any(|inline| syntax::may_include(inline))
+        self.inline.iter().any(|inline| syntax::may_include(&Source::new("", inline).text))
             || self.files.iter().any(|path| text(path).is_none_or(|it| syntax::may_include(&it)))
     }
 
@@ -111,7 +111,7 @@ impl Script {
 
     fn parse(&self, files: &Files) -> Result<Vec<Statement>> {
         let read =
-            |path: &Path| Ok(Source::new(path.display().to_string(), files.read_text(path)?));
+            |path: &Path| Ok(Source::new(path.display().to_string(), &files.read_bytes(path)?));
         let inline = self.inline.iter().enumerate().map(|(index, text)| match self.inline.len() {
             1 => Ok(Source::new("the script", text)),
             _ => Ok(Source::new(format!("script {}", index + 1), text)),

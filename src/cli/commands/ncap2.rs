@@ -75,7 +75,7 @@ fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
     let directories = std::env::var_os("NCO_PATH").unwrap_or_default();
     Ok(Box::new(Script {
         request,
-        inline: args.texts(&INLINE)?.into_iter().map(String::from).collect(),
+        inline: args.raw(&INLINE).map(|text| text.as_encoded_bytes().to_vec()).collect(),
         files: args.raw(&FILE).map(PathBuf::from).collect(),
         include_path: std::env::split_paths(&directories).collect(),
         only_defined: args.has(&ONLY_DEFINED),

@@ -48,7 +48,7 @@ pub fn tokenise(scripts: &[Arc<Source>], load: Loader) -> Result<Vec<(Token, Pla
     }
     let end = match lexer.tokens.last() {
         Some((_, place)) => place.after(),
-        None => Place::new(&Source::new("the script", ""), 0..0),
+        None => Place::new(&Source::new("the script", b""), 0..0),
     };
     lexer.tokens.push((Token::End, end));
     Ok(lexer.tokens)
@@ -76,16 +76,20 @@ impl Lexer<'_> {
         while at < source.text.len() {
             let (rest, start) = (&source.text[at..], at);
             let place = |len| Place::new(source, start..start + len);
-            let refuse = |(message, len): (String, usize)| place(len).error(message);
+            let refuse = |(message, len): (String, usize)| {
+                place(len).ensure_decoded().err().unwrap_or_else(|| place(len).error(message))
+            };
             let blank = blank(rest).map_err(refuse)?;
             if blank > 0 {
                 at += blank;
             } else if rest.starts_with('#') {
                 let (name, len) = directive(rest).map_err(refuse)?;
+                place(len).ensure_decoded()?;
                 self.include(name, &place(len), depth)?;
                 at += len;
             } else {
                 let (token, len) = token(rest).map_err(refuse)?;
+                place(len).ensure_decoded()?;
                 self.tokens.push((token, place(len)));
                 at += len;
             }
@@ -120,7 +124,7 @@ fn is_word(c: char) -> bool {
 /// The length of the leading space, comment or line continuation.
 fn blank(text: &str) -> Result<usize, (String, usize)> {
     if text.starts_with("//") {
-        return Ok(run(text, |c| c != '\n' && c != '\r'));
+        return Ok(run(text, |c| c != '\n'));
     }
     if let Some(comment) = text.strip_prefix("/*") {
         let unclosed = || ("this comment is never closed; add */".to_owned(), 2);
@@ -176,6 +180,7 @@ fn token(text: &str) -> Scanned {
         c @ ('“' | '”' | '‘' | '’' | '−' | '–') => {
             Err((format!("{c} is typographic; retype it as a plain \", ' or -"), c.len_utf8()))
         }
+        '\0' => Err(("a zero byte, as in UTF-16; save the script as UTF-8".to_owned(), 1)),
         c => Err((format!("{c:?} has no meaning here; put odd names in 'quotes'"), c.len_utf8())),
     }
 }
@@ -236,7 +241,6 @@ fn string(text: &str) -> Scanned {
                 c @ ('\\' | '"' | '\'' | '?') => contents.push(c),
                 c => contents.extend(['\\', c]),
             },
-            '\r' if text[at + 1..].starts_with('\n') => {}
             c => contents.push(c),
         }
     }

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::Error;
+use anyhow::{Error, Result};
 
 /// Characters of a long line that an error shows on each side of the caret.
 const CONTEXT: usize = 60;
@@ -13,12 +13,18 @@ const CONTEXT: usize = 60;
 pub struct Source {
     /// A file's path, or the option that gave the text.
     pub name: String,
+    /// Its lines end in `\n`.
     pub text: String,
+    /// Whether U+FFFD stands in `text` for bytes that could not be decoded.
+    is_lossy: bool,
 }
 
 impl Source {
-    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { name: name.into(), text: text.into() })
+    /// `bytes` are UTF-8, or what their byte-order mark says.
+    pub fn new(name: impl Into<String>, bytes: &[u8]) -> Arc<Self> {
+        let (text, _, is_lossy) = encoding_rs::UTF_8.decode(bytes);
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        Arc::new(Self { name: name.into(), text, is_lossy })
     }
 }
 
@@ -36,6 +42,14 @@ impl Place {
 
     pub fn text(&self) -> &str {
         &self.source.text[self.bytes.clone()]
+    }
+
+    /// Refuses bytes that were not decoded, as any guess at them could store another character.
+    pub fn ensure_decoded(&self) -> Result<()> {
+        let lost = self.source.is_lossy.then(|| self.text().find(char::REPLACEMENT_CHARACTER));
+        let Some(start) = lost.flatten().map(|at| self.bytes.start + at) else { return Ok(()) };
+        let place = Self::new(&self.source, start..start + char::REPLACEMENT_CHARACTER.len_utf8());
+        Err(place.error("this character is not in UTF-8; save the script as UTF-8"))
     }
 
     /// From here to the end of `later`, if that is in the same script.
