@@ -73,6 +73,13 @@ pub struct Encoded {
     pub encoding: Encoding,
 }
 
+/// The result of `pack`.
+pub struct Packed {
+    pub encoded: Rc<Encoded>,
+    /// The attributes that hold the scale, where one is needed, and the offset.
+    pub factors: Attributes,
+}
+
 /// Where an array's values come from, which decides what one that equals the fill value means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -99,7 +106,7 @@ pub struct Array {
     /// Attributes and lists give way to a variable's type.
     pub is_attribute: bool,
     /// Of the result of `pack`, until anything is done with it.
-    pub packed: Option<Rc<Encoded>>,
+    pub packed: Option<Rc<Packed>>,
 }
 
 impl Array {

@@ -166,10 +166,7 @@ impl Call<'_> {
                 (Ok(dim), _) => {
                     (0..array.axes.len()).filter(|&at| array.axes[at].dim() == Some(dim)).collect()
                 }
-                (_, Ok(axis)) if axis < array.axes.len() => vec![axis],
-                (_, Ok(_)) => {
-                    return Err(place.error(format!("{} has no dimension ${name}", own())));
-                }
+                (_, Ok(axis)) => (0..array.axes.len()).filter(|&at| at == axis).collect(),
                 (Err(error), _) => return Err(place.locate(error)),
             };
             if named.is_empty() {

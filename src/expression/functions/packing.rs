@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::{Call, Function, function};
 use crate::cf::{Encoding, Marker, MissingRule, Packing};
-use crate::dataset::{DataType, Header, Values, Variable};
-use crate::expression::array::{Array, Encoded, Fill, Missing, promoted};
+use crate::dataset::{Attributes, DataType, Header, Number, Values, Variable};
+use crate::expression::array::{Array, Encoded, Fill, Missing, Packed, promoted};
 use crate::expression::graph::Node;
 use crate::expression::interpreter::Interpreter;
 use crate::kernel::Statistic;
@@ -28,7 +28,7 @@ fn pack(script: &mut Interpreter, call: Call, ty: DataType) -> Result<Array> {
     ensure!(call.arguments.len() != 2, "give both the scale and the offset, or neither");
     let array = call.array(script, 0)?;
     array.ensure_numeric()?;
-    let encoding = encoding(script, call, &array, ty)?;
+    let (encoding, factors) = encoding(script, call, &array, ty)?;
     let calculator = &mut script.calculator;
     let label = calculator.graph.label.clone();
     let misfit =
@@ -46,27 +46,34 @@ fn pack(script: &mut Interpreter, call: Call, ty: DataType) -> Result<Array> {
         missing: Missing::Marked(unpacked.gaps, None),
         fill: fill.map(|value| Fill { value, formal: true }),
         in_range: false,
-        packed: Some(Rc::new(Encoded { stored, encoding })),
+        packed: Some(Rc::new(Packed { encoded: Rc::new(Encoded { stored, encoding }), factors })),
         ..array
     })
 }
 
-fn encoding(script: &mut Interpreter, call: Call, array: &Array, ty: DataType) -> Result<Encoding> {
-    let mut extent = Extent { least: 0.0, greatest: 0.0, has_gaps: array.fill.is_some() };
-    let extreme = |script: &mut Interpreter, array: &Array, statistic| -> Result<f64> {
-        let extreme = script.calculator.reduce_all(array.clone(), statistic)?;
-        Ok(script.assume_number(&extreme)?.map_or(0.0, |number| number.to_f64()))
-    };
-    if call.arguments.len() == 1 {
-        extent.least = extreme(script, array, Statistic::Min)?;
-        extent.greatest = extreme(script, array, Statistic::Max)?;
+/// The encoding, and the attributes of its scale and offset.
+fn encoding(
+    script: &mut Interpreter,
+    call: Call,
+    array: &Array,
+    ty: DataType,
+) -> Result<(Encoding, Attributes)> {
+    let float = promoted(array.ty(), DataType::Float);
+    let mut given = Vec::new();
+    for factor in &call.arguments[1..] {
+        let factor = script.number(factor)?.as_type(float).map(Number::to_f64);
+        given.push(factor.filter(|it| it.is_finite()).context("the scale and the offset must be finite")?);
     }
-    if !extent.has_gaps {
-        let (mut marked, gaps) = script.calculator.marked(array.clone())?;
-        marked.missing = Missing::Marked(gaps, None);
-        let gaps = script.calculator.gaps_as_numbers(&marked)?;
-        extent.has_gaps = extreme(script, &gaps, Statistic::Max)? > 0.0;
+    let mut ends = [None; 2];
+    if given.first().is_none_or(|scale| !scale.is_normal()) {
+        for (end, statistic) in ends.iter_mut().zip([Statistic::Min, Statistic::Max]) {
+            let extreme = script.calculator.reduce_all(array.clone(), statistic)?;
+            *end = script.assume_number(&extreme)?.map(Number::to_f64);
+        }
     }
+    let [least, greatest] = ends.map(|end| end.unwrap_or(0.0));
+    let has_gaps = array.fill.is_some() || script.assume_gaps(array)?;
+    let extent = Extent { least, greatest, has_gaps };
     if script.unknowns.assumed {
         Encoding::PACKING_ATTRIBUTES.iter().for_each(|name| script.doubt_attribute(name));
     }
@@ -85,17 +92,23 @@ fn encoding(script: &mut Interpreter, call: Call, array: &Array, ty: DataType) -
     }
     describe_packing(&mut variable, array.ty(), ty, extent)?;
     let mut encoding = Encoding::of(&variable, MissingRule::Standard);
-    if let [_, scale, offset] = call.arguments {
-        let ty = promoted(array.ty(), DataType::Float);
-        let mut factor = |factor| -> Result<f64> {
-            Ok(script.number(factor)?.as_type(ty).map_or(f64::NAN, |number| number.to_f64()))
-        };
-        let (scale, offset) = (factor(scale)?, factor(offset)?);
+    if let [scale, offset] = given[..] {
+        // A script that computes its own scale gets 0 for a constant field.
         ensure!(
-            scale.is_normal() && offset.is_finite(),
-            "the scale and the offset must be finite, and the scale not 0"
+            ends.iter().flatten().all(|&end| end == offset),
+            "a scale of 0 packs only values that equal the offset"
         );
-        encoding.packing = Some(Packing { scale, offset, ty });
+        let step = if scale.is_normal() { scale } else { 1.0 };
+        encoding.packing = Some(Packing { scale: step, offset, ty: float });
+        let attribute = |factor| Values::from_numbers(float, &[Number::Float(factor)]);
+        variable.attributes.set_scale(attribute(scale));
+        variable.attributes.set_offset(attribute(offset).context("the offset does not fit")?);
     }
-    Ok(encoding)
+    let mut factors = Attributes::default();
+    for name in Encoding::PACKING_ATTRIBUTES {
+        if let Some(value) = variable.attributes.get(name) {
+            factors.set(name, value.clone());
+        }
+    }
+    Ok((encoding, factors))
 }

@@ -8,7 +8,7 @@ use super::Interpreter;
 use super::attributes::declare_fill;
 use crate::cf::{Encoding, Marker};
 use crate::dataset::{Attributes, Number, Storage, Values};
-use crate::expression::array::{Array, Axis, Description, Missing};
+use crate::expression::array::{Array, Axis, Description, Missing, Packed};
 use crate::expression::symbols::{Change, Variable};
 use crate::expression::syntax::Reference;
 
@@ -74,7 +74,7 @@ impl Interpreter {
         };
         match &packed {
             None => declare_fill(&mut attributes, &array, self.calculator.rule)?,
-            Some(packed) => declare_packing(&mut attributes, &packed.encoding)?,
+            Some(packed) => declare_packing(&mut attributes, packed)?,
         }
         let description = Rc::new(Description {
             name: name.to_owned(),
@@ -92,7 +92,7 @@ impl Interpreter {
             touches: 0,
         };
         if let Some(packed) = packed {
-            variable.decode(packed, &self.calculator);
+            variable.decode(packed.encoded.clone(), &self.calculator);
         }
         let table = if ram { &mut self.symbols.ram } else { &mut self.symbols.variables };
         table.insert(name.to_owned(), variable);
@@ -165,17 +165,14 @@ fn forget_range(variable: &mut Variable) {
     variable.array.in_range = true;
 }
 
-fn declare_packing(attributes: &mut Attributes, encoding: &Encoding) -> Result<()> {
+fn declare_packing(attributes: &mut Attributes, packed: &Packed) -> Result<()> {
+    let encoding = &packed.encoded.encoding;
     let one = |ty, number| {
         Values::from_numbers(ty, &[number]).context("the packing does not fit its type")
     };
     let had_missing_value = Marker::MissingValue.remove(attributes).is_some();
     Marker::Fill.remove(attributes);
-    let mut leading = Attributes::default();
-    if let Some(packing) = encoding.packing {
-        leading.set_scale(Some(one(packing.ty, Number::Float(packing.scale))?));
-        leading.set_offset(one(packing.ty, Number::Float(packing.offset))?);
-    }
+    let mut leading = packed.factors.clone();
     if let Some(&fill) = encoding.declared.first() {
         Marker::Fill.set(&mut leading, one(encoding.stored, fill)?);
         if had_missing_value {

@@ -8,7 +8,7 @@ mod slabs;
 
 use anyhow::{Result, ensure};
 
-use super::array::{Array, Axes, Calculator};
+use super::array::{Array, Axes, Calculator, Missing};
 use super::graph::{Interrupted, Shape};
 use super::symbols::Symbols;
 use super::syntax::{Binary, Expr, Place, Statement};
@@ -103,6 +103,15 @@ impl Interpreter {
             }
             number => number,
         }
+    }
+
+    /// Whether any element is missing. Planning carries on as if none were.
+    pub fn assume_gaps(&mut self, array: &Array) -> Result<bool> {
+        let (mut marked, gaps) = self.calculator.marked(array.clone())?;
+        marked.missing = Missing::Marked(gaps, None);
+        let gaps = self.calculator.gaps_as_numbers(&marked)?;
+        let any = self.calculator.reduce_all(gaps, Statistic::Max)?;
+        Ok(self.assume_number(&any)?.is_some_and(|any| any.to_f64() > 0.0))
     }
 
     /// True if no element is zero.
