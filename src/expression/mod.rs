@@ -9,6 +9,7 @@ mod array;
 mod functions;
 mod graph;
 mod interpreter;
+mod numerics;
 mod output;
 mod passes;
 mod symbols;
@@ -23,6 +24,7 @@ use self::array::Calculator;
 use self::functions::Function;
 use self::graph::{Graph, Pass};
 use self::interpreter::Interpreter;
+pub use self::numerics::GeneratorChoice;
 use self::passes::Interpretation;
 use self::symbols::Symbols;
 use self::syntax::{Source, Statement};
@@ -45,6 +47,7 @@ pub struct Script {
     pub only_defined: bool,
     /// The index of the first element: 0, or 1 as in Fortran.
     pub first_index: usize,
+    pub generator: GeneratorChoice,
 }
 
 /// The names of all functions, one to a line.
@@ -145,7 +148,8 @@ impl Script {
             as_stored: self.request.as_stored(),
             notices: context.notices.clone(),
         };
-        let mut interpreter = Interpreter::new(calculator, symbols, format, self.first_index);
+        let mut interpreter =
+            Interpreter::new(calculator, symbols, format, self.first_index, self.generator.clone());
         interpreter.run(statements)?;
 
         let Interpreter { mut calculator, symbols, unknowns, .. } = interpreter;

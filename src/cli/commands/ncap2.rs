@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use crate::cli::flags::{arithmetic, files, inert, metadata, running, selection, storage};
 use crate::cli::{Args, Command, Flag, Kind, Operands, Section};
-use crate::expression::Script;
+use crate::expression::{GeneratorChoice, Script};
 use crate::ops::Operator;
 use crate::ops::common::Request;
 
@@ -80,5 +80,6 @@ fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
         include_path: std::env::split_paths(&directories).collect(),
         only_defined: args.has(&ONLY_DEFINED),
         first_index: usize::from(args.has(&selection::FORTRAN)),
+        generator: GeneratorChoice::from_environment(),
     }))
 }

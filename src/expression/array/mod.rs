@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod conform;
+mod formula;
 mod gaps;
 mod reduce;
 

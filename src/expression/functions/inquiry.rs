@@ -35,6 +35,7 @@ pub const FUNCTIONS: &[Function] = &[
     function("ram_write", 1..=1, write_from_ram),
     function("ram_delete", 1..=1, |script, call| {
         match call.reference(script, 0)? {
+            Reference::Variable { name, .. } if script.curves.remove(&name).is_some() => {}
             Reference::Variable { name, .. } => drop(take_from_ram(script, &name)),
             Reference::Attribute { owner, name } | Reference::Pointer { owner, name } => {
                 script.remove_attribute(&owner, &name)?;
@@ -51,7 +52,9 @@ fn exists(script: &mut Interpreter, call: Call) -> Result<Array> {
             names.iter().all(|(name, _)| script.symbols.find_dimension(name).is_some())
         }
         _ => match call.reference(script, 0)? {
-            Reference::Variable { name, .. } => script.symbols.exists(&name),
+            Reference::Variable { name, .. } => {
+                script.symbols.exists(&name) || script.curves.contains_key(&name)
+            }
             Reference::Attribute { owner, name } | Reference::Pointer { owner, name } => {
                 script.symbols.find_attribute(&owner, &name).is_some()
             }

@@ -2,6 +2,7 @@
 
 mod dates;
 mod grids;
+mod gsl;
 mod inquiry;
 mod missing;
 mod numeric;
@@ -37,7 +38,7 @@ pub struct Call<'a> {
 
 const ANY: usize = usize::MAX;
 
-const TABLES: [&[Function]; 9] = [
+const TABLES: [&[Function]; 15] = [
     numeric::FUNCTIONS,
     reductions::FUNCTIONS,
     missing::FUNCTIONS,
@@ -47,14 +48,19 @@ const TABLES: [&[Function]; 9] = [
     inquiry::FUNCTIONS,
     printing::FUNCTIONS,
     dates::FUNCTIONS,
+    gsl::special::FUNCTIONS,
+    gsl::distributions::FUNCTIONS,
+    gsl::random::FUNCTIONS,
+    gsl::statistics::FUNCTIONS,
+    gsl::fits::FUNCTIONS,
+    gsl::interpolation::FUNCTIONS,
 ];
 
-/// NCO's functions that are left out, beside those of the GNU Scientific Library.
-const LEFT_OUT: [&str; 15] = [
+/// NCO's functions that are left out, beside some of the GNU Scientific Library.
+const LEFT_OUT: [&str; 14] = [
     "bilinear_interp",
     "bilinear_interp_wrap",
     "clbtime",
-    "gamma_inc_P",
     "imask",
     "imask_fill",
     "imask_make",
@@ -83,16 +89,13 @@ impl Function {
 
     /// Refuses the functions that are left out.
     pub fn find(name: &str, place: &Place) -> Result<Option<&'static Self>> {
-        if name.starts_with("gsl_") {
-            let why = "ncops leaves out the functions of the GNU Scientific Library";
-            return Err(place.error(format!("{name} is not supported: {why}")));
-        }
-        if LEFT_OUT.contains(&name) {
+        let found = TABLES.iter().copied().flatten().find(|function| function.name == name);
+        if found.is_none() && (name.starts_with("gsl_") || LEFT_OUT.contains(&name)) {
             return Err(
                 place.error(format!("{name} is not supported; ncap2 -f lists the functions"))
             );
         }
-        Ok(TABLES.iter().copied().flatten().find(|function| function.name == name))
+        Ok(found)
     }
 
     pub fn unknown(name: &str, place: &Place) -> Error {
@@ -140,6 +143,14 @@ impl Call<'_> {
             Reference::Variable { name, .. } if script.symbols.exists(&name) => Ok(name),
             Reference::Variable { name, .. } => Err(script.symbols.unknown(&name)),
             _ => bail!("this needs a variable, not an attribute"),
+        }
+    }
+
+    /// The name of a variable, new or old, that is to receive a result.
+    fn target(&self, script: &mut Interpreter, index: usize) -> Result<(String, bool)> {
+        match self.reference(script, index)? {
+            Reference::Variable { name, ram } => Ok((name, ram)),
+            _ => Err(self.arguments[index].place.error("this must be a variable, as in &v")),
         }
     }
 

@@ -2,14 +2,13 @@
 
 use std::cmp::Ordering;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::{ANY, Call, Function, function};
 use crate::dataset::{DataType, Field, Number, Values};
 use crate::expression::array::{Array, Axes, Axis};
 use crate::expression::graph::{NodeRef, Shape};
 use crate::expression::interpreter::Interpreter;
-use crate::expression::syntax::Reference;
 use crate::{plan, with_element};
 
 pub const FUNCTIONS: &[Function] = &[
@@ -72,9 +71,7 @@ fn sort(script: &mut Interpreter, call: Call, descending: bool) -> Result<Array>
     let order =
         script.calculator.graph.whole(&[&array.values], DataType::UInt64, array.shape(), order)?;
     if call.arguments.len() == 2 {
-        let Reference::Variable { name, ram } = call.reference(script, 1)? else {
-            bail!("a sort's map must be a variable, as in sort(v,&map)");
-        };
+        let (name, ram) = call.target(script, 1)?;
         let map = Array::new(inverted(script, &order)?, array.axes.clone());
         let map = script.calculator.convert(map, script.index_type(), call.place)?;
         // A hyperslab has no dimensions for a variable of the output.

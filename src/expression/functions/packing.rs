@@ -62,7 +62,11 @@ fn encoding(
     let mut given = Vec::new();
     for factor in &call.arguments[1..] {
         let factor = script.number(factor)?.as_type(float).map(Number::to_f64);
-        given.push(factor.filter(|it| it.is_finite()).context("the scale and the offset must be finite")?);
+        given.push(
+            factor
+                .filter(|it| it.is_finite())
+                .context("the scale and the offset must be finite")?,
+        );
     }
     let mut ends = [None; 2];
     if given.first().is_none_or(|scale| !scale.is_normal()) {

@@ -5,10 +5,10 @@ use anyhow::{Context, Result};
 use super::{ANY, Call, Function, function};
 use crate::dataset::{DataType, Number, Values};
 use crate::expression::array::Origin;
-use crate::expression::array::{Array, promoted};
+use crate::expression::array::{Array, Calculator, promoted};
 use crate::expression::graph::Math;
 use crate::expression::interpreter::Interpreter;
-use crate::expression::syntax::Binary;
+use crate::expression::syntax::{Binary, Place};
 use crate::kernel::Statistic;
 
 macro_rules! statistic {
@@ -99,11 +99,14 @@ fn type_of_total(script: &mut Interpreter, totals: &Array, ty: DataType) -> Resu
     Ok(wider)
 }
 
-/// The indices of the first extreme, one for each dimension.
-fn place_of_extreme(script: &mut Interpreter, call: Call, statistic: Statistic) -> Result<Array> {
-    let (array, place) = (call.array(script, 0)?, call.place);
-    let (shape, ty, first) = (array.shape().to_vec(), script.index_type(), script.first_index);
-    let calculator = &mut script.calculator;
+/// How many elements come before the first extreme: a double, infinite if all are missing.
+pub fn position_of_extreme(
+    calculator: &mut Calculator,
+    array: Array,
+    statistic: Statistic,
+    place: &Place,
+) -> Result<Array> {
+    let shape = array.shape().to_vec();
     let extreme = calculator.reduce_all(array.clone(), statistic)?;
     let hits = calculator.binary(Binary::Equal, array, extreme, place)?;
     let hits = calculator.truth(hits, place)?;
@@ -111,8 +114,15 @@ fn place_of_extreme(script: &mut Interpreter, call: Call, statistic: Statistic) 
     let nowhere = Array::scalar(f64::INFINITY).values;
     let misses = calculator.against_zero(Binary::Equal, hits, place)?;
     let positions = calculator.select(&misses.values, &nowhere, &positions)?;
-    let position = calculator.reduce_all(Array::list(positions), Statistic::Min)?;
+    calculator.reduce_all(Array::list(positions), Statistic::Min)
+}
 
+/// The indices of the first extreme, one for each dimension.
+fn place_of_extreme(script: &mut Interpreter, call: Call, statistic: Statistic) -> Result<Array> {
+    let (array, place) = (call.array(script, 0)?, call.place);
+    let (shape, ty, first) = (array.shape().to_vec(), script.index_type(), script.first_index);
+    let calculator = &mut script.calculator;
+    let position = position_of_extreme(calculator, array, statistic, place)?;
     let len = shape.len().max(1);
     let unravel = move |inputs: Vec<Values>| {
         let position = inputs[0].to_f64().first().copied().filter(|at| at.is_finite());

@@ -10,10 +10,13 @@ use super::patches::Patches;
 use super::program::evaluate;
 use super::ramp::Ramp;
 use super::schedule::Schedule;
+use super::sequence::{Sequence, Start};
 use super::whole::Whole;
 use super::{Interrupted, Node, NodeRef, Op, Operation, Pass};
 use crate::dataset::{ChunkFormat, DataType, Field, FieldRef, Indices, Region, Values, VarId};
-use crate::plan::{self, Destination, Job, Reduce, Reduction, Report, Sink, Step, Store, Transfer};
+use crate::plan::{
+    self, Destination, Job, Reduce, Reduction, Report, Scratch, Sink, Step, Store, Transfer,
+};
 
 /// Beyond these a node is stored, so that a long loop builds no ever larger graph.
 const MOST_DEPTH: usize = 400;
@@ -233,12 +236,30 @@ impl Graph {
         let (job, result) = Reduce::to_scratch(&self.label, shape, reduction, store);
         let at_once = node.elements() <= 16 * Self::SMALL && job.tiles() * job.parts() == 1;
         if !(at_once && self.is_at_hand(node)) {
-            return self.schedule(node, job, result);
+            return self.schedule(node.stage, job, result);
         }
         if let Some(states) = job.run(0, 0, &ScratchSink)? {
             job.finish(0, states, &ScratchSink)?;
         }
         Ok(Node::known(shape, result.read_all()?))
+    }
+
+    /// Doubles, each from an element of every input and from those before it. `start` makes the
+    /// function that gives them in order. Inputs are doubles, of `shape` or of one element.
+    pub fn sequence(
+        &mut self,
+        inputs: Vec<NodeRef>,
+        shape: &[usize],
+        start: Start,
+    ) -> Result<NodeRef> {
+        let result = Scratch::new(DataType::Double, shape);
+        let job = Sequence { label: self.label.clone(), inputs, start, result: result.clone() };
+        if result.elements() <= Self::SMALL && job.inputs.iter().all(|it| self.is_at_hand(it)) {
+            job.run(0, 0, &ScratchSink)?;
+            return Ok(Node::known(shape, result.read_all()?));
+        }
+        let after = job.inputs.iter().map(|input| input.stage).max().unwrap_or(0);
+        self.schedule(after, job, result)
     }
 
     pub fn print(&mut self, text: &[u8]) -> Result<()> {
@@ -270,16 +291,16 @@ impl Graph {
 
     fn store(&mut self, node: &NodeRef) -> Result<NodeRef> {
         let (job, result) = Transfer::to_scratch(&self.label, node.clone());
-        self.schedule(node, job, result)
+        self.schedule(node.stage, job, result)
     }
 
     fn schedule(
         &mut self,
-        input: &Node,
+        after: usize,
         job: impl Job + 'static,
         result: FieldRef,
     ) -> Result<NodeRef> {
-        let stage = self.schedule.add(input.stage, job);
+        let stage = self.schedule.add(after, job);
         self.keep_up()?;
         Ok(Node::staged(result, stage))
     }

@@ -9,6 +9,7 @@ mod patches;
 mod program;
 mod ramp;
 mod schedule;
+mod sequence;
 mod whole;
 
 pub use builder::Graph;

@@ -1,7 +1,10 @@
 //! The element-wise operations, each a loop over a strip of lanes.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use bytemuck::{cast_slice, cast_slice_mut};
+use smallvec::SmallVec;
 
 use super::lane::{Lane, map, width, with_lane};
 use crate::dataset::{DataType, Effort, Number, Work};
@@ -20,6 +23,8 @@ pub enum Op {
     Abs,
     /// The operand has the result's type, which is a float.
     Math(Math),
+    /// The operands and the result are doubles.
+    Formula(Formula),
     /// From this type. Floats round to the nearest integer, halves to the even one.
     Convert(DataType),
     /// The mask of the gaps in an operand of this type.
@@ -30,6 +35,11 @@ pub enum Op {
     /// the marker already.
     Mark(Number, Flag),
 }
+
+pub const MAX_OPERANDS: usize = 4;
+
+/// A function of one element from each of up to [`MAX_OPERANDS`] arrays.
+pub type Formula = Arc<dyn Fn(&[f64]) -> Result<f64> + Send + Sync>;
 
 #[derive(Clone, Copy)]
 pub enum Math {
@@ -67,6 +77,7 @@ impl Operation {
             (Op::Math(_) | Op::Binary(Binary::Power | Binary::Atan2), _) => {
                 double(&self.op, operands, cast_slice_mut(out));
             }
+            (Op::Formula(formula), _) => each(&**formula, operands, cast_slice_mut(out))?,
             (Op::Matches(of, gaps), _) => {
                 with_lane!(*of, L => matches::<L>(cast_slice(operands[0]), gaps, cast_slice_mut(out)));
             }
@@ -86,6 +97,7 @@ impl Operation {
             if matches!(self.op, Op::Binary(_) | Op::Math(_)) { elements as u64 } else { 0 };
         match self.op {
             Op::Math(Math::Library(..))
+            | Op::Formula(_)
             | Op::Binary(Binary::Power | Binary::Atan2 | Binary::Remainder) => {
                 work.add(Effort::ScalarSteps, elements);
             }
@@ -125,7 +137,9 @@ impl Operation {
             Op::Convert(from) => with_lane!(from, F => {
                 map(cast_slice(operands[0]), out, |x: F| L::from_f64(x.to_f64()))
             }),
-            Op::Math(_) | Op::Matches(..) => unreachable!("these have loops of their own"),
+            Op::Math(_) | Op::Formula(_) | Op::Matches(..) => {
+                unreachable!("these have loops of their own")
+            }
         }
     }
 
@@ -200,6 +214,22 @@ macro_rules! float_functions {
 }
 float_functions!(single, f32, Math::Library(function, _) => function);
 float_functions!(double, f64, Math::Library(_, function) => function);
+
+/// Fills `out` with the formula's results. A NaN in any operand gives NaN.
+pub fn each(
+    mut formula: impl FnMut(&[f64]) -> Result<f64>,
+    operands: &[&[u8]],
+    out: &mut [f64],
+) -> Result<()> {
+    let operands: SmallVec<[&[f64]; MAX_OPERANDS]> =
+        operands.iter().map(|lanes| cast_slice(lanes)).collect();
+    let elements = &mut [0.0; MAX_OPERANDS][..operands.len()];
+    for (at, out) in out.iter_mut().enumerate() {
+        elements.iter_mut().zip(&operands).for_each(|(element, lanes)| *element = lanes[at]);
+        *out = if elements.iter().any(|it| it.is_nan()) { f64::NAN } else { formula(elements)? };
+    }
+    Ok(())
+}
 
 fn matches<L: Lane>(values: &[L], gaps: &Gaps, mask: &mut [f32]) {
     // No stored value equals what NaN becomes, in any lane.

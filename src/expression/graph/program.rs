@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::lane::{load, register, store, width};
 use super::node::{Kind, Node, NodeRef};
-use super::operation::Operation;
+use super::operation::{MAX_OPERANDS, Operation};
 use crate::dataset::{Cut, DataType, Effort, Field, Region, Values, Work};
 
 const STRIP: usize = 1024;
@@ -85,7 +85,7 @@ impl Program {
                     }
                     Instruction::Apply { operation, operands, to: (to, width) } => {
                         std::mem::swap(&mut spare, &mut registers[*to]);
-                        let mut lanes: [&[u8]; 3] = [&[]; 3];
+                        let mut lanes: [&[u8]; MAX_OPERANDS] = [&[]; MAX_OPERANDS];
                         for (lanes, &(from, width)) in lanes.iter_mut().zip(operands) {
                             *lanes = &registers[from].bytes()[..len * width];
                         }

@@ -54,7 +54,9 @@ impl Interpreter {
                 let slab = subscripts.as_ref().map(|all| self.slab(&reference, all)).transpose()?;
                 self.read(&reference, slab.as_ref())
             }
-            ExprKind::ByReference(_) => bail!("& belongs in the arguments of push and the sorts"),
+            ExprKind::ByReference(_) => {
+                bail!("& belongs in the arguments of push, the sorts and some gsl_ functions")
+            }
             ExprKind::Dimensions(names) => {
                 let name = names.first().map_or("", |(name, _)| name);
                 bail!("a dimension has no value; its length is ${name}.size")
@@ -152,8 +154,14 @@ impl Interpreter {
             let equal = self.text_of(&a)? == self.text_of(&b)?;
             return Ok(Array::count(usize::from(equal == (operator == Binary::Equal))));
         }
+        let (a, b) = self.aligned(a, b)?;
+        self.calculator.binary(operator, a, b, place)
+    }
+
+    /// Gives two arrays the same axes, unless one is a single element.
+    pub fn aligned(&mut self, a: Array, b: Array) -> Result<(Array, Array)> {
         if a.elements() == 1 || b.elements() == 1 {
-            return self.calculator.binary(operator, a, b, place);
+            return Ok((a, b));
         }
         let (axes, shape, [fit_a, fit_b]) = self.common_axes(&a, &b).with_context(|| {
             let [a, b] = [&a, &b].map(|array| self.symbols.describe(&array.axes, array.shape()));
@@ -162,8 +170,7 @@ impl Interpreter {
             )
         })?;
         let a = self.calculator.fitted(a, fit_a, &axes, &shape)?;
-        let b = self.calculator.fitted(b, fit_b, &axes, &shape)?;
-        self.calculator.binary(operator, a, b, place)
+        Ok((a, self.calculator.fitted(b, fit_b, &axes, &shape)?))
     }
 
     /// The axes of an operation's result, and how each operand gets them.

@@ -6,10 +6,14 @@ mod define;
 mod evaluate;
 mod slabs;
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 
 use super::array::{Array, Axes, Calculator, Missing};
 use super::graph::{Interrupted, Shape};
+use super::numerics::{Curve, GeneratorChoice};
 use super::symbols::Symbols;
 use super::syntax::{Binary, Expr, Place, Statement};
 use crate::dataset::{DataType, Format, Number};
@@ -25,6 +29,9 @@ pub struct Interpreter {
     pub format: Format,
     /// 1 under `-F`.
     pub first_index: usize,
+    pub generator: GeneratorChoice,
+    /// What `gsl_interp_linear` and its kin have made, by name.
+    pub curves: HashMap<String, Arc<Curve>>,
     /// What planning could not know.
     pub unknowns: Unknowns,
     /// The axes on the left of the assignment being evaluated.
@@ -56,6 +63,7 @@ impl Interpreter {
         symbols: Symbols,
         format: Format,
         first_index: usize,
+        generator: GeneratorChoice,
     ) -> Self {
         let unknowns = Unknowns::default();
         Self {
@@ -63,6 +71,8 @@ impl Interpreter {
             symbols,
             format,
             first_index,
+            generator,
+            curves: HashMap::new(),
             unknowns,
             cast: None,
             selection: None,

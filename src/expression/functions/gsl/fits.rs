@@ -1,0 +1,85 @@
+//! Straight lines by least squares. Points with a gap are left out.
+
+use anyhow::Result;
+
+use super::sample::{Sample, doubles};
+use super::{Operands, status};
+use crate::expression::array::Array;
+use crate::expression::functions::{Call, Function, function};
+use crate::expression::interpreter::Interpreter;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Line {
+    Free,
+    ThroughOrigin,
+}
+
+pub const FUNCTIONS: &[Function] = &[
+    function("gsl_fit_linear", 11..=11, |script, call| fit(script, call, Line::Free, false)),
+    function("nco_gsl_fit_linear", 11..=11, |script, call| fit(script, call, Line::Free, false)),
+    function("gsl_fit_wlinear", 13..=13, |script, call| fit(script, call, Line::Free, true)),
+    function("gsl_fit_mul", 8..=8, |script, call| fit(script, call, Line::ThroughOrigin, false)),
+    function("gsl_fit_wmul", 10..=10, |script, call| fit(script, call, Line::ThroughOrigin, true)),
+    function("gsl_fit_linear_est", 6..=7, |script, call| {
+        estimate(script, call, 3, |a| Some(a[1] + a[2] * a[0]))
+    }),
+    function("gsl_fit_mul_est", 3..=4, |script, call| {
+        estimate(script, call, 2, |a| Some(a[1] * a[0]))
+    }),
+];
+
+/// The arguments after the first `used` are covariances, for an error that NCO does not return.
+fn estimate(
+    script: &mut Interpreter,
+    call: Call,
+    used: usize,
+    line: fn(&[f64]) -> Option<f64>,
+) -> Result<Array> {
+    let call = Call { arguments: &call.arguments[..used], ..call };
+    Operands::of(script, call, 0)?.apply(script, call.place, line)
+}
+
+/// Assigns the coefficients, their covariances and the sum of squared residuals to the last
+/// arguments. Weights are taken for reciprocal variances; without them the residuals give those.
+fn fit(script: &mut Interpreter, call: Call, line: Line, weighted: bool) -> Result<Array> {
+    let count = if weighted { 6 } else { 4 };
+    let mut x = doubles(script, call, 0, count)?;
+    let weights = weighted.then(|| doubles(script, call, 2, count)).transpose()?;
+    let mut y = doubles(script, call, count - 2, count)?;
+    let mut sample = Sample::new(&mut script.calculator, weights, &mut [&mut x, &mut y])?;
+    let n = sample.weight.clone();
+
+    // The line goes through this point.
+    let mut centre = |values| match line {
+        Line::Free => sample.centre(values),
+        Line::ThroughOrigin => Ok(Array::scalar(0.0).values),
+    };
+    let (x0, y0) = (centre(&x)?, centre(&y)?);
+    let (x, y) = (sample.deviations(&x, &x0)?, sample.deviations(&y, &y0)?);
+    let (xx, xy) = (sample.sum([&x], |[x]| x * x)?, sample.sum([&x, &y], |[x, y]| x * y)?);
+    let slope = sample.of([&xy, &xx], |[xy, xx]| xy / xx)?;
+    let squares = sample.sum([&x, &y, &slope], |[x, y, slope]| (y - slope * x).powi(2))?;
+    let variance = match line {
+        _ if weighted => Array::scalar(1.0).values,
+        Line::Free => sample.of([&squares, &n], |[squares, n]| squares / (n - 2.0))?,
+        Line::ThroughOrigin => sample.of([&squares, &n], |[squares, n]| squares / (n - 1.0))?,
+    };
+    let of_slope = sample.of([&variance, &xx], |[variance, xx]| variance / xx)?;
+    let results = match line {
+        Line::ThroughOrigin => vec![slope, of_slope, squares],
+        Line::Free => vec![
+            sample.of([&y0, &slope, &x0], |[y0, slope, x0]| y0 - slope * x0)?,
+            slope,
+            sample
+                .of([&variance, &n, &of_slope, &x0], |[v, n, slope, x0]| v / n + slope * x0 * x0)?,
+            sample.of([&of_slope, &x0], |[slope, x0]| -slope * x0)?,
+            of_slope,
+            squares,
+        ],
+    };
+    for (index, result) in (count + 1..).zip(results) {
+        let (name, ram) = call.target(script, index)?;
+        script.assign_whole(&name, ram, None, Array::of_doubles(result), call.place)?;
+    }
+    status(true)
+}

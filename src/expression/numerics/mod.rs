@@ -1,0 +1,13 @@
+//! The mathematics behind the `gsl_` functions, on plain doubles.
+//!
+//! A result is NaN where a function is undefined, and `None` where it has a value that cannot be
+//! computed to eight digits.
+
+mod curves;
+pub mod distributions;
+pub mod draws;
+mod generators;
+pub mod special;
+
+pub use curves::{Curve, Method};
+pub use generators::{Generator, GeneratorChoice};
