@@ -77,5 +77,44 @@ fn results_keep_their_ancestors_storage_and_groups_are_copied() {
 #[test]
 fn functions_are_listed() {
     let listed = Dir::new().ok("ncap2 -f").stdout;
-    assert!(listed.contains("make_bounds()\n") && !listed.contains("gsl_"));
+    assert!(listed.contains("make_bounds()\n") && listed.contains("gsl_sf_gamma()\n"));
+}
+
+#[test]
+fn scripts_are_read_as_editors_save_them() {
+    let dir = sample("nc3");
+    let text = "// In °C\na=1; /* ° */\na@note=\"two\nlines\";\n";
+    let latin = |text: &str| text.chars().map(|c| c as u8).collect::<Vec<_>>();
+    let wide = |bytes: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect()
+    };
+    let run = |arguments: &str| {
+        dir.ok(&format!("ncap2 -O -h -v {arguments} in.nc out.nc"));
+        dir.dump("", "out.nc")
+    };
+    dir.write("s.nco", text);
+    let clean = run("-S s.nco");
+    assert!(clean.contains("a = 1") && clean.contains("two\\n"), "{clean}");
+    for saved in [
+        latin(text),
+        format!("\u{feff}{text}").into_bytes(),
+        wide(u16::to_le_bytes),
+        wide(u16::to_be_bytes),
+        text.replace('\n', "\r\n").into_bytes(),
+        text.replace('\n', "\r").into_bytes(),
+    ] {
+        dir.write("s.nco", saved);
+        assert_eq!(run("-S s.nco"), clean);
+        assert_eq!(run("-s '#include \"s.nco\"'"), clean);
+    }
+    dir.write("s.nco", latin(text));
+    assert_eq!(run("-s \"$(cat s.nco)\""), clean);
+
+    for script in ["a=1;\ra@units=\"°C\";", "a=1;\n'té'=2;", "a=1;\nté=2;"] {
+        dir.write("s.nco", latin(script));
+        dir.refuses(
+            "ncap2 -O -S s.nco in.nc out.nc",
+            &["line 2 of s.nco", "save the script as UTF-8"],
+        );
+    }
 }

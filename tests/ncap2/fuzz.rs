@@ -52,7 +52,7 @@ fn attempt(dir: &Dir, text: &str) {
         ..Request::default()
     };
     let script =
-        Script { request, inline: vec![text.to_owned()], only_defined: true, ..Script::default() };
+        Script { request, inline: vec![text.into()], only_defined: true, ..Script::default() };
     let files = Files::default();
     println!("{text}");
     match script.plan(&Context::new(files.clone())) {

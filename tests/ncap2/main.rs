@@ -6,6 +6,7 @@ mod support;
 mod departures;
 mod files;
 mod fuzz;
+mod gsl;
 mod like_nco;
 mod mistakes;
 mod random;

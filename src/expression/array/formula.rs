@@ -5,8 +5,8 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Array, Calculator, Missing};
-use crate::dataset::{DataType, Field, Number};
-use crate::expression::graph::{NodeRef, Op, Operation};
+use crate::dataset::{DataType, Field, Number, Values};
+use crate::expression::graph::{Graph, NodeRef, Op, Operation};
 use crate::expression::syntax::Place;
 use crate::kernel::Statistic;
 use crate::plan::Gaps;
@@ -43,6 +43,14 @@ impl Calculator {
 
     /// The total of the elements other than NaN, or NaN if there are none.
     pub fn total(&mut self, values: NodeRef) -> Result<NodeRef> {
-        Ok(self.reduce_all(Array::of_doubles(values), Statistic::Total)?.values)
+        if values.elements() > Graph::SMALL {
+            return Ok(self.reduce_all(Array::of_doubles(values), Statistic::Total)?.values);
+        }
+        // Scripts take many totals at each point of a grid, and a job costs more than such a sum.
+        self.graph.whole(&[&values], DataType::Double, &[], |mut inputs| {
+            let values = inputs.swap_remove(0).into_native();
+            let present = values.as_slice::<f64>().iter().copied().filter(|it| !it.is_nan());
+            Ok(Values::from_slice(&[present.reduce(|sum, it| sum + it).unwrap_or(f64::NAN)]))
+        })
     }
 }

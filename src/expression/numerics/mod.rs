@@ -1,7 +1,7 @@
 //! The mathematics behind the `gsl_` functions, on plain doubles.
 //!
 //! A result is NaN where a function is undefined, and `None` where it has a value that cannot be
-//! computed to eight digits.
+//! computed to seven digits.
 
 mod curves;
 pub mod distributions;

@@ -17,8 +17,10 @@ const MIN_SHAPE: f64 = 1e-4;
 const MAX_SHAPE: f64 = 1e6;
 /// The continued fraction of the incomplete beta function is cut short beyond this.
 const MAX_LESSER_SHAPE: f64 = 1e4;
-/// Carlson's integrals multiply their arguments, which must lie between this and its reciprocal.
-const MAX_CARLSON: f64 = 1e50;
+/// A small shape magnifies the error that a large one brings.
+const MAX_SHAPE_RATIO: f64 = 2e6;
+/// Carlson's integrals converge for arguments between this and its reciprocal.
+const MAX_CARLSON: f64 = 1e20;
 
 type Bessel = fn(f64, Complex64) -> Result<Complex64, Error>;
 type Airy = fn(Complex64) -> Result<Complex64, Error>;
@@ -65,7 +67,8 @@ pub fn incomplete_gamma(a: f64, x: f64) -> Option<[f64; 2]> {
 /// The regularised incomplete beta function at `x / (x + y)`, and 1 less it. `a` and `b` are
 /// positive, and `x` and `y` not negative.
 pub fn incomplete_beta(a: f64, b: f64, x: f64, y: f64) -> Option<[f64; 2]> {
-    held(&[a, b]).filter(|()| a.min(b) <= MAX_LESSER_SHAPE)?;
+    let (lesser, greater) = (a.min(b), a.max(b));
+    held(&[a, b]).filter(|()| lesser <= MAX_LESSER_SHAPE && greater <= lesser * MAX_SHAPE_RATIO)?;
     let lower = |a, b, x| beta::checked_beta_reg(a, b, x).ok().map(with_complement);
     // Each tail is computed from the end that it is near, where no digit of the place is lost.
     match x * (b + 1.0) < y * (a + 1.0) {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::sample::{Sample, doubles};
+use super::sample::{Sample, columns};
 use super::{Operands, status};
 use crate::expression::array::Array;
 use crate::expression::functions::{Call, Function, function};
@@ -42,10 +42,12 @@ fn estimate(
 /// Assigns the coefficients, their covariances and the sum of squared residuals to the last
 /// arguments. Weights are taken for reciprocal variances; without them the residuals give those.
 fn fit(script: &mut Interpreter, call: Call, line: Line, weighted: bool) -> Result<Array> {
-    let count = if weighted { 6 } else { 4 };
-    let mut x = doubles(script, call, 0, count)?;
-    let weights = weighted.then(|| doubles(script, call, 2, count)).transpose()?;
-    let mut y = doubles(script, call, count - 2, count)?;
+    let (mut x, weights, mut y, count) = match weighted {
+        true => {
+            columns(script, call, [(0, 6), (2, 6), (4, 6)]).map(|[x, w, y]| (x, Some(w), y, 6))?
+        }
+        false => columns(script, call, [(0, 4), (2, 4)]).map(|[x, y]| (x, None, y, 4))?,
+    };
     let mut sample = Sample::new(&mut script.calculator, weights, &mut [&mut x, &mut y])?;
     let n = sample.weight.clone();
 

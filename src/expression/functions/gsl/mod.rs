@@ -39,8 +39,7 @@ impl Operands {
         let fill = preferred().filter_map(|array| array.fill).min_by_key(|fill| !fill.formal);
         let is_attribute = arrays.iter().all(|array| array.is_attribute);
 
-        let size = |array: &&Array| (array.elements(), array.axes.len());
-        let mut widest = arrays.iter().max_by_key(size).unwrap_or(&arrays[0]).clone();
+        let mut widest = widest(&arrays);
         for array in &arrays {
             widest = script.aligned(array.clone(), widest)?.1;
         }
@@ -81,6 +80,11 @@ impl Operands {
         }
         Ok(result)
     }
+}
+
+fn widest(arrays: &[Array]) -> Array {
+    let size = |array: &&Array| (array.elements() != 1, array.elements(), array.axes.len());
+    arrays.iter().max_by_key(size).unwrap_or(&arrays[0]).clone()
 }
 
 fn default_fill() -> f64 {

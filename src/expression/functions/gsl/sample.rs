@@ -2,20 +2,60 @@
 
 use anyhow::{Result, ensure};
 
+use super::widest;
 use crate::dataset::{Field, Region, Span};
-use crate::expression::array::{Array, Axis, Calculator, Missing};
+use crate::expression::array::{Array, Axis, Calculator, Fit, Matching, Missing};
 use crate::expression::functions::Call;
 use crate::expression::graph::NodeRef;
 use crate::expression::interpreter::Interpreter;
 
-/// The elements of the argument at `data`, whose stride follows it and whose count is at `count`.
-/// They keep their shape if they are all there. Under `--as-stored`, fill values are data.
-pub fn vector(script: &mut Interpreter, call: Call, data: usize, count: usize) -> Result<Array> {
-    let mut array = call.array(script, data)?;
+/// The index of an argument that holds data, which its stride follows, and that of its count.
+type Column = (usize, usize);
+
+/// Under `--as-stored`, fill values are data.
+fn data(script: &mut Interpreter, call: Call, index: usize) -> Result<Array> {
+    let array = call.array(script, index)?;
     array.ensure_numeric()?;
-    if script.calculator.as_stored {
-        array = Array { missing: Missing::Nowhere, ..script.calculator.filled(array)? };
+    match script.calculator.as_stored {
+        true => Ok(Array { missing: Missing::Nowhere, ..script.calculator.filled(array)? }),
+        false => Ok(array),
     }
+}
+
+/// The elements that the first three arguments name, in their own type.
+pub fn vector(script: &mut Interpreter, call: Call) -> Result<Array> {
+    let array = data(script, call, 0)?;
+    strided(script, call, array, (0, 2))
+}
+
+/// Vectors of doubles, with NaN in the gaps. As in NCO, each is first matched by dimension name to
+/// the largest, if it can be.
+pub fn columns<const N: usize>(
+    script: &mut Interpreter,
+    call: Call,
+    columns: [Column; N],
+) -> Result<[NodeRef; N]> {
+    let arrays: Vec<Array> =
+        columns.iter().map(|column| data(script, call, column.0)).collect::<Result<_>>()?;
+    let widest = widest(&arrays);
+    let mut vectors = columns.map(|_| widest.values.clone());
+    for ((mut array, column), vector) in arrays.into_iter().zip(columns).zip(&mut vectors) {
+        if let Some(fit) = Fit::of(&array, &widest.axes, widest.shape(), Matching::ByName) {
+            array = script.calculator.fitted(array, fit, &widest.axes, widest.shape())?;
+        }
+        let array = strided(script, call, array, column)?;
+        *vector = script.calculator.doubles(array, call.place)?;
+    }
+    Ok(vectors)
+}
+
+/// The elements keep their shape if all are taken.
+fn strided(
+    script: &mut Interpreter,
+    call: Call,
+    array: Array,
+    (data, count): Column,
+) -> Result<Array> {
     let mut size = |index: usize| -> Result<Option<usize>> {
         let Some(argument) = call.arguments.get(index) else { return Ok(None) };
         let size = usize::try_from(script.integer(argument)?).ok().filter(|&size| size > 0);
@@ -35,12 +75,6 @@ pub fn vector(script: &mut Interpreter, call: Call, data: usize, count: usize) -
         let flat = graph.reshape(values, &[all])?;
         graph.slice(&flat, &Region::from(vec![Span::strided(0, len, stride)]), &[len])
     })
-}
-
-/// The same as doubles, with NaN in the gaps.
-pub fn doubles(script: &mut Interpreter, call: Call, data: usize, count: usize) -> Result<NodeRef> {
-    let vector = vector(script, call, data, count)?;
-    script.calculator.doubles(vector, call.place)
 }
 
 /// Vectors of one length, and weights that are NaN wherever any of them has a gap.

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::sample::{Sample, doubles, vector};
+use super::sample::{Sample, columns, vector};
 use crate::dataset::{DataType, Field, Region, Span, Values};
 use crate::expression::array::{Array, Missing};
 use crate::expression::functions::reductions::position_of_extreme;
@@ -88,9 +88,10 @@ fn given(script: &mut Interpreter, call: Call, index: usize) -> Result<Option<No
 }
 
 fn moment(script: &mut Interpreter, call: Call, moment: Moment, weighted: bool) -> Result<Array> {
-    let (data, count) = if weighted { (2, 4) } else { (0, 2) };
-    let weights = weighted.then(|| doubles(script, call, 0, count)).transpose()?;
-    let mut x = doubles(script, call, data, count)?;
+    let (weights, mut x, count) = match weighted {
+        true => columns(script, call, [(0, 4), (2, 4)]).map(|[w, x]| (Some(w), x, 4))?,
+        false => columns(script, call, [(0, 2)]).map(|[x]| (None, x, 2))?,
+    };
     let (mean, spread) = (given(script, call, count + 1)?, given(script, call, count + 2)?);
     let sample = &mut Sample::new(&mut script.calculator, weights, &mut [&mut x])?;
     let mean =
@@ -118,7 +119,7 @@ fn moment(script: &mut Interpreter, call: Call, moment: Moment, weighted: bool) 
 }
 
 fn extreme(script: &mut Interpreter, call: Call, statistic: Statistic) -> Result<Array> {
-    let x = vector(script, call, 0, 2)?;
+    let x = vector(script, call)?;
     let extreme = script.calculator.reduce_all(x, statistic)?;
     let missing = script.calculator.mask(&extreme)?.map_or(Missing::Nowhere, Missing::Masked);
     Ok(Array { missing, ..Array::list(extreme.values) })
@@ -126,7 +127,7 @@ fn extreme(script: &mut Interpreter, call: Call, statistic: Statistic) -> Result
 
 /// Counts from 0 even under `-F`, as in NCO.
 fn index(script: &mut Interpreter, call: Call, statistic: Statistic) -> Result<Array> {
-    let (x, calculator) = (vector(script, call, 0, 2)?, &mut script.calculator);
+    let (x, calculator) = (vector(script, call)?, &mut script.calculator);
     let at = position_of_extreme(calculator, x, statistic, call.place)?.values;
     let at =
         calculator.formula(&[&at], |at| Ok(if at[0].is_finite() { at[0] } else { f64::NAN }))?;
@@ -135,7 +136,7 @@ fn index(script: &mut Interpreter, call: Call, statistic: Statistic) -> Result<A
 
 /// Between the two elements on either side of a fraction of the way, by default half.
 fn quantile(script: &mut Interpreter, call: Call) -> Result<Array> {
-    let x = doubles(script, call, 0, 2)?;
+    let [x] = columns(script, call, [(0, 2)])?;
     let fraction = given(script, call, 3)?.unwrap_or_else(|| Array::scalar(0.5).values);
     let place = call.place.clone();
     let find = move |inputs: Vec<Values>| {
@@ -155,7 +156,7 @@ fn quantile(script: &mut Interpreter, call: Call) -> Result<Array> {
 }
 
 fn autocorrelation(script: &mut Interpreter, call: Call) -> Result<Array> {
-    let (x, mean) = (doubles(script, call, 0, 2)?, given(script, call, 3)?);
+    let ([x], mean) = (columns(script, call, [(0, 2)])?, given(script, call, 3)?);
     let (len, calculator) = (x.elements(), &mut script.calculator);
     ensure!(len > 1, "an autocorrelation needs at least 2 elements");
     let mut x = calculator.graph.reshape(&x, &[len])?;
@@ -173,7 +174,7 @@ fn autocorrelation(script: &mut Interpreter, call: Call) -> Result<Array> {
 
 /// The covariance of two vectors, or their correlation.
 fn paired(script: &mut Interpreter, call: Call, correlation: bool) -> Result<Array> {
-    let (mut x, mut y) = (doubles(script, call, 0, 2)?, doubles(script, call, 3, 5)?);
+    let [mut x, mut y] = columns(script, call, [(0, 2), (3, 5)])?;
     let mut sample = Sample::new(&mut script.calculator, None, &mut [&mut x, &mut y])?;
     let (x, y) = (sample.anomalies(&x)?, sample.anomalies(&y)?);
     let mut result = sample.covariance(&x, &y)?;
@@ -188,7 +189,7 @@ fn paired(script: &mut Interpreter, call: Call, correlation: bool) -> Result<Arr
 /// The pooled variance of two samples, or Student's t for the difference of their means.
 fn pooled(script: &mut Interpreter, call: Call, test: bool) -> Result<Array> {
     let mut summary = |data: usize| -> Result<[NodeRef; 3]> {
-        let mut x = doubles(script, call, data, data + 2)?;
+        let [mut x] = columns(script, call, [(data, data + 2)])?;
         let mut sample = Sample::new(&mut script.calculator, None, &mut [&mut x])?;
         let mean = sample.centre(&x)?;
         let squares = sample.sum([&x, &mean], |[x, mean]| (x - mean).powi(2))?;
