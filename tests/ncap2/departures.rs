@@ -188,3 +188,23 @@ fn a_range_goes_once_any_new_value_may_leave_it() {
         assert_eq!(dir.dump("-h", "out.nc").contains("r:valid_range"), stays, "{script}");
     }
 }
+
+#[test]
+fn gaps_in_bytes_get_a_fill_value() {
+    let dir = holding(
+        "nc4",
+        "byte b(x); b:valid_range = 0b, 10b; float f(x); float g(x); data: b = 1, 99, 3; f = 1, NaN, 3; g = 1, 2, 3;",
+    );
+    compute(
+        &dir,
+        "a=b*1b; c=ubyte(f); d=byte(f).reverse($x).reverse($x); e=byte(g); e(1:2)=f(1:2); h=byte(g); where(g>1) h=f;
+         whole=byte(g); where(g>2) whole=f",
+    );
+    let dump = dir.dump("", "out.nc");
+    for name in ["a", "c", "d", "e", "h"] {
+        assert!(dump.contains(&format!("{name}:_FillValue")), "{dump}");
+        assert!(dump.contains(&format!(" {name} = 1, _, 3 ;")), "{dump}");
+    }
+    assert!(!dump.contains("whole:_FillValue"), "{dump}");
+    dir.refuses("ncap2 -O -s 'a=ubyte(f*85)' in.nc out.nc", &["equals the fill value 255"]);
+}

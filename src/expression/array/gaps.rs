@@ -60,7 +60,8 @@ impl Calculator {
 
     /// The array with its fill value in each gap or, if it has none, what readers take for one.
     /// Should a result equal that value, the script is run again with the type's default fill.
-    pub fn filled(&mut self, mut array: Array) -> Result<Array> {
+    pub fn filled(&mut self, array: Array) -> Result<Array> {
+        let mut array = self.with_declared_gaps(array, None)?;
         let default = array.ty().default_fill().map(|value| Fill { value, formal: true });
         if !self.may_collide(&array) || array.fill.map(|it| it.value) == default.map(|it| it.value)
         {
@@ -72,6 +73,28 @@ impl Calculator {
             return self.filled_as_declared(array);
         }
         self.mark(array, Notice::Widen(retry))
+    }
+
+    /// Readers take no default fill for bytes. Should those have a gap outside the mask `unused`,
+    /// and no fill value, the script is run again to declare one.
+    pub fn with_declared_gaps(&mut self, array: Array, unused: Option<&NodeRef>) -> Result<Array> {
+        let is_bytes = matches!(array.ty(), DataType::Byte | DataType::UByte);
+        let (true, None) = (is_bytes, array.fill) else { return Ok(array) };
+        let Some(mut mask) = self.mask(&array)? else { return Ok(array) };
+        let retry = format!("the gaps of {}", self.graph.label);
+        if self.notices.is_widened(&retry) {
+            let fill = array.ty().default_fill().map(|value| Fill { value, formal: true });
+            let (missing, origin) = (Missing::Masked(mask), Origin::Computed);
+            return Ok(Array { missing, fill, origin, ..array });
+        }
+        if let Some(unused) = unused {
+            mask = self.select(unused, &Node::scalar(MASK, Number::Int(0)), &mask)?;
+        }
+        let undeclared = Some(self.notices.flag(Notice::Widen(retry)));
+        let set = Gaps { declared: false, undeclared, ..Gaps::marked(Number::Int(1)) };
+        let watch = Operation::new(Op::Matches(MASK, set), MASK);
+        let missing = Missing::Masked(self.graph.apply(watch, array.shape(), &[&mask])?);
+        Ok(Array { missing, ..array })
     }
 
     /// Like `filled`, for values that join others: a result that equals the fill value is refused.

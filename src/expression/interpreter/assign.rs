@@ -259,7 +259,11 @@ impl Interpreter {
         place: &Place,
     ) -> Result<NodeRef> {
         let ty = self.modify(name)?.array.ty();
-        let value = self.calculator.convert_except(value, ty, unused, place)?;
+        let value = self.calculator.convert_except(value, ty, unused.clone(), place)?;
+        let value = match self.symbols.variable(name, &self.calculator)?.array.fill {
+            None => self.calculator.with_declared_gaps(value, unused.as_ref())?,
+            Some(_) => value,
+        };
         let variable = self.symbols.variable(name, &self.calculator)?;
         if variable.array.fill.is_none() && value.fill.is_some() {
             variable.array.fill = value.fill;
