@@ -34,6 +34,12 @@ pub fn output(
     let mut draft = Draft::new(&request, context, &input);
     draft.dimensions.clone_from(&symbols.dimensions);
     draft.kept_dimensions.clone_from(&symbols.defined_dimensions);
+    if symbols.existing.is_none() {
+        // As in NCO, a later script can use the dimensions that this one read.
+        let fixed =
+            symbols.used_dimensions.iter().filter(|&&dim| !symbols.dimensions[dim].unlimited);
+        draft.kept_dimensions.extend(fixed);
+    }
     if rewrites {
         draft.kept_dimensions = (0..symbols.dimensions.len()).collect();
     }

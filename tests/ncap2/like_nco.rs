@@ -78,7 +78,8 @@ fn reductions_gaps_and_packing() {
             "a=I; a.set_miss(7); b=I; b.change_miss(5); c=I; c.delete_miss(); d=b+1",
             "a=P*2.f; b=unpack(P); c=pack(lon); d=c*1.f; e=pack_byte(lon); f=pack(lon,2,1)",
             "P(0)=33",
-            "k[lon]=5.5f; a=pack(k); b=a*2; c=pack_byte(h); d=pack(one); e=pack(S)",
+            "k[lon]=5.5f; a=pack(k); b=a*2",
+            "c=pack_byte(h); d=pack(one); e=pack(S)",
             "k[lon]=5.5f; a=pack(k,k.max()-k.min(),k.max())",
             "a=T.avg($0,$2); b=T.ttl($1,$5); c=D.max($2); d=T.reverse($0,$3); e=T(0,:,:).permute($1,$0); f=T.avg($0,$lon)",
             "a=udunits(time,\"hours since 2000-01-02\"); b=strftime(time,\"%Y-%m-%d %j\"); c=udunits(h,\"km\")",
@@ -117,7 +118,7 @@ fn printing() {
 #[test]
 fn flags_choose_what_is_written() {
     agree("nc3", "", &["a=T*2; S=S+1; lon@x=1; n=T.number_miss()"]);
-    agree("nc3", "-v -C", &["a=T*2"]);
+    agree("nc3", "-v -C", &["a=T*2", "a=T.max($lat); b=time_bnds.avg($nv)"]);
     agree("nc3", "-v -c -4", &["a=1ull"]);
     agree("nc3", "-v -F", &["a=T(1,2,:)"]);
 }
