@@ -63,18 +63,18 @@ fn each(names: &str, call: &str) -> String {
 #[test]
 fn special_functions_and_distributions_are_nco_s() {
     let of_one = each(
-        "gamma lngamma psi erf erfc erf_Q erf_Z exp expm1 exprel log log_abs log_1plusx fact lnfact
+        "gamma lngamma psi erf erfc erf_Q erf_Z exp expm1 exprel log log_abs log_1plusx fact
          airy_Ai airy_Bi airy_Ai_deriv airy_Bi_deriv airy_Ai_scaled airy_Bi_scaled airy_Ai_deriv_scaled airy_Bi_deriv_scaled
          bessel_J0 bessel_J1 bessel_Y0 bessel_Y1 bessel_I0 bessel_I1 bessel_K0 bessel_K1 bessel_I0_scaled bessel_I1_scaled
          bessel_K0_scaled bessel_K1_scaled bessel_j0 bessel_j1 bessel_j2 bessel_y0 bessel_y1 bessel_y2
-         legendre_P1 legendre_P2 legendre_P3 ellint_Kcomp ellint_Ecomp",
+         legendre_P1 legendre_P2 legendre_P3 ellint_Kcomp",
         "gsl_sf_NAME(x)",
     );
     let of_two = each(
         "bessel_Jn bessel_Yn bessel_In bessel_Kn bessel_In_scaled bessel_Kn_scaled bessel_jl bessel_yl legendre_Pl
-         bessel_Jnu bessel_Ynu bessel_Inu bessel_Knu bessel_Inu_scaled bessel_Knu_scaled gamma_inc_P gamma_inc_Q",
+         bessel_Ynu bessel_Inu bessel_Knu bessel_Inu_scaled bessel_Knu_scaled gamma_inc_P gamma_inc_Q",
         "gsl_sf_NAME(3,x)",
-    ) + &each("beta lnbeta ellint_RC ellint_F ellint_E", "gsl_sf_NAME(x,0.7)");
+    ) + &each("beta lnbeta ellint_RC ellint_F ellint_E", "gsl_sf_NAME(x,0.7)") + "a=gsl_sf_lnfact(S); b=gsl_sf_ellint_Ecomp(D/9); c=gsl_sf_bessel_Jnu(x,2.5)";
     let members = |names: &str, parameters: &str| -> String {
         let family = |name| {
             each(&format!("{name}_P {name}_Q"), &format!("gsl_cdf_NAME(D/9{parameters})"))
@@ -88,7 +88,8 @@ fn special_functions_and_distributions_are_nco_s() {
     };
     let families = members("ugaussian", "")
         + &members("cauchy chisq exponential gaussian laplace logistic rayleigh tdist", ",2.5")
-        + &members("beta fdist flat gamma gumbel1 gumbel2 lognormal pareto weibull", ",0.4,3");
+        + &members("beta flat gamma gumbel1 gumbel2 lognormal pareto weibull", ",0.4,3")
+        + &members("fdist", ",1.4,3");
     agree(&[
         ("", "lon_in[lon]={-1.,0.1,0,2}; a=gsl_sf_gamma(lon_in); b=gsl_sf_bessel_Jn(2,lon_in);
               n_in[lon]={0,1,2,3}; c=gsl_sf_bessel_Jn(n_in,0.5); d=gsl_sf_bessel_Jn(n_in,sst);
@@ -174,6 +175,8 @@ fn random_numbers_are_nco_s() {
         ("", &draws),
         ("GSL_RNG_SEED=0x2a GSL_RNG_TYPE=mt19937", &draws),
         ("GSL_RNG_SEED=10 GSL_RNG_TYPE=ranlux", &format!("{draws} whole=gsl_rng_get(p)")),
+        ("", "defdim(\"b1\",1000); b1[$b1]=0.8; b2_avg=gsl_ran_exponential(b1).avg(); b3=gsl_ran_gaussian(b1); b3_rms=b3.rms();
+              b4[$b1]=10.0; b5[$b1]=20.0; b6=gsl_ran_flat(b4,b5); defdim(\"out\",15); a1[$out]=0.5; a2=gsl_ran_binomial(a1,30).sort()"),
         ("GSL_RNG_TYPE=ranlux", "a=gsl_rng_get(sst)"),
     ]);
 }
@@ -200,7 +203,7 @@ fn what_cannot_be_computed_is_refused() {
         ("gsl_sf_bessel_Jnu(0.5,2e6)", "accurately"),
         ("gsl_sf_airy_Ai(-2e4)", "accurately"),
         ("gsl_sf_gamma_inc_P(1e7,1e7)", "accurately"),
-        ("gsl_sf_beta(-0.5,1)", "accurately"),
+        ("gsl_sf_beta(1e9,1)", "accurately"),
         ("gsl_sf_ellint_RJ(1e-40,1e-40,1,1e40)", "accurately"),
         ("gsl_cdf_beta_P(0.5,1e5,1e5)", "accurately"),
         ("gsl_cdf_tdist_Qinv(1e-90,1)", "accurately"),

@@ -40,12 +40,22 @@ pub fn digamma(x: f64) -> f64 {
     gamma::digamma(if x < 0.0 { 1.0 - x } else { x }) - reflection
 }
 
-pub fn ln_beta(a: f64, b: f64) -> Option<f64> {
-    if a == 0.0 || b == 0.0 {
-        return UNDEFINED;
+/// The logarithm of the beta function's magnitude, and its sign.
+fn signed_ln_beta(a: f64, b: f64) -> Option<(f64, f64)> {
+    if [a, b].iter().any(|&it| it <= 0.0 && it.fract() == 0.0) {
+        return Some((f64::NAN, 1.0));
     }
-    held(&[a, b])?;
-    Some(libm::lgamma(a) + libm::lgamma(b) - libm::lgamma(a + b))
+    held(&[a.abs(), b.abs()])?;
+    let [a, b, sum] = [a, b, a + b].map(libm::lgamma_r);
+    Some((a.0 + b.0 - sum.0, (a.1 * b.1 * sum.1).into()))
+}
+
+pub fn beta(a: f64, b: f64) -> Option<f64> {
+    signed_ln_beta(a, b).map(|(logarithm, sign)| sign * logarithm.exp())
+}
+
+pub fn ln_beta(a: f64, b: f64) -> Option<f64> {
+    signed_ln_beta(a, b).map(|(logarithm, sign)| logarithm + sign.ln())
 }
 
 /// The regularised incomplete gamma function, and 1 less it.

@@ -94,7 +94,7 @@ fn default_fill() -> f64 {
 fn out_of_range(place: &Place, arguments: &[f64]) -> Error {
     let arguments: Vec<String> = arguments.iter().map(|value| format!("{value:?}")).collect();
     place.error(format!(
-        "this cannot be computed accurately for ({}); the ncap2 manual lists the ranges",
+        "this cannot be computed accurately for ({}); docs/ncap2.md lists the ranges",
         arguments.join(", ")
     ))
 }

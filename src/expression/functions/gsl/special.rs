@@ -12,9 +12,9 @@ use crate::expression::array::Array;
 use crate::expression::functions::{Call, Function, function};
 use crate::expression::interpreter::Interpreter;
 use crate::expression::numerics::special::{
-    airy, bessel, bessel_of_any_order, carlson, digamma, elliptic, factorial, incomplete_gamma,
-    legendre, legendre_within_one, ln_beta, modified, normal_density, normal_upper_tail,
-    of_whole_order, scaled_airy, spherical_j, spherical_y, with_parity,
+    airy, bessel, bessel_of_any_order, beta, carlson, digamma, elliptic, factorial,
+    incomplete_gamma, legendre, legendre_within_one, ln_beta, modified, normal_density,
+    normal_upper_tail, of_whole_order, scaled_airy, spherical_j, spherical_y, with_parity,
 };
 
 /// Arguments before a semicolon are orders, and are rounded to whole numbers.
@@ -48,7 +48,7 @@ pub const FUNCTIONS: &[Function] = &[
     special!("gsl_sf_lngamma", |x| libm::lgamma(x)),
     special!("gsl_sf_fact", |n;| factorial(n)),
     special!("gsl_sf_lnfact", |n;| libm::lgamma(n + 1.0)),
-    special!("gsl_sf_beta", |a, b| ln_beta(a, b).map(f64::exp)),
+    special!("gsl_sf_beta", |a, b| beta(a, b)),
     special!("gsl_sf_lnbeta", |a, b| ln_beta(a, b)),
     special!("gsl_sf_psi", |x| digamma(x)),
     special!("gsl_sf_psi_int", |n;| digamma(n)),
