@@ -9,6 +9,7 @@ mod array;
 mod functions;
 mod graph;
 mod interpreter;
+mod numerics;
 mod output;
 mod passes;
 mod symbols;
@@ -23,6 +24,7 @@ use self::array::Calculator;
 use self::functions::Function;
 use self::graph::{Graph, Pass};
 use self::interpreter::Interpreter;
+pub use self::numerics::GeneratorChoice;
 use self::passes::Interpretation;
 use self::symbols::Symbols;
 use self::syntax::{Source, Statement};
@@ -37,7 +39,7 @@ pub struct Script {
     /// Without an output, its one file is edited in place or, if absent or overwritten, made anew.
     pub request: Request,
     /// Run first, in order.
-    pub inline: Vec<String>,
+    pub inline: Vec<Vec<u8>>,
     pub files: Vec<PathBuf>,
     /// Where an included file is looked for, after the working directory.
     pub include_path: Vec<PathBuf>,
@@ -45,6 +47,7 @@ pub struct Script {
     pub only_defined: bool,
     /// The index of the first element: 0, or 1 as in Fortran.
     pub first_index: usize,
+    pub generator: GeneratorChoice,
 }
 
 /// The names of all functions, one to a line.
@@ -77,7 +80,7 @@ impl Operator for Script {
     }
 
     fn reads_unlisted(&self, text: &dyn Fn(&Path) -> Option<String>) -> bool {
-        self.inline.iter().any(|inline| syntax::may_include(inline))
+        self.inline.iter().any(|inline| syntax::may_include(&Source::new("", inline).text))
             || self.files.iter().any(|path| text(path).is_none_or(|it| syntax::may_include(&it)))
     }
 
@@ -111,7 +114,7 @@ impl Script {
 
     fn parse(&self, files: &Files) -> Result<Vec<Statement>> {
         let read =
-            |path: &Path| Ok(Source::new(path.display().to_string(), files.read_text(path)?));
+            |path: &Path| Ok(Source::new(path.display().to_string(), &files.read_bytes(path)?));
         let inline = self.inline.iter().enumerate().map(|(index, text)| match self.inline.len() {
             1 => Ok(Source::new("the script", text)),
             _ => Ok(Source::new(format!("script {}", index + 1), text)),
@@ -145,7 +148,8 @@ impl Script {
             as_stored: self.request.as_stored(),
             notices: context.notices.clone(),
         };
-        let mut interpreter = Interpreter::new(calculator, symbols, format, self.first_index);
+        let mut interpreter =
+            Interpreter::new(calculator, symbols, format, self.first_index, self.generator.clone());
         interpreter.run(statements)?;
 
         let Interpreter { mut calculator, symbols, unknowns, .. } = interpreter;

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use crate::cli::flags::{arithmetic, files, inert, metadata, running, selection, storage};
 use crate::cli::{Args, Command, Flag, Kind, Operands, Section};
-use crate::expression::Script;
+use crate::expression::{GeneratorChoice, Script};
 use crate::ops::Operator;
 use crate::ops::common::Request;
 
@@ -75,10 +75,11 @@ fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
     let directories = std::env::var_os("NCO_PATH").unwrap_or_default();
     Ok(Box::new(Script {
         request,
-        inline: args.texts(&INLINE)?.into_iter().map(String::from).collect(),
+        inline: args.raw(&INLINE).map(|text| text.as_encoded_bytes().to_vec()).collect(),
         files: args.raw(&FILE).map(PathBuf::from).collect(),
         include_path: std::env::split_paths(&directories).collect(),
         only_defined: args.has(&ONLY_DEFINED),
         first_index: usize::from(args.has(&selection::FORTRAN)),
+        generator: GeneratorChoice::from_environment(),
     }))
 }

@@ -6,10 +6,14 @@ mod define;
 mod evaluate;
 mod slabs;
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 
-use super::array::{Array, Axes, Calculator};
+use super::array::{Array, Axes, Calculator, Missing};
 use super::graph::{Interrupted, Shape};
+use super::numerics::{Curve, GeneratorChoice};
 use super::symbols::Symbols;
 use super::syntax::{Binary, Expr, Place, Statement};
 use crate::dataset::{DataType, Format, Number};
@@ -25,6 +29,9 @@ pub struct Interpreter {
     pub format: Format,
     /// 1 under `-F`.
     pub first_index: usize,
+    pub generator: GeneratorChoice,
+    /// What `gsl_interp_linear` and its kin have made, by name.
+    pub curves: HashMap<String, Arc<Curve>>,
     /// What planning could not know.
     pub unknowns: Unknowns,
     /// The axes on the left of the assignment being evaluated.
@@ -56,6 +63,7 @@ impl Interpreter {
         symbols: Symbols,
         format: Format,
         first_index: usize,
+        generator: GeneratorChoice,
     ) -> Self {
         let unknowns = Unknowns::default();
         Self {
@@ -63,6 +71,8 @@ impl Interpreter {
             symbols,
             format,
             first_index,
+            generator,
+            curves: HashMap::new(),
             unknowns,
             cast: None,
             selection: None,
@@ -103,6 +113,15 @@ impl Interpreter {
             }
             number => number,
         }
+    }
+
+    /// Whether any element is missing. Planning carries on as if none were.
+    pub fn assume_gaps(&mut self, array: &Array) -> Result<bool> {
+        let (mut marked, gaps) = self.calculator.marked(array.clone())?;
+        marked.missing = Missing::Marked(gaps, None);
+        let gaps = self.calculator.gaps_as_numbers(&marked)?;
+        let any = self.calculator.reduce_all(gaps, Statistic::Max)?;
+        Ok(self.assume_number(&any)?.is_some_and(|any| any.to_f64() > 0.0))
     }
 
     /// True if no element is zero.
