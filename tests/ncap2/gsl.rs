@@ -172,13 +172,24 @@ fn random_numbers_are_nco_s() {
         + &each("rng_uniform rng_uniform_pos ran_ugaussian ran_gaussian ran_exponential ran_logistic ran_rayleigh ran_bernoulli ran_geometric", "gsl_NAME(p)")
         + &each("flat lognormal gumbel1 gumbel2 pareto weibull", "gsl_ran_NAME(p+1,3)");
     agree(&[
-        ("", &draws),
-        ("GSL_RNG_SEED=0x2a GSL_RNG_TYPE=mt19937", &draws),
-        ("GSL_RNG_SEED=10 GSL_RNG_TYPE=ranlux", &format!("{draws} whole=gsl_rng_get(p)")),
-        ("", "defdim(\"b1\",1000); b1[$b1]=0.8; b2_avg=gsl_ran_exponential(b1).avg(); b3=gsl_ran_gaussian(b1); b3_rms=b3.rms();
+        ("NCOPS_AS_STORED=1", &draws),
+        ("NCOPS_AS_STORED=1 GSL_RNG_SEED=0x2a GSL_RNG_TYPE=mt19937", &draws),
+        ("NCOPS_AS_STORED=1 GSL_RNG_SEED=10 GSL_RNG_TYPE=ranlux", &format!("{draws} whole=gsl_rng_get(p)")),
+        ("NCOPS_AS_STORED=1", "defdim(\"b1\",1000); b1[$b1]=0.8; b2_avg=gsl_ran_exponential(b1).avg(); b3=gsl_ran_gaussian(b1); b3_rms=b3.rms();
               b4[$b1]=10.0; b5[$b1]=20.0; b6=gsl_ran_flat(b4,b5); defdim(\"out\",15); a1[$out]=0.5; a2=gsl_ran_binomial(a1,30).sort()"),
         ("GSL_RNG_TYPE=ranlux", "a=gsl_rng_get(sst)"),
     ]);
+}
+
+#[test]
+fn two_fields_of_noise_are_independent() {
+    let dir = input();
+    let script = "defdim(\"n\",10000); s[$n]=1.0; u=gsl_ran_gaussian(s); v=gsl_ran_gaussian(s); r=(u*v).avg()";
+    for generator in ["mt19937", "ranlux"] {
+        dir.ok(&format!("GSL_RNG_TYPE={generator} ncap2 -O -v -s '{script}' in.nc out.nc"));
+        // Four standard errors of a correlation of 10,000 pairs.
+        assert!(dir.values("out.nc", "r")[0].abs() < 0.04);
+    }
 }
 
 #[test]

@@ -30,6 +30,8 @@ pub struct Interpreter {
     /// 1 under `-F`.
     pub first_index: usize,
     pub generator: GeneratorChoice,
+    /// How many streams of random numbers the script has used.
+    pub streams: u32,
     /// What `gsl_interp_linear` and its kin have made, by name.
     pub curves: HashMap<String, Arc<Curve>>,
     /// What planning could not know.
@@ -72,6 +74,7 @@ impl Interpreter {
             format,
             first_index,
             generator,
+            streams: 0,
             curves: HashMap::new(),
             unknowns,
             cast: None,

@@ -19,7 +19,8 @@ impl GeneratorChoice {
         Self { name: read(TYPE_VARIABLE), seed: read(SEED_VARIABLE) }
     }
 
-    pub fn start(&self) -> Result<Generator> {
+    /// Each `stream` has numbers of its own. The first is 0, and starts from the seed itself.
+    pub fn start(&self, stream: u32) -> Result<Generator> {
         let typed = self.seed.as_deref().map(str::trim).filter(|it| !it.is_empty()).unwrap_or("0");
         // As C reads a number.
         let seed = match typed.strip_prefix("0x") {
@@ -31,7 +32,9 @@ impl GeneratorChoice {
                 "{SEED_VARIABLE}={typed}: expected a whole number, without a sign or leading zeros"
             )
         })?;
-        let seed_or = |default| if seed == 0 { default } else { seed };
+        // The stride is long, so that the streams of neighbouring seeds do not coincide.
+        let stride = u64::from(stream.wrapping_mul(0x9e37_79b9));
+        let seed_or = |default: u64| if seed == 0 { default } else { seed }.wrapping_add(stride);
         Ok(match self.name.as_deref() {
             None | Some("mt19937") => Generator::Twister(Mt::new(seed_or(4357) as u32).into()),
             Some("ranlux") => Generator::Ranlux(Ranlux::new(seed_or(314_159_265))),

@@ -1,4 +1,4 @@
-//! Random numbers. As in NCO, every call starts from the seed.
+//! Random numbers. Each call draws its own, where in NCO every call repeats the first one's.
 
 use anyhow::{Result, ensure};
 
@@ -33,13 +33,13 @@ macro_rules! inverted {
 
 pub const FUNCTIONS: &[Function] = &[
     function("gsl_rng_min", 0..=0, |script, _| {
-        script.generator.start().map(|_| Array::scalar(0.0))
+        script.generator.start(0).map(|_| Array::scalar(0.0))
     }),
     function("gsl_rng_max", 0..=0, |script, _| {
-        Ok(Array::scalar(f64::from(script.generator.start()?.greatest())))
+        Ok(Array::scalar(f64::from(script.generator.start(0)?.greatest())))
     }),
     function("gsl_rng_get", 1..=1, |script, call| {
-        let greatest = script.generator.start()?.greatest();
+        let greatest = script.generator.start(0)?.greatest();
         ensure!(
             i32::try_from(greatest).is_ok(),
             "this generator's numbers reach {greatest}, beyond an int; use gsl_rng_uniform_int, or set GSL_RNG_TYPE=ranlux"
@@ -98,7 +98,8 @@ fn draw(
     ty: DataType,
     draw: Draw,
 ) -> Result<Array> {
-    let (seeded, place) = (script.generator.start()?, call.place.clone());
+    let (seeded, place) = (script.generator.start(script.streams)?, call.place.clone());
+    script.streams += u32::from(!script.calculator.as_stored);
     let operands = Operands::of(script, call, 0)?;
     let inputs = operands.values[..parameters].to_vec();
     let values = script.calculator.graph.sequence(
