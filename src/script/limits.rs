@@ -8,7 +8,7 @@ pub const NESTING: usize = 16;
 pub const BRACKETS: usize = 200;
 /// Characters in an arithmetic expression, and words in a test.
 pub const EXPRESSION: usize = 4096;
-/// Function calls in progress.
+/// Function calls, `eval`s and sourced files in progress.
 pub const CALL_DEPTH: usize = 200;
 /// Passes through loops and calls of functions, in all.
 pub const ITERATIONS: u64 = 2_000_000;

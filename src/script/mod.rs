@@ -1,10 +1,11 @@
 //! Runs a shell script of operators as one scheduled job.
 //!
-//! `syntax` parses the script and refuses what cannot be followed. `shell` interprets it, handing
+//! `syntax` parses the script and finds what cannot be followed. `shell` interprets it, handing
 //! every effect to `schedule`, which runs operators out of order but shows files and text in order.
-//! `report` and `graph` present what a dry run finds.
+//! `bash` runs what cannot be followed. `report` and `graph` present what a dry run finds.
 
 mod arithmetic;
+mod bash;
 mod escapes;
 mod graph;
 mod limits;
@@ -20,10 +21,14 @@ use std::sync::mpsc::{self, Sender};
 
 use anyhow::{Context, Result, anyhow};
 
+pub use bash::Fallback;
 pub use graph::Drawing;
 pub use limits::STACK_BYTES;
 pub use report::Report;
+pub use shell::End;
+pub use syntax::Text;
 
+use self::bash::Bash;
 use self::schedule::{Errand, Means, Schedule};
 use self::shell::Shell;
 use crate::cost::Profile;
@@ -42,6 +47,7 @@ pub struct Request {
     pub strict: bool,
     /// Whether `files` is confined, so that every path must be checked with it.
     pub confined: bool,
+    pub fallback: Fallback,
     pub files: Files,
     pub resume: bool,
     pub dry_run: bool,
@@ -60,7 +66,10 @@ pub trait Parser: Sync {
     /// The environment variable that changes what operators do.
     fn setting(&self) -> &'static str;
 
-    /// `setting` is that variable's value. `input` gives standard input, should the command line
+    /// The variables that the operator `name` reads from its process's environment.
+    fn environment(&self, name: &str) -> &'static [&'static str];
+
+    /// `setting` is the value of [`Self::setting`]. `input` gives standard input, should the command line
     /// leave its files to be listed there.
     fn parse(
         &self,
@@ -82,13 +91,14 @@ pub struct Command {
     pub operator: Box<dyn Operator>,
     /// Whether it replaces an existing output without looking at it.
     pub overwrites: bool,
+    /// Whether it has neither `-O` nor `-A`, and so would ask about an existing output.
+    pub asks: bool,
     /// Whether it changes a file that it also reads in place, and does not write it anew.
     pub amends: bool,
 }
 
 pub struct Outcome {
-    /// The script's exit status.
-    pub status: i32,
+    pub end: End,
     /// What a dry run found.
     pub report: Option<Report>,
 }
@@ -105,7 +115,7 @@ pub fn run(request: &Request, parser: &dyn Parser, team: Option<&Team>) -> Resul
     };
     if let Some(team) = team.filter(|team| team.rank() > 0) {
         schedule::work(team, &means, parser)?;
-        return Ok(Outcome { status: 0, report: None });
+        return Ok(Outcome { end: End::Status(0), report: None });
     }
     let ranks = team.filter(|_| !request.dry_run).map_or(1, Team::size);
     let (errands, outbox) = mpsc::channel();
@@ -130,19 +140,31 @@ fn interpret(
 ) -> Result<Outcome> {
     let name = request.script.display();
     let complain = |message: &str| writeln!(std::io::stderr(), "{name}: {message}");
-    let checked = syntax::parse(&syntax::read(&request.script)?, &|script| {
+    let text = Text::of_script(&request.script)?;
+    let checked = syntax::parse(&text.decoded(), &|script| {
         shell::check_calls(script, parser, request.strict)
     });
+    let notice = request.fallback.notice("the script");
     let script = match checked {
         Ok(script) => script,
+        Err(refusals) if request.fallback.is_allowed() => {
+            complain(&format!("{}; {notice}", refusals[0]))?;
+            let bash = Bash::for_script(request, parser, &text)?;
+            return Ok(Outcome { end: End::Bash(Box::new(bash)), report: None });
+        }
         Err(refusals) => {
             refusals.iter().try_for_each(|refusal| complain(refusal))?;
-            complain("nothing was run")?;
-            return Ok(Outcome { status: shell::REFUSED, report: None });
+            complain(&if request.strict {
+                "nothing was run".to_owned()
+            } else {
+                format!("nothing was run; {notice}")
+            })?;
+            return Ok(Outcome { end: End::Status(shell::REFUSED), report: None });
         }
     };
     let mut schedule = Schedule::new(request, means, ranks, (ranks > 1).then_some(errands));
-    let status = Shell::new(&mut schedule, parser, request)?.run(&script.body);
+    let end = Shell::new(&mut schedule, parser, request)?.run(&script.body)?;
+    let End::Status(status) = end else { return Ok(Outcome { end, report: None }) };
     let failed = schedule.failed_lines();
     if let Some(first) = failed.first().filter(|_| failed.len() > 1 || status == 0) {
         let commands = if failed.len() == 1 {
@@ -153,7 +175,7 @@ fn interpret(
         complain(&format!("{commands} on line {first}"))?;
     }
     let Some(mut forecast) = schedule.take_forecast() else {
-        return Ok(Outcome { status, report: None });
+        return Ok(Outcome { end, report: None });
     };
     let guessed = schedule.was_guessing() && status != shell::REFUSED;
     forecast
@@ -172,5 +194,5 @@ fn interpret(
     } else {
         status
     };
-    Ok(Outcome { status, report: Some(Report::new(forecast, request)) })
+    Ok(Outcome { end: End::Status(status), report: Some(Report::new(forecast, request)) })
 }

@@ -16,7 +16,11 @@ pub struct Variables {
     table: Rc<HashMap<Rc<str>, Rc<Variable>>>,
     /// For each open scope, what its local variables hide.
     scopes: Vec<Vec<(String, Option<Rc<Variable>>)>>,
-    started: Instant,
+    /// When `SECONDS` was last set, and to what.
+    started: (Instant, u64),
+    changes: u64,
+    /// `set -a`.
+    pub exports_all: bool,
 }
 
 #[derive(Clone, Default)]
@@ -25,6 +29,8 @@ pub struct Variable {
     pub exported: bool,
     pub readonly: bool,
     pub integer: bool,
+    /// Of `OPTIND`: how far `getopts` has come in a bundle of options. An assignment clears it.
+    pub letters_read: usize,
 }
 
 #[derive(Clone, Default)]
@@ -78,7 +84,13 @@ impl Variables {
                 (name.into(), Rc::new(variable))
             })
             .collect();
-        Self { table: Rc::new(table), scopes: Vec::new(), started: Instant::now() }
+        Self {
+            table: Rc::new(table),
+            scopes: Vec::new(),
+            started: (Instant::now(), 0),
+            changes: 0,
+            exports_all: false,
+        }
     }
 
     pub fn find(&self, name: &str) -> Option<&Variable> {
@@ -99,7 +111,10 @@ impl Variables {
                 entries.get(&key.text()).map(|(_, text)| text)
             }
             (None, "RANDOM") => return Some(fastrand::u16(..1 << 15).to_string().into()),
-            (None, "SECONDS") => return Some(self.started.elapsed().as_secs().to_string().into()),
+            (None, "SECONDS") => {
+                let (when, seconds) = self.started;
+                return Some(seconds.saturating_add(when.elapsed().as_secs()).to_string().into());
+            }
             _ => None,
         };
         text.map(|text| text.as_str().into())
@@ -143,21 +158,43 @@ impl Variables {
         }
     }
 
-    pub fn exported(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.table.iter().filter_map(|(name, variable)| match &variable.value {
-            Value::Scalar(text) if variable.exported => Some((&**name, text.as_str())),
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.table.keys().map(|name| &**name)
+    }
+
+    /// The names in the innermost scope.
+    pub fn locals(&self) -> impl Iterator<Item = &str> {
+        self.scopes.last().into_iter().flatten().map(|(name, _)| name.as_str())
+    }
+
+    /// Grows with every change to a variable.
+    pub fn changes(&self) -> u64 {
+        self.changes
+    }
+
+    pub fn exported_value(&self, name: &str) -> Option<&str> {
+        match self.find(name)? {
+            Variable { value: Value::Scalar(text), exported: true, .. } => Some(text),
             _ => None,
-        })
+        }
+    }
+
+    pub fn exported(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.names().filter_map(|name| Some((name, self.exported_value(name)?)))
     }
 
     /// The variable, made if need be, for a change of attributes.
     pub fn entry(&mut self, name: &str) -> &mut Variable {
+        self.changes += 1;
         Rc::make_mut(Rc::make_mut(&mut self.table).entry(name.into()).or_default())
     }
 
     fn value_mut(&mut self, name: &str) -> Result<&mut Value> {
+        let exports = self.exports_all;
         let variable = self.entry(name);
         ensure!(!variable.readonly, "{name} is read-only");
+        variable.exported |= exports;
+        variable.letters_read = 0;
         Ok(&mut variable.value)
     }
 
@@ -168,6 +205,10 @@ impl Variables {
     pub fn set_element(&mut self, name: &str, key: Key, text: String) -> Result<()> {
         ensure!(text.len() <= TEXT_BYTES, "{name} would hold more than {} MiB", TEXT_BYTES >> 20);
         ensure!(self.count(name) <= WORDS, "{name} would hold more than {WORDS} elements");
+        if name == "SECONDS" && self.find(name).is_none() {
+            self.started = (Instant::now(), text.parse().unwrap_or(0));
+            return Ok(());
+        }
         let value = self.value_mut(name)?;
         if !matches!(key, Key::Whole) {
             value.make_array();

@@ -39,6 +39,12 @@ fn every_route_out_is_refused() {
         "mkdir -p ../data/x/y",
         "cd ../private",
         "echo > ../data/x",
+        "source ../private/p.nc",
+        "eval 'cp ../private/p.nc x.nc'",
+        "mapfile x < ../private/p.nc",
+        "pushd ../private",
+        "pushd ../data/out",
+        "exec ncks ../private/p.nc x.nc",
         "read x < ../private/p.nc",
     ] {
         job.script(line);
@@ -51,4 +57,14 @@ fn every_route_out_is_refused() {
         "echo ../* ../data/out/*; [ -e ../private/p.nc ] || [ -s ../private/p.nc ] || echo unseen",
     );
     assert_eq!(job.ok("ncrun --confine ../data ../s.sh").stdout, "../* ../data/out/*\nunseen\n");
+}
+
+#[test]
+fn the_path_and_the_environment_lead_nowhere_else() {
+    let job = job("PATH=../private; source lib.sh; type -P lib.sh || echo unseen; f");
+    job.ok("echo 'echo seen' > ../private/lib.sh; chmod +x ../private/lib.sh");
+    let outcome = job.run("f() { echo imported; }; export -f f; ncrun --confine ../data ../s.sh");
+    assert_eq!((outcome.status, outcome.stdout.as_str()), (Some(2), "unseen\n"));
+    job.script("umask 777; mkdir shut");
+    assert_says(&job.run("ncrun --confine ../data ../s.sh"), &["shuts out the owner"]);
 }

@@ -123,6 +123,15 @@ pub fn as_bash(script: &str) -> Outcome {
     outcome
 }
 
+/// As [`as_bash`], but with one line that has these words and says what bash runs.
+#[track_caller]
+pub fn left_to_bash(script: &str, words: &[&str]) -> Outcome {
+    let outcome = Job::new(script).agrees_with_bash("ncrun");
+    assert_eq!(outcome.stderr.matches("bash runs").count(), 1, "{script}\n{}", outcome.stderr);
+    assert_says(&outcome, words);
+    outcome
+}
+
 /// The script meets with errors, and does what it does under bash.
 #[track_caller]
 pub fn fails_as_bash(script: &str, words: &[&str]) -> Outcome {

@@ -1,6 +1,13 @@
 //! Each feature of the shell prints what it prints under bash.
 
-use crate::harness::{Job, as_bash, fails_as_bash};
+use crate::harness::{fails_as_bash, left_to_bash};
+
+/// Also when bash is handed the script as `ncrun` writes it out again, which has other line numbers.
+#[track_caller]
+fn as_bash(script: &str) {
+    crate::harness::as_bash(script);
+    left_to_bash(&format!("eval jobs; {}", script.replace("$LINENO", "")), &[]);
+}
 
 #[test]
 fn quoting_and_splitting() {
@@ -174,11 +181,4 @@ fn errors_end_what_they_end_under_bash() {
         &[],
     );
     fails_as_bash("trap 'echo bye $? $x' EXIT\nx=1\n(trap 'echo sub' EXIT; echo in)\nexit 5", &[]);
-}
-
-#[test]
-fn a_script_saved_on_windows_is_the_same_script() {
-    let job = Job::new("");
-    job.0.write("s.sh", b"\xef\xbb\xbf#!/bin/bash\r\n# caf\xe9\r\nfor i in 1 2; do  \r\n echo \\\r\n $i\r\ndone\r\n");
-    assert_eq!(job.ok("ncrun ../s.sh").stdout, "1\n2\n");
 }

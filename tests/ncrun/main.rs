@@ -3,15 +3,20 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod builtins;
 mod confinement;
 mod examples;
 mod failures;
+mod fallback;
 mod files;
 mod harness;
 mod language;
+mod modules;
 mod prediction;
+mod process;
 mod random;
 #[cfg(feature = "mpi")]
 mod ranks;
 mod refusals;
 mod resume;
+mod saved;

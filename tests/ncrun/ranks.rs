@@ -21,3 +21,15 @@ fn other_ranks_run_commands_and_their_failures_are_reported() {
     assert_says(&outcome, &["line 2: ncks", "copy1.nc"]);
     assert_eq!(job.names(), "a.nc b.nc big.nc");
 }
+
+#[test]
+fn bash_runs_once_and_the_mask_reaches_every_rank() {
+    for unfollowed in ["alias x=y", "eval 'alias x=y'"] {
+        let job = Job::new(&format!(
+            "umask 027; for i in 1 2 3 4 5 6; do ncks -h a.nc $i.nc; done; echo before >> log
+             {unfollowed}; ncks -h b.nc c.nc; stat -c %a *.nc >> log; exit 7"
+        ));
+        let outcome = job.agrees_with_bash(&format!("{MPIRUN} ncrun"));
+        assert_eq!(outcome.stderr.matches("without the other ranks").count(), 1);
+    }
+}

@@ -1,4 +1,4 @@
-//! What cannot be followed is refused by line before anything runs, and limits hold.
+//! Under `--strict`, what cannot be followed is refused by line before anything runs, and limits hold.
 
 use crate::harness::{Job, assert_says};
 
@@ -19,8 +19,10 @@ fn refused_at_once(flags: &str, line: &str, words: &[&str]) {
 #[test]
 fn unsupported_syntax() {
     for (line, word) in [
-        ("eval x", "eval"),
-        ("source other.sh", "source"),
+        ("alias x=y", "alias"),
+        ("ulimit -a", "ulimit -a"),
+        ("RANDOM=1", "RANDOM"),
+        ("trap 'jobs' EXIT", "jobs"),
         ("diff <(echo) b", "process substitution"),
         ("echo 3> f", "descriptors"),
         ("echo ${x@Q}", "@operator"),
@@ -35,10 +37,10 @@ fn unsupported_syntax() {
         ("x=$(coproc cat)", "coproc"),
         ("for do done )", "syntax error"),
     ] {
-        refused_at_once("", line, &["line 3", word]);
+        refused_at_once("--strict", line, &["line 3", word]);
     }
-    refused_at_once("", "eval x\nx=$(true\n. y)", &["line 3: eval", "line 5: ."]);
-    refused_at_once("", "echo 'open", &["syntax error"]);
+    refused_at_once("--strict", "jobs\nx=$(true\ntimes)", &["line 3: jobs", "line 5: times"]);
+    refused_at_once("--strict", "echo 'open", &["syntax error"]);
 }
 
 #[test]
@@ -48,9 +50,14 @@ fn strict_allows_only_operators_and_built_ins() {
     {
         refused_at_once("--strict", line, &["line 3", "--strict"]);
     }
-    for script in
-        ["p=touch; $p x; echo no", "command touch x || echo no", "f=-s; (cp $f a.nc x); echo no"]
-    {
+    for script in [
+        "p=touch; $p x; echo no",
+        "eval 'touch x'; echo no",
+        ". /dev/stdin <<< 'touch x'",
+        "exec touch x",
+        "command touch x || echo no",
+        "f=-s; (cp $f a.nc x); echo no",
+    ] {
         let job = Job::new(script);
         let outcome = job.run("ncrun --strict ../s.sh");
         assert_eq!((outcome.status, outcome.stdout.as_str()), (Some(2), ""));
@@ -67,18 +74,20 @@ fn limits_of_the_text() {
     let nested = |open: &str, close: &str, depth: usize| {
         format!("{}true{}", open.repeat(depth), close.repeat(depth))
     };
-    refused_at_once("", &nested("if true; then ", "; fi", 5000), &["16 deep"]);
-    refused_at_once("", &nested("echo $(", ")", 30), &["16 deep"]);
-    refused_at_once("", &nested("echo $(", ")", 100_000), &["brackets"]);
-    refused_at_once("", "echo {1..99999999999}", &["1000000 words"]);
-    refused_at_once("", "echo {1..2000}{1..2000}", &["1000000 words"]);
-    refused_at_once("", "echo 99999999999> f", &["descriptor"]);
+    refused_at_once("--strict", &nested("if true; then ", "; fi", 5000), &["16 deep"]);
+    refused_at_once("--strict", &nested("echo $(", ")", 30), &["16 deep"]);
+    refused_at_once("--strict", &nested("echo $(", ")", 100_000), &["brackets"]);
+    refused_at_once("--strict", "echo {1..99999999999}", &["1000000 words"]);
+    refused_at_once("--strict", "echo {1..2000}{1..2000}", &["1000000 words"]);
+    refused_at_once("--strict", "echo 99999999999> f", &["descriptor"]);
 }
 
 #[test]
 fn limits_of_a_run() {
     for (script, word) in [
         ("f() { f; }; f", "200 deep"),
+        ("x='eval \"$x\"'; eval \"$x\"", "200 deep"),
+        (". \"$0\"", "200 deep"),
         ("x=x; echo $((x))", "refers to itself"),
         ("seq 99999999999", "1000000 words"),
         ("s=$(printf %4000s); while true; do s=$s$s$s$s; done", "64 MiB"),

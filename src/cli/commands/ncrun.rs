@@ -14,13 +14,16 @@ use crate::exec::{Progress, Team};
 use crate::io::Files;
 use crate::ops::common::Existing;
 use crate::remote::{self, Client};
-use crate::script::{self, Drawing, Parsed, Parser, Report, Request};
+use crate::script::{self, Drawing, End, Fallback, Parsed, Parser, Report, Request, Text};
 
 const ERREXIT: Flag =
     Flag::ours("-e --errexit", "End at the first failure, as if the script began with set -e");
 const XTRACE: Flag =
     Flag::ours("-x --xtrace", "Show each command on standard error, as set -x does");
-const STRICT: Flag = Flag::ours("--strict", "Allow nothing but operators and built-in commands");
+const STRICT: Flag = Flag::ours(
+    "--strict",
+    "Allow nothing but operators and built-in commands, and leave nothing to bash",
+);
 const CONFINE: Flag = Flag::ours(
     "--confine",
     "--strict, and write only under the current directory, read only there and under DIR; may be repeated",
@@ -54,7 +57,7 @@ pub const COMMAND: Command = Command {
     about: "Run a script of operators as one scheduled job",
     description: "Leaves the same files and the same standard output as bash does, but runs the operators in one process, \
         side by side wherever their files allow, and keeps in memory what the script later deletes. Any other program \
-        runs in order, after everything before it. Syntax that cannot be followed is refused before anything runs. \
+        runs in order, after everything before it. What cannot be followed is run by bash, with ncops on the path. \
         Under mpirun the commands are spread over the ranks. Options go before the script.",
     usage: "script.sh [ARGUMENT...]",
     examples: &[
@@ -103,7 +106,7 @@ fn run(args: &Args) -> Result<ExitCode> {
     if let Some(url) = args.text(&SERVER)? {
         let title =
             script.file_name().unwrap_or_default().to_string_lossy().chars().take(200).collect();
-        let script = Files::default().read_text(&script)?;
+        let script = Text::of_script(&script)?.decoded().into_owned();
         let script = remote::Script { title, script, arguments, errexit: args.has(&ERREXIT) };
         return run_on_server(args, url, &script, progress);
     }
@@ -145,6 +148,7 @@ fn run(args: &Args) -> Result<ExitCode> {
         xtrace: args.has(&XTRACE),
         strict: confined || args.has(&STRICT),
         confined,
+        fallback: fallback(args, team.is_some()),
         files,
         resume: args.has(&RESUME),
         dry_run: options.dry_run.is_some() || graph.is_some(),
@@ -157,7 +161,24 @@ fn run(args: &Args) -> Result<ExitCode> {
         report.ranks = options.ranks.or(team.as_ref().map(Team::size)).unwrap_or(1);
         show(&report, options.dry_run, graph.zip(drawing), &request.files)?;
     }
-    Ok(ExitCode::from(outcome.status as u8))
+    match outcome.end {
+        End::Status(status) => Ok(ExitCode::from(status as u8)),
+        End::Bash(bash) => {
+            // The other ranks end here.
+            drop(team);
+            Err(bash.replace_process())
+        }
+    }
+}
+
+fn fallback(args: &Args, ranks: bool) -> Fallback {
+    let barring = [CONFINE, STRICT, running::DRY_RUN, GRAPH, RESUME];
+    if let Some(flag) = barring.iter().find(|flag| args.has(flag)) {
+        return Fallback::Barred(flag.label());
+    }
+    let flags = [running::THREADS, running::MEMORY, PROGRESS];
+    let given = flags.iter().filter(|flag| args.has(flag)).map(|flag| flag.label());
+    Fallback::Allowed { unheeded: given.chain(ranks.then_some("the other ranks")).collect() }
 }
 
 #[cfg(feature = "serve")]
@@ -249,6 +270,13 @@ impl Parser for Operators {
         cli::AS_STORED_VARIABLE
     }
 
+    fn environment(&self, name: &str) -> &'static [&'static str] {
+        match name {
+            "ncap2" | "ncap" => &["NCO_PATH", "GSL_RNG_SEED", "GSL_RNG_TYPE"],
+            _ => &[],
+        }
+    }
+
     fn parse(
         &self,
         words: &[String],
@@ -264,7 +292,8 @@ impl Parser for Operators {
             {
                 let overwrites = existing == Existing::Overwrite;
                 let amends = !overwrites || matches!(name, "ncatted" | "ncrename");
-                Parsed::Operator(script::Command { operator, overwrites, amends })
+                let asks = existing == Existing::Refuse;
+                Parsed::Operator(script::Command { operator, overwrites, asks, amends })
             }
             _ => Parsed::Alone,
         })

@@ -321,8 +321,7 @@ impl Board {
             output.into_iter().for_each(|output| queue.publisher.journal.record_done(key, output));
         }
         for output in &step.outputs {
-            let published =
-                queue.publisher.publish(&output.version, !matches!(step.action, Action::Move));
+            let published = queue.publisher.publish(&output.version);
             published.with_context(|| format!("cannot change {}", output.name.display()))?;
         }
         if let Action::Open(redirection) = &step.action {
@@ -395,7 +394,7 @@ impl Board {
                 .is_some_and(|current| Arc::ptr_eq(current, version))
             {
                 version.fill(Content::disk(staged, held.bytes as u64, false));
-                queue.publisher.publish(version, true)?;
+                queue.publisher.publish(version)?;
             }
             anyhow::Ok(())
         };

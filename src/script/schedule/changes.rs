@@ -1,8 +1,9 @@
 //! What the built-ins do to files. Plain files become steps; directories and links, which the
 //! view does not version, are changed on the spot.
 
-use std::fs;
+use std::fs::{self, DirBuilder};
 use std::io::{self, ErrorKind};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,6 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::{Result, bail, ensure};
 
 use super::journal::Key;
+use super::publish::copy_file;
 use super::sink::Redirection;
 use super::step::{Action, Named, Step};
 use super::version::{Content, Version};
@@ -75,6 +77,7 @@ impl Schedule {
         for (file, Named { version: source, .. }) in files.iter().zip(&inputs) {
             let key = if moving { source.key } else { Key::of((source.key, &file.to)) };
             let mut version = self.make(&file.to, source.nature, key);
+            version.inherits = !moving;
             if moving {
                 version.doomed = source.doomed.clone();
             }
@@ -204,13 +207,13 @@ fn copy_tree(from: &Path, to: &Path, permit: &dyn Fn(&Path) -> io::Result<()>) -
         std::os::unix::fs::symlink(fs::read_link(from)?, to)
     } else if kind.is_dir() {
         if !to.is_dir() {
-            fs::create_dir(to)?;
+            DirBuilder::new().mode(from.metadata()?.mode() & 0o777 | 0o700).create(to)?;
         }
         fs::read_dir(from)?.try_for_each(|entry| {
             entry.and_then(|entry| copy_tree(&entry.path(), &to.join(entry.file_name()), permit))
         })
     } else if kind.is_file() {
-        fs::copy(from, to).map(drop)
+        copy_file(from, to)
     } else {
         io::copy(&mut fs::File::open(from)?, &mut fs::File::create(to)?).map(drop)
     }

@@ -1,7 +1,7 @@
 //! Starts ready steps: chooses where their results go and which rank runs them, and takes them back.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 
 use super::board::{Board, Queue};
 use super::execute::{Means, Outcome, Price, Routes};
+use super::publish::copy_file;
 use super::ranks::Errand;
 use super::sink::Spool;
 use super::step::{Action, Consequence, Named, StepId};
@@ -134,8 +135,9 @@ impl Board {
         in_place: bool,
     ) -> Result<Routes> {
         let room = self.budget.saturating_sub(self.held.load(Relaxed)) / self.means.threads;
-        // Other ranks could not read this one's memory.
-        let room = if self.errands.is_some() { 0 } else { room };
+        // Other ranks could not read this one's memory, and `ulimit -f` does not reach it.
+        let limited = matches!(&queue.step(id).action, Action::Operator(call) if call.process.limits.contains_key(&'f'));
+        let room = if self.errands.is_some() || limited { 0 } else { room };
         let undecided = if queue.closing { 0 } else { room.min(UNDECIDED_BYTES) };
         let step = queue.step(id);
         let read = |(input, content): (&Named, &Content)| {
@@ -254,14 +256,11 @@ fn copy(
             match (content.source(), routes.get(target).and_then(|route| route.staging.as_deref()))
             {
                 (Source::Disk(from), Some(to)) if !dry => copy_file(&from, to)
+                    .map(|()| Source::Disk(to.to_owned()))
                     .with_context(|| format!("cannot write {}", target.display()))?,
                 (shared, _) => shared,
             };
         outcome.written.insert(target.clone(), copied);
     }
     Ok(())
-}
-
-fn copy_file(from: &Path, to: &Path) -> std::io::Result<Source> {
-    std::fs::copy(from, to).map(|_| Source::Disk(to.to_owned()))
 }

@@ -183,6 +183,7 @@ impl Schedule {
             origin: *self.origins.entry(path.to_owned()).or_default(),
             lost: false,
             leftover: false,
+            inherits: false,
             doomed: Arc::default(),
             certain: AtomicBool::new(false),
             state: Mutex::new(State::Pending { previous }),

@@ -12,6 +12,7 @@ mod execute;
 mod forecast;
 mod journal;
 mod lookup;
+mod process;
 mod publish;
 mod ranks;
 mod sink;
@@ -29,13 +30,14 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Condvar, Mutex};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 pub use board::Ending;
 pub use changes::{Removal, Transfer};
 pub use execute::Means;
 pub use forecast::{Forecast, Node};
 pub use lookup::{Access, Sight};
+pub use process::{Limit, Process, RESOURCES, UNLIMITED};
 pub use ranks::{Errand, direct, work};
 pub use sink::{Capture, Sink};
 pub use step::{Call, StepId};
@@ -102,6 +104,8 @@ pub struct Schedule {
     rejected: Vec<usize>,
     /// In a dry run that has had to guess at something: whether a command had failed by then.
     failed_before_guessing: Option<bool>,
+    /// The mask and the limits that are in force.
+    process: Arc<Process>,
     resume: bool,
     dry: bool,
     confined: bool,
@@ -143,6 +147,7 @@ impl Schedule {
             aliased: false,
             rejected: Vec::new(),
             failed_before_guessing: None,
+            process: Arc::new(Process::unchanged()),
             resume: request.resume,
             dry,
             confined: request.confined,
@@ -288,7 +293,7 @@ impl Schedule {
     }
 
     /// Waits until the disk is just as bash would have left it.
-    fn barrier(&mut self) -> Result<()> {
+    pub fn barrier(&mut self) -> Result<()> {
         self.unwritten_text = 0;
         self.release(true);
         self.board.wait(Goal::Retired(self.next)).map(drop)?;
@@ -307,6 +312,20 @@ impl Schedule {
         self.view = View::default();
         self.writable.clear();
         written
+    }
+
+    /// Puts a mask and limits in force, for later commands only.
+    pub fn adopt(&mut self, process: &Arc<Process>) -> Result<()> {
+        if *process == self.process || self.dry {
+            return Ok(());
+        }
+        self.barrier()?;
+        if let Err(error) = process.apply() {
+            self.process.apply()?;
+            return Err(error).context("cannot change the limit");
+        }
+        self.process = process.clone();
+        Ok(())
     }
 
     /// Readies the disk for another program, and tells whether to run it.

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::MetadataExt;
+use std::os::fd::IntoRawFd;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -33,8 +34,7 @@ impl Publisher {
         }
     }
 
-    /// `edited` says that the version was made from the file that it replaces.
-    pub fn publish(&mut self, version: &Arc<Version>, edited: bool) -> io::Result<()> {
+    pub fn publish(&mut self, version: &Arc<Version>) -> io::Result<()> {
         let Some(content) = version.content() else { return Ok(()) };
         let path = &version.path;
         self.unwritten.remove(path);
@@ -48,9 +48,7 @@ impl Publisher {
             Content::Disk(stored) => {
                 let mut place = locked(&stored.place);
                 if *place != *path {
-                    if version.origin.is_some_and(|origin| origin != Key::ABSENT) {
-                        safeguard(&place, path, edited)?;
-                    }
+                    safeguard(&place, version)?;
                     self.rename(&place, path)?;
                     place.clone_from(path);
                 }
@@ -65,8 +63,12 @@ impl Publisher {
         match fs::rename(from, to) {
             Err(error) if error.kind() == ErrorKind::CrossesDevices => {
                 let staged = self.staging.beside(to).map_err(io::Error::other)?;
-                fs::copy(from, &staged)?;
-                File::open(&staged)?.set_modified(from.metadata()?.modified()?)?;
+                copy_file(from, &staged)?;
+                let (old, new) = (from.metadata()?, File::open(&staged)?);
+                new.set_permissions(old.permissions())?;
+                new.set_modified(old.modified()?)?;
+                // The only other copy is about to go.
+                new.sync_all()?;
                 fs::rename(staged, to)?;
                 fs::remove_file(from)
             }
@@ -75,15 +77,33 @@ impl Publisher {
     }
 }
 
+/// As `cp` does, gives a new file the mode of its source less the umask.
+pub fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
+    let mut source = File::open(from)?;
+    let mode = source.metadata()?.mode() & 0o777;
+    let mut target = File::options().write(true).create(true).truncate(true).mode(mode).open(to)?;
+    io::copy(&mut source, &mut target)?;
+    // NFS and Lustre report a full quota only on closing, which dropping the file would ignore.
+    // SAFETY: the descriptor is open, and `into_raw_fd` has left it to this call.
+    match unsafe { libc::close(target.into_raw_fd()) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
 /// A file that takes the place of one of the script's own inputs is the only copy of that data, so
 /// it is synced first. An edit also keeps the owner and the mode.
-fn safeguard(new: &Path, old: &Path, edited: bool) -> io::Result<()> {
+fn safeguard(new: &Path, version: &Version) -> io::Result<()> {
+    let replaces_input = version.origin.is_some_and(|origin| origin != Key::ABSENT);
+    if !replaces_input && !version.inherits {
+        return Ok(());
+    }
     let file = File::open(new)?;
-    if let Some(old) = old.metadata().ok().filter(|_| edited) {
+    if let Some(old) = version.path.metadata().ok().filter(|_| version.inherits) {
         // Only root may give a file away, so the group alone is the next best.
         let _ = std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid()))
             .or_else(|_| std::os::unix::fs::fchown(&file, None, Some(old.gid())));
         file.set_permissions(old.permissions())?;
     }
-    file.sync_all()
+    if replaces_input { file.sync_all() } else { Ok(()) }
 }

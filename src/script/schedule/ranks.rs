@@ -7,12 +7,13 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::board::Board;
 use super::dispatch::Ticket;
 use super::execute::{Means, Outcome, Routes};
+use super::process::Process;
 use super::step::Call;
 use crate::exec::Team;
 use crate::io::{Content as Source, Route};
@@ -39,6 +40,7 @@ struct Order {
     setting: Option<String>,
     input: Option<String>,
     directory: PathBuf,
+    process: Process,
     /// Each name with the file to read and the file to write.
     routes: Vec<(PathBuf, Option<PathBuf>, Option<PathBuf>)>,
 }
@@ -76,7 +78,7 @@ pub fn direct(team: &Team, errands: &Receiver<Errand>, ended: &dyn Fn() -> bool)
     while !ended() {
         if let Some(errand) = nap(errands, &mut length) {
             number += 1;
-            let Call { words, setting, input, directory, .. } = &*errand.call;
+            let Call { words, setting, input, directory, process, .. } = &*errand.call;
             let routes = errand
                 .routes
                 .iter()
@@ -87,6 +89,7 @@ pub fn direct(team: &Team, errands: &Receiver<Errand>, ended: &dyn Fn() -> bool)
                 setting: setting.clone(),
                 input: input.clone(),
                 directory: directory.clone(),
+                process: (**process).clone(),
                 routes: routes.collect(),
             };
             match serde_json::to_vec(&order) {
@@ -121,6 +124,7 @@ pub fn direct(team: &Team, errands: &Receiver<Errand>, ended: &dyn Fn() -> bool)
 /// On the other ranks: runs commands until an empty message says that the script has ended.
 pub fn work(team: &Team, means: &Means, parser: &dyn Parser) -> Result<()> {
     let (finished, replies) = mpsc::channel();
+    let mut applied = Process::unchanged();
     let mut length = SHORTEST_NAP;
     loop {
         if let Some(reply) = nap(&replies, &mut length) {
@@ -131,7 +135,7 @@ pub fn work(team: &Team, means: &Means, parser: &dyn Parser) -> Result<()> {
                 return Ok(());
             }
             length = SHORTEST_NAP;
-            let Order { number, words, setting, input, directory, routes } =
+            let Order { number, words, setting, input, directory, process, routes } =
                 serde_json::from_slice(&message)?;
             let Parsed::Operator(command) =
                 parser.parse(&words, setting.as_deref(), &mut || {
@@ -140,7 +144,22 @@ pub fn work(team: &Team, means: &Means, parser: &dyn Parser) -> Result<()> {
             else {
                 bail!("the ranks run different versions of ncops");
             };
-            let call = Call { line: 0, words, setting, input, directory, command };
+            // The first rank has waited for all earlier commands.
+            if process != applied {
+                process.apply().context("cannot set the script's limits")?;
+                applied = process.clone();
+            }
+            let call = Call {
+                line: 0,
+                inner_place: String::new(),
+                environment: Vec::new(),
+                process: process.into(),
+                words,
+                setting,
+                input,
+                directory,
+                command,
+            };
             let route = |(name, source, staging): (_, Option<_>, _)| {
                 (
                     name,

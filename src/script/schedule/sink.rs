@@ -2,9 +2,8 @@
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Seek, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::path::PathBuf;
-use std::process::Stdio;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use tempfile::SpooledTempFile;
@@ -47,7 +46,10 @@ pub struct Spool(Arc<Mutex<SpooledTempFile>>);
 impl Sink {
     pub fn is(&self, other: &Sink) -> bool {
         match (self, other) {
-            (Sink::Output, Sink::Output) | (Sink::Error, Sink::Error) => true,
+            (Sink::Output, Sink::Output)
+            | (Sink::Error, Sink::Error)
+            | (Sink::Null, Sink::Null) => true,
+            (Sink::Capture(one), Sink::Capture(other)) => one == other,
             (Sink::File(one), Sink::File(other)) => Arc::ptr_eq(one, other),
             _ => false,
         }
@@ -63,11 +65,11 @@ impl Sink {
         }
     }
 
-    pub fn for_program(&self) -> io::Result<Stdio> {
+    pub fn for_program(&self) -> io::Result<OwnedFd> {
         Ok(match self {
-            Sink::Output => io::stdout().as_fd().try_clone_to_owned()?.into(),
-            Sink::Error => io::stderr().as_fd().try_clone_to_owned()?.into(),
-            Sink::Null => Stdio::null(),
+            Sink::Output => io::stdout().as_fd().try_clone_to_owned()?,
+            Sink::Error => io::stderr().as_fd().try_clone_to_owned()?,
+            Sink::Null => File::options().write(true).open("/dev/null")?.into(),
             Sink::File(redirection) => redirection.opened()?.try_clone()?.into(),
             Sink::Capture(capture) => {
                 let mut parts = locked(&capture.0);

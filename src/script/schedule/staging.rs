@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
+use std::fs::Permissions;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -33,6 +35,11 @@ impl Staging {
             .with_context(|| format!("cannot write in {}", parent.display()))?
             .keep();
         hold.track(&directory);
+        // A umask such as 177 is meant for files, and must not shut the directory to its owner.
+        let mode = directory.metadata()?.mode();
+        if mode & 0o700 != 0o700 {
+            std::fs::set_permissions(&directory, Permissions::from_mode(mode | 0o700))?;
+        }
         Ok(self.directories.entry(parent.into()).or_insert(directory).join(name))
     }
 

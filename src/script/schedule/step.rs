@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::execute::Price;
 use super::journal::Key;
+use super::process::Process;
 use super::sink::{Redirection, Sink, Spool};
 use super::version::{Content, State, Version};
 use crate::script::Command;
@@ -17,9 +18,14 @@ pub type StepId = usize;
 /// An operator as the script called it.
 pub struct Call {
     pub line: usize,
+    /// The start of its messages, if it stands in another file than the script.
+    pub inner_place: String,
+    pub process: Arc<Process>,
     pub words: Vec<String>,
     /// The value of [`crate::script::Parser::setting`] that the script exported to it.
     pub setting: Option<String>,
+    /// Those of [`crate::script::Parser::environment`] that are set, with their values.
+    pub environment: Vec<(&'static str, String)>,
     /// The list of files that it took from standard input.
     pub input: Option<String>,
     pub directory: PathBuf,
@@ -124,11 +130,12 @@ impl Step {
 
     /// Adds a line to the step's standard error.
     pub fn say(&self, script: &str, message: impl Display) {
+        let inner = if let Action::Operator(call) = &self.action { &*call.inner_place } else { "" };
         if let Some(error) = &self.error {
             // A message that cannot be kept has nowhere else to go.
             let _ = writeln!(
                 error.text.clone(),
-                "{script}: line {}: {}: {message}",
+                "{script}: line {}: {inner}{}: {message}",
                 self.line,
                 self.name()
             );

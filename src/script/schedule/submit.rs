@@ -58,9 +58,14 @@ impl Schedule {
         let keys: Vec<Key> = inputs.iter().map(|input| input.version.key).collect();
         let key = Key::of((&call.words, &call.input, call.directory.as_os_str(), keys, nonce));
         let key = call.setting.as_ref().map_or(key, |setting| Key::of((key, setting)));
+        let key = call.environment.iter().fold(key, |key, variable| Key::of((key, variable)));
         let mut step = Step { inputs, ..self.begin(call.line, Action::Operator(Arc::new(call))) };
         for (index, (name, path)) in targets.into_iter().enumerate() {
-            let version = self.make(&path, Some(Nature::Result), Key::of((key, index)));
+            let mut version = self.make(&path, Some(Nature::Result), Key::of((key, index)));
+            // A new result may never reach the disk, where the file would then be an older one.
+            version.inherits = step.inputs.iter().map(|input| &input.version).any(|old| {
+                old.path == path && (old.inherits || old.nature != Some(Nature::Result))
+            });
             step.outputs.push(Named { name, version: self.supersede(version) });
         }
         self.schedule_repeatable(step, key, output, error)

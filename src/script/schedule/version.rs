@@ -27,6 +27,8 @@ pub struct Version {
     pub lost: bool,
     /// On resuming: an earlier run made the file, so it is not in the way of making it again.
     pub leftover: bool,
+    /// Whether it takes over the owner and the mode of the file on disk, as an edit or a `cp` does.
+    pub inherits: bool,
     /// Whether a later command deletes or replaces the contents. Shared along a `mv`.
     pub doomed: Arc<AtomicBool>,
     /// Whether the maker's failure would end the script, so that success may be assumed.
@@ -125,6 +127,7 @@ impl Version {
             origin: None,
             lost: false,
             leftover: false,
+            inherits: false,
             doomed: Arc::default(),
             certain: AtomicBool::new(true),
             state: Mutex::new(State::Ready(content)),

@@ -1,22 +1,22 @@
 //! Simple commands: assignments, and calls of functions, built-ins, operators and other programs.
 
-use std::io::{ErrorKind, PipeWriter, Read};
+use std::io::{ErrorKind, PipeWriter, Read, Seek};
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::{FileExt, FileTypeExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{self, ExitStatus, Stdio};
+use std::rc::Rc;
 
 use anyhow::{Context, Result};
 
 use super::pipeline::Stage;
-use super::{Flow, Shell, Stop, builtins, refusal};
-use crate::script::limits::{CALL_DEPTH, COMMANDS};
+use super::{Flow, Shell, builtins, refusal, unfollowed};
+use crate::script::limits::COMMANDS;
 use crate::script::schedule::{Access, Call, Sight, Sink, Status};
-use crate::script::syntax::{
-    Assigned, Assignment, Command, Kind, Pipeline, Redirect, Simple, Word,
-};
+use crate::script::syntax::{Assigned, Assignment, Command, Kind, Redirect, Simple, Word, writing};
 use crate::script::variables::Key;
-use crate::script::{Parsed, arithmetic};
+use crate::script::{Parsed, arithmetic, bash};
 
 /// What bash returns for a program that it cannot find, and for one that it cannot start.
 const NOT_FOUND: i32 = 127;
@@ -66,6 +66,8 @@ impl Shell<'_> {
                 }
                 shell.dispatch(&words, &simple.declarations, stage)
             })();
+            let outcome =
+                shell.surround(outcome, |shell, rest| Ok(shell.resumed_assignments(rest)));
             shell.state.variables.close_scope();
             outcome
         })
@@ -93,10 +95,8 @@ impl Shell<'_> {
         self.parser.knows(name) && !self.state.functions.contains_key(name)
     }
 
-    pub(super) fn is_lone_operator(&self, pipeline: &Pipeline) -> bool {
-        let [Command { kind: Kind::Simple(simple), .. }] = &pipeline.stages[..] else {
-            return false;
-        };
+    pub(super) fn is_operator_call(&self, command: &Command) -> bool {
+        let Kind::Simple(simple) = &command.kind else { return false };
         simple.words.first().and_then(Word::literal).is_some_and(|name| self.is_operator(&name))
     }
 
@@ -106,41 +106,29 @@ impl Shell<'_> {
         declarations: &[Assignment],
         stage: Option<&mut Stage>,
     ) -> Flow<Status> {
-        let words = match (self.state.functions.get(&words[0]), words) {
-            (Some(body), _) => return self.call(&body.clone(), &words[1..]),
-            (None, [command, name, ..]) if command == "command" && !name.starts_with('-') => {
-                &words[1..]
+        // The words are expanded, and the declarations are not.
+        let text = || match declarations {
+            [] => writing::quoted_words(words),
+            _ => {
+                let declarations: Vec<_> = declarations.iter().map(writing::assignment).collect();
+                format!(
+                    "{} {} {}",
+                    words[0],
+                    writing::quoted_words(&words[1..]),
+                    declarations.join(" ")
+                )
             }
-            _ => words,
         };
-        if self.parser.knows(&words[0]) {
-            return self.operator(words);
-        }
-        match builtins::run(self, words, declarations) {
-            Some(outcome) => outcome,
-            None => self.program(words, stage),
-        }
-    }
-
-    fn call(&mut self, body: &Command, arguments: &[String]) -> Flow<Status> {
-        self.count_iteration()?;
-        if self.calls == CALL_DEPTH {
-            return Err(
-                refusal(format!("functions call each other more than {CALL_DEPTH} deep")).into()
-            );
-        }
-        self.calls += 1;
-        let arguments = std::mem::replace(&mut self.state.arguments, arguments.into());
-        let loops = std::mem::take(&mut self.state.loops);
-        self.state.variables.open_scope();
-        let outcome = self.command(body);
-        self.state.variables.close_scope();
-        (self.state.arguments, self.state.loops) = (arguments, loops);
-        self.calls -= 1;
-        match outcome {
-            Err(Stop::Return(status)) => Ok(status),
-            other => other,
-        }
+        self.or_hand_over(text, |shell| {
+            if let Some(function) = shell.state.functions.get(&words[0]) {
+                return shell.call(function.clone(), words);
+            }
+            let words = builtins::without_prefix(words);
+            if shell.parser.knows(&words[0]) {
+                return shell.operator(words);
+            }
+            builtins::run(shell, words, declarations).unwrap_or_else(|| shell.program(words, stage))
+        })
     }
 
     fn count_command(&mut self) -> Result<()> {
@@ -151,11 +139,24 @@ impl Shell<'_> {
         }
     }
 
-    fn operator(&mut self, words: &[String]) -> Flow<Status> {
+    pub(super) fn operator(&mut self, words: &[String]) -> Flow<Status> {
         self.count_command()?;
+        let exported = |name: &str| self.state.variables.exported_value(name).map(str::to_owned);
+        let setting = exported(self.parser.setting());
+        let mut environment = Vec::new();
+        for &name in self.parser.environment(&words[0]) {
+            let value = exported(name);
+            if value != std::env::var(name).ok() {
+                return match self.request.strict {
+                    true => {
+                        Err(refusal(format!("--strict does not allow a change of {name}")).into())
+                    }
+                    false => self.program(words, None),
+                };
+            }
+            environment.extend(value.map(|value| (name, value)));
+        }
         let mut input = None;
-        let setting = self.state.variables.exported().find(|it| it.0 == self.parser.setting());
-        let setting = setting.map(|(_, value)| value.to_owned());
         let parsed = self.parser.parse(words, setting.as_deref(), &mut || {
             let mut text = String::new();
             if !std::io::IsTerminal::is_terminal(&*self.streams.input) {
@@ -172,10 +173,20 @@ impl Shell<'_> {
             Ok(Parsed::Operator(command)) => command,
             Err(error) => return self.reject(&words[0], error),
         };
+        if command.asks && self.request.fallback.is_allowed() && self.may_hold_answer() {
+            for output in command.operator.writes() {
+                if self.nature(&output.to_string_lossy(), Sight::Expected)?.is_some() {
+                    return self.program(words, None);
+                }
+            }
+        }
         let call = Call {
             line: self.line,
+            inner_place: self.inner_place(),
+            process: self.state.process.clone(),
             words: words.to_vec(),
             setting,
+            environment,
             input,
             directory: self.state.directory.to_path_buf(),
             command,
@@ -193,6 +204,22 @@ impl Shell<'_> {
         Ok(status)
     }
 
+    /// Whether standard input may hold the letter with which a script answers an operator's
+    /// question about its output. Only the operator's own process can take it.
+    fn may_hold_answer(&self) -> bool {
+        let mut input = &*self.streams.input;
+        if let Ok(position) = input.stream_position() {
+            let mut line = [b'\n'; 2];
+            return input.read_at(&mut line, position).is_ok_and(|count| count > 0)
+                && line[1] == b'\n';
+        }
+        // A stage of a pipeline may not have written yet.
+        let is_pipe = input.metadata().is_ok_and(|file| file.file_type().is_fifo());
+        is_pipe
+            && (!Rc::ptr_eq(&self.streams.input, &self.own_input)
+                || rustix::io::ioctl_fionread(input).is_ok_and(|count| count > 0))
+    }
+
     /// Fails an operator that cannot even be scheduled.
     fn reject(&mut self, name: &str, error: anyhow::Error) -> Flow<Status> {
         let status = self.recover(name, Err(error.into()))?;
@@ -204,13 +231,14 @@ impl Shell<'_> {
 
     /// Runs another program. It may touch any file, so everything before it finishes first.
     pub(super) fn program(&mut self, words: &[String], stage: Option<&mut Stage>) -> Flow<Status> {
-        if self.strict {
+        if self.request.strict {
             return Err(refusal(builtins::not_allowed(words)).into());
         }
         self.count_command()?;
         if !self.schedule.admit_program(self.line, words)? {
             return Ok(Status::SUCCESS);
         }
+        self.reap_jobs()?;
         let pipe =
             stage.as_ref().map(|_| std::io::pipe()).transpose().context("cannot make a pipe")?;
         let (reader, writer) = pipe.unzip();
@@ -236,17 +264,41 @@ impl Shell<'_> {
         words: &[String],
         pipe: Option<(&Stage, PipeWriter)>,
     ) -> std::io::Result<process::Child> {
-        let stdio = |sink: &Sink| match (sink, &pipe) {
+        let name = &words[0];
+        let program = if self.parser.knows(name) {
+            bash::home().map_err(std::io::Error::other)?.join(name)
+        } else if name.contains('/') {
+            self.state.directory.join(name)
+        } else {
+            PathBuf::from(name)
+        };
+        let spawn = |command: &mut process::Command| {
+            self.prepare(command.args(&words[1..]), pipe.as_ref())?;
+            command.spawn()
+        };
+        match spawn(process::Command::new(program).arg0(name)) {
+            // A script without a `#!` line.
+            Err(error) if error.raw_os_error() == Some(libc::ENOEXEC) => {
+                spawn(bash::program().args(["--", name]))
+            }
+            started => started,
+        }
+    }
+
+    /// Gives a program the shell's directory, environment, limits and streams.
+    pub(super) fn prepare(
+        &self,
+        command: &mut process::Command,
+        pipe: Option<&(&Stage, PipeWriter)>,
+    ) -> std::io::Result<()> {
+        let stdio = |sink: &Sink| match (sink, pipe) {
             (Sink::Capture(capture), Some((stage, writer))) if *capture == stage.capture => {
                 writer.try_clone().map(Stdio::from)
             }
-            _ => sink.for_program(),
+            _ => sink.for_program().map(Stdio::from),
         };
-        let name = &words[0];
-        let program =
-            if name.contains('/') { self.state.directory.join(name) } else { PathBuf::from(name) };
-        let mut command = process::Command::new(program);
-        command.arg0(name).args(&words[1..]).current_dir(&*self.state.directory);
+        command.current_dir(&*self.state.directory);
+        self.state.process.impose(command);
         // What is not UTF-8 never became a variable, and passes through untouched.
         for (name, _) in std::env::vars_os().filter(|(_, value)| value.to_str().is_some()) {
             command.env_remove(name);
@@ -254,7 +306,7 @@ impl Shell<'_> {
         command.envs(self.state.variables.exported());
         command.stdin(self.streams.input.try_clone()?);
         command.stdout(stdio(&self.streams.output)?).stderr(stdio(&self.streams.error)?);
-        command.spawn()
+        Ok(())
     }
 
     /// The place that `name` stands for, if the script may use it so.
@@ -266,7 +318,7 @@ impl Shell<'_> {
     fn prefix_value(&mut self, assignment: &Assignment) -> Flow<String> {
         match (&assignment.value, &assignment.index, assignment.append) {
             (Assigned::Scalar(word), None, false) => self.text(word),
-            _ => Err(refusal("only name=value can stand before a command").into()),
+            _ => Err(unfollowed("only name=value can stand before a command").into()),
         }
     }
 
@@ -332,11 +384,13 @@ impl Shell<'_> {
             self.state.variables.clear(name)?;
         }
         let mut next = self.state.variables.end(name);
-        for (key, text) in entries {
+        let mut entries = entries.into_iter();
+        while let Some((key, mut text)) = entries.next() {
             let key = match key {
                 Some(key) => self.key(name, key)?,
+                // Keys and values by turns.
                 None if self.state.variables.is_associative(name) => {
-                    return Err(refusal(format!("write each element of {name} as [key]=value")));
+                    Key::Name(std::mem::replace(&mut text, entries.next().unwrap_or_default().1))
                 }
                 None => Key::Index(next),
             };

@@ -10,7 +10,7 @@ use regex::Regex;
 use rustix::fs::Access as Permission;
 
 use super::expand::Chunk;
-use super::{Flow, Shell, refusal};
+use super::{Flow, Shell, unfollowed};
 use crate::script::arithmetic;
 use crate::script::limits::EXPRESSION;
 use crate::script::schedule::{Access, Nature, Sight, Sink};
@@ -96,7 +96,7 @@ impl Shell<'_> {
             })
             .collect();
         let regex = Regex::new(&source)
-            .map_err(|_| refusal(format!("cannot read the regular expression {source}")))?;
+            .map_err(|_| unfollowed(format!("cannot read the regular expression {source}")))?;
         let found = regex.captures(text);
         let groups = found.iter().flat_map(|found| found.iter());
         let groups = groups.map(|group| group.map_or("", |group| group.as_str()).to_owned());
@@ -142,7 +142,7 @@ impl Shell<'_> {
             Unary::FileExistsAndIsSymlink => {
                 self.on_disk(operand, Access::Inspect)?.is_some_and(|path| path.is_symlink())
             }
-            other => return Err(refusal(format!("the test {other} is not supported"))),
+            other => return Err(unfollowed(format!("the test {other} is not supported"))),
         })
     }
 

@@ -1,38 +1,28 @@
 //! Lists, conditions, loops and `set -e`.
 
-use std::rc::Rc;
-
+use super::handover::Rest;
 use super::{Flow, Shell, Stop, refusal};
 use crate::script::limits::{ITERATIONS, WORDS};
 use crate::script::schedule::Status;
-use crate::script::syntax::{Arm, CaseItemPostAction, Chain, Command, Kind, Link, List, Word};
+use crate::script::syntax::writing;
+use crate::script::syntax::{
+    Arm, CaseItemPostAction, Chain, Command, Kind, Link, List, Pipeline, Word,
+};
 
 impl Shell<'_> {
     pub(super) fn list(&mut self, list: &List) -> Flow<Status> {
         let mut status = Status::SUCCESS;
-        for chain in list {
-            status = if chain.background { self.background(chain)? } else { self.chain(chain)? };
+        for (index, chain) in list.iter().enumerate() {
+            let outcome = if chain.background { self.background(chain) } else { self.chain(chain) };
+            let later = || writing::list(&list[index + 1..]);
+            status = self.surround(outcome, |_, rest| Ok(rest.text.clone() + &later()))?;
             self.state.status = status;
         }
         Ok(status)
     }
 
-    /// Operators overlap without being asked, so `&` only has to keep the status for `wait`.
-    fn background(&mut self, chain: &Chain) -> Flow<Status> {
-        let status = self.subshell(false, |shell| {
-            // Nothing follows a lone command for `set -e` to prevent, so it need not be awaited.
-            shell.state.tested |= chain.rest.is_empty() && shell.is_lone_operator(&chain.first);
-            shell.chain(chain)
-        })?;
-        self.jobs.push(status);
-        Ok(Status::SUCCESS)
-    }
-
-    fn chain(&mut self, chain: &Chain) -> Flow<Status> {
-        if chain.rest.is_empty() {
-            return self.last_pipeline(&chain.first);
-        }
-        let mut status = self.tested(|shell| shell.pipeline(&chain.first))?;
+    pub(super) fn chain(&mut self, chain: &Chain) -> Flow<Status> {
+        let mut status = self.link(&chain.first, &chain.rest)?;
         if let Some(code) = exit_on_failure(chain)
             && self.state.trap.is_none()
             && self.state.vital
@@ -43,13 +33,19 @@ impl Shell<'_> {
         for (index, (link, pipeline)) in chain.rest.iter().enumerate() {
             if self.succeeded(status)? == (*link == Link::And) {
                 self.state.status = status;
-                status = match index + 1 == chain.rest.len() {
-                    true => self.last_pipeline(pipeline)?,
-                    false => self.tested(|shell| shell.pipeline(pipeline))?,
-                };
+                status = self.link(pipeline, &chain.rest[index + 1..])?;
             }
         }
         Ok(status)
+    }
+
+    /// Runs the pipeline of a chain that comes before `later`.
+    fn link(&mut self, pipeline: &Pipeline, later: &[(Link, Pipeline)]) -> Flow<Status> {
+        if later.is_empty() {
+            return self.last_pipeline(pipeline);
+        }
+        let outcome = self.tested(|shell| shell.pipeline(pipeline));
+        self.surround(outcome, |_, rest| Ok(format!("{{ {}}}{}", rest.text, writing::links(later))))
     }
 
     /// Applies `set -e`. Where a failure would end the whole script, the interpreter goes on as
@@ -98,8 +94,11 @@ impl Shell<'_> {
                 self.subshell(vital, |shell| shell.list(list))
             }
             Kind::If(branches) => {
-                for (condition, body) in branches {
-                    if self.holds(condition)? {
+                for (index, (condition, body)) in branches.iter().enumerate() {
+                    let holds = self.holds(condition);
+                    let resumed =
+                        |rest: &Rest| writing::conditional(&rest.text, &branches[index..]);
+                    if self.surround(holds, |_, rest| Ok(resumed(rest)))? {
                         return self.list(body);
                     }
                 }
@@ -107,23 +106,52 @@ impl Shell<'_> {
             }
             Kind::For { name, values, body } => {
                 let mut values = self.fields(values)?.into_iter();
-                self.repeat(body, |shell| match values.next() {
+                let outcome = self.repeat(body, |shell| match values.next() {
                     Some(value) => Ok(shell.state.variables.set(name, value).map(|()| true)?),
                     None => Ok(false),
+                });
+                self.surround(outcome, |shell, rest| {
+                    let current =
+                        writing::quoted(&shell.state.variables.get(name).unwrap_or_default());
+                    let later = writing::quoted_words(values.as_slice());
+                    let (_, body) = rest.resumed(&writing::list(body));
+                    Ok(format!("for {name} in {current} {later}\ndo {body}done"))
                 })
             }
             Kind::CountedFor { start, condition, step, body } => {
                 let mut advance = start;
-                self.repeat(body, |shell| {
-                    shell.line = command.line;
+                let outcome = self.repeat(body, |shell| {
                     shell.integer(std::mem::replace(&mut advance, step))?;
                     condition
                         .as_ref()
                         .map_or(Ok(true), |condition| Ok(shell.integer(condition)? != 0))
+                });
+                self.surround(outcome, |_, rest| {
+                    let condition = condition.as_ref().map_or("1", |word| &word.written);
+                    let (flag, body) = rest.resumed(&writing::list(body));
+                    Ok(format!(
+                        "for ((; {flag} || ({condition}); {}))\ndo {body}done",
+                        step.written
+                    ))
                 })
             }
             Kind::While { until, condition, body } => {
-                self.repeat(body, |shell| Ok(shell.holds(condition)? != *until))
+                let mut in_body = false;
+                let outcome = self.repeat(body, |shell| {
+                    let holds = shell.holds(condition);
+                    in_body = holds.is_ok();
+                    Ok(holds? != *until)
+                });
+                self.surround(outcome, |_, rest| {
+                    let (condition, body) = (writing::list(condition), writing::list(body));
+                    if !in_body {
+                        return Ok(writing::open_loop(*until, &rest.resumed(&condition).1, &body));
+                    }
+                    let (flag, body) = rest.resumed(&body);
+                    let condition =
+                        format!("case ${flag} in 1) {};; *) {condition};; esac\n", !until);
+                    Ok(writing::open_loop(*until, &condition, &body))
+                })
             }
             Kind::Case { value, arms } => self.case(value, arms),
             Kind::Arithmetic(expression) => {
@@ -132,14 +160,7 @@ impl Shell<'_> {
             }
             Kind::Test(test) => Ok(self.extended_test(test)?.into()),
             Kind::Function { name, body } => {
-                Rc::make_mut(&mut self.state.functions).insert(name.clone(), body.clone());
-                Ok(Status::SUCCESS)
-            }
-            Kind::Trap(body) => {
-                self.state.trap = body.clone();
-                // A subshell's trap must run before its failure is passed on.
-                self.state.vital &= !self.state.nested;
-                Ok(Status::SUCCESS)
+                Ok(self.define(name, body).map(|()| Status::SUCCESS)?)
             }
         }
     }
@@ -150,11 +171,11 @@ impl Shell<'_> {
         body: &List,
         mut proceed: impl FnMut(&mut Self) -> Flow<bool>,
     ) -> Flow<Status> {
-        let line = self.line;
+        let line = self.own_line;
         let mut status = Status::SUCCESS;
         self.state.loops += 1;
         let outcome = loop {
-            self.line = line;
+            self.set_line(line);
             let pass = self.count_iteration().and_then(|()| match proceed(self)? {
                 true => self.list(body).map(Some),
                 false => Ok(None),
@@ -187,12 +208,17 @@ impl Shell<'_> {
         let value = self.text(value)?;
         let mut status = Status::SUCCESS;
         let mut chosen = false;
-        for arm in arms {
+        for (index, arm) in arms.iter().enumerate() {
             for pattern in &arm.patterns {
                 chosen = chosen || self.pattern(pattern)?.matches(&value);
             }
             if chosen {
-                status = self.list(&arm.body)?;
+                let outcome = self.list(&arm.body);
+                status = self.surround(outcome, |_, rest| {
+                    let (value, end) = (writing::quoted(&value), writing::arm_end(arm));
+                    let later = writing::arms(&arms[index + 1..]);
+                    Ok(format!("case {value} in *) {}{end}\n{later}esac", rest.text))
+                })?;
                 match arm.then {
                     CaseItemPostAction::ExitCase => break,
                     CaseItemPostAction::ContinueEvaluatingCases => chosen = false,

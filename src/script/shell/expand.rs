@@ -106,9 +106,9 @@ impl Shell<'_> {
     }
 
     pub(super) fn chunks(&mut self, word: &Word) -> Flow<Vec<Chunk>> {
-        let mut chunks = Vec::with_capacity(word.0.len());
+        let mut chunks = Vec::with_capacity(word.pieces.len());
         let mut bytes = 0;
-        for piece in &word.0 {
+        for piece in &word.pieces {
             let known = chunks.len();
             match &piece.content {
                 Content::Text(text) if piece.quoted => chunks.push(Chunk::Quoted(text.clone())),
@@ -116,8 +116,8 @@ impl Shell<'_> {
                 Content::Parameter(parameter) => {
                     self.parameter(parameter, piece.quoted, &mut chunks)?
                 }
-                Content::Command(commands) => {
-                    chunks.push(Chunk::expansion(self.substitute(commands)?, piece.quoted))
+                Content::Command(commands, written) => {
+                    chunks.push(Chunk::expansion(self.substitute(commands, written)?, piece.quoted))
                 }
                 Content::Arithmetic(expression) => {
                     chunks.push(Chunk::expansion(

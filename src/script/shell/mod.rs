@@ -9,7 +9,10 @@ mod command;
 mod condition;
 mod control;
 mod expand;
+mod functions;
 mod glob;
+mod handover;
+mod jobs;
 mod parameter;
 mod pattern;
 mod pipeline;
@@ -20,15 +23,20 @@ use std::fs::File;
 use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::Result;
 
 pub use builtins::check_calls;
 
-use super::Parser;
-use super::schedule::{Halted, Schedule, Sink, Status, StepId};
-use super::syntax::{Command, List};
+use super::bash::Bash;
+use super::schedule::{Halted, Process, Schedule, Sink, Status, StepId};
+use super::syntax::List;
 use super::variables::Variables;
+use super::{Parser, Request};
+use functions::{Frame, Function};
+use handover::{Rest, Unfollowed, unfollowed};
+use jobs::Job;
 use pattern::Patterns;
 
 /// The status of a script that was refused, as of a syntax error in bash.
@@ -37,32 +45,47 @@ pub const REFUSED: i32 = 2;
 pub struct Shell<'a> {
     schedule: &'a mut Schedule,
     parser: &'a dyn Parser,
-    /// `$0`.
-    script: String,
-    strict: bool,
+    request: &'a Request,
+    /// The names of the script, which is `$0`, and of whatever else has held commands.
+    sources: Vec<String>,
+    frames: Vec<Frame>,
     state: State,
     streams: Streams,
+    /// The standard input of `ncrun` itself.
+    own_input: Rc<File>,
+    /// The line of the script, and that of the file whose commands are running.
     line: usize,
+    own_line: usize,
     /// The status of the last command substitution in the current command.
     substitution: Option<Status>,
-    /// The status of each command started with `&`.
-    jobs: Vec<Status>,
+    jobs: Vec<Job>,
     /// While a trap is set, the state at each unfinished step whose failure ends the script.
     checkpoints: VecDeque<(StepId, State)>,
     patterns: Patterns,
     iterations: u64,
     commands: u64,
+    /// The functions that are running; and those with the `eval`s and the sourced files.
     calls: usize,
+    depth: usize,
+    /// Grows with each command and redirection that is begun.
+    effects: u64,
+    /// Whether the user has been told that bash runs something.
+    announced: bool,
 }
 
 /// What a subshell gets a copy of.
 #[derive(Clone)]
 struct State {
     variables: Variables,
-    functions: Rc<HashMap<String, Rc<Command>>>,
+    functions: Rc<HashMap<String, Function>>,
     arguments: Rc<[String]>,
     /// Without symbolic links; `$PWD` is the name by which the script reached it.
     directory: Rc<PathBuf>,
+    /// The stack of `pushd`, from the top.
+    earlier_directories: Rc<[String]>,
+    process: Arc<Process>,
+    /// Earlier jobs belong to outer shells.
+    first_job: usize,
     options: Options,
     trap: Option<Rc<List>>,
     status: Status,
@@ -84,6 +107,45 @@ pub struct Options {
     pub noglob: bool,
     pub nullglob: bool,
     pub dotglob: bool,
+    pub allexport: bool,
+}
+
+impl Options {
+    /// Each option of `set`, with its letter in `$-`. Tracing comes last, so as not to trace the others.
+    fn of_set(&mut self) -> [(&'static str, &'static str, &mut bool); 6] {
+        [
+            ("allexport", "a", &mut self.allexport),
+            ("errexit", "e", &mut self.errexit),
+            ("noglob", "f", &mut self.noglob),
+            ("pipefail", "", &mut self.pipefail),
+            ("nounset", "u", &mut self.nounset),
+            ("xtrace", "x", &mut self.xtrace),
+        ]
+    }
+
+    /// `$-`.
+    fn letters(mut self) -> String {
+        let set = self.of_set().into_iter().filter(|option| *option.2).map(|option| option.1);
+        let mut letters: Vec<_> = set.chain(["h"]).collect();
+        letters.sort_unstable();
+        letters.concat() + "B"
+    }
+
+    /// The commands that set these options.
+    fn commands(mut self) -> Vec<String> {
+        let shopt = [("nullglob", self.nullglob), ("dotglob", self.dotglob)];
+        let shopt =
+            shopt.into_iter().filter(|option| option.1).map(|(name, _)| format!("shopt -s {name}"));
+        let set = self.of_set().into_iter().filter(|option| *option.2);
+        shopt.chain(set.map(|(name, ..)| format!("set -o {name}"))).collect()
+    }
+}
+
+/// How a script ends.
+pub enum End {
+    Status(i32),
+    /// What is left of it needs bash.
+    Bash(Box<Bash>),
 }
 
 #[derive(Clone)]
@@ -102,7 +164,9 @@ enum Stop {
     Exit(Status),
     /// Ends the current shell or subshell with a message.
     Error(anyhow::Error),
-    /// Ends the whole script: a [`Refusal`], or the schedule has [`Halted`].
+    /// Leaves the current shell or subshell to bash.
+    HandOver(Box<Rest>),
+    /// Ends the whole script: a [`Refusal`], something [`Unfollowed`], or the schedule has [`Halted`].
     Abort(anyhow::Error),
 }
 
@@ -126,7 +190,7 @@ fn refusal(message: impl Into<String>) -> anyhow::Error {
 
 impl From<anyhow::Error> for Stop {
     fn from(error: anyhow::Error) -> Self {
-        if error.is::<Halted>() || error.is::<Refusal>() {
+        if error.is::<Halted>() || error.is::<Refusal>() || error.is::<Unfollowed>() {
             Stop::Abort(error)
         } else {
             Stop::Error(error)
@@ -138,9 +202,8 @@ impl<'a> Shell<'a> {
     pub fn new(
         schedule: &'a mut Schedule,
         parser: &'a dyn Parser,
-        request: &super::Request,
+        request: &'a Request,
     ) -> Result<Self> {
-        let script = request.script.to_string_lossy().into_owned();
         let directory = std::env::current_dir()?;
         let mut variables = Variables::from_environment();
         let known = variables.get("PWD").and_then(|name| std::fs::canonicalize(&*name).ok());
@@ -148,7 +211,11 @@ impl<'a> Shell<'a> {
             variables.set("PWD", directory.to_string_lossy().into_owned())?;
         }
         variables.set("IFS", " \t\n".to_owned())?;
-        variables.set("BASH_SOURCE", script.clone())?;
+        variables.set("OPTIND", "1".to_owned())?;
+        variables.set("OPTERR", "1".to_owned())?;
+        // The version of the language, by which files that are sourced choose their dialect.
+        variables.set("BASH_VERSION", "5.2.0(1)-release".to_owned())?;
+        variables.set_array("BASH_VERSINFO", ["5", "2", "0", "1", "release"].map(String::from))?;
         if variables.get("HOSTNAME").is_none() {
             variables.set(
                 "HOSTNAME",
@@ -161,6 +228,9 @@ impl<'a> Shell<'a> {
             functions: Rc::default(),
             arguments: request.arguments.clone().into(),
             directory: Rc::new(directory),
+            earlier_directories: Rc::default(),
+            process: Arc::new(Process::unchanged()),
+            first_job: 0,
             options: Options {
                 errexit: request.errexit,
                 xtrace: request.xtrace,
@@ -173,15 +243,18 @@ impl<'a> Shell<'a> {
             nested: false,
             loops: 0,
         };
-        let input = Rc::new(std::io::stdin().as_fd().try_clone_to_owned()?.into());
-        Ok(Self {
+        let input: Rc<File> = Rc::new(std::io::stdin().as_fd().try_clone_to_owned()?.into());
+        let mut shell = Self {
             schedule,
             parser,
-            script,
-            strict: request.strict,
+            request,
+            sources: vec![request.script.to_string_lossy().into_owned()],
+            frames: Vec::new(),
             state,
+            own_input: input.clone(),
             streams: Streams { input, output: Sink::Output, error: Sink::Error },
             line: 0,
+            own_line: 0,
             substitution: None,
             jobs: Vec::new(),
             checkpoints: VecDeque::new(),
@@ -189,17 +262,47 @@ impl<'a> Shell<'a> {
             iterations: 0,
             commands: 0,
             calls: 0,
-        })
+            depth: 0,
+            effects: 0,
+            announced: false,
+        };
+        if !request.strict {
+            shell.import_functions();
+        }
+        Ok(shell)
     }
 
-    /// Runs the script and its trap, waits for all their commands, and gives the exit status.
-    pub fn run(&mut self, body: &List) -> i32 {
+    /// Runs the script and its trap, and waits for all their commands.
+    pub fn run(&mut self, body: &List) -> Result<End> {
         let outcome = self.list(body);
-        let status = self.conclude(outcome);
-        let Some(trap) = self.state.trap.take() else { return status };
-        self.state.status = Status::Known(status);
-        let outcome = self.list(&trap).map(|_| Status::Known(status));
-        self.conclude(outcome)
+        let end = self.end(outcome)?;
+        let End::Status(status) = end else { return Ok(end) };
+        match self.run_trap(Status::Known(status)) {
+            Some(outcome) => self.end(outcome),
+            None => Ok(end),
+        }
+    }
+
+    /// Runs the trap, if there is one, of a shell that is ending with `status`.
+    fn run_trap(&mut self, status: Status) -> Option<Flow<Status>> {
+        let trap = self.state.trap.take()?;
+        self.state.status = status;
+        let outcome = self.list(&trap).map(|_| status);
+        Some(self.surround(outcome, |shell, rest| {
+            Ok(format!("{}exit {}", rest.text, shell.schedule.examine(status)?))
+        }))
+    }
+
+    fn end(&mut self, outcome: Flow<Status>) -> Result<End> {
+        match outcome {
+            Err(Stop::HandOver(rest)) => Ok(End::Bash(Box::new(self.bash(*rest)?))),
+            outcome => {
+                let status = self.conclude(outcome);
+                // A subshell that was cut short has not put back its mask and limits.
+                self.schedule.adopt(&self.state.process)?;
+                Ok(End::Status(status))
+            }
+        }
     }
 
     fn conclude(&mut self, outcome: Flow<Status>) -> i32 {
@@ -233,6 +336,12 @@ impl<'a> Shell<'a> {
                 self.complain(format_args!("{error:#}"));
                 Ok(Status::FAILURE)
             }
+            Err(Stop::HandOver(rest)) => {
+                let bash = self.bash(*rest);
+                // Bash runs the trap.
+                self.state.trap = None;
+                command::status_of(bash?.spawn()?.wait())
+            }
             Err(Stop::Abort(error)) => Err(error),
         }
     }
@@ -243,26 +352,48 @@ impl<'a> Shell<'a> {
         vital: bool,
         body: impl FnOnce(&mut Self) -> Flow<Status>,
     ) -> Flow<Status> {
-        let outer = self.state.clone();
+        let outer = (self.state.clone(), self.streams.clone());
         // A checkpoint would hold the subshell's state, not the one that the trap must see.
         self.state.vital &= vital && self.state.trap.is_none();
         self.state.trap = None;
         self.state.nested = true;
         self.state.loops = 0;
+        self.state.first_job = self.jobs.len();
         let outcome = body(self);
         let mut status = self.shell_status(outcome);
-        if let (Some(trap), Ok(ending)) = (self.state.trap.take(), &status) {
-            self.state.status = *ending;
-            let outcome = self.list(&trap).map(|_| *ending);
+        if let Some(outcome) = status.as_ref().ok().and_then(|&ending| self.run_trap(ending)) {
             status = self.shell_status(outcome);
         }
-        self.state = outer;
-        Ok(status?)
+        self.jobs.truncate(self.state.first_job);
+        (self.state, self.streams) = outer;
+        let status = status?;
+        self.schedule.adopt(&self.state.process)?;
+        Ok(status)
+    }
+
+    fn set_line(&mut self, line: usize) {
+        self.own_line = line;
+        if self.source() == 0 {
+            self.line = line;
+        }
+    }
+
+    /// The file and the line of the current command, if that is not in the script itself.
+    fn inner_place(&self) -> String {
+        match self.source() {
+            0 => String::new(),
+            source => format!("{}: line {}: ", self.sources[source], self.own_line),
+        }
+    }
+
+    /// The start of a message about the current command.
+    fn place(&self) -> String {
+        format!("{}: line {}: {}", self.sources[0], self.line, self.inner_place())
     }
 
     /// Writes a message about the current line to standard error.
     fn complain(&mut self, message: impl Display) {
-        let text = format!("{}: line {}: {message}\n", self.script, self.line);
+        let text = format!("{}{message}\n", self.place());
         // A message that cannot be kept has nowhere else to go.
         let _ = self.schedule.print(self.line, &self.streams.error, text.as_bytes());
     }

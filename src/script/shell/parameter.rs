@@ -2,10 +2,9 @@
 
 use anyhow::{Result, anyhow};
 
-use super::builtins::FIRST_JOB;
 use super::expand::{Chunk, check_size};
 use super::pattern::Pattern;
-use super::{Flow, Shell, refusal};
+use super::{Flow, Shell, unfollowed};
 use crate::script::syntax::{
     Fallback, Name, Operation, Parameter, SubstringMatchKind, Word, is_name,
 };
@@ -38,6 +37,9 @@ impl Shell<'_> {
         into: &mut Vec<Chunk>,
     ) -> Flow<()> {
         let Parameter { name, indirect, operation } = parameter;
+        if let Name::Variable(name) | Name::Element(name, _) | Name::Elements { name, .. } = name {
+            self.refresh(name)?;
+        }
         if let (Name::Elements { name, .. }, Operation::Length) = (name, operation) {
             // Without a copy of the array, since this stands in the condition of many a loop.
             into.push(Chunk::expansion(self.state.variables.count(name).to_string(), quoted));
@@ -109,7 +111,7 @@ impl Shell<'_> {
         let one = |text: Option<String>| text.map_or(Found::Unset, Found::One);
         let variables = &self.state.variables;
         Ok(match name {
-            Name::Variable(name) if name == "LINENO" => Found::One(self.line.to_string()),
+            Name::Variable(name) if name == "LINENO" => Found::One(self.own_line.to_string()),
             Name::Variable(name) => one(variables.get(name).map(Into::into)),
             Name::Element(name, index) => {
                 let index = self.text(index)?;
@@ -124,7 +126,7 @@ impl Shell<'_> {
                 items: variables.entries(name).into_iter().map(|entry| entry.0).collect(),
                 joined: *joined,
             },
-            Name::Positional(0) => Found::One(self.script.clone()),
+            Name::Positional(0) => Found::One(self.sources[0].clone()),
             Name::Positional(position) => one(self.state.arguments.get(position - 1).cloned()),
             Name::Arguments { joined } => {
                 Found::Many { items: self.state.arguments.to_vec(), joined: *joined }
@@ -132,9 +134,8 @@ impl Shell<'_> {
             Name::Count => Found::One(self.state.arguments.len().to_string()),
             Name::Status => Found::One(self.schedule.examine(self.state.status)?.to_string()),
             Name::Process => Found::One(std::process::id().to_string()),
-            Name::LastJob => {
-                one(self.jobs.len().checked_sub(1).map(|job| (FIRST_JOB + job).to_string()))
-            }
+            Name::LastJob => one(self.jobs.last().map(|job| job.id.to_string())),
+            Name::Flags => Found::One(self.state.options.letters()),
         })
     }
 
@@ -204,7 +205,7 @@ impl Shell<'_> {
             }
             Found::Many { mut items, joined } => {
                 if matches!(name, Name::Arguments { .. }) {
-                    items.insert(0, self.script.clone());
+                    items.insert(0, self.sources[0].clone());
                 }
                 let (start, count) = span(items.len());
                 Found::Many { items: items.into_iter().skip(start).take(count).collect(), joined }
@@ -253,7 +254,7 @@ fn named(target: &str) -> Result<Name> {
         }
         (_, Ok(position)) => Ok(Name::Positional(position)),
         _ if is_name(target) => Ok(Name::Variable(target.to_owned())),
-        _ => Err(refusal(format!("${{!name}} cannot follow \"{target}\""))),
+        _ => Err(unfollowed(format!("${{!name}} cannot follow \"{target}\""))),
     }
 }
 

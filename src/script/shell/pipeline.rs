@@ -4,19 +4,22 @@
 //! pipes and run side by side; what an operator or a built-in prints is collected first.
 
 use std::fs::File;
-use std::io::{Read, Seek, Write};
+use std::io::{Read, Write};
 use std::process::Child;
 use std::rc::Rc;
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow};
 
-use super::{Flow, Shell, Stop, Streams, refusal};
+use super::handover::{Origin, not_text};
+use super::{Flow, Shell, Stop, Streams, unfollowed};
+use crate::script::bash::spool;
 use crate::script::limits::TEXT_BYTES;
 use crate::script::schedule::{Access, Capture, Sink, Status};
-use crate::script::syntax::{Command, Kind, List, Pipeline, Redirect, Stream, Word};
+use crate::script::syntax::{Command, Kind, List, Pipeline, Redirect, Stream, Word, writing};
 
-/// A stage before the last. If it turns out to be another program, that is left running.
+/// A stage before the last, or a job. If it turns out to be another program, that is left running.
+#[derive(Default)]
 pub(super) struct Stage {
     pub capture: Capture,
     pub running: Option<(Child, File)>,
@@ -48,12 +51,14 @@ impl Shell<'_> {
             [command] => shell.command(command),
             stages => shell.stages(stages),
         };
-        let status = if pipeline.negated {
-            let status = self.tested(run)?;
-            Status::from(!self.succeeded(status)?)
-        } else {
-            run(self)?
-        };
+        let mut outcome = if pipeline.negated { self.tested(run) } else { run(self) };
+        if pipeline.negated || pipeline.timed {
+            let modifiers = writing::modifiers(pipeline);
+            outcome =
+                self.surround(outcome, |_, rest| Ok(format!("{modifiers}{{ {}}}", rest.text)));
+        }
+        let status =
+            if pipeline.negated { Status::from(!self.succeeded(outcome?)?) } else { outcome? };
         if let Some(started) = started {
             self.schedule.drain()?;
             let seconds = started.elapsed().as_secs_f64();
@@ -73,7 +78,7 @@ impl Shell<'_> {
                 statuses.push(self.subshell(false, |shell| shell.command(command))?);
                 return Flow::Ok(());
             }
-            let mut stage = Stage { capture: Capture::default(), running: None };
+            let mut stage = Stage::default();
             self.streams.output = Sink::Capture(stage.capture.clone());
             statuses.push(self.subshell(false, |shell| shell.staged(command, Some(&mut stage)))?);
             self.streams.input = Rc::new(match stage.running {
@@ -105,12 +110,17 @@ impl Shell<'_> {
         self.staged(command, None)
     }
 
-    fn staged(&mut self, command: &Command, stage: Option<&mut Stage>) -> Flow<Status> {
-        self.line = command.line;
-        match &command.kind {
-            Kind::Simple(simple) => self.simple(simple, &command.redirects, stage),
-            _ => self.redirected(&command.redirects, |shell| shell.compound(command)),
-        }
+    pub(super) fn staged(&mut self, command: &Command, stage: Option<&mut Stage>) -> Flow<Status> {
+        self.set_line(command.line);
+        self.effects += 1;
+        self.or_hand_over(
+            || writing::command(command),
+            |shell| match (&command.fault, &command.kind) {
+                (Some(fault), _) => Err(unfollowed(fault).into()),
+                (None, Kind::Simple(simple)) => shell.simple(simple, &command.redirects, stage),
+                _ => shell.redirected(&command.redirects, |shell| shell.compound(command)),
+            },
+        )
     }
 
     /// Runs `body` with the redirections in force, unless one of them fails.
@@ -131,26 +141,22 @@ impl Shell<'_> {
             }
             Err(stop) => Err(stop),
         };
+        let outcome = self.surround(outcome, |shell, rest| shell.resumed_redirection(&outer, rest));
         self.streams = outer;
         outcome
     }
 
     pub(super) fn redirect(&mut self, redirect: &Redirect) -> Flow<()> {
+        self.effects += 1;
         match redirect {
-            Redirect::Feed(word) => {
-                let text = self.text(word)?;
+            Redirect::Line(word) | Redirect::Document { body: word, .. } => {
+                let text = self.text(word)?
+                    + if matches!(redirect, Redirect::Line(_)) { "\n" } else { "" };
                 self.streams.input = Rc::new(spool(|file| Ok(file.write_all(text.as_bytes())?))?);
             }
             Redirect::Read(word) => {
                 let name = self.file_name(word)?;
-                let file = match name.as_str() {
-                    "/dev/stdin" => return Ok(()),
-                    "/dev/null" => spool(|_| Ok(())),
-                    _ => self
-                        .path(&name, Access::Read)
-                        .and_then(|path| self.schedule.open_input(self.line, &path)),
-                };
-                self.streams.input = Rc::new(file.context(name)?);
+                self.streams.input = self.open_input(&name)?;
             }
             Redirect::Write { stream, target, append } => {
                 let name = self.file_name(target)?;
@@ -172,6 +178,18 @@ impl Shell<'_> {
         Ok(())
     }
 
+    /// Opens a file as the commands so far leave it.
+    pub(super) fn open_input(&mut self, name: &str) -> Result<Rc<File>> {
+        let file = match name {
+            "/dev/stdin" => return Ok(self.streams.input.clone()),
+            "/dev/null" => spool(|_| Ok(())),
+            _ => self
+                .path(name, Access::Read)
+                .and_then(|path| self.schedule.open_input(self.line, &path)),
+        };
+        Ok(Rc::new(file.with_context(|| name.to_owned())?))
+    }
+
     fn file_name(&mut self, word: &Word) -> Flow<String> {
         let [name] = <[String; 1]>::try_from(self.fields(std::slice::from_ref(word))?)
             .map_err(|names| anyhow!("a redirection names {} files", names.len()))?;
@@ -179,10 +197,12 @@ impl Shell<'_> {
     }
 
     /// `$(commands)`.
-    pub(super) fn substitute(&mut self, commands: &List) -> Flow<String> {
+    pub(super) fn substitute(&mut self, commands: &List, written: &str) -> Flow<String> {
+        let before = self.effects();
         let capture = Capture::default();
         let outer = (
             self.line,
+            self.own_line,
             std::mem::replace(&mut self.streams.output, Sink::Capture(capture.clone())),
         );
         let status = self.subshell(false, |shell| {
@@ -192,13 +212,19 @@ impl Shell<'_> {
                 None => shell.list(commands),
             }
         });
-        (self.line, self.streams.output) = outer;
-        self.substitution = Some(status?);
+        (self.line, self.own_line, self.streams.output) = outer;
+        let status = *self.substitution.insert(status?);
         let mut bytes = Bounded(Vec::new());
         self.schedule.collect(self.line, &capture, &mut bytes)?;
         bytes.0.retain(|&byte| byte != 0);
-        let mut text =
-            String::from_utf8(bytes.0).map_err(|_| refusal("a command's output is not UTF-8"))?;
+        let mut text = match String::from_utf8(bytes.0) {
+            Ok(text) => text,
+            Err(error) => {
+                let (written, status) = (written.to_owned(), self.schedule.examine(status)?);
+                let origin = Origin::Substitution { written, status, before };
+                return Err(not_text("a command's output", error.into_bytes(), origin).into());
+            }
+        };
         text.truncate(text.trim_end_matches('\n').len());
         Ok(text)
     }
@@ -233,14 +259,6 @@ fn only_input(commands: &List) -> Option<&[Redirect]> {
         && simple.words.is_empty()
         && matches!(redirects[..], [Redirect::Read(_)]))
     .then_some(redirects)
-}
-
-/// A nameless file with what `fill` writes, ready to be read.
-fn spool(fill: impl FnOnce(&mut File) -> Result<()>) -> Result<File> {
-    let mut file = tempfile::tempfile().context("cannot make a temporary file")?;
-    fill(&mut file)?;
-    file.rewind()?;
-    Ok(file)
 }
 
 /// Takes no more than a variable may hold.

@@ -36,12 +36,26 @@ pub fn parse(
     }
 }
 
+/// Parses text that is met while the script runs, and starts on line `first` of the file `source`.
+/// A word that cannot be followed is only noted in its command, which may never be reached.
+pub fn parse_later(text: &str, first: usize, source: usize) -> Result<List, (usize, String)> {
+    let mut converter = Converter { line: first, source, lenient: true, ..Converter::default() };
+    let body = converter.nested(text);
+    converter.refusals.into_iter().min().map_or(Ok(body), Err)
+}
+
 #[derive(Default)]
 pub(super) struct Converter {
     /// The lines of the script before the text being converted, which may be a substitution.
     lines_before: usize,
     line: usize,
+    pub(super) source: usize,
     pub(super) braced: usize,
+    /// How many parameters so far have had a value that another bash would not share.
+    pub(super) local_parameters: usize,
+    /// The first fault in the words of the current command.
+    pub(super) fault: Option<String>,
+    lenient: bool,
     refusals: Vec<(usize, String)>,
     functions: Vec<String>,
     calls: Vec<(usize, Vec<String>)>,
@@ -94,8 +108,13 @@ impl Converter {
                 None => self.line.max(1),
             };
             let line = self.line;
-            match self.command(command) {
-                Ok(command) => stages.push(command),
+            let outer = self.fault.take();
+            let converted = self.command(command);
+            let fault = std::mem::replace(&mut self.fault, outer);
+            self.refusals
+                .extend(fault.clone().filter(|_| !self.lenient).map(|fault| (line, fault)));
+            match converted {
+                Ok(command) => stages.push(Command { fault, ..command }),
                 Err(error) => self.refusals.push((line, error.to_string())),
             }
         }
@@ -109,13 +128,14 @@ impl Converter {
             ast::Command::Compound(compound, redirects) => self.redirected(compound, redirects),
             ast::Command::ExtendedTest(test, redirects) => {
                 let kind = Kind::Test(self.test(&test.expr, 0)?);
-                Ok(Command { line, kind, redirects: self.redirects(redirects)? })
+                Ok(Command { line, kind, redirects: self.redirects(redirects)?, fault: None })
             }
             ast::Command::Function(function) => {
                 let name = function.fname.value.clone();
                 self.functions.push(name.clone());
                 let body = Rc::new(self.redirected(&function.body.0, &function.body.1)?);
-                Ok(Command { line, kind: Kind::Function { name, body }, redirects: Vec::new() })
+                let kind = Kind::Function { name, body };
+                Ok(Command { line, kind, redirects: Vec::new(), fault: None })
             }
         }
     }
@@ -127,7 +147,7 @@ impl Converter {
     ) -> Result<Command> {
         let line = self.line;
         let kind = self.compound(compound)?;
-        Ok(Command { line, kind, redirects: self.redirects(redirects)? })
+        Ok(Command { line, kind, redirects: self.redirects(redirects)?, fault: None })
     }
 
     fn compound(&mut self, compound: &ast::CompoundCommand) -> Result<Kind> {
@@ -156,7 +176,8 @@ impl Converter {
                 };
                 Kind::CountedFor {
                     start: part(&clause.initializer)?,
-                    condition: Some(part(&clause.condition)?).filter(|word| !word.0.is_empty()),
+                    condition: Some(part(&clause.condition)?)
+                        .filter(|word| !word.written.is_empty()),
                     step: part(&clause.updater)?,
                     body: self.list(&clause.body.list),
                 }
@@ -239,26 +260,16 @@ impl Converter {
             }
         }
         let literal: Vec<String> = simple.words.iter().map_while(Word::literal).collect();
-        if literal.first().is_some_and(|name| name == "trap") {
-            ensure!(
-                literal.len() == simple.words.len(),
-                "put the commands of a trap in single quotes"
-            );
-            return Ok(Command { line, kind: self.trap(&literal[1..])?, redirects });
+        if let [name, body, ..] = &literal[..]
+            && name == "trap"
+        {
+            // Only to find what the trap could not follow.
+            self.nested(body);
         }
         if !literal.is_empty() {
             self.calls.push((line, literal));
         }
-        Ok(Command { line, kind: Kind::Simple(simple), redirects })
-    }
-
-    fn trap(&mut self, arguments: &[String]) -> Result<Kind> {
-        match arguments {
-            [body, event] if event == "EXIT" || event == "0" => {
-                Ok(Kind::Trap(if body == "-" { None } else { Some(Rc::new(self.nested(body))) }))
-            }
-            _ => bail!("the only trap supported is trap '...' EXIT"),
-        }
+        Ok(Command { line, kind: Kind::Simple(simple), redirects, fault: None })
     }
 
     fn assignment(&mut self, assignment: &ast::Assignment) -> Result<Assignment> {
@@ -266,6 +277,7 @@ impl Converter {
             ast::AssignmentName::VariableName(name) => (name, None),
             ast::AssignmentName::ArrayElementName(name, index) => (name, Some(self.word(index)?)),
         };
+        ensure!(name != "RANDOM", "a seed for RANDOM is not supported");
         let value = match &assignment.value {
             ast::AssignmentValue::Scalar(word) => Assigned::Scalar(self.word(&word.value)?),
             ast::AssignmentValue::Array(elements) => {
@@ -341,15 +353,12 @@ impl Converter {
             },
             R::OutputAndError(word, append) => into.extend(both(self.word(&word.value)?, *append)),
             R::HereString(None | Some(0), word) => {
-                let mut word = self.word(&word.value)?;
-                word.0.push(quoted("\n"));
-                into.push(Redirect::Feed(word));
+                into.push(Redirect::Line(self.word(&word.value)?))
             }
             R::HereDocument(None | Some(0), here) => {
-                into.push(Redirect::Feed(match here.requires_expansion {
-                    true => self.document(&here.doc.value)?,
-                    false => Word(vec![quoted(&here.doc.value)]),
-                }))
+                let (text, expands) = (&here.doc.value, here.requires_expansion);
+                let body = if expands { self.document(text)? } else { verbatim(text) };
+                into.push(Redirect::Document { body, expands })
             }
             _ => return Err(unsupported()),
         }
@@ -357,10 +366,11 @@ impl Converter {
     }
 }
 
-fn quoted(text: &str) -> Piece {
-    Piece { quoted: true, content: Content::Text(text.to_owned()) }
+fn verbatim(text: &str) -> Word {
+    let piece = Piece { quoted: true, content: Content::Text(text.to_owned()) };
+    Word { pieces: vec![piece], written: text.to_owned() }
 }
 
 fn process_substitution() -> anyhow::Error {
-    anyhow!("process substitution, <(...) or >(...), is not supported; use a pipe or a file")
+    anyhow!("process substitution, <(...) or >(...), is not supported")
 }

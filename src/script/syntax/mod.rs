@@ -1,19 +1,20 @@
 //! The part of the shell's language that `ncrun` follows, as a tree.
 //!
 //! brush-parser reads the text. Converting its tree into this one visits every command and
-//! word, so whatever has no place here is refused, by line, before anything runs.
+//! word, so whatever has no place here is found, by line, before anything runs.
 
 mod braces;
 mod commands;
 mod source;
 mod words;
+pub mod writing;
 
 use std::rc::Rc;
 
 pub use brush_parser::ast::{BinaryPredicate, CaseItemPostAction, UnaryPredicate};
 pub use brush_parser::word::SubstringMatchKind;
-pub use commands::parse;
-pub use source::{check_brackets, read};
+pub use commands::{parse, parse_later};
+pub use source::{Text, check_brackets};
 
 /// A parsed script.
 pub struct Script {
@@ -49,6 +50,8 @@ pub struct Command {
     pub line: usize,
     pub kind: Kind,
     pub redirects: Vec<Redirect>,
+    /// What cannot be followed in its own words, which then have no pieces.
+    pub fault: Option<String>,
 }
 
 pub enum Kind {
@@ -83,8 +86,6 @@ pub enum Kind {
         name: String,
         body: Rc<Command>,
     },
-    /// `trap '...' EXIT`, or without a body `trap - EXIT`.
-    Trap(Option<Rc<List>>),
 }
 
 #[derive(Default)]
@@ -124,8 +125,12 @@ pub enum Assigned {
 
 pub enum Redirect {
     Read(Word),
-    /// A here-document or here-string.
-    Feed(Word),
+    /// A here-string.
+    Line(Word),
+    Document {
+        body: Word,
+        expands: bool,
+    },
     Write {
         stream: Stream,
         target: Word,
@@ -144,7 +149,11 @@ pub enum Stream {
 }
 
 #[derive(Default)]
-pub struct Word(pub Vec<Piece>);
+pub struct Word {
+    pub pieces: Vec<Piece>,
+    /// For [`writing`].
+    pub written: String,
+}
 
 pub struct Piece {
     pub quoted: bool,
@@ -154,7 +163,8 @@ pub struct Piece {
 pub enum Content {
     Text(String),
     Parameter(Box<Parameter>),
-    Command(List),
+    /// With its text between the brackets or the backquotes.
+    Command(List, String),
     Arithmetic(Word),
 }
 
@@ -186,6 +196,7 @@ pub enum Name {
     Status,
     Process,
     LastJob,
+    Flags,
 }
 
 pub enum Operation {
@@ -225,10 +236,36 @@ pub enum Fallback {
     Alternative,
 }
 
+impl Chain {
+    /// Its command, if it has only one, without `!` or `time`.
+    pub fn lone_command(&self) -> Option<&Command> {
+        let Pipeline { negated, timed, stages } = &self.first;
+        stages.first().filter(|_| self.rest.is_empty() && stages.len() == 1 && !negated && !timed)
+    }
+}
+
+impl Kind {
+    /// The lists of commands that it runs.
+    pub fn lists(&self) -> Vec<&List> {
+        match self {
+            Kind::Group(body)
+            | Kind::Subshell(body)
+            | Kind::For { body, .. }
+            | Kind::CountedFor { body, .. } => vec![body],
+            Kind::If(branches) => branches.iter().flat_map(|(test, body)| [test, body]).collect(),
+            Kind::While { condition, body, .. } => vec![condition, body],
+            Kind::Case { arms, .. } => arms.iter().map(|arm| &arm.body).collect(),
+            Kind::Simple(_) | Kind::Arithmetic(_) | Kind::Test(_) | Kind::Function { .. } => {
+                Vec::new()
+            }
+        }
+    }
+}
+
 impl Word {
     /// The word's text, if nothing in it expands.
     pub fn literal(&self) -> Option<String> {
-        self.0
+        self.pieces
             .iter()
             .map(|piece| match &piece.content {
                 Content::Text(text) => Some(text.as_str()),

@@ -1,5 +1,6 @@
 //! From a script's file to brush-parser's tree, within the limits that its recursion needs.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -9,21 +10,60 @@ use brush_parser::{ParseError, ParserOptions, Token, ast};
 
 use crate::script::limits::{BRACKETS, NESTING, SCRIPT_BYTES};
 
-/// Reads a script. A byte-order mark and Windows line ends are dropped. Bytes that are not
-/// UTF-8 become U+FFFD, which is harmless in a comment and refused in a word.
-pub fn read(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(SCRIPT_BYTES + 1).read_to_end(&mut bytes))
-        .with_context(|| format!("cannot read the script {}", path.display()))?;
-    let name = path.display();
-    ensure!(
-        bytes.len() as u64 <= SCRIPT_BYTES,
-        "{name} is larger than a script may be ({} MiB)",
-        SCRIPT_BYTES >> 20
-    );
-    ensure!(!bytes.contains(&0), "{name} is not a shell script in UTF-8: it holds zero bytes");
-    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+/// The text of a script, without a byte-order mark and with Unix line ends.
+pub struct Text {
+    pub bytes: Vec<u8>,
+    /// Whether bash would find just this in the file.
+    pub is_as_saved: bool,
+}
+
+impl Text {
+    pub fn of_script(path: &Path) -> Result<Self> {
+        let name = path.to_string_lossy();
+        Self::read(
+            &File::open(path).with_context(|| format!("cannot read the script {name}"))?,
+            &name,
+        )
+    }
+
+    pub fn read(file: &File, name: &str) -> Result<Self> {
+        let mut saved = Vec::new();
+        (file.take(SCRIPT_BYTES + 1).read_to_end(&mut saved))
+            .with_context(|| format!("cannot read the script {name}"))?;
+        ensure!(
+            saved.len() as u64 <= SCRIPT_BYTES,
+            "{name} is larger than a script may be ({} MiB)",
+            SCRIPT_BYTES >> 20
+        );
+        ensure!(
+            !saved.contains(&0),
+            "{name} is not a shell script in UTF-8: it holds zero bytes; if it is UTF-16, save it as UTF-8"
+        );
+        let bytes = unix_lines(saved.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&saved));
+        // A pipe cannot be read again.
+        Ok(Self { is_as_saved: bytes == saved && file.metadata()?.is_file(), bytes })
+    }
+
+    /// Bytes that are not UTF-8 become U+FFFD, which is harmless in a comment and not followed in a word.
+    pub fn decoded(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.bytes)
+    }
+}
+
+/// A CR before a LF is dropped. A bare one may be meant, as in `tr -d '^M'`, so it ends a line only
+/// where most lines end so, or where a first comment would otherwise hide what follows it.
+fn unix_lines(saved: &[u8]) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(saved.len());
+    for &byte in saved {
+        while byte == b'\n' && bytes.pop_if(|last| *last == b'\r').is_some() {}
+        bytes.push(byte);
+    }
+    let count = |end: u8| bytes.iter().filter(|&&byte| byte == end).count();
+    let first_end = bytes.iter().find(|byte| b"\r\n".contains(byte));
+    if count(b'\r') > count(b'\n') || (bytes.starts_with(b"#") && first_end == Some(&b'\r')) {
+        bytes.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+    }
+    bytes
 }
 
 pub fn options() -> ParserOptions {
@@ -94,7 +134,7 @@ fn check_tokens(tokens: &[Token], first: usize) -> Result<(), (usize, String)> {
             return Err((line, format!("commands or expansions nest more than {NESTING} deep")));
         }
         if text.contains(char::REPLACEMENT_CHARACTER) {
-            return Err((line, "this text is not UTF-8; convert the script with iconv".to_owned()));
+            return Err((line, "this text is not UTF-8".to_owned()));
         }
         // The parser panics on a descriptor that overflows.
         let redirects = |next: &Token| {

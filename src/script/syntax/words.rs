@@ -7,7 +7,7 @@ use brush_parser::word::{
 };
 
 use super::commands::Converter;
-use super::{Content, Fallback, Name, Operation, Parameter, Piece, Word, braces, source};
+use super::{Content, Fallback, Name, Operation, Parameter, Piece, Word, braces, source, writing};
 use crate::script::escapes::{self, Dialect};
 use crate::script::limits::WORDS;
 
@@ -16,12 +16,9 @@ const BASH_ONLY: &[&str] = &[
     "BASHPID",
     "BASH_COMMAND",
     "BASH_LINENO",
-    "BASH_VERSINFO",
+    "DIRSTACK",
     "EPOCHREALTIME",
     "EPOCHSECONDS",
-    "FUNCNAME",
-    "OPTARG",
-    "OPTIND",
     "PIPESTATUS",
     "SRANDOM",
 ];
@@ -51,19 +48,40 @@ impl Converter {
     pub(super) fn document(&mut self, text: &str) -> Result<Word> {
         let pieces = word::parse_heredoc(&text.replace("\\\n", ""), &source::options())
             .map_err(|_| anyhow!("cannot read this here-document"))?;
-        let mut word = Word::default();
-        self.append(&mut word, pieces, true)?;
-        Ok(word)
+        Ok(self.convert(text, |converter, word| converter.append(word, pieces, true)))
     }
 
     fn word_within(&mut self, text: &str, quoted: bool) -> Result<Word> {
-        let mut word = Word::default();
-        if text.contains(['$', '`', '"', '\'', '\\', '~']) {
-            self.append(&mut word, split(text)?, quoted)?;
-        } else if !text.is_empty() {
-            word.0.push(Piece { quoted, content: Content::Text(text.to_owned()) });
+        Ok(self.convert(text, |converter, word| converter.fill(word, text, quoted)))
+    }
+
+    /// The word that is written `text`. If `fill` fails, that is the fault of the word's command.
+    fn convert(
+        &mut self,
+        text: &str,
+        fill: impl FnOnce(&mut Self, &mut Word) -> Result<()>,
+    ) -> Word {
+        let mut word = Word { pieces: Vec::new(), written: text.to_owned() };
+        let before = self.local_parameters;
+        if let Err(error) = fill(self, &mut word) {
+            self.fault.get_or_insert(error.to_string());
         }
-        Ok(word)
+        if self.local_parameters > before {
+            let process = format!("${{{}-$$}}", writing::PROCESS_VARIABLE);
+            let text = text.replace("$$", &process).replace("${$}", &process);
+            word.written =
+                String::from_utf8_lossy(&writing::relocated(text.as_bytes(), self.source)).into();
+        }
+        word
+    }
+
+    fn fill(&mut self, word: &mut Word, text: &str, quoted: bool) -> Result<()> {
+        if text.contains(['$', '`', '"', '\'', '\\', '~']) {
+            self.append(word, split(text)?, quoted)?;
+        } else if !text.is_empty() {
+            word.pieces.push(Piece { quoted, content: Content::Text(text.to_owned()) });
+        }
+        Ok(())
     }
 
     fn append(
@@ -106,33 +124,32 @@ impl Converter {
                 WordPiece::TildeExpansion(TildeExpr::Home) => {
                     (true, plain(Name::Variable("HOME".to_owned())))
                 }
-                WordPiece::TildeExpansion(_) => bail!("~name is not supported; write the path out"),
+                WordPiece::TildeExpansion(_) => bail!("~name is not supported"),
                 WordPiece::ParameterExpansion(expression) => {
                     (quoted, self.parameter(expression, quoted)?)
                 }
                 WordPiece::CommandSubstitution(text) => {
-                    (quoted, Content::Command(self.nested(&text)))
+                    (quoted, Content::Command(self.nested(&text), text))
                 }
                 WordPiece::BackquotedCommandSubstitution(text) => {
-                    let text = text.replace("\\$", "$").replace("\\\\", "\\");
-                    (quoted, Content::Command(self.nested(&text)))
+                    let unescaped = text.replace("\\$", "$").replace("\\\\", "\\");
+                    (quoted, Content::Command(self.nested(&unescaped), text))
                 }
                 WordPiece::ArithmeticExpression(expression) => {
                     (quoted, Content::Arithmetic(self.arithmetic(&expression.value)?))
                 }
             };
-            word.0.push(Piece { quoted, content });
+            word.pieces.push(Piece { quoted, content });
         }
         Ok(())
     }
 
     /// Arithmetic is parsed after its expansions, so only one without any can be checked here.
     pub(super) fn arithmetic(&mut self, text: &str) -> Result<Word> {
-        let word = self.word_within(&text.replace('~', "\\~"), true)?;
-        if let Some(text) = word.literal() {
-            crate::script::arithmetic::parse(&text)?;
-        }
-        Ok(word)
+        Ok(self.convert(text, |converter, word| {
+            converter.fill(word, &text.replace('~', "\\~"), true)?;
+            word.literal().map_or(Ok(()), |text| crate::script::arithmetic::parse(&text).map(drop))
+        }))
     }
 
     fn parameter(&mut self, expression: ParameterExpr, quoted: bool) -> Result<Content> {
@@ -220,6 +237,7 @@ impl Converter {
         | P::NamedWithAllIndices { name, .. } = parameter
         {
             ensure!(!BASH_ONLY.contains(&name.as_str()), "${name} is not supported");
+            self.local_parameters += usize::from(name == "BASH_SOURCE");
         }
         Ok(match parameter {
             P::Named(name) => Name::Variable(name.clone()),
@@ -234,10 +252,13 @@ impl Converter {
                 }
                 SpecialParameter::PositionalParameterCount => Name::Count,
                 SpecialParameter::LastExitStatus => Name::Status,
-                SpecialParameter::ProcessId => Name::Process,
+                SpecialParameter::ProcessId => {
+                    self.local_parameters += 1;
+                    Name::Process
+                }
                 SpecialParameter::LastBackgroundProcessId => Name::LastJob,
                 SpecialParameter::ShellName => Name::Positional(0),
-                SpecialParameter::CurrentOptionFlags => bail!("$- is not supported"),
+                SpecialParameter::CurrentOptionFlags => Name::Flags,
             },
         })
     }

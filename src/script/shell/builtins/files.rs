@@ -1,64 +1,11 @@
-//! Built-ins that move about the file system or change it.
-
-use std::path::{Component, Path, PathBuf};
-use std::rc::Rc;
+//! Built-ins that change the file system.
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::Arguments;
-use super::text::{base_name, emit};
+use super::text::base_name;
 use crate::script::schedule::{Access, Nature, Removal, Sight, Status, Transfer};
 use crate::script::shell::{Flow, Shell};
-
-pub fn cd(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
-    let variable = |name: &str| {
-        shell
-            .state
-            .variables
-            .get(name)
-            .map(String::from)
-            .ok_or_else(|| anyhow!("{name} is not set"))
-    };
-    let target = match arguments.operands[..] {
-        [] => variable("HOME")?,
-        ["-"] => variable("OLDPWD")?,
-        [name] => name.to_owned(),
-        _ => return Err(anyhow!("too many arguments").into()),
-    };
-    let old = variable("PWD").unwrap_or_default();
-    // As in bash, `..` undoes the last name, even where that was a symbolic link.
-    let logical = match arguments.has("P") {
-        true => shell.state.directory.join(&target),
-        false => without_dots(&shell.state.directory.join(&old).join(&target)),
-    };
-    let directory = shell
-        .schedule
-        .resolve(&logical, Path::new("."), Access::Read)
-        .with_context(|| target.clone())?;
-    let shown =
-        if arguments.has("P") { &directory } else { &logical }.to_string_lossy().into_owned();
-    shell.state.directory = Rc::new(directory);
-    shell.state.variables.set("OLDPWD", old)?;
-    shell.state.variables.set("PWD", shown.clone())?;
-    if arguments.operands == ["-"] { emit(shell, shown + "\n") } else { Ok(Status::SUCCESS) }
-}
-
-fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::ParentDir => drop(plain.pop()),
-            other => plain.push(other),
-        }
-    }
-    plain
-}
-
-pub fn pwd(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
-    let logical = shell.state.variables.get("PWD").filter(|_| !arguments.has("P"));
-    let line = format!("{}\n", logical.unwrap_or_else(|| shell.state.directory.to_string_lossy()));
-    emit(shell, line)
-}
 
 /// Does `action` to each of `names`, whatever became of the others, and tells if all went well.
 fn for_each(

@@ -1,52 +1,29 @@
-//! The commands that the interpreter carries out itself, and those that it refuses.
+//! The commands that the interpreter carries out itself, and those that it leaves to bash.
 
+mod code;
+mod directories;
 mod files;
+mod getopts;
 mod printf;
+mod process;
 mod state;
 mod text;
 
 use anyhow::Result;
 
-pub(super) use state::FIRST_JOB;
-
-use super::{Flow, Shell, Stop, refusal};
+use super::{Flow, Shell, Stop, refusal, unfollowed};
 use crate::script::Parser;
 use crate::script::schedule::Status;
 use crate::script::syntax::{Assignment, Script};
 
 /// Bash's own commands that have no counterpart here. No other program can stand in for them.
 const UNSUPPORTED: &[&str] = &[
-    ".",
-    "alias",
-    "bg",
-    "bind",
-    "builtin",
-    "caller",
-    "compgen",
-    "complete",
-    "dirs",
-    "disown",
-    "enable",
-    "eval",
-    "fc",
-    "fg",
-    "getopts",
-    "hash",
-    "history",
-    "jobs",
-    "mapfile",
-    "popd",
-    "pushd",
-    "readarray",
-    "source",
-    "suspend",
-    "times",
-    "trap",
-    "type",
-    "ulimit",
-    "umask",
-    "unalias",
+    "alias", "bg", "bind", "builtin", "caller", "compgen", "disown", "enable", "fc", "fg",
+    "history", "jobs", "suspend", "times",
 ];
+
+/// The built-ins that run commands which are not known beforehand.
+pub(super) const LOADERS: &[&str] = &["eval", "source", "."];
 
 /// A built-in's parsed arguments.
 struct Arguments<'a> {
@@ -70,7 +47,7 @@ impl<'a> Arguments<'a> {
 enum Grammar {
     /// The built-in reads its own words.
     Raw,
-    /// A command of the shell: these flags, as for getopt, come first, and others are refused.
+    /// A command of the shell: these flags, as for getopt, come first, and others are not followed.
     Shell(&'static str),
     /// A program of the system: with flags other than these, the real one runs.
     Program(&'static str),
@@ -81,15 +58,29 @@ type Builtin = fn(&mut Shell, &Arguments) -> Flow<Status>;
 fn find(name: &str) -> Option<(Grammar, Builtin)> {
     use Grammar::{Program, Raw, Shell};
     Some(match name {
-        ":" | "true" => (Raw, |_, _| Ok(Status::SUCCESS)),
+        // Only an interactive shell completes words.
+        ":" | "true" | "complete" => (Raw, |_, _| Ok(Status::SUCCESS)),
         "false" => (Raw, |_, _| Ok(Status::FAILURE)),
+        // There are no aliases.
+        "unalias" => (Shell("a"), |_, arguments| Ok(arguments.has("a").into())),
         "[" | "test" => (Raw, state::test),
         "break" | "continue" | "exit" | "return" => (Raw, state::leave),
-        "command" => (Shell("v"), state::command),
+        "command" => (Shell("v"), code::command),
+        "type" => (Shell("tpP"), code::describe),
+        "hash" => (Shell("r"), code::describe),
+        "eval" => (Raw, code::eval),
+        "exec" => (Shell(""), code::exec),
+        "source" | "." => (Shell(""), code::source),
+        "trap" => (Shell(""), code::trap),
+        "getopts" => (Shell(""), getopts::getopts),
+        "ulimit" => (Raw, process::ulimit),
+        "umask" => (Shell("pS"), process::umask),
         "declare" | "typeset" | "local" => (Shell("aAgirx"), state::declare),
-        "export" | "readonly" => (Shell("aA"), state::declare),
+        "export" => (Shell("aAf"), state::declare),
+        "readonly" => (Shell("aA"), state::declare),
+        "mapfile" | "readarray" => (Shell("t"), text::mapfile),
         "let" => (Raw, state::evaluate),
-        "read" => (Shell("ra:"), text::read),
+        "read" => (Shell("ra:p:"), text::read),
         "set" => (Raw, state::set),
         "shift" => (Shell(""), state::shift),
         "shopt" => (Shell("su"), state::shopt),
@@ -100,8 +91,11 @@ fn find(name: &str) -> Option<(Grammar, Builtin)> {
         "seq" => (Program("ws:f:"), text::seq),
         "basename" => (Program("as:"), text::basename),
         "dirname" => (Program(""), text::dirname),
-        "cd" => (Shell("P"), files::cd),
-        "pwd" => (Shell("P"), files::pwd),
+        "cd" => (Shell("LP"), directories::cd),
+        "pwd" => (Shell("LP"), directories::pwd),
+        "pushd" => (Shell(""), directories::pushd),
+        "popd" => (Shell(""), directories::popd),
+        "dirs" => (Shell("clpv"), directories::dirs),
         "mkdir" => (Program("p"), files::mkdir),
         "rmdir" => (Program(""), files::rmdir),
         "rm" => (Program("frR"), files::rm),
@@ -146,15 +140,29 @@ fn parse<'a>(words: &'a [String], grammar: &Grammar) -> Result<Arguments<'a>, &'
 /// The built-in that `words` call with its arguments, or `None` if they are for another program.
 fn recognise(words: &[String]) -> Result<Option<(Builtin, Arguments<'_>)>> {
     let name = words[0].as_str();
-    if UNSUPPORTED.contains(&name) || (name == "exec" && words.len() > 1) {
-        return Err(refusal(format!("{name} is not supported; run this script with bash")));
+    if UNSUPPORTED.contains(&name) {
+        return Err(unfollowed(format!("{name} is not supported")));
     }
     let Some((grammar, builtin)) = find(name) else { return Ok(None) };
     match (parse(words, &grammar), grammar) {
         (Ok(arguments), _) => Ok(Some((builtin, arguments))),
         (Err(_), Grammar::Program(_)) => Ok(None),
-        (Err(flag), _) => Err(refusal(format!("{name} {flag} is not supported"))),
+        (Err(flag), _) => Err(unfollowed(format!("{name} {flag} is not supported"))),
     }
+}
+
+/// `words` without a leading `command` or `builtin`, which only pass over functions.
+pub(super) fn without_prefix(words: &[String]) -> &[String] {
+    match words {
+        [prefix, name, ..] if prefix == "command" && !name.starts_with('-') => &words[1..],
+        [prefix, name, ..] if prefix == "builtin" && find(name).is_some() => &words[1..],
+        _ => words,
+    }
+}
+
+/// Whether `name`, if it is no function or operator, is another program or may run one.
+pub(super) fn may_run_program(name: &str) -> bool {
+    find(name).is_none() || LOADERS.contains(&name) || matches!(name, "command" | "exec")
 }
 
 /// Runs `words` if they call a built-in.
@@ -181,18 +189,21 @@ pub(super) fn not_allowed(words: &[String]) -> String {
 
 /// The refusals that the written-out words of a script's commands already show.
 pub fn check_calls(script: &Script, parser: &dyn Parser, strict: bool) -> Vec<(usize, String)> {
+    // Then any name may turn out to be a function's.
+    let loads = script.calls.iter().any(|(_, words)| LOADERS.contains(&words[0].as_str()));
     let check = |words: &[String]| {
-        let name = words[0].as_str();
-        if script.functions.iter().any(|function| function == name)
-            || parser.knows(name)
-            || words == ["exec"]
-        {
+        let is_function = script.functions.contains(&words[0]);
+        let words = without_prefix(words);
+        if is_function || parser.knows(&words[0]) {
             return Ok(());
         }
-        match recognise(words)? {
-            None if strict => Err(refusal(not_allowed(words))),
-            Some((_, arguments)) => state::check_options(&arguments),
-            None => Ok(()),
+        let Some((_, arguments)) = recognise(words)? else {
+            return if strict && !loads { Err(refusal(not_allowed(words))) } else { Ok(()) };
+        };
+        match arguments.name {
+            "trap" => code::check_events(&arguments),
+            "ulimit" => process::parse_limits(&arguments.operands).map(drop),
+            _ => state::check_options(&arguments),
         }
     };
     let refused =

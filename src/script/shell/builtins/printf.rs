@@ -8,7 +8,7 @@ use crate::ops::print::format::{Argument, Format};
 use crate::script::escapes::{self, Dialect};
 use crate::script::schedule::Status;
 use crate::script::shell::expand::check_size;
-use crate::script::shell::{Flow, Shell, refusal};
+use crate::script::shell::{Flow, Shell, unfollowed};
 
 pub fn printf(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
     let (format, values) =
@@ -24,7 +24,7 @@ pub fn printf(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
     match arguments.value('v') {
         Some(target) => {
             let text = String::from_utf8(printer.bytes)
-                .map_err(|_| refusal("printf: the text is not UTF-8"))?;
+                .map_err(|_| unfollowed("printf: the text is not UTF-8"))?;
             let (name, key) = shell.subscripted(target)?;
             shell.state.variables.set_element(name, key, text)?;
         }
@@ -81,7 +81,7 @@ impl<'a> Printer<'a> {
             'e' | 'E' | 'f' | 'F' | 'g' | 'G' => {
                 Argument::Float(self.number(|text| text.parse().ok()))
             }
-            _ => return Err(refusal(format!("printf %{letter} is not supported"))),
+            _ => return Err(unfollowed(format!("printf %{letter} is not supported"))),
         };
         field.push(if matches!(argument, Argument::Text(_)) { 's' } else { letter });
         Format::parse(field.as_bytes())?.write(&mut self.bytes, &[argument])

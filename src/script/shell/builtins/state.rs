@@ -8,12 +8,9 @@ use anyhow::{Result, anyhow, ensure};
 use super::Arguments;
 use crate::script::arithmetic;
 use crate::script::schedule::Status;
-use crate::script::shell::{Flow, Options, REFUSED, Shell, Stop, refusal};
+use crate::script::shell::{Flow, Options, REFUSED, Shell, Stop, unfollowed};
 use crate::script::syntax::is_name;
 use crate::script::variables::{Key, Value};
-
-/// The first value of `$!`. It lies above any process id, so `kill $!` can hit nothing.
-pub const FIRST_JOB: usize = 1 << 23;
 
 pub fn test(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
     let mut words: Vec<String> = arguments.operands.iter().map(|&word| word.to_owned()).collect();
@@ -42,7 +39,10 @@ pub fn leave(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
     let levels = (number.unwrap_or(1).max(1) as usize).min(shell.state.loops);
     match arguments.name {
         "exit" => Err(Stop::Exit(status)),
-        "return" if shell.calls == 0 => Err(anyhow!("not in a function").into()),
+        "return" if shell.frames.is_empty() => {
+            shell.complain("return: not in a function or a sourced file");
+            Ok(Status::Known(REFUSED))
+        }
         "return" => Err(Stop::Return(status)),
         _ if levels == 0 => Ok(Status::SUCCESS),
         "break" => Err(Stop::Break(levels)),
@@ -50,47 +50,14 @@ pub fn leave(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
     }
 }
 
-/// `command -v`, with which scripts check that NCO is installed.
-pub fn command(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
-    let mut status = Status::from(arguments.operands.is_empty());
-    for &name in &arguments.operands {
-        let path = shell
-            .state
-            .variables
-            .get("PATH")
-            .filter(|_| !shell.strict)
-            .unwrap_or_default()
-            .into_owned();
-        let installed =
-            std::env::split_paths(&path).map(|directory| directory.join(name)).find(|program| {
-                !shell.strict && rustix::fs::access(program, rustix::fs::Access::EXEC_OK).is_ok()
-            });
-        let own = shell.state.functions.contains_key(name)
-            || matches!(
-                super::find(name),
-                Some((super::Grammar::Raw | super::Grammar::Shell(_), _))
-            );
-        let found = match installed {
-            Some(program) if !own => Some(program.display().to_string()),
-            _ => (own || shell.parser.knows(name) || super::find(name).is_some())
-                .then(|| name.to_owned()),
-        };
-        if let Some(found) = found {
-            shell.schedule.print(
-                shell.line,
-                &shell.streams.output,
-                format!("{found}\n").as_bytes(),
-            )?;
-            status = Status::SUCCESS;
-        }
-    }
-    Ok(status)
-}
-
 /// `declare`, `local`, `export` and `readonly`.
 pub fn declare(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
     if arguments.operands.is_empty() && arguments.declarations.is_empty() {
-        return Err(refusal(format!("{} cannot list variables", arguments.name)).into());
+        return Err(unfollowed(format!("{} cannot list variables", arguments.name)).into());
+    }
+    if arguments.has("f") {
+        arguments.operands.iter().try_for_each(|name| shell.export_function(name))?;
+        return Ok(Status::SUCCESS);
     }
     if arguments.name == "local" && shell.calls == 0 {
         return shell.recover("local", Err(anyhow!("not in a function").into()));
@@ -144,7 +111,12 @@ pub fn evaluate(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
 }
 
 pub fn set(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
-    if let Some(positional) = set_options(&mut shell.state.options, &arguments.operands)? {
+    if arguments.operands.is_empty() {
+        return Err(unfollowed("set cannot list variables").into());
+    }
+    let positional = set_options(&mut shell.state.options, &arguments.operands)?;
+    shell.state.variables.exports_all = shell.state.options.allexport;
+    if let Some(positional) = positional {
         shell.state.arguments = positional.iter().map(|&word| word.to_owned()).collect();
     }
     Ok(Status::SUCCESS)
@@ -161,16 +133,15 @@ fn set_options<'a>(options: &mut Options, words: &'a [&'a str]) -> Result<Option
         for letter in letters.matches(|_| true) {
             at += usize::from(letter == "o");
             let name = if letter == "o" { words.get(at).copied().unwrap_or("") } else { letter };
-            *match name {
-                "e" | "errexit" => &mut options.errexit,
-                "u" | "nounset" => &mut options.nounset,
-                "x" | "xtrace" => &mut options.xtrace,
-                "f" | "noglob" => &mut options.noglob,
-                "pipefail" => &mut options.pipefail,
-                // It concerns only the trap on ERR, which is refused.
-                "E" | "errtrace" => continue,
-                _ => return Err(refusal(format!("the option {name} of set is not supported"))),
-            } = word.starts_with('-');
+            let on = word.starts_with('-');
+            let mut known = options.of_set().into_iter();
+            match (known.find(|it| !name.is_empty() && [it.0, it.1].contains(&name)), name, on) {
+                (Some((.., option)), ..) => *option = on,
+                // The first concerns only the trap on ERR, and the others ask for what is so already.
+                (_, "E" | "errtrace", _)
+                | (_, "v" | "verbose" | "C" | "noclobber" | "posix", false) => {}
+                _ => return Err(unfollowed(format!("the option {name} of set is not supported"))),
+            }
         }
         at += 1;
     }
@@ -187,17 +158,20 @@ fn shell_options(options: &mut Options, arguments: &Arguments) -> Result<()> {
         *match *name {
             "nullglob" if arguments.has("su") => &mut options.nullglob,
             "dotglob" if arguments.has("su") => &mut options.dotglob,
-            _ => return Err(refusal(format!("shopt {name} is not supported"))),
+            _ => return Err(unfollowed(format!("shopt {name} is not supported"))),
         } = arguments.has("s");
     }
     Ok(())
 }
 
-/// Refuses the options of `set` and `shopt` that running them would refuse.
+/// Finds the words of `set`, `shopt` and `wait` that cannot be followed.
 pub fn check_options(arguments: &Arguments) -> Result<()> {
     match arguments.name {
         "set" => set_options(&mut Options::default(), &arguments.operands).map(drop),
         "shopt" => shell_options(&mut Options::default(), arguments),
+        "wait" if arguments.operands.iter().any(|job| job.starts_with('%')) => {
+            Err(unfollowed("wait with % is not supported"))
+        }
         _ => Ok(()),
     }
 }
@@ -216,8 +190,10 @@ pub fn shift(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
 
 pub fn unset(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
     for operand in &arguments.operands {
-        if arguments.has("f") {
-            Rc::make_mut(&mut shell.state.functions).remove(*operand);
+        let is_function = shell.state.functions.contains_key(*operand)
+            && shell.state.variables.find(operand).is_none();
+        if arguments.has("f") || (is_function && !arguments.has("v")) {
+            shell.undefine(operand)?;
         } else {
             let (name, key) = shell.subscripted(operand)?;
             shell.state.variables.unset(name, &key)?;
@@ -226,11 +202,17 @@ pub fn unset(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
     Ok(Status::SUCCESS)
 }
 
-/// Later commands already wait for the files that they use, so this only passes a status on.
 pub fn wait(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
-    let Some(last) = arguments.operands.last() else { return Ok(Status::SUCCESS) };
-    let job = last.parse::<usize>().ok().and_then(|id| shell.jobs.get(id.checked_sub(FIRST_JOB)?));
-    Ok(*job.ok_or_else(|| anyhow!("{last} is not a job of this script"))?)
+    check_options(arguments)?;
+    if arguments.operands.is_empty() {
+        (shell.state.first_job..shell.jobs.len())
+            .try_for_each(|job| shell.wait_for(job).map(drop))?;
+    }
+    let mut status = Status::SUCCESS;
+    for word in &arguments.operands {
+        status = shell.job(word).and_then(|job| shell.wait_for(job))?;
+    }
+    Ok(status)
 }
 
 impl Shell<'_> {

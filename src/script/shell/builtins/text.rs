@@ -10,7 +10,8 @@ use crate::ops::print::format::{Argument, Format};
 use crate::script::escapes::{self, Dialect};
 use crate::script::schedule::Status;
 use crate::script::shell::expand::{check_size, split_line};
-use crate::script::shell::{Flow, Shell, refusal};
+use crate::script::shell::handover::{Origin, not_text};
+use crate::script::shell::{Flow, Shell};
 
 pub fn emit(shell: &mut Shell, bytes: impl AsRef<[u8]>) -> Flow<Status> {
     shell.schedule.print(shell.line, &shell.streams.output, bytes.as_ref())?;
@@ -133,18 +134,22 @@ fn scaled(number: &str, scale: usize) -> Result<i128> {
 
 pub fn read(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
     if std::io::IsTerminal::is_terminal(&*shell.streams.input) {
+        let question = arguments.value('p').unwrap_or_default();
+        shell.schedule.print(shell.line, &shell.streams.error, question.as_bytes())?;
         // The question must be on the screen first.
         shell.schedule.drain()?;
     }
-    let (mut line, mut complete) = next_line(&shell.streams.input)?;
-    while !arguments.has("r")
-        && complete
-        && line.bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1
-    {
-        line.pop();
-        let next = next_line(&shell.streams.input)?;
-        (line, complete) = (line + &next.0, next.1);
-    }
+    let mut bytes = Vec::new();
+    let escapes =
+        |bytes: &[u8]| bytes.iter().rev().skip(1).take_while(|&&byte| byte == b'\\').count();
+    let complete = loop {
+        let complete = append_line(&shell.streams.input, &mut bytes)?;
+        if !complete || arguments.has("r") || escapes(&bytes) % 2 == 0 {
+            break complete;
+        }
+    };
+    let text = decode(bytes)?;
+    let line = if complete { &text[..text.len() - 1] } else { &text }.replace("\\\n", "");
     let unescape = |text: &str| match arguments.has("r") {
         true => text.to_owned(),
         false => {
@@ -174,23 +179,41 @@ pub fn read(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
     Ok(complete.into())
 }
 
-/// A line, and whether a line end followed it. Nothing after it is consumed, because other
-/// programs may share the file.
-fn next_line(mut file: &File) -> Result<(String, bool)> {
-    let mut line = Vec::new();
+/// `mapfile` and `readarray`.
+pub fn mapfile(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+    let (mut count, mut bytes) = (0, Vec::new());
+    while append_line(&shell.streams.input, &mut bytes)? {
+        count += 1;
+        check_size(count, 0)?;
+    }
+    let text = decode(bytes)?;
+    let end = if arguments.has("t") { "\n" } else { "" };
+    let lines =
+        text.split_inclusive('\n').map(|line| line.strip_suffix(end).unwrap_or(line).to_owned());
+    shell.state.variables.set_array(arguments.operands.first().unwrap_or(&"MAPFILE"), lines)?;
+    Ok(Status::SUCCESS)
+}
+
+fn decode(bytes: Vec<u8>) -> Result<String> {
+    String::from_utf8(bytes)
+        .map_err(|error| not_text("a line that is read", error.into_bytes(), Origin::Input))
+}
+
+/// Adds a line with its end, and tells whether it had one. Nothing after it is consumed, because
+/// other programs may share the file.
+fn append_line(mut file: &File, line: &mut Vec<u8>) -> Result<bool> {
     let mut buffer = [0; 256];
     let size = if file.stream_position().is_ok() { buffer.len() } else { 1 };
-    let complete = loop {
+    loop {
         let count = file.read(&mut buffer[..size]).context("cannot read standard input")?;
         let end = buffer[..count].iter().position(|&byte| byte == b'\n');
-        line.extend(&buffer[..end.unwrap_or(count)]);
+        line.extend(&buffer[..end.map_or(count, |end| end + 1)]);
         check_size(0, line.len())?;
         if let Some(end) = end.filter(|end| end + 1 < count) {
             file.seek(SeekFrom::Current(end as i64 + 1 - count as i64))?;
         }
         if end.is_some() || count == 0 {
-            break end.is_some();
+            return Ok(end.is_some());
         }
-    };
-    Ok((String::from_utf8(line).map_err(|_| refusal("read: the line is not UTF-8"))?, complete))
+    }
 }
