@@ -69,8 +69,8 @@ pub trait Parser: Sync {
     /// The variables that the operator `name` reads from its process's environment.
     fn environment(&self, name: &str) -> &'static [&'static str];
 
-    /// `setting` is the value of [`Self::setting`]. `input` gives standard input, should the command line
-    /// leave its files to be listed there.
+    /// `setting` is the value of [`Self::setting`]. `input` gives standard input, should the
+    /// command line leave its files to be listed there.
     fn parse(
         &self,
         words: &[String],
