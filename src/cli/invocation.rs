@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail};
 
 use super::flags::{about, arithmetic, files, metadata, running, selection, storage};
-use super::hdf_packed::HdfPacked;
+use super::reading::Reading;
 use super::run::RunOptions;
 use super::{
     Answer, Args, Command, Console, Kind, Operands, Status, commands, grammar, manual, operands,
@@ -77,10 +77,12 @@ pub(super) fn parse_as(
                     Some(Answer::Append) | None => {}
                 }
             }
-            let (existing, mut operator) = (request.existing, build(&args, request)?);
-            if args.has(&arithmetic::HDF_UNPACKING) {
-                operator = Box::new(HdfPacked(operator));
-            }
+            let existing = request.existing;
+            let operator = Box::new(Reading {
+                operator: build(&args, request)?,
+                hdf_packing: args.has(&arithmetic::HDF_UNPACKING),
+                zarr_zero: running::zarr_zero(&args)?,
+            });
             Ok(Invocation::Operator { operator, options, existing })
         }
     }

@@ -9,13 +9,13 @@ mod entry;
 mod flag;
 pub mod flags;
 mod grammar;
-mod hdf_packed;
 mod invocation;
 pub mod manual;
 mod numbered;
 mod operands;
 mod prefixes;
 mod question;
+mod reading;
 pub mod run;
 
 pub use args::{Args, split_escaped};

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::Instant;
 
@@ -13,11 +13,11 @@ use super::invocation::parse_as;
 use super::{Answer, Command, Console, Invocation, Kind, Terminal, grammar, report};
 use crate::cost::{self, Prediction, Profile, Setting, Usage};
 use crate::exec::{Launch, Progress, Runner, Team, agreed};
-use crate::io::{Files, Lock, ZarrZero, announce_wait};
+use crate::io::Files;
 use crate::ops::{Context, Operator};
 use crate::plan::Plan;
 
-/// How to run an operator, apart from what it is asked to compute.
+/// How to run an operator. None of it changes the result.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RunOptions {
     pub threads: Option<usize>,
@@ -27,7 +27,6 @@ pub struct RunOptions {
     pub ranks: Option<usize>,
     pub cost: bool,
     pub collective: Option<bool>,
-    pub zarr_zero: Option<ZarrZero>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -149,7 +148,6 @@ fn operate(
         launch.claim(output)?;
     }
     let mut context = Context::new(Files::default());
-    context.files.zarr_zero = options.zarr_zero;
     context.memory = options.memory.unwrap_or(context.memory);
     let threads = match options.threads {
         Some(threads) => threads,
@@ -163,7 +161,8 @@ fn operate(
     }
     let leads = team.is_none_or(Team::leads);
     let mut warn = |warning: &str| drop(writeln!(std::io::stderr(), "{name}: warning: {warning}"));
-    let turns = (leads && options.dry_run.is_none()).then(|| take_turns(name, operator, &context));
+    let turns = (leads && options.dry_run.is_none())
+        .then(|| context.files.take_turns(name, &operator.reads(), &operator.writes()));
     let _turns = agreed(team, turns.transpose())?;
     let plan = agreed(team, operator.plan(&context))?;
 
@@ -211,13 +210,6 @@ fn operate(
         }
     }
     Ok(())
-}
-
-/// Keeps other commands from changing the files that this one reads in order to change.
-fn take_turns(name: &str, operator: &dyn Operator, context: &Context) -> Result<Vec<Lock>> {
-    let changed = context.files.changed(&operator.reads(), &operator.writes());
-    let take = |target: &PathBuf| Files::take_turn(target, &mut announce_wait(name, target));
-    changed.iter().map(take).collect()
 }
 
 /// Prints the prediction: as the result of a dry run, or on standard error before a real one.

@@ -27,6 +27,7 @@ pub struct Files {
     confinement: Option<Arc<Confinement>>,
     routes: Arc<HashMap<PathBuf, Route>>,
     state: Arc<Mutex<State>>,
+    /// What the zeros of a Zarr array are, where the store leaves that open.
     pub zarr_zero: Option<ZarrZero>,
     /// Whether what is opened is taken to be packed by the HDF convention.
     pub hdf_packing: bool,
@@ -94,7 +95,6 @@ impl Files {
         Self {
             directory: self.directory.join(directory),
             routes: Arc::new(routes),
-            hdf_packing: false,
             state: Arc::default(),
             ..self.clone()
         }
@@ -340,8 +340,12 @@ impl Files {
     }
 
     fn amends_copy(&self, target: &Target) -> bool {
-        target.mode == Mode::AmendCopy
-            || self.routes.get(&target.path).is_some_and(|route| route.staging.is_some())
+        target.mode == Mode::AmendCopy || self.is_staged(&target.path)
+    }
+
+    /// Whether an output of this name goes to a place of the script's own.
+    pub(super) fn is_staged(&self, name: &Path) -> bool {
+        self.routes.get(name).is_some_and(|route| route.staging.is_some())
     }
 
     /// Starts an output. Jobs will write every element of `written`; others hold their fill value.

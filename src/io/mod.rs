@@ -44,7 +44,6 @@ pub use lock::Lock;
 pub use route::{Content, Route};
 pub use settle::{default_chunks, settle};
 pub use staged::inherit;
-pub use turns::announce_wait;
 pub use wire::user_parts;
 pub use writer::Writer;
 pub use zarr::ZarrZero;

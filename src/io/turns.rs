@@ -23,9 +23,19 @@ const MAX_EXAMINED_INPUTS: usize = 16;
 const MAX_SILENT_WAIT: Duration = Duration::from_secs(10);
 
 impl Files {
-    /// The real paths of those of `writes` that are also among `reads`, in the order in which
-    /// to take turns at them.
-    pub fn changed(&self, reads: &[PathBuf], writes: &[PathBuf]) -> BTreeSet<PathBuf> {
+    /// Keeps other commands from changing those of `writes` that `command` also `reads`.
+    pub fn take_turns(
+        &self,
+        command: &str,
+        reads: &[PathBuf],
+        writes: &[PathBuf],
+    ) -> Result<Vec<Lock>> {
+        let take = |target: &PathBuf| take_turn(target, &mut announce_wait(command, target));
+        self.changed(reads, writes).iter().map(take).collect()
+    }
+
+    /// Real paths, in one order for all commands, so that no two wait for each other.
+    fn changed(&self, reads: &[PathBuf], writes: &[PathBuf]) -> BTreeSet<PathBuf> {
         // A path that leads nowhere is refused when it is used.
         let real = |name: &PathBuf| real_path(&self.permitted(name, true).ok()?).ok();
         let changed = |output: &PathBuf| {
@@ -36,26 +46,7 @@ impl Files {
             };
             reads.iter().filter(may_be).filter_map(real).find(|input| *input == target)
         };
-        writes.iter().filter_map(changed).collect()
-    }
-
-    /// Waits until no other command is changing the file at the real path `target`, which need not
-    /// exist. `waiting` is as for [`Lock::take`].
-    pub fn take_turn(target: &Path, waiting: &mut dyn FnMut(&str) -> Result<()>) -> Result<Lock> {
-        let directory = scratch_directory(target);
-        // A digest fits, however long the name is.
-        let digest =
-            Md5::digest(target.strip_prefix(&directory).unwrap_or(target).as_os_str().as_bytes());
-        let digits: String = digest[..8].iter().map(|byte| format!("{byte:02x}")).collect();
-        let failure = || format!("cannot write {}", target.display());
-        let lock = Lock::take(&directory.join(format!(".ncops-{digits}.lock")), waiting)
-            .with_context(failure)?;
-        if target.is_file() && ensure_writable(target).is_ok() {
-            repair(target)
-                .context("cannot undo an edit that was interrupted")
-                .with_context(failure)?;
-        }
-        Ok(lock)
+        writes.iter().filter(|name| !self.is_staged(name)).filter_map(changed).collect()
     }
 
     /// Opens `real` once no edit of it is half made.
@@ -66,7 +57,7 @@ impl Files {
         };
         let target = real.canonicalize()?;
         if self.permitted(&target, true).is_ok() && ensure_writable(&target).is_ok() {
-            let _turn = Self::take_turn(&target, &mut |_| Ok(()))?;
+            let _turn = take_turn(&target, &mut |_| Ok(()))?;
             return Source::open(name, real);
         }
         ensure!(
@@ -78,8 +69,25 @@ impl Files {
     }
 }
 
+/// Waits until no other command is changing the file at the real path `target`, which need not
+/// exist. `waiting` is as for [`Lock::take`].
+fn take_turn(target: &Path, waiting: &mut dyn FnMut(&str) -> Result<()>) -> Result<Lock> {
+    let directory = scratch_directory(target);
+    // A digest fits, however long the name is.
+    let digest =
+        Md5::digest(target.strip_prefix(&directory).unwrap_or(target).as_os_str().as_bytes());
+    let digits: String = digest[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+    let failure = || format!("cannot write {}", target.display());
+    let lock = Lock::take(&directory.join(format!(".ncops-{digits}.lock")), waiting)
+        .with_context(failure)?;
+    if target.is_file() && ensure_writable(target).is_ok() {
+        repair(target).context("cannot undo an edit that was interrupted").with_context(failure)?;
+    }
+    Ok(lock)
+}
+
 /// A `waiting` that says on standard error, once, what a long wait is for.
-pub fn announce_wait(command: &str, target: &Path) -> impl FnMut(&str) -> Result<()> + use<> {
+fn announce_wait(command: &str, target: &Path) -> impl FnMut(&str) -> Result<()> + use<> {
     let mut due = Some(Instant::now() + MAX_SILENT_WAIT);
     let (command, target) = (command.to_owned(), target.display().to_string());
     move |holder| {

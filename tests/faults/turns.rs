@@ -86,6 +86,21 @@ fn every_command_that_reads_a_file_to_change_it_takes_its_turn() {
     assert_eq!(dir.dump("-h", "t.nc").matches("v:b").count(), COMMANDS);
 }
 
+#[test]
+fn scripts_take_turns_too() {
+    let dir = inputs();
+    dir.write("script", "ncks -v v $1.nc own$1.nc; ncrcat --rec_apn own$1.nc t.nc; ncks -A -v w$1 $1.nc t.nc; ncap2 -O -s v+=1 t.nc t.nc; rm own$1.nc");
+    dir.write("first", "ncks -A -v w$1 $1.nc new.nc");
+    dir.ok("ncks -v v 0.nc t.nc");
+    at_once(&dir, "ncrun --strict -e script $i");
+    assert_eq!(dir.values("t.nc", "v")[0], COMMANDS as f64);
+    assert_eq!(dir.values("t.nc", "time").len(), 1 + COMMANDS);
+    at_once(&dir, "ncrun --strict -e first $i");
+    for file in ["t.nc", "new.nc"] {
+        assert_eq!(dir.dump("-h", file).matches("double w").count(), COMMANDS);
+    }
+}
+
 /// Leaves the lock of a killed edit, and returns its name.
 fn kill_an_edit(dir: &Dir) -> String {
     dir.ok("cp 0.nc t.nc");

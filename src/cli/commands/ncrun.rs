@@ -289,7 +289,7 @@ impl Parser for Operators {
             Invocation::Text(text) => Parsed::Text(text),
             Invocation::Message { stderr, stdout } => Parsed::Message { stderr, stdout },
             Invocation::Operator { operator, options, existing }
-                if options.dry_run.is_none() && !options.cost && options.zarr_zero.is_none() =>
+                if options.dry_run.is_none() && !options.cost =>
             {
                 let overwrites = existing == Existing::Overwrite;
                 let amends = !overwrites || matches!(name, "ncatted" | "ncrename");

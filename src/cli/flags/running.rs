@@ -54,14 +54,16 @@ pub fn options(args: &Args) -> Result<RunOptions> {
         ranks: args.parsed(&RANKS)?.map(NonZeroUsize::get),
         cost: args.has(&COST),
         collective: args.choice(&COLLECTIVE, &[("on", true), ("off", false)])?,
-        zarr_zero: args
-            .choice(&ZARR_ZERO, &[("missing", ZarrZero::Missing), ("data", ZarrZero::Data)])?,
     };
     ensure!(
         options.ranks.is_none() || options.dry_run.is_some(),
         "--ranks only predicts, with --dry-run; to run on several ranks use mpirun"
     );
     Ok(options)
+}
+
+pub fn zarr_zero(args: &Args) -> Result<Option<ZarrZero>> {
+    args.choice(&ZARR_ZERO, &[("missing", ZarrZero::Missing), ("data", ZarrZero::Data)])
 }
 
 /// A size in bytes, or with K, M, G or T for powers of 1024.

@@ -51,7 +51,7 @@ pub struct Queue {
     pub first: StepId,
     by_urgency: BTreeSet<(Reverse<u64>, StepId)>,
     by_order: BTreeSet<StepId>,
-    /// Edits of large files in place, which cannot be taken back and so wait to be the oldest step.
+    /// Edits in place, which cannot be taken back and so wait to be the oldest step.
     pub parked: BTreeSet<StepId>,
     /// For each further command that may run now, its rank.
     pub seats: VecDeque<usize>,

@@ -16,7 +16,7 @@ use super::step::{Action, Consequence, Named, StepId};
 use super::version::{Content, Held};
 use crate::io::{Content as Source, Route};
 
-/// A file up to this size is edited on a copy, so that the edit need not wait its turn.
+/// A file of the script's own up to this size is edited on a copy, so that the edit need not wait its turn.
 const COPIED_BYTES: u64 = 8 << 20;
 /// A result that may turn out to be final stays in memory only up to this size, since writing it
 /// out afterwards is a second pass.
@@ -152,7 +152,11 @@ impl Board {
                 (_, true) => Some(version.path.clone()),
                 _ => Some(queue.publisher.staging.beside(&version.path)?),
             };
-            let source = edited.map_or(Source::Absent, |index| inputs[index].source());
+            let source = match staging {
+                // Another command may have made the file by the time that this one has its turn.
+                None => Source::Disk(version.path.clone()),
+                Some(_) => edited.map_or(Source::Absent, |index| inputs[index].source()),
+            };
             routes.insert(
                 name,
                 Route {
@@ -227,12 +231,22 @@ impl Board {
     }
 }
 
-/// Whether the step amends a file that is too large to copy, or that has other names.
+/// Whether the step changes a file itself: one that is too large to copy, or has other names, or was
+/// not begun by the script, so that other commands may be changing it too.
 fn edits_in_place(queue: &mut Queue, id: StepId, inputs: &[Content]) -> bool {
-    let step = queue.step(id);
-    let costly = |index: usize| matches!(&inputs[index], Content::Disk(stored) if stored.bytes > COPIED_BYTES || stored.linked);
-    matches!(&step.action, Action::Operator(call) if call.command.amends)
-        && step.outputs.iter().filter_map(|output| step.edited(output)).any(costly)
+    let step = &*queue.step(id);
+    let Action::Operator(call) = &step.action else { return false };
+    let is_direct = |output: &Named| {
+        let is_shared = output.version.origin.is_some();
+        match step.edited(output).map(|index| (&inputs[index], &step.inputs[index].version)) {
+            Some((Content::Disk(stored), _)) => {
+                is_shared || call.command.amends && (stored.bytes > COPIED_BYTES || stored.linked)
+            }
+            Some((Content::Absent, version)) => is_shared && !version.leftover,
+            _ => false,
+        }
+    };
+    step.outputs.iter().any(is_direct)
 }
 
 /// `cp`. A dataset in memory is never changed, so its copy can be the same one.

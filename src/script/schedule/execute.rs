@@ -84,6 +84,8 @@ impl Means {
         let context = self.context(&call.directory, routes);
         let operator = &call.command.operator;
         Outcome::of(|outcome| {
+            let _turns =
+                context.files.take_turns(&call.words[0], &operator.reads(), &operator.writes())?;
             let mut stdout = BufWriter::new(stdout);
             self.execute(
                 &context,

@@ -164,7 +164,7 @@ impl Schedule {
         let found = Version::found(path.to_owned(), Some(Nature::of(&file)), key, content);
         // A resumed script sees what it saw the first time, so that its commands are known again.
         match product.filter(|product| !product.of_this_run).map(|product| product.origin) {
-            Some(Some(Key::ABSENT)) => absent(),
+            Some(Some(Key::ABSENT)) => Version { leftover: true, ..absent() },
             Some(Some(origin)) => Version { key: origin, lost: true, ..found },
             Some(None) => Version { leftover: true, ..found },
             None => found,

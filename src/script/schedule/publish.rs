@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::os::fd::IntoRawFd;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,6 +12,7 @@ use super::journal::{Journal, Key};
 use super::locked;
 use super::staging::Staging;
 use super::version::{Content, Stored, Version};
+use crate::io::{confirm, inherit, sync};
 
 pub struct Publisher {
     pub staging: Staging,
@@ -68,7 +68,7 @@ impl Publisher {
                 new.set_permissions(old.permissions())?;
                 new.set_modified(old.modified()?)?;
                 // The only other copy is about to go.
-                new.sync_all()?;
+                sync(&new)?;
                 fs::rename(staged, to)?;
                 fs::remove_file(from)
             }
@@ -83,12 +83,7 @@ pub fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
     let mode = source.metadata()?.mode() & 0o777;
     let mut target = File::options().write(true).create(true).truncate(true).mode(mode).open(to)?;
     io::copy(&mut source, &mut target)?;
-    // NFS and Lustre report a full quota only on closing, which dropping the file would ignore.
-    // SAFETY: the descriptor is open, and `into_raw_fd` has left it to this call.
-    match unsafe { libc::close(target.into_raw_fd()) } {
-        0 => Ok(()),
-        _ => Err(io::Error::last_os_error()),
-    }
+    confirm(&target)
 }
 
 /// A file that takes the place of one of the script's own inputs is the only copy of that data, so
@@ -99,11 +94,8 @@ fn safeguard(new: &Path, version: &Version) -> io::Result<()> {
         return Ok(());
     }
     let file = File::open(new)?;
-    if let Some(old) = version.path.metadata().ok().filter(|_| version.inherits) {
-        // Only root may give a file away, so the group alone is the next best.
-        let _ = std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid()))
-            .or_else(|_| std::os::unix::fs::fchown(&file, None, Some(old.gid())));
-        file.set_permissions(old.permissions())?;
+    if version.inherits {
+        inherit(&file, &version.path)?;
     }
-    if replaces_input { file.sync_all() } else { Ok(()) }
+    if replaces_input { sync(&file) } else { Ok(()) }
 }

@@ -1,0 +1,36 @@
+//! `--hdf_upk` and `--zarr-zero`, which say how any operator's inputs are to be read.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::io::ZarrZero;
+use crate::ops::{Context, Operator};
+use crate::plan::Plan;
+
+pub(super) struct Reading {
+    pub operator: Box<dyn Operator>,
+    pub hdf_packing: bool,
+    pub zarr_zero: Option<ZarrZero>,
+}
+
+impl Operator for Reading {
+    fn plan(&self, context: &Context) -> Result<Plan> {
+        let mut context = context.clone();
+        context.files.hdf_packing = self.hdf_packing;
+        context.files.zarr_zero = self.zarr_zero;
+        self.operator.plan(&context)
+    }
+
+    fn reads(&self) -> Vec<PathBuf> {
+        self.operator.reads()
+    }
+
+    fn reads_unlisted(&self, text: &dyn Fn(&Path) -> Option<String>) -> bool {
+        self.operator.reads_unlisted(text)
+    }
+
+    fn writes(&self) -> Vec<PathBuf> {
+        self.operator.writes()
+    }
+}
