@@ -67,6 +67,7 @@ impl Operator for Binary {
         }
         let mut draft = Draft::new(&self.request, context, &first);
         draft.alphabetical = true;
+        draft.appends_global_attributes = true;
         draft.kept_groups.clear();
         let mut import = Import::new(&draft);
         for &pair in &pairs {
