@@ -129,7 +129,7 @@ fn rewritten(
     let mut draft = Draft::new(&request, context, &inputs.first);
     draft.dimensions = header.dimensions.clone();
     draft.kept_groups = (0..header.groups.len()).collect();
-    draft.kept_dimensions = (0..header.dimensions.len()).collect();
+    draft.leading_dimensions = (0..header.dimensions.len()).collect();
     for var in 0..header.variables.len() {
         match lengthened.remove(&var) {
             Some((variable, field)) => draft.transfer(variable, field),
