@@ -115,7 +115,7 @@ impl Layout {
 
         let is_new = self.header
             == Header { padding: self.header.padding, ..Header::new(self.header.format) };
-        let mut places = BTreeMap::new();
+        let (old_groups, mut places) = (self.header.groups.len(), BTreeMap::new());
         for (path, group) in needed {
             let names = if self.header.format == Format::Netcdf4 {
                 draft.request.group_edit.apply(&path)
@@ -125,7 +125,7 @@ impl Layout {
             let place =
                 names.into_iter().fold(Header::ROOT, |parent, name| self.subgroup(parent, name));
             places.insert(group, place);
-            if is_new || draft.appends_global_attributes || place != Header::ROOT {
+            if is_new || draft.appends_global_attributes || place >= old_groups {
                 let mut attributes = draft.groups[group].attributes.clone();
                 hold_attributes(self.header.format, &mut attributes)?;
                 overlay(&mut self.header.groups[place].attributes, attributes);
