@@ -1,6 +1,6 @@
 //! `ncecat --gag`: each input as a group of one netCDF-4 file.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
@@ -129,23 +129,22 @@ impl Union {
             .map(|&var| header.variables[var].group)
             .chain(input.groups.iter().copied());
         let mut places = vec![None; header.groups.len()];
-        for group in holders.chain([Header::ROOT]).flat_map(|group| header.ancestors(group)) {
-            if places[group].is_none() {
-                let place = edit
-                    .apply(&header.group_path(group))
-                    .into_iter()
-                    .fold(Header::ROOT, |parent, name| self.subgroup(parent, name));
-                let own = &header.groups[group].attributes;
-                let Attributes(attributes) = if group != Header::ROOT || global_attributes {
-                    own.clone()
-                } else {
-                    Attributes::default()
-                };
-                attributes
-                    .into_iter()
-                    .for_each(|it| self.header.groups[place].attributes.set(&it.name, it.value));
-                places[group] = Some(place);
-            }
+        let needed = holders.chain([Header::ROOT]).flat_map(|group| header.ancestors(group));
+        for group in BTreeSet::from_iter(needed) {
+            let place = edit
+                .apply(&header.group_path(group))
+                .into_iter()
+                .fold(Header::ROOT, |parent, name| self.subgroup(parent, name));
+            let own = &header.groups[group].attributes;
+            let Attributes(attributes) = if group != Header::ROOT || global_attributes {
+                own.clone()
+            } else {
+                Attributes::default()
+            };
+            attributes
+                .into_iter()
+                .for_each(|it| self.header.groups[place].attributes.set(&it.name, it.value));
+            places[group] = Some(place);
         }
         let place = |group: GroupId| places[group].unwrap_or(Header::ROOT);
 
