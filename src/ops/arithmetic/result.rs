@@ -25,7 +25,7 @@ impl Computed {
     ///
     /// A value that does not fit the type, or that equals the fill, has the operator plan again.
     /// The variable then gets doubles, or another fill, and a warning. One outside the valid range
-    /// has it plan again without that range.
+    /// has it plan again without that range, and a gap that nothing marks, with a fill.
     pub fn describe(&self, variable: &mut Variable, label: &str, notices: &Notices) -> Store {
         let input = Encoding::of(variable, self.rule);
         let fill_label = format!("{label}:_FillValue");
@@ -52,13 +52,19 @@ impl Computed {
         if input.packing.is_some() || ty != input.raw {
             variable.unpack_to(&input, ty);
         }
-        self.settle_fill(variable);
+        let gaps_label = format!("the gaps of {label}");
+        let needed = ty.default_fill().filter(|_| notices.is_widened(&gaps_label));
+        Self { fill: self.fill.or(needed), ..*self }.settle_fill(variable);
         if let Some(fill) = ty.default_fill().filter(|_| widened || refilled) {
             variable.replace_markers(fill);
         }
 
         let mut store = Store::new(Encoding::of(variable, self.rule), label, notices);
         store.out_of_range = store.encoding.valid.map(|_| notices.flag(Notice::Widen(range_label)));
+        let Encoding { raw, declared, implied, .. } = &store.encoding;
+        if raw.is_integer() && declared.is_empty() && implied.is_none() {
+            store.unmarked_gap = notices.flag(Notice::Widen(gaps_label));
+        }
         if !widened {
             let retry = if refilled { label.to_owned() } else { fill_label };
             store.collision = notices.flag(Notice::Widen(retry));

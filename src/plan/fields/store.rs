@@ -29,11 +29,14 @@ pub struct Store {
     pub collision: Flag,
     /// Raised by a value outside the valid range, which readers would hide.
     pub out_of_range: Option<Flag>,
+    /// Raised by a gap in integers that have no marker, where it would read as a number.
+    pub unmarked_gap: Flag,
 }
 
 const UNDECLARED: u32 = 1;
 const OVERFLOW: u32 = 2;
 const COLLISION: u32 = 4;
+const GAP: u32 = 8;
 
 impl Store {
     /// A value that does not fit has the operator plan again with `label` widened.
@@ -47,6 +50,7 @@ impl Store {
             overflow: notices.flag(Notice::Widen(label.to_owned())),
             collision: notices.flag(Notice::Refusal(collision)),
             out_of_range: None,
+            unmarked_gap: Flag::default(),
         }
     }
 
@@ -58,6 +62,7 @@ impl Store {
             out_of_range: None,
             overflow: Flag::default(),
             collision: Flag::default(),
+            unmarked_gap: Flag::default(),
         }
     }
 
@@ -100,6 +105,7 @@ impl Store {
         }, else unreachable!("only numbers are encoded"));
         gaps.report(seen & UNDECLARED != 0);
         self.overflow.raise_if(seen & OVERFLOW != 0);
+        self.unmarked_gap.raise_if(seen & GAP != 0);
         if seen & COLLISION != 0 || self.other_markers().any(|marker| holds(&stored, marker)) {
             // A wider type has another default fill, but would keep a declared one.
             let widen = self.encoding.declared.is_empty()
@@ -131,7 +137,11 @@ impl Store {
         move |(missing, undeclared), stored, fits| {
             let faults = (u32::from(!fits) * OVERFLOW)
                 | (u32::from(fits & reserved & (stored == fill)) * COLLISION);
-            if missing { (fill, u32::from(undeclared) * UNDECLARED) } else { (stored, faults) }
+            if missing {
+                (fill, GAP | (u32::from(undeclared) * UNDECLARED))
+            } else {
+                (stored, faults)
+            }
         }
     }
 
