@@ -84,6 +84,7 @@ impl Operator for Aggregate {
         let mut whole = Selection::whole(dataset, all);
         whole.groups = groups;
         let mut draft = Draft::new(request, context, &whole);
+        draft.appends_global_attributes = true;
         for &var in &whole.variables {
             draft.copy(var)?;
         }
