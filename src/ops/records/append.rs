@@ -91,18 +91,18 @@ pub(super) fn output(
             .notices
             .warn(format!("{label} in {path} is not appended to, so its new records are missing"));
     }
-    if !in_place {
-        return rewritten(request, inputs, &header, lengthened, context);
-    }
-
     let source = context.files.open(request.first_input()?)?;
     let global = &mut header.groups[Header::ROOT].attributes;
-    request.provenance.record(global);
     request.provenance.record_appended(
         global,
         &source.path,
         &source.header.groups[Header::ROOT].attributes,
     );
+    if !in_place {
+        return rewritten(request, inputs, &header, lengthened, context);
+    }
+
+    request.provenance.record(&mut header.groups[Header::ROOT].attributes);
     let mut output =
         Output::new(path, if request.atomic { Mode::AmendCopy } else { Mode::Amend }, header);
     for (var, (_, field)) in lengthened {
@@ -127,6 +127,7 @@ fn rewritten(
     let request =
         Request { existing: Existing::Overwrite, storage: Default::default(), ..request.clone() };
     let mut draft = Draft::new(&request, context, &inputs.first);
+    draft.groups = header.groups.clone();
     draft.dimensions = header.dimensions.clone();
     draft.kept_groups = (0..header.groups.len()).collect();
     draft.leading_dimensions = (0..header.dimensions.len()).collect();
