@@ -183,7 +183,10 @@ fn check(case: &Case, file: &Dataset, ours: &Variable, expected: &Expected) -> R
     if expected.is_computed && !is_mixed && !source.data.ty.is_text() && !case.says("--rec_apn") {
         let mut array = expected.array.clone();
         array.ty = case.stored_as(array.ty, file);
-        let is_widened = expected.array.overflows() && read.ty == Type::Double;
+        // ncap2 takes an integer total that doubles could not sum exactly for one that overflows.
+        let is_inexact = |cell: &Cell| case.says("ncap2") && cell.value.abs() >= 2f64.powi(53);
+        let is_wide = expected.array.overflows() || expected.array.cells.iter().any(is_inexact);
+        let is_widened = is_wide && read.ty == Type::Double;
         if read.ty != array.ty && read.ty != expected.array.ty && !is_widened {
             return Err(format!("holds {:?}, not {:?}", read.ty, array.ty));
         }

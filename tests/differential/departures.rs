@@ -76,9 +76,12 @@ const MEANING: &[Rule] = &[
         it.case.schema.is_flipped && !it.case.as_stored && (is_aligned || is_refused)
     }),
     ("valid-range", |it| {
-        (it.in_markers() || (it.is_packing() && it.in_encoding()))
-            && it.case.missing == Missing::Auto
-            && it.changes_under(Missing::Declared)
+        let marks_bytes = matches!(it.aspect, Aspect::Attribute("_FillValue", Some(fill), None) if fill.ty.size() == 1);
+        let is_skipped = (it.in_markers() || (it.is_packing() && it.in_encoding()))
+            && it.changes_under(Missing::Declared);
+        it.case.missing == Missing::Auto
+            && it.had("valid_range")
+            && (is_skipped || (marks_bytes && it.is_computed()))
     }),
     ("kinds", |it| {
         let is_kind = |kind| it.any_source(|source| it.case.kind(source) == kind);
@@ -94,7 +97,8 @@ const GAPS_AND_TYPES: &[Rule] = &[
         let is_skipped = || {
             it.changes_under(Missing::Fill) || (has_nan && (it.is_computed() || it.is_packing()))
         };
-        let is_own_marker = it.in_markers() && it.is_masked() && it.had("missing_value");
+        let has_one_marker = it.is_masked() || (it.says("ncap2") && it.is_computed());
+        let is_own_marker = it.in_markers() && has_one_marker && it.had("missing_value");
         is_own_marker
             || ((it.in_markers() || (it.is_packing() && it.in_encoding())) && is_skipped())
     }),
@@ -115,6 +119,9 @@ const GAPS_AND_TYPES: &[Rule] = &[
                 || steps().iter().any(|step| it.hits_marker(step)))
     }),
     ("overflow", |it| it.in_encoding() && it.is_computed() && it.result(Array::overflows)),
+    ("double-sums", |it| {
+        it.in_values() && it.says("ncwa") && it.gets("mebs") && it.result(|it| it.ty == Type::Float)
+    }),
     ("unsigned", |it| {
         it.in_encoding() && (it.is_computed() || it.is_packing()) && it.had("_Unsigned")
     }),
@@ -194,21 +201,26 @@ const INPUTS: &[Rule] = &[
     }),
     ("time-units", |it| {
         let is_rebased = |source: &Variable| {
-            (1..it.case.inputs.len()).any(|file| it.case.conversion(file, source).is_some())
+            source.name.starts_with("time")
+                && (1..it.case.inputs.len()).any(|file| it.case.conversion(file, source).is_some())
         };
-        it.in_values() && !it.has_role(Role::Data) && it.any_source(is_rebased)
+        let is_searched = it.record_limit().iter().any(|end| end.contains(['.', '\'']));
+        let is_misdated = is_searched
+            && it.case.schema.calendar.0 == Some("julian")
+            && it.inputs().any(is_rebased);
+        (it.in_values() && it.any_source(is_rebased)) || (is_misdated && it.in_records())
     }),
     ("dimension-order", |it| {
         let shared = |source: &Variable| {
             let is_shared = |dim: &&String| it.sources().iter().all(|other| other.has(dim));
             source.dims.iter().filter(is_shared).cloned().collect::<Vec<_>>()
         };
-        let is_misread = it.in_values()
-            || it.nco_says(&["do not conform", "code is -40", "NC_EEDGE", "code is -57"]);
-        let is_transposed =
-            |a: &Variable| it.inputs().any(|b| a.path() == b.path() && a.dims != b.dims);
-        let is_refused =
-            it.is_appending() && it.we_refuse("its shape is") && it.inputs().any(is_transposed);
+        let is_misread =
+            it.in_values() || it.nco_says(&["do not conform", "code is -40", "code is -57"]);
+
+        let is_refused = it.is_appending()
+            && it.we_refuse("its shape is")
+            && it.inputs_differ(|it| it.dims.clone());
         is_refused || (is_misread && it.sources_differ(shared))
     }),
     ("fixed-time", |it| {
@@ -289,6 +301,9 @@ const RECORDS: &[Rule] = &[
         matches!(it.record_limit()[..], [value] if value.contains('.')) && it.in_records()
     }),
     ("appended-records", |it| {
+        if it.says("--rec_apn") && it.nco_says(&["code is -57", "code is -60"]) {
+            return it.inputs_differ(|it| (!it.has("time")).then(|| (it.dims.clone(), it.data.ty)));
+        }
         let Some((ours, old)) = it.ours.zip(it.old()).filter(|_| it.says("--rec_apn")) else {
             return false;
         };
@@ -305,8 +320,11 @@ const RECORDS: &[Rule] = &[
     ("stack-global-attributes", |it| {
         it.says("ncecat") && it.says("-M") && it.owner == "/" && it.is_dropped("title version")
     }),
-    ("stacked-slabs", |it| {
-        it.says("--gag") && it.says("-d") && it.nco_says(&["wrapped dimension", "Bad chunk"])
+    ("stacked-history", |it| {
+        it.says("--gag") && it.texts("history_of_appended_files", |_, theirs| theirs.is_none())
+    }),
+    ("grouped-slabs", |it| {
+        it.says("--gag -G") && it.says("-d") && it.nco_says(&["wrapped dimension", "Bad chunk"])
     }),
 ];
 
@@ -314,6 +332,7 @@ const BLENDS_AND_PACKING: &[Rule] = &[
     ("normalised-interpolation", |it| {
         it.in_values() && it.says("ncflint") && it.says("-N") && it.is_computed()
     }),
+    ("interpolation-value", |it| it.says("ncflint") && it.says("-i") && it.nco_crashes()),
     ("interpolated-fractions", |it| it.in_values() && it.says("ncflint") && it.was_packed()),
     ("interpolated-text", |it| {
         (it.in_values() || it.nco_crashes_on_strings())
@@ -321,10 +340,14 @@ const BLENDS_AND_PACKING: &[Rule] = &[
             && it.has_role(Role::Text)
     }),
     ("packed-fill", |it| {
-        let is_empty =
-            it.in_encoding() && it.result(|array| array.cells.iter().all(|it| it.is_gap()));
+        let is_constant = |array: &Array| {
+            let values: Vec<_> = array.cells.iter().filter(|it| !it.is_gap()).collect();
+            values.iter().all(|it| it.value == values[0].value)
+        };
         (it.is_packing() && it.ours.is_some_and(Variable::is_packed) && it.had("_FillValue"))
-            && (it.in_markers() || is_empty || it.nco_says(BAD_TYPE))
+            && (it.in_markers()
+                || (it.in_encoding() && it.result(is_constant))
+                || it.nco_says(BAD_TYPE))
     }),
     ("packing-precision", |it| {
         let Some((ours, theirs)) = it.ours.zip(it.theirs) else { return false };
@@ -414,7 +437,7 @@ const WRITING: &[Rule] = &[
             ours.group_paths().filter(is_used).eq(theirs.group_paths().filter(is_used))
         });
         let is_lost = matches!(it.aspect, Aspect::Attribute("title" | "version", Some(_), None));
-        (adds_empty_groups && it.says("-A"))
+        (adds_empty_groups && (it.says("-A") || (it.says("ncks") && it.says("-M"))))
             || (is_lost && it.owner != "/" && it.says("ncbo -A --rad"))
     }),
     ("history-terminator", |it| {
@@ -423,7 +446,31 @@ const WRITING: &[Rule] = &[
             ours.is_some_and(|ours| after_date(&format!("{ours}\0")) == theirs.and_then(after_date))
         })
     }),
-    ("version", |it| it.texts("NCO", |ours, theirs| ours.is_some() && theirs.is_some())),
+    ("quantization-container", |it| {
+        it.in_files(Aspect::Variables, |ours, theirs| {
+            let others = |file: &Dataset| {
+                let paths = file.variables.iter().map(Variable::path);
+                paths.filter(|path| !path.ends_with("/quantization_info")).collect::<Vec<_>>()
+            };
+            let is_in_group =
+                |it: &Variable| it.name == "quantization_info" && !it.group.is_empty();
+            theirs.variables.iter().any(is_in_group)
+                && ours.variable("/quantization_info").is_some()
+                && others(ours) == others(theirs)
+        })
+    }),
+    ("edit-then-delete", |it| {
+        let Aspect::Attribute(name, None, Some(_)) = it.aspect else { return false };
+        let after_edit = it
+            .case
+            .command
+            .split_once(&format!("-a '{name},"))
+            .and_then(|(_, rest)| rest.split_once("-a "));
+        it.is_hdf5() && after_edit.is_some_and(|(_, later)| later.contains(",d,,"))
+    }),
+    ("version", |it| {
+        it.texts("NCO implementation", |ours, theirs| ours.is_some() && theirs.is_some())
+    }),
 ];
 
 const SCRIPTS: &[Rule] = &[
@@ -434,9 +481,14 @@ const SCRIPTS: &[Rule] = &[
     }),
     ("script-sums", |it| {
         let Operation::Script(script) = &it.case.operation else { return false };
-        it.in_values()
+        let is_large = |sum: Array| {
+            sum.overflows()
+                || (sum.ty.is_integer()
+                    && sum.cells.iter().any(|it| it.value.abs() >= 2f64.powi(53)))
+        };
+        it.in_encoding()
             && it.is_computed()
-            && script.sum(&it.case.inputs[0], it.case.missing).is_some_and(|sum| sum.overflows())
+            && script.sum(&it.case.inputs[0], it.case.missing).is_some_and(is_large)
     }),
     ("script-groups", |it| {
         let has_all_groups =

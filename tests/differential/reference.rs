@@ -48,7 +48,7 @@ pub fn promoted(first: Type, second: Type) -> Type {
 }
 
 /// The variable of that name whose group is most like `group`, which `-G` or `ncrename` may change.
-fn namesake<'a>(dataset: &'a Dataset, group: &str, name: &str) -> Option<&'a Variable> {
+pub fn namesake<'a>(dataset: &'a Dataset, group: &str, name: &str) -> Option<&'a Variable> {
     let named = dataset.variables.iter().filter(|variable| variable.name == name);
     named.max_by_key(|it| (it.group == "/west") == group.ends_with("/west"))
 }
@@ -196,7 +196,15 @@ impl Case {
         let (array, is_computed) = match &self.operation {
             Operation::Append(names) => {
                 let file = usize::from(self.is_appended(names, first));
-                return copy(file, sources[file]);
+                // The output keeps its own precision.
+                let old = self.existing.as_ref()?.variable(&first.path());
+                let mut expected = copy(file, sources[file])?;
+                if old.is_some_and(|old| {
+                    (old.data.ty, sources[file].data.ty) == (Type::Float, Type::Double)
+                }) {
+                    expected.array = expected.array.with_type(Type::Float);
+                }
+                return Some(expected);
             }
             _ if self.is_padded(first) => {
                 let count = match &self.operation {

@@ -4,7 +4,7 @@ use crate::array::{Array, Missing};
 use crate::case::{Case, Operation, Weights};
 use crate::compare::{Aspect, Difference};
 use crate::dataset::{Dataset, Format, Type, Values, Variable};
-use crate::reference::{Expected, Role, role};
+use crate::reference::{Expected, Role, namesake, role};
 use crate::trial::Trial;
 
 pub struct Scene<'a> {
@@ -17,6 +17,7 @@ pub struct Scene<'a> {
     pub ours: Option<&'a Variable>,
     pub theirs: Option<&'a Variable>,
     expected: Option<Expected<'a>>,
+    sources: Vec<&'a Variable>,
 }
 
 impl<'a> Scene<'a> {
@@ -27,7 +28,10 @@ impl<'a> Scene<'a> {
         let others = output.into_iter().flat_map(|it| &it.variables).map(Some);
         [ours].into_iter().chain(others).map(move |ours| {
             let expected = ours.and_then(|it| case.expected(&it.group, &it.name, case.missing));
-            Self { trial, case, aspect: *aspect, owner, ours, theirs, expected }
+            let namesake = ours.and_then(|it| namesake(&case.inputs[0], &it.group, &it.name));
+            let sources =
+                expected.as_ref().map_or(Vec::from_iter(namesake), |it| it.sources.clone());
+            Self { trial, case, aspect: *aspect, owner, ours, theirs, expected, sources }
         })
     }
 
@@ -71,10 +75,15 @@ impl<'a> Scene<'a> {
         self.case.inputs.iter().flat_map(|input| &input.variables)
     }
 
+    /// Whether two of the inputs differ in something about a variable.
+    pub fn inputs_differ<T: PartialEq>(&self, key: impl Fn(&Variable) -> T) -> bool {
+        self.inputs().any(|a| self.inputs().any(|b| a.path() == b.path() && key(a) != key(b)))
+    }
+
     // The variable.
 
     pub fn sources(&self) -> &[&Variable] {
-        self.expected.as_ref().map_or(&[], |it| &it.sources)
+        &self.sources
     }
 
     pub fn any_source(&self, test: impl Fn(&Variable) -> bool) -> bool {

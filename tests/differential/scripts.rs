@@ -171,6 +171,11 @@ impl Script {
         })
     }
 
+    /// Whether every value of the expression reaches the result.
+    pub fn is_unamended(&self) -> bool {
+        matches!(self.amendment, Amendment::None)
+    }
+
     /// The sums behind a mean or a total.
     pub fn sum(&self, input: &Dataset, missing: Missing) -> Option<Array> {
         let Expression::Reduce("avg" | "ttl", dim, inner) = &self.value else { return None };

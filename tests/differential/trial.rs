@@ -83,6 +83,7 @@ impl Trial {
             None => vec![format!("ncops crashed with {status:?}: {stderr}")],
         };
         if let (Operation::Script(script), Some(0)) = (&case.operation, status)
+            && script.is_unamended()
             && script.evaluate(&case.inputs[0], case.missing).is_none()
         {
             faults.push("an integer operation overflows, and is not refused".to_owned());
