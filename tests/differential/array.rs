@@ -82,7 +82,9 @@ impl Div for Cell {
 /// A sum, with the error of taking it in any order.
 pub fn sum(cells: impl Iterator<Item = Cell> + Clone) -> Cell {
     let size: f64 = cells.clone().map(|cell| cell.value.abs()).sum();
-    let slack = size * f64::EPSILON * (cells.clone().count() as f64).sqrt();
+    let count = cells.clone().count() as f64;
+    // Errors mostly cancel, but not over a long run of like values.
+    let slack = size * f64::EPSILON * count.sqrt().max(count / 8.0);
     let error = cells.clone().map(|cell| cell.error).sum::<f64>() + slack;
     Cell { value: cells.map(|cell| cell.value).sum(), error }
 }

@@ -4,10 +4,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::array::{Array, Missing};
+use crate::array::{Array, Cell, Missing};
 use crate::case::{Operation, Weights};
 use crate::compare::{Aspect, Difference};
-use crate::dataset::{Dataset, Format, Type, Values, Variable};
+use crate::dataset::{Dataset, Format, Item, Type, Values, Variable};
 use crate::reference::{Kind, Role};
 use crate::scene::Scene;
 use crate::trial::Trial;
@@ -111,6 +111,12 @@ const GAPS_AND_TYPES: &[Rule] = &[
     ("result-equals-fill", |it| {
         let steps = || match &it.case.operation {
             Operation::Script(script) => script.steps(&it.case.inputs[0], it.case.missing),
+            &Operation::Interpolate(p, q) => {
+                let term = |(source, weight): (&&Variable, f64)| {
+                    Array::decode(source, Missing::Fill).map(|cell| cell * Cell::exact(weight))
+                };
+                it.sources().iter().zip([p, q]).map(term).collect()
+            }
             _ => Vec::new(),
         };
         it.in_markers()
@@ -119,9 +125,7 @@ const GAPS_AND_TYPES: &[Rule] = &[
                 || steps().iter().any(|step| it.hits_marker(step)))
     }),
     ("overflow", |it| it.in_encoding() && it.is_computed() && it.result(Array::overflows)),
-    ("double-sums", |it| {
-        it.in_values() && it.says("ncwa") && it.gets("mebs") && it.result(|it| it.ty == Type::Float)
-    }),
+    ("double-sums", |it| it.in_values() && it.gets("mebs") && it.result(|it| it.ty == Type::Float)),
     ("unsigned", |it| {
         it.in_encoding() && (it.is_computed() || it.is_packing()) && it.had("_Unsigned")
     }),
@@ -133,7 +137,9 @@ const GAPS_AND_TYPES: &[Rule] = &[
         let is_converted = matches!(it.aspect, Aspect::Attribute("_FillValue", Some(fill), _) if fill.ty == Type::Float);
         it.says("--prm_ints")
             && it.any_source(|source| source.data.ty.is_integer())
-            && (is_converted || (it.in_encoding() && !it.has_role(Role::Data)))
+            && (is_converted
+                || (it.had("_FillValue") && it.nco_says(BAD_TYPE))
+                || (it.in_encoding() && !it.has_role(Role::Data)))
     }),
     ("narrowing", |it| {
         let is_wide = |values: &Values| {
@@ -167,7 +173,16 @@ const GAPS_AND_TYPES: &[Rule] = &[
         let adds_length = it.in_files(Aspect::Dimensions, |ours, theirs| {
             ours.dimensions().filter(|it| !it.name.starts_with("sng_lng")).eq(theirs.dimensions())
         });
-        (is_spelt || adds_length) && it.format().is_some_and(|format| !format.holds(Type::Text))
+        let strings = it.sources().first().and_then(|source| source.attributes.get("note"));
+        let is_joined = strings.is_some_and(|strings| {
+            let words = strings
+                .items
+                .iter()
+                .map(|item| if let Item::Text(word) = item { word.as_str() } else { "" });
+            it.texts("note", |ours, _| ours.is_some_and(|ours| ours.split(' ').eq(words.clone())))
+        });
+        (is_spelt || adds_length || is_joined)
+            && it.format().is_some_and(|format| !format.holds(Type::Text))
     }),
     ("classic-types", |it| {
         let is_held = |ty| it.format().is_some_and(|format| format.holds(ty));
@@ -189,12 +204,14 @@ const INPUTS: &[Rule] = &[
             (it.data.ty, it.attributes.number("scale_factor"), it.attributes.number("add_offset"))
         };
         let may_widen = it.sources_differ(form) || it.result(|array| it.hits_marker(array));
-        // Doubles are needless where floats hold all the inputs' types.
-        let is_long =
-            |source: &Variable| source.data.ty.size() > 2 && source.data.ty != Type::Float;
-        let is_needless = it.ours.is_some_and(|ours| ours.data.ty == Type::Double)
-            && !it.was_packed()
-            && !it.any_source(is_long);
+        let is_held = |array: &Array| {
+            let (least, greatest) = array.ty.range();
+            let fits = |value| {
+                array.ty.item(value).number() == value && (least..=greatest).contains(&value)
+            };
+            !it.hits_marker(array) && array.cells.iter().all(|it| it.is_gap() || fits(it.value))
+        };
+        let is_needless = !it.is_computed() && !it.was_packed() && it.result(is_held);
         let may_widen = may_widen && !is_needless;
         let is_decoded = if may_widen { it.in_encoding() } else { it.in_markers() };
         (is_decoded || it.nco_says(BAD_TYPE)) && it.sources_differ(Variable::encoding)
@@ -215,8 +232,9 @@ const INPUTS: &[Rule] = &[
             let is_shared = |dim: &&String| it.sources().iter().all(|other| other.has(dim));
             source.dims.iter().filter(is_shared).cloned().collect::<Vec<_>>()
         };
-        let is_misread =
-            it.in_values() || it.nco_says(&["do not conform", "code is -40", "code is -57"]);
+        let is_misread = it.in_values()
+            || it.nco_crashes()
+            || it.nco_says(&["do not conform", "code is -40", "code is -57"]);
 
         let is_refused = it.is_appending()
             && it.we_refuse("its shape is")
@@ -280,7 +298,7 @@ const RECORDS: &[Rule] = &[
     ("weights-of-records", |it| {
         matches!(it.case.weights, Weights::Variable(_))
             && it.says("ncra")
-            && (it.had("_FillValue") || it.says("--mro"))
+            && (it.had("_FillValue") || it.says("--mro") || it.nco_says(&["nco_malloc"]))
             && (it.in_values() || it.aspect == Aspect::NcoFails)
     }),
     ("weighted-statistics", |it| {
@@ -296,11 +314,22 @@ const RECORDS: &[Rule] = &[
     ("negative-record", |it| {
         it.record_limit().iter().any(|end| end.starts_with('-')) && it.in_records()
     }),
+    ("grouped-records", |it| {
+        it.says("ncra")
+            && it.any_source(|source| !source.group.is_empty() && source.has("time"))
+            && it.nco_says(&["variable \"time\" is not defined"])
+    }),
     ("subcycles", |it| it.record_limit().len() > 3 && it.in_records()),
     ("nearest-record", |it| {
         matches!(it.record_limit()[..], [value] if value.contains('.')) && it.in_records()
     }),
     ("appended-records", |it| {
+        if (it.says("-v") && it.we_refuse("has to be rewritten"))
+            || it.we_refuse("as it is stored in out.nc")
+        {
+            return it.inputs_differ(|it| (it.encoding(), it.attributes.text("units")))
+                || !it.case.schema.has_records;
+        }
         if it.says("--rec_apn") && it.nco_says(&["code is -57", "code is -60"]) {
             return it.inputs_differ(|it| (!it.has("time")).then(|| (it.dims.clone(), it.data.ty)));
         }
@@ -332,7 +361,11 @@ const BLENDS_AND_PACKING: &[Rule] = &[
     ("normalised-interpolation", |it| {
         it.in_values() && it.says("ncflint") && it.says("-N") && it.is_computed()
     }),
-    ("interpolation-value", |it| it.says("ncflint") && it.says("-i") && it.nco_crashes()),
+    ("interpolation-value", |it| {
+        it.says("ncflint")
+            && it.says("-i")
+            && (it.nco_crashes() || (it.in_values() && it.any_source(|it| it.dims.len() > 1)))
+    }),
     ("interpolated-fractions", |it| it.in_values() && it.says("ncflint") && it.was_packed()),
     ("interpolated-text", |it| {
         (it.in_values() || it.nco_crashes_on_strings())
@@ -351,18 +384,25 @@ const BLENDS_AND_PACKING: &[Rule] = &[
     }),
     ("packing-precision", |it| {
         let Some((ours, theirs)) = it.ours.zip(it.theirs) else { return false };
-        let is_near = |name, share: f64| {
-            let [a, b] = [ours, theirs].map(|it| it.attributes.number(name).unwrap_or(1.0));
-            (a - b).abs() <= share * a.abs()
-        };
+        let numbers = |name| [ours, theirs].map(|it| it.attributes.number(name).unwrap_or(1.0));
+        let ([scale, their_scale], [offset, their_offset]) =
+            (numbers("scale_factor"), numbers("add_offset"));
+        // The two ranges may differ by the rounding of their ends to floats.
+        let steps = ours.data.ty.range().1;
+        let slack = 2.0 * f64::from(f32::EPSILON) * (offset.abs() + scale.abs() * steps);
         (it.says("-P") && ours.is_packed())
-            && (is_near("scale_factor", 1e-2) && is_near("add_offset", 1e-6))
+            && ((scale - their_scale).abs() * steps <= slack
+                && (offset - their_offset).abs() <= slack)
             && (it.in_values() || it.is_attribute("scale_factor add_offset"))
     }),
     ("packed-integers", |it| {
         let has_doubles =
             |it: &Variable| it.attributes.get("add_offset").is_some_and(|it| it.ty == Type::Double);
-        (it.says("-P") && it.is_integer() && it.ours.is_some_and(has_doubles))
+        let is_exact = |ours: &Variable| ours.is_packed() && !ours.attributes.has("scale_factor");
+        let is_scaled = it.theirs.is_some_and(|theirs| theirs.attributes.has("scale_factor"));
+        (it.says("-P")
+            && it.is_integer()
+            && it.ours.is_some_and(|ours| has_doubles(ours) || (is_exact(ours) && is_scaled)))
             && (it.in_values() || it.is_attribute("scale_factor add_offset"))
     }),
     ("packed-flags", |it| it.in_encoding() && it.says("-P") && it.had("flag_values")),
@@ -436,8 +476,13 @@ const WRITING: &[Rule] = &[
             };
             ours.group_paths().filter(is_used).eq(theirs.group_paths().filter(is_used))
         });
+        let is_sorted = it.says("--rad")
+            && it.in_files(Aspect::Groups, |ours, theirs| {
+                BTreeSet::from_iter(ours.group_paths()) == theirs.group_paths().collect()
+            });
         let is_lost = matches!(it.aspect, Aspect::Attribute("title" | "version", Some(_), None));
-        (adds_empty_groups && (it.says("-A") || (it.says("ncks") && it.says("-M"))))
+        is_sorted
+            || (adds_empty_groups && (it.says("-A") || (it.says("ncks") && it.says("-M"))))
             || (is_lost && it.owner != "/" && it.says("ncbo -A --rad"))
     }),
     ("history-terminator", |it| {

@@ -29,7 +29,7 @@ use std::ops::Range;
 use self::commands::OPERATORS;
 use self::trial::{Ending, Trial};
 
-const SEEDS: Range<u64> = 0..640;
+const SEEDS: Range<u64> = 0..960;
 /// The share of an operator's cases in which both programs must give an output.
 const MIN_COMPARED: f64 = 0.6;
 /// Fewer cases than this tell nothing about that share.

@@ -7,6 +7,8 @@ use crate::trial::{Ending, Trial};
 /// Each is `None` where it does not apply to the variable.
 type Change = (&'static str, fn(&mut Variable) -> Option<()>);
 
+const OFF_BY_ONE: &str = "an integer off by one";
+
 const CHANGES: &[Change] = &[
     ("eight units in the last place", |it| {
         let ty = it.data.ty;
@@ -14,7 +16,7 @@ const CHANGES: &[Change] = &[
         *value *= 1.0 + 8.0 * if ty == Type::Float { f32::EPSILON.into() } else { f64::EPSILON };
         Some(())
     }),
-    ("an integer off by one", |it| {
+    (OFF_BY_ONE, |it| {
         let Item::Int(value @ ..1_000_000) = largest(it)? else { return None };
         *value -= value.signum();
         Some(())
@@ -100,7 +102,9 @@ fn small_changes_to_an_output_are_rejected() {
             change(&mut changed);
             outputs.push((*name, String::new(), changed));
         }
-        for (name, change) in CHANGES {
+        // Under weights, an integer mean that ends in a half may be rounded either way.
+        let is_sure = |change: &&Change| !(change.0 == OFF_BY_ONE && trial.case.says("-w"));
+        for (name, change) in CHANGES.iter().filter(is_sure) {
             for (at, variable) in output.variables.iter().enumerate() {
                 let mut changed = output.clone();
                 if change(&mut changed.variables[at]).is_some() {

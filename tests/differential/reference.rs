@@ -363,7 +363,7 @@ impl Case {
             match operation {
                 "add" => a + b,
                 "sbt" if self.kind(variable) == Kind::Direction => {
-                    let turn = a - b;
+                    let turn = (a - b).rounded(ty);
                     turn - Cell::exact(360.0 * (turn.value / 360.0).round())
                 }
                 "sbt" => a - b,
