@@ -48,9 +48,11 @@ const MEANING: &[Rule] = &[
     ("units", |it| {
         let differ = !it.case.as_stored && it.sources_differ(|it| it.attributes.text("units"));
         let is_product = matches!(it.case.operation, Operation::Binary("mlt" | "dvd"));
+        let first = it.sources().first().and_then(|source| source.attributes.text("units"));
+        let is_converted = it.in_values() || it.texts("units", |ours, _| ours == first.as_deref());
         differ
             && it.has_role(Role::Data)
-            && if is_product { it.is_attribute("units") } else { it.in_values() }
+            && if is_product { it.is_attribute("units") } else { is_converted }
     }),
     ("derived-units", |it| {
         let derived = |units: &str| match it.case.operation {
@@ -138,6 +140,7 @@ const GAPS_AND_TYPES: &[Rule] = &[
         it.says("--prm_ints")
             && it.any_source(|source| source.data.ty.is_integer())
             && (is_converted
+                || (it.in_values() && !it.record_limit().is_empty())
                 || (it.had("_FillValue") && it.nco_says(BAD_TYPE))
                 || (it.in_encoding() && !it.has_role(Role::Data)))
     }),
@@ -160,6 +163,11 @@ const GAPS_AND_TYPES: &[Rule] = &[
         };
         is_narrowed && it.says("-3 -6 -7")
     }),
+    ("undefined-quotient", |it| {
+        matches!(it.case.operation, Operation::Binary("dvd"))
+            && it.in_values()
+            && it.theirs.is_some_and(|theirs| holds(theirs, f64::is_nan))
+    }),
     ("division-by-zero", |it| {
         matches!(it.case.operation, Operation::Binary("dvd"))
             && it.nco_crashes()
@@ -181,7 +189,8 @@ const GAPS_AND_TYPES: &[Rule] = &[
                 .map(|item| if let Item::Text(word) = item { word.as_str() } else { "" });
             it.texts("note", |ours, _| ours.is_some_and(|ours| ours.split(' ').eq(words.clone())))
         });
-        (is_spelt || adds_length || is_joined)
+        let is_refused = it.nco_says(&["Unable to autoconvert"]);
+        (is_spelt || adds_length || is_joined || is_refused)
             && it.format().is_some_and(|format| !format.holds(Type::Text))
     }),
     ("classic-types", |it| {
@@ -194,7 +203,14 @@ const GAPS_AND_TYPES: &[Rule] = &[
     ("groups-in-classic", |it| {
         let is_flattened =
             it.format() == Some(Format::Netcdf4Classic) && it.nco_says(&["nco_def_grp"]);
-        is_flattened || (it.says("-3 -5 -6 -7") && it.we_refuse("--gag and -G write groups"))
+        let is_refused = it.we_refuse("--gag and -G write groups")
+            || it.we_refuse("two variables would both be");
+        is_flattened || (it.says("-3 -5 -6 -7") && is_refused)
+    }),
+    ("flattened-values", |it| {
+        (it.says("ncks") && it.says("-3 -5 -6"))
+            && it.any_source(|source| !source.group.is_empty())
+            && (it.in_values() || it.nco_crashes())
     }),
 ];
 
@@ -240,6 +256,12 @@ const INPUTS: &[Rule] = &[
             && it.we_refuse("its shape is")
             && it.inputs_differ(|it| it.dims.clone());
         is_refused || (is_misread && it.sources_differ(shared))
+    }),
+    ("dates", |it| {
+        let is_dated = it.record_limit().iter().any(|end| end.starts_with('\''));
+        is_dated
+            && it.case.schema.calendar.0 == Some("360_day")
+            && it.nco_says(&["brackets no coordinate"])
     }),
     ("fixed-time", |it| {
         it.aspect == Aspect::NcoFails && it.says("ncra ncrcat") && !it.case.schema.has_records
@@ -344,7 +366,10 @@ const RECORDS: &[Rule] = &[
             || it.texts("cell_methods", |ours, _| ours == methods.as_deref())
     }),
     ("appended-packing", |it| {
-        it.says("--rec_apn") && it.in_values() && it.is_computed() && it.was_packed()
+        it.says("--rec_apn")
+            && (it.in_values() || it.nco_says(BAD_TYPE))
+            && it.is_computed()
+            && it.was_packed()
     }),
     ("stack-global-attributes", |it| {
         it.says("ncecat") && it.says("-M") && it.owner == "/" && it.is_dropped("title version")
@@ -372,12 +397,21 @@ const BLENDS_AND_PACKING: &[Rule] = &[
             && it.says("ncflint")
             && it.has_role(Role::Text)
     }),
+    ("permuted-records", |it| {
+        let Operation::Permute(reversed) = &it.case.operation else { return false };
+        let is_led_anew = it.ours.is_some_and(|ours| {
+            it.any_source(|source| !source.has("time") && source.dims.first() != ours.dims.first())
+        });
+        it.in_values() && !reversed.is_empty() && it.case.schema.has_records && is_led_anew
+    }),
     ("packed-fill", |it| {
         let is_constant = |array: &Array| {
             let values: Vec<_> = array.cells.iter().filter(|it| !it.is_gap()).collect();
             values.iter().all(|it| it.value == values[0].value)
         };
-        (it.is_packing() && it.ours.is_some_and(Variable::is_packed) && it.had("_FillValue"))
+        (it.is_packing()
+            && it.ours.is_some_and(Variable::is_packed)
+            && (it.had("_FillValue") || it.had("missing_value")))
             && (it.in_markers()
                 || (it.in_encoding() && it.result(is_constant))
                 || it.nco_says(BAD_TYPE))
@@ -512,6 +546,13 @@ const WRITING: &[Rule] = &[
             .split_once(&format!("-a '{name},"))
             .and_then(|(_, rest)| rest.split_once("-a "));
         it.is_hdf5() && after_edit.is_some_and(|(_, later)| later.contains(",d,,"))
+    }),
+    ("long-numbers", |it| {
+        it.aspect == Aspect::Printed
+            && it.says("--fmt_val=%.3f")
+            && it.prints_alike(|text| {
+                text.replace("9969209968386869046778552952102584320.", "996920996838686904677855")
+            })
     }),
     ("version", |it| {
         it.texts("NCO implementation", |ours, theirs| ours.is_some() && theirs.is_some())

@@ -204,6 +204,11 @@ impl<'a> Scene<'a> {
         self.aspect == aspect && outputs.is_some_and(|(ours, theirs)| test(ours, theirs))
     }
 
+    /// Whether ncops's text, once changed, is NCO's.
+    pub fn prints_alike(&self, change: impl Fn(&str) -> String) -> bool {
+        change(&self.trial.ours.outcome.stdout) == self.trial.theirs.outcome.stdout
+    }
+
     /// Whether NCO failed, with one of these in its message.
     pub fn nco_says(&self, phrases: &[&str]) -> bool {
         let outcome = &self.trial.theirs.outcome;
