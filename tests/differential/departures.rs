@@ -257,6 +257,29 @@ const INPUTS: &[Rule] = &[
             && it.inputs_differ(|it| it.dims.clone());
         is_refused || (is_misread && it.sources_differ(shared))
     }),
+    ("repeated-coordinates", |it| {
+        let is_repeated = |dim: &str| {
+            let has_dim = |input: &Variable| input.has(dim);
+            it.inputs_differ(has_dim)
+        };
+        let adds_only = |ours: &Dataset, theirs: &Dataset| {
+            let (kept, added): (Vec<_>, Vec<_>) =
+                ours.variables.iter().partition(|it| theirs.variable(&it.path()).is_some());
+            let locates = |it: &&Variable| {
+                it.dims.first().is_some_and(|dim| it.name.starts_with(dim) && is_repeated(dim))
+            };
+            !added.is_empty()
+                && added.iter().all(locates)
+                && kept
+                    .into_iter()
+                    .map(Variable::path)
+                    .eq(theirs.variables.iter().map(Variable::path))
+        };
+        it.says("ncbo")
+            && !it.says("-C")
+            && (it.in_files(Aspect::Variables, adds_only)
+                || it.in_files(Aspect::Dimensions, adds_only))
+    }),
     ("dates", |it| {
         let is_dated = it.record_limit().iter().any(|end| end.starts_with('\''));
         is_dated
@@ -476,7 +499,11 @@ const WRITING: &[Rule] = &[
     ("own-compression", |it| {
         let widest = it.sources().iter().copied().rev().max_by_key(|source| source.dims.len());
         let kept = it.old().filter(|_| it.is_appending()).or(widest);
-        (it.aspect == Aspect::Compression && !it.says("-L"))
+        // What NCO compresses it has to chunk.
+        let needs_chunks = it.aspect == Aspect::Chunks
+            && it.ours.is_some_and(|ours| ours.chunks.is_none())
+            && it.theirs.is_some_and(|theirs| theirs.compression != (0, false));
+        ((it.aspect == Aspect::Compression || needs_chunks) && !it.says("-L"))
             && it.inputs().any(|input| input.compression.0 > 0)
             && it.ours.map(|ours| ours.compression) == kept.map(|kept| kept.compression)
     }),

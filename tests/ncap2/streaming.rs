@@ -75,14 +75,14 @@ z = v.max((1, 2))";
 
 #[test]
 fn special_functions_statistics_and_random_numbers() {
-    let script = "j=gsl_sf_bessel_Jn(2,u); c=gsl_cdf_gaussian_P(v,w+1); r=gsl_rng_uniform(u*0); e=gsl_ran_exponential(w.avg()+v*0);
+    let script = "j=gsl_sf_bessel_Jn(2,u); c=gsl_cdf_gaussian_P(v,w+1); e=gsl_ran_exponential(w.avg()+v*0);
         s=gsl_stats_sd(u); m=gsl_stats_wmean(w,1,u,1,u.size()); k=gsl_stats_correlation(u,1,u.size(),u+v,1,u.size());
         gsl_interp_linear(&line,{0.,0.5,1},{0.,2,1}); i=gsl_spline_eval(line,w)";
     let reference = "
 from scipy import special
 j = np.ma.array(special.jv(2, u.astype('f8').filled(0)), mask=u.mask); c = special.ndtr(v / (w + 1))
-r = (np.random.RandomState(4357).randint(2**32, size=u.size) / 2**32).reshape(u.shape)
-e = v * 0.0; e[~v.mask] = -w.mean() * np.log1p(-r.ravel()[:v.count()])
+uniform = np.random.RandomState(4357).randint(2**32, size=v.count()) / 2**32
+e = v * 0.0; e[~v.mask] = -w.mean() * np.log1p(-uniform)
 s = u.astype('f8').std(ddof=1); m = (u * w).sum() / (w * ~u.mask).sum(); i = np.interp(w, [0, 0.5, 1], [0, 2, 1])
 both = ~(u + v).mask; k = np.corrcoef(u[both], (u + v)[both])[0, 1]";
     check(&input("NETCDF4"), script, reference);

@@ -42,6 +42,8 @@ fn appending_gives_nco_s_file() {
 #[test]
 fn new_variables_go_in_in_place_and_others_through_a_copy() {
     let dir = pair("nc4", &source("1,2", "-30,0,30", "7,8,9,10,11,12"));
+    // A small netCDF-4 file with only one name would be edited as a copy.
+    dir.ok("ln target.nc link.nc");
     let inode = || dir.path("target.nc").metadata().unwrap().ino();
     for (flags, in_place) in [("-v pr", true), ("--atomic -v extra", false), ("-v tas", false)] {
         let before = inode();

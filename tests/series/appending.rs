@@ -9,7 +9,8 @@ use crate::support::{Dir, timed};
 fn records_are_appended_in_place_as_by_nco() {
     for kind in ["nc3", "nc4"] {
         let dir = three_files(kind);
-        dir.peer("cp a.nc ours.nc; ncrcat -h a.nc b.nc c.nc theirs.nc");
+        // A small netCDF-4 file with only one name would be edited as a copy.
+        dir.peer("cp a.nc ours.nc; ln ours.nc link.nc; ncrcat -h a.nc b.nc c.nc theirs.nc");
         let inode = || std::fs::metadata(dir.path("ours.nc")).unwrap().ino();
         let before = inode();
         assert_eq!(dir.ok("ncrcat -h --rec_apn b.nc c.nc ours.nc").stderr, "");

@@ -138,7 +138,10 @@ pub const COMMAND: Command = Command {
     kind: Kind::Operator { operands: Operands::ONE_AND_MAYBE_OUTPUT, build },
 };
 
-fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
+fn build(args: &Args, mut request: Request) -> Result<Box<dyn Operator>> {
+    // In NCO's ncks alone, each of these flags undoes the one before.
+    let toggles = args.count(&selection::NO_ASSOCIATED) + args.count(&print_flags::EVERYTHING);
+    request.extraction.no_associated = toggles % 2 == 1;
     let swaps_bytes = args.choice(&SWAP_BYTES, &[("0", false), ("1", true)])?.unwrap_or(false);
     let raw = args.path(&RAW_FILE).map(|path| RawDump { path, swaps_bytes });
     if request.output.is_none() {

@@ -24,7 +24,7 @@ pub const GLOBAL_METADATA: Flag = Flag::nco(
     "Print global and group attributes; with an output file, reverse whether they are copied",
 );
 pub const EVERYTHING: Flag =
-    Flag::nco("-P --print --prn", "Print data, attributes and units; implies -C");
+    Flag::nco("-P --print --prn", "Print data, attributes and units; reverses -C");
 const NOTHING: Flag = Flag::nco("-q --quench", "Print no data and no attributes");
 const HIDDEN: Flag =
     Flag::nco("--hdn --hidden", "Print storage settings as attributes, as ncdump -s does");
@@ -139,8 +139,7 @@ pub const FLAGS: Section = Section {
 };
 
 /// ncks without an output file.
-pub fn build(args: &Args, mut request: Request) -> Result<Box<dyn Operator>> {
-    request.extraction.no_associated |= args.has(&EVERYTHING);
+pub fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
     Ok(Box::new(Print { options: options(args, &request)?, request }))
 }
 
