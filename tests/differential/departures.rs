@@ -362,7 +362,7 @@ const RECORDS: &[Rule] = &[
     ("grouped-records", |it| {
         it.says("ncra")
             && it.any_source(|source| !source.group.is_empty() && source.has("time"))
-            && it.nco_says(&["variable \"time\" is not defined"])
+            && it.nco_says(&["variable \"time\" is not defined", "nco_inq_varid()"])
     }),
     ("subcycles", |it| it.record_limit().len() > 3 && it.in_records()),
     ("nearest-record", |it| {

@@ -68,3 +68,20 @@ fn a_file_rewritten_for_new_records_keeps_its_dimensions_and_tells_of_them() {
     let dump = dir.dump("-h", "out.nc");
     assert!(dump.contains("x = 2 ;\n\tnv = 2") && dump.contains("Appended file b.nc"), "{dump}");
 }
+
+#[test]
+fn a_file_that_is_rewritten_to_take_records_keeps_its_chunks() {
+    let dir = Dir::new();
+    for (name, ty, time) in [("out.nc", "short", 0), ("b.nc", "float", 1)] {
+        let cdl = format!(
+            "dimensions: time = UNLIMITED; x = 2;
+             variables: {ty} v(time); int w(x); w:_ChunkSizes = 1; int plain(x);
+             data: v = {time}.5; w = 1, 2; plain = 3, 4;"
+        );
+        dir.ncgen(name, "nc4", &cdl);
+    }
+    dir.ok("ncrcat --rec_apn b.nc out.nc");
+    let header = dir.peer("ncdump -hs out.nc").stdout;
+    assert!(header.contains("w:_ChunkSizes = 1 ;") && !header.contains("plain:_ChunkSizes"));
+    assert_eq!(dir.values("out.nc", "v"), [0.0, 1.5]);
+}

@@ -253,6 +253,16 @@ impl Case {
             Operation::Stack(Some(dim)) if !matches!(role, Role::Coordinate | Role::Bounds) => {
                 (Array::join(&parts, dim), false)
             }
+            // Where the first file's field has no times, the selection decides whose are written.
+            Operation::Binary(_)
+                if name.starts_with("time")
+                    && !self.inputs[0]
+                        .variables
+                        .iter()
+                        .any(|it| it.name == self.schema.fields[0].name && it.has("time")) =>
+            {
+                return None;
+            }
             Operation::Binary(operation) if role == Role::Data => {
                 (self.binary(operation, first, &parts), true)
             }

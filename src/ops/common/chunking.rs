@@ -105,6 +105,16 @@ pub(super) struct Extent {
 }
 
 impl Chunking {
+    /// Keeps every variable's chunks, or its lack of them, however small it is.
+    pub fn unchanged() -> Self {
+        Self {
+            policy: Some(Policy::Existing),
+            map: Some(Map::Existing),
+            smallest_variable_bytes: Some(0),
+            ..Self::default()
+        }
+    }
+
     /// The chunk shape of a variable of `width` bytes a value, or `None` to store it in one piece.
     pub(super) fn shape(
         &self,

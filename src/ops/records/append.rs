@@ -12,7 +12,9 @@ use super::inputs::Inputs;
 use crate::cf::{Encoding, MissingRule, View};
 use crate::dataset::{DimId, FieldRef, Header, Mode, Span, VarId, Variable};
 use crate::ops::Context;
-use crate::ops::common::{Draft, Existing, GroupEdit, Request, Selection};
+use crate::ops::common::{
+    Chunking, Draft, Existing, GroupEdit, Request, Selection, StorageOptions,
+};
 use crate::plan::{Output, Transfer, take};
 
 /// The output, with its twins of the input's record variables selected, and its record dimensions.
@@ -124,8 +126,8 @@ fn rewritten(
     mut lengthened: BTreeMap<VarId, (Variable, FieldRef)>,
     context: &Context,
 ) -> Result<Output> {
-    let request =
-        Request { existing: Existing::Overwrite, storage: Default::default(), ..request.clone() };
+    let storage = StorageOptions { chunking: Chunking::unchanged(), ..Default::default() };
+    let request = Request { existing: Existing::Overwrite, storage, ..request.clone() };
     let mut draft = Draft::new(&request, context, &inputs.first);
     draft.groups = header.groups.clone();
     draft.dimensions = header.dimensions.clone();
