@@ -3,7 +3,7 @@
 //! New data goes past the old end, where no reader looks. Whatever would overwrite old bytes waits
 //! in an overlay until the commit, which saves those bytes in a journal first.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::ops::Range;
@@ -195,8 +195,8 @@ impl Overlay {
         self.with_pages(|Pages { places, spool }| {
             let mut done = 0;
             for (start, part) in self.old_parts(offset, bytes.len()) {
-                if !places.contains_key(&start) {
-                    places.insert(start, spool.seek(SeekFrom::End(0))?);
+                if let Entry::Vacant(place) = places.entry(start) {
+                    place.insert(spool.seek(SeekFrom::End(0))?);
                     spool.write_all(&self.old_page(start)?)?;
                 }
                 spool.seek(SeekFrom::Start(places[&start] + offset + part.start as u64 - start))?;

@@ -15,14 +15,20 @@ const MAX_IDS: usize = 256;
 
 type Result<T> = std::result::Result<T, String>;
 
-macro_rules! call {
+macro_rules! attempt {
     ($function:ident($($argument:expr),*)) => {
         // SAFETY: `write` and `read` hold the library's lock, every name is terminated, and every
         // buffer has room for `MAX_IDS` ids, the longest name, or the values that were inquired.
         match unsafe { $function($($argument),*) } {
-            NC_NOERR => {}
-            status => return Err(format!("{} gave {status}", stringify!($function))),
+            NC_NOERR => Ok(()),
+            status => Err(format!("{} gave {status}", stringify!($function))),
         }
+    };
+}
+
+macro_rules! call {
+    ($($call:tt)*) => {
+        attempt!($($call)*)?
     };
 }
 
@@ -184,19 +190,19 @@ pub fn read(path: &Path) -> Result<Dataset> {
 }
 
 fn read_group(group: c_int, path: String, dataset: &mut Dataset) -> Result<()> {
-    let unlimited = ids(|count, ids| Ok(call!(nc_inq_unlimdims(group, count, ids))))?;
+    let unlimited = ids(|count, ids| attempt!(nc_inq_unlimdims(group, count, ids)))?;
     let mut dimensions = Vec::new();
-    for id in ids(|count, ids| Ok(call!(nc_inq_dimids(group, count, ids, 0))))? {
+    for id in ids(|count, ids| attempt!(nc_inq_dimids(group, count, ids, 0)))? {
         let (name, len) = read_dimension(group, id)?;
         dimensions.push(Dimension { name, len, is_unlimited: unlimited.contains(&id) });
     }
     let attributes = read_attributes(group, NC_GLOBAL)?;
     dataset.groups.push(Group { path: path.clone(), dimensions, attributes });
-    for id in ids(|count, ids| Ok(call!(nc_inq_varids(group, count, ids))))? {
+    for id in ids(|count, ids| attempt!(nc_inq_varids(group, count, ids)))? {
         dataset.variables.push(read_variable(group, id, &path, dataset.format)?);
     }
-    for child in ids(|count, ids| Ok(call!(nc_inq_grps(group, count, ids))))? {
-        let name = name(|name| Ok(call!(nc_inq_grpname(child, name))))?;
+    for child in ids(|count, ids| attempt!(nc_inq_grps(group, count, ids)))? {
+        let name = name(|name| attempt!(nc_inq_grpname(child, name)))?;
         read_group(child, format!("{path}/{name}"), dataset)?;
     }
     Ok(())
@@ -204,18 +210,18 @@ fn read_group(group: c_int, path: String, dataset: &mut Dataset) -> Result<()> {
 
 fn read_dimension(group: c_int, id: c_int) -> Result<(String, usize)> {
     let mut len = 0;
-    Ok((name(|name| Ok(call!(nc_inq_dim(group, id, name, &mut len))))?, len))
+    Ok((name(|name| attempt!(nc_inq_dim(group, id, name, &mut len)))?, len))
 }
 
 fn read_variable(group: c_int, id: c_int, path: &str, format: Format) -> Result<Variable> {
     let mut ty = 0;
-    let name = name(|name| Ok(call!(nc_inq_varname(group, id, name))))?;
+    let name = name(|name| attempt!(nc_inq_varname(group, id, name)))?;
     let dims = ids(|count, ids| {
-        Ok(call!(nc_inq_var(group, id, null_mut(), &mut ty, count, ids, null_mut())))
+        attempt!(nc_inq_var(group, id, null_mut(), &mut ty, count, ids, null_mut()))
     })?;
     let (dims, shape): (Vec<_>, Vec<_>) =
         dims.iter().map(|&dim| read_dimension(group, dim)).collect::<Result<_>>()?;
-    let data = fetch(ty, shape.iter().product(), |data| Ok(call!(nc_get_var(group, id, data))))?;
+    let data = fetch(ty, shape.iter().product(), |data| attempt!(nc_get_var(group, id, data)))?;
     let (mut layout, mut chunks) = (NC_CONTIGUOUS, vec![0; dims.len()]);
     let (mut shuffle, mut level) = (0, 0);
     if format.is_hdf5() {
@@ -238,10 +244,10 @@ fn read_attributes(group: c_int, id: c_int) -> Result<Attributes> {
     let (mut count, mut attributes) = (0, Attributes::default());
     call!(nc_inq_varnatts(group, id, &mut count));
     for index in 0..count {
-        let name = name(|name| Ok(call!(nc_inq_attname(group, id, index, name))))?;
+        let name = name(|name| attempt!(nc_inq_attname(group, id, index, name)))?;
         let (key, mut ty, mut len) = (c(&name), 0, 0);
         call!(nc_inq_att(group, id, key.as_ptr(), &mut ty, &mut len));
-        let values = fetch(ty, len, |data| Ok(call!(nc_get_att(group, id, key.as_ptr(), data))))?;
+        let values = fetch(ty, len, |data| attempt!(nc_get_att(group, id, key.as_ptr(), data)))?;
         attributes.add(&name, values);
     }
     Ok(attributes)

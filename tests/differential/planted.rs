@@ -40,8 +40,8 @@ const CHANGES: &[Change] = &[
         it.shape.reverse();
         (it.dims.len() > 1).then_some(())
     }),
-    ("another name", |it| Some(it.name.push('2'))),
-    ("an attribute's text", |it| Some(attribute(it, "long_name")?.items.push(Item::Int(0)))),
+    ("another name", |it| (!it.name.is_empty()).then(|| it.name.push('2'))),
+    ("an attribute's text", |it| attribute(it, "long_name").map(|it| it.items.push(Item::Int(0)))),
     ("an attribute's number", |it| {
         let Item::Float(value) = &mut attribute(it, "note")?.items[0] else { return None };
         *value = value.next_up();
@@ -50,16 +50,22 @@ const CHANGES: &[Change] = &[
     ("an attribute's type", |it| {
         attribute(it, "note").filter(|it| it.ty == Type::Short).map(|it| it.ty = Type::Int)
     }),
-    ("other units", |it| Some(*attribute(it, "units")? = Values::characters("km2"))),
-    ("another method", |it| Some(*attribute(it, "cell_methods")? = Values::characters("x: sum"))),
+    ("other units", |it| attribute(it, "units").map(|it| *it = Values::characters("km2"))),
+    ("another method", |it| {
+        attribute(it, "cell_methods").map(|it| *it = Values::characters("x: sum"))
+    }),
     ("a lost attribute", |it| {
         attribute(it, "long_name").is_some().then(|| drop(it.attributes.0.remove(0)))
     }),
-    ("an extra attribute", |it| Some(it.attributes.add_text("comment", ""))),
-    ("other compression", |it| Some(it.compression = (9, true))),
+    ("an extra attribute", |it| {
+        (!it.attributes.has("comment")).then(|| it.attributes.add_text("comment", ""))
+    }),
+    ("other compression", |it| (it.compression != (9, true)).then(|| it.compression = (9, true))),
 ];
 
-const FILE_CHANGES: &[(&str, fn(&mut Dataset))] = &[
+type FileChange = (&'static str, fn(&mut Dataset));
+
+const FILE_CHANGES: &[FileChange] = &[
     ("a lost variable", |it| drop(it.variables.remove(0))),
     ("a global attribute", |it| it.groups[0].attributes.add_text("comment", "")),
     ("an extra dimension", |it| {

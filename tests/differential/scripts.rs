@@ -9,8 +9,10 @@ use crate::dataset::{Dataset, Type};
 use crate::inputs::{Dice, Field, Schema};
 use crate::reference::promoted;
 
+type Function = (&'static str, fn(f64) -> f64);
+
 /// Each gives a number for any argument.
-const FUNCTIONS: [(&str, fn(f64) -> f64); 4] =
+const FUNCTIONS: [Function; 4] =
     [("sin", f64::sin), ("atan", f64::atan), ("tanh", f64::tanh), ("cos", f64::cos)];
 
 enum Expression {

@@ -48,3 +48,8 @@ impl Link {
         match *self {}
     }
 }
+
+/// Callers drop a real link to end MPI.
+impl Drop for Link {
+    fn drop(&mut self) {}
+}
