@@ -44,13 +44,19 @@ fn short(command: &str) -> String {
 
 #[test]
 fn a_kill_at_any_write_leaves_an_edit_undone_or_done() {
-    for (case, _link) in cases() {
-        for command in [0, 2, 3, 4].map(|index| short(EDITORS[index])) {
-            at_writes(&case, &command, "kill", |succeeded, _| assert!(!succeeded));
-            case.dir.ok("rm -f .ncops-*.tmp");
-            case.assert_tidy(&command);
+    // One run after another would leave all cores but one idle.
+    std::thread::scope(|scope| {
+        for index in [0, 2, 3, 4] {
+            for (case, link) in cases() {
+                scope.spawn(move || {
+                    let (command, _link) = (short(EDITORS[index]), link);
+                    at_writes(&case, &command, "kill", |succeeded, _| assert!(!succeeded));
+                    case.dir.ok("rm -f .ncops-*.tmp");
+                    case.assert_tidy(&command);
+                });
+            }
         }
-    }
+    });
 }
 
 #[test]
