@@ -16,9 +16,7 @@ use crate::ops::Operator;
 use crate::ops::common::{Existing, Request};
 
 pub enum Invocation {
-    /// Help, a version, a man page or completions, for standard output.
-    Text(String),
-    /// Nothing to do but to say this.
+    /// Nothing to do but to say this: help, a version, a man page or completions.
     Message {
         stderr: String,
         stdout: String,

@@ -119,14 +119,11 @@ fn invoke(
     start: Instant,
 ) -> Result<ExitCode> {
     match invocation {
-        Invocation::Text(text) if team.is_none_or(Team::leads) => {
-            std::io::stdout().write_all(text.as_bytes())?
-        }
         Invocation::Message { stderr, stdout } if team.is_none_or(Team::leads) => {
             std::io::stderr().write_all(stderr.as_bytes())?;
             std::io::stdout().write_all(stdout.as_bytes())?
         }
-        Invocation::Text(_) | Invocation::Message { .. } => {}
+        Invocation::Message { .. } => {}
         Invocation::Tool { run, args } => return run(&args),
         Invocation::Operator { operator, options, .. } => {
             operate(name, &*operator, &options, team, start)?

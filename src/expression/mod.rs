@@ -24,7 +24,7 @@ use self::array::Calculator;
 use self::functions::Function;
 use self::graph::{Graph, Pass};
 use self::interpreter::Interpreter;
-pub use self::numerics::GeneratorChoice;
+pub use self::numerics::{GeneratorChoice, SEED_VARIABLE, TYPE_VARIABLE};
 use self::passes::Interpretation;
 use self::symbols::Symbols;
 use self::syntax::{Source, Statement};

@@ -82,8 +82,6 @@ pub trait Parser: Sync {
 pub enum Parsed {
     Operator(Command),
     /// Help or a version.
-    Text(String),
-    /// The same, with a part for standard error.
     Message {
         stderr: String,
         stdout: String,

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use crate::cli::flags::{arithmetic, files, inert, metadata, running, selection, storage};
 use crate::cli::{Args, Command, Flag, Kind, Operands, Section};
-use crate::expression::{GeneratorChoice, Script};
+use crate::expression::{GeneratorChoice, SEED_VARIABLE, Script, TYPE_VARIABLE};
 use crate::ops::Operator;
 use crate::ops::common::Request;
 
@@ -35,6 +35,10 @@ const SCRIPT: Section = Section {
         FUNCTIONS,
     ],
 };
+
+const INCLUDE_VARIABLE: &str = "NCO_PATH";
+/// The environment variables that it reads.
+pub(super) const ENVIRONMENT: &[&str] = &[INCLUDE_VARIABLE, SEED_VARIABLE, TYPE_VARIABLE];
 
 pub const COMMAND: Command = Command {
     names: &["ncap2", "ncap"],
@@ -72,7 +76,7 @@ fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
         args.has(&INLINE) || args.has(&FILE),
         "give statements with -s, or a file of them with -S"
     );
-    let directories = std::env::var_os("NCO_PATH").unwrap_or_default();
+    let directories = std::env::var_os(INCLUDE_VARIABLE).unwrap_or_default();
     Ok(Box::new(Script {
         request,
         inline: args.raw(&INLINE).map(|text| text.as_encoded_bytes().to_vec()).collect(),

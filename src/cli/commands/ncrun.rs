@@ -272,7 +272,7 @@ impl Parser for Operators {
 
     fn environment(&self, name: &str) -> &'static [&'static str] {
         match name {
-            "ncap2" | "ncap" => &["NCO_PATH", "GSL_RNG_SEED", "GSL_RNG_TYPE"],
+            "ncap2" | "ncap" => super::ncap2::ENVIRONMENT,
             _ => &[],
         }
     }
@@ -286,7 +286,6 @@ impl Parser for Operators {
         let name = words[0].as_str();
         let arguments: Vec<OsString> = words[1..].iter().map(OsString::from).collect();
         Ok(match cli::parse(name, &arguments, &mut Scripted { input, as_stored })? {
-            Invocation::Text(text) => Parsed::Text(text),
             Invocation::Message { stderr, stdout } => Parsed::Message { stderr, stdout },
             Invocation::Operator { operator, options, existing }
                 if options.dry_run.is_none() && !options.cost =>

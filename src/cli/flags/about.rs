@@ -40,7 +40,7 @@ pub fn answer(command: &Command, args: &Args) -> Result<Option<Invocation>> {
         }
         None => return Ok(None),
     };
-    Ok(Some(Invocation::Text(text)))
+    Ok(Some(Invocation::Message { stderr: String::new(), stdout: text }))
 }
 
 /// Programs that drive NCO, such as pynco, look for its version on standard error.
@@ -48,7 +48,7 @@ fn version(command: &Command, name: &str) -> Invocation {
     let own = env!("CARGO_PKG_VERSION");
     let stdout = format!("{name} (ncops) version {own}\n");
     if !NCO.contains(&command.name()) {
-        return Invocation::Text(stdout);
+        return Invocation::Message { stderr: String::new(), stdout };
     }
     let stderr = format!(
         "NCO netCDF Operators version {NCO_VERSION} is followed by this program, which is ncops\n"

@@ -3,8 +3,8 @@
 use anyhow::{Context, Result, bail};
 use rand_mt::Mt;
 
-const TYPE_VARIABLE: &str = "GSL_RNG_TYPE";
-const SEED_VARIABLE: &str = "GSL_RNG_SEED";
+pub const TYPE_VARIABLE: &str = "GSL_RNG_TYPE";
+pub const SEED_VARIABLE: &str = "GSL_RNG_SEED";
 
 /// As typed. Only a script that draws numbers is refused for a mistake in it.
 #[derive(Clone, Debug, Default)]

@@ -10,4 +10,4 @@ mod generators;
 pub mod special;
 
 pub use curves::{Curve, Method};
-pub use generators::{Generator, GeneratorChoice};
+pub use generators::{Generator, GeneratorChoice, SEED_VARIABLE, TYPE_VARIABLE};

@@ -198,7 +198,7 @@ impl Scanner<'_> {
             no_fill: !matches!(unwritten, Unwritten::Value(_)),
             hdf_packing: false,
         };
-        let layout = if ty.size().is_some() { layout } else { layout.for_library() };
+        let layout = if ty.size().is_some() { layout } else { Layout::Library(layout.lister()) };
         Ok((ty, storage, Stored { extent, unwritten, layout }))
     }
 

@@ -44,10 +44,10 @@ pub enum Layout {
 }
 
 impl Layout {
-    pub fn for_library(self) -> Self {
+    pub fn lister(&self) -> Lister {
         match self {
-            Self::Chunked(lister) | Self::Library(lister) => Self::Library(lister),
-            _ => Self::Library(Lister::Nobody),
+            Self::Chunked(lister) | Self::Library(lister) => lister.clone(),
+            _ => Lister::Nobody,
         }
     }
 }
@@ -187,12 +187,8 @@ fn field(
             return Ok(InMemory::field(&shape, Values::from_bytes(ty, order, bytes)));
         }
         layout => {
-            let lister = match layout {
-                Layout::Chunked(lister) | Layout::Library(lister) => lister.clone(),
-                _ => Lister::Nobody,
-            };
             let extent = stored.extent.clone();
-            return Ok(Arc::new(LibraryField::new(input, header, var, extent, lister)));
+            return Ok(Arc::new(LibraryField::new(input, header, var, extent, layout.lister())));
         }
     };
     let beyond = fill_value(variable).into_order(order).bytes().to_vec();

@@ -40,10 +40,6 @@ impl Shell<'_> {
                 self.schedule.print(self.line, &self.streams.output, stdout.as_bytes())?;
                 return Ok(Status::SUCCESS);
             }
-            Ok(Parsed::Text(text)) => {
-                self.schedule.print(self.line, &self.streams.output, text.as_bytes())?;
-                return Ok(Status::SUCCESS);
-            }
             Ok(Parsed::Alone) => return self.program(words, None),
             Ok(Parsed::Operator(command)) => command,
             Err(error) => return self.reject(&words[0], error),
