@@ -1,7 +1,7 @@
 //! Fast, drop-in netCDF operators.
 //!
-//! An operator ([`ops`]) turns a request and its inputs' headers into a [`plan`], which [`exec`]
-//! runs on threads or MPI ranks and [`cost`] prices. `docs/architecture.md` has the map.
+//! An operator ([`ops`]) turns a request and its inputs' headers into a [`plan`], which a
+//! [`Runtime`] runs on threads or MPI ranks and [`cost`] prices. `docs/architecture.md` has the map.
 
 pub mod calibrate;
 pub mod cf;
@@ -16,7 +16,13 @@ pub mod ops;
 pub mod plan;
 pub mod plot;
 pub mod remote;
+pub mod resources;
+mod runtime;
 pub mod script;
 #[cfg(feature = "serve")]
 pub mod serve;
 pub mod simd;
+
+pub use exec::Listener;
+pub use resources::{Cancellation, Cancelled, Limits};
+pub use runtime::{Runtime, Transcript};

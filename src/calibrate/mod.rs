@@ -6,6 +6,7 @@
 mod disk;
 mod probes;
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -13,12 +14,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use self::probes::Probes;
-use crate::cost::{Profile, Setting, predict};
+use crate::cost::{Profile, PublishedAlgorithm, Setting, predict};
 use crate::dataset::{Effort, Filter, Format};
-use crate::exec::{Progress, Runner};
 use crate::io::{Files, Hold};
 use crate::kernel::Statistic;
-use crate::plan::{Algorithm, Notices, Plan};
+use crate::plan::Plan;
+use crate::{Limits, Runtime};
 
 /// A probe repeats up to this often, while it has taken less than its share of the time.
 const MOST_REPEATS: usize = 3;
@@ -33,7 +34,13 @@ pub fn calibrate(directory: &Path) -> Result<Profile> {
     let room = room.with_context(|| format!("cannot write in {}", directory.display()))?;
     Hold::new().track(room.path());
     let (begun, probes) = (Instant::now(), Probes::new(room.path())?);
-    let mut fitter = Fitter { profile: Profile::default(), probes, best: Vec::new(), timed: 0 };
+    let mut fitter = Fitter {
+        profile: Profile::default(),
+        probes,
+        runtimes: HashMap::new(),
+        best: Vec::new(),
+        timed: 0,
+    };
     for _ in 0..MOST_ROUNDS {
         let round = Instant::now();
         fitter.round()?;
@@ -72,22 +79,11 @@ fn least_of(mut time: impl FnMut() -> Result<Duration>) -> Result<f64> {
     Ok(best.as_secs_f64())
 }
 
-fn run(plan: Plan, threads: usize) -> Result<()> {
-    let mut runner = Runner {
-        files: &Files::default(),
-        notices: &Notices::default(),
-        threads,
-        memory: usize::MAX,
-        progress: &Progress::Hidden,
-        stdout: &mut std::io::sink(),
-        warn: &mut |_| {},
-    };
-    runner.run(plan, &|| Ok(Plan::default()))
-}
-
 struct Fitter {
     profile: Profile,
     probes: Probes,
+    /// One for each number of threads, so that no probe pays for starting them.
+    runtimes: HashMap<usize, Runtime>,
     /// The least seconds of each measurement in any round, and how many this round has made.
     best: Vec<f64>,
     timed: usize,
@@ -100,6 +96,11 @@ impl Fitter {
         self.kernels()?;
         self.writing()?;
         self.codecs()
+    }
+
+    fn runtime(&mut self, threads: usize) -> Runtime {
+        let limits = Limits { threads: Some(threads), ..Limits::default() };
+        self.runtimes.entry(threads).or_insert_with(|| Runtime::new(limits)).clone()
     }
 
     /// The least of `seconds` and of the same measurement in earlier rounds.
@@ -142,12 +143,12 @@ impl Fitter {
         self.fit_effort(Effort::ConvertElements, &Probes::conversion)?;
         self.fit_effort(Effort::GatherElements, &Probes::transposition)?;
         self.fit_effort(Effort::ReduceElements, &|probes| {
-            probes.reductions(Statistic::Mean, Algorithm::Fused, 1)
+            probes.reductions(Statistic::Mean, None, 1)
         })?;
         self.fit_effort(Effort::DivideElements, &|probes| {
-            probes.reductions(Statistic::Variance, Algorithm::Fused, 2)
+            probes.reductions(Statistic::Variance, None, 2)
         })?;
-        let plain = Algorithm::Published { wru: false, mrv: false };
+        let plain = Some(PublishedAlgorithm { wru: false, mrv: false });
         self.fit_effort(Effort::IndexSteps, &|probes| {
             probes.reductions(Statistic::Mean, plain, 32)
         })?;
@@ -163,7 +164,7 @@ impl Fitter {
         let cores = self.profile.cores;
         let copy = |format| move |probes: &Probes| probes.copy(format, &[], 1);
         // In a virtual machine the first write also pays for memory that was never touched.
-        run(copy(Format::Offset64)(&self.probes)?, cores)?;
+        self.runtime(cores).execute_once(copy(Format::Offset64)(&self.probes)?)?;
         self.fit(1, &copy(Format::Offset64), |profile, time| profile.write_byte = time)?;
         self.profile.shared_write_byte = self.profile.write_byte;
         if cores > 1 {
@@ -189,7 +190,8 @@ impl Fitter {
         }
         self.fit_reading(Effort::InflateBytes)?;
         self.fit_effort(Effort::StoredChunks, &|probes| probes.small_chunks(&[]))?;
-        run(self.probes.small_chunks(&[Filter::Shuffle, Filter::Deflate(1)])?, self.profile.cores)?;
+        let chunks = self.probes.small_chunks(&[Filter::Shuffle, Filter::Deflate(1)])?;
+        self.runtime(self.profile.cores).execute_once(chunks)?;
         self.fit_reading(Effort::DecodedChunks)?;
         let cores = self.profile.cores;
         if cores > 1 {
@@ -245,10 +247,11 @@ impl Fitter {
     }
 
     fn time(&mut self, threads: usize, probe: &dyn Fn(&Probes) -> Result<Plan>) -> Result<f64> {
+        let runtime = self.runtime(threads);
         let seconds = least_of(|| {
             self.probes.clear()?;
             let (plan, start) = (probe(&self.probes)?, Instant::now());
-            run(plan, threads).map(|()| start.elapsed())
+            runtime.execute_once(plan).map(|()| start.elapsed())
         })?;
         Ok(self.best(seconds))
     }

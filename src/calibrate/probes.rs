@@ -1,9 +1,11 @@
 //! The generated data and the small plans that calibration times.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 
+use crate::cost::PublishedAlgorithm;
 use crate::dataset::{
     DataType, Dimension, FieldRef, Filter, Format, Header, InMemory, Indices, Mode, Span, Storage,
     Values, Variable, Work,
@@ -11,9 +13,10 @@ use crate::dataset::{
 use crate::io::Files;
 use crate::kernel::Statistic;
 use crate::plan::{
-    self, Algorithm, BLOCK_BYTES, Decoded, Destination, Flag, Gaps, Grid, Job, Operation, Output,
-    Plan, Reduce, Reduction, Sink, Step, Store,
+    self, BLOCK_BYTES, Decoded, Destination, Flag, Gaps, Grid, Job, Operation, Output, Plan,
+    Reduce, Reduction, Sink, Step, Store,
 };
+use crate::{Limits, Runtime};
 
 /// 400 MB of floats, well beyond most processors' caches. An unoptimised build would take minutes
 /// over that, and its speeds serve only to test this code.
@@ -43,7 +46,8 @@ impl Probes {
             &SHAPE,
             &[None, Some(0), Some(1)],
         );
-        super::run(write(&input, Format::Offset64, Storage::default(), planes, 1), 1)?;
+        let plan = write(&input, Format::Offset64, Storage::default(), planes, 1);
+        Runtime::new(Limits { threads: Some(1), ..Limits::default() }).execute_once(plan)?;
         let field = Files::default().open(&input)?.field(0)?;
         Ok(Self { input, output, kept, field })
     }
@@ -104,12 +108,12 @@ impl Probes {
     pub fn reductions(
         &self,
         statistic: Statistic,
-        algorithm: Algorithm,
+        published: Option<PublishedAlgorithm>,
         fraction: usize,
     ) -> Result<Plan> {
         let job = |axes: &[usize]| -> Box<dyn Job> {
             let reduction = Reduction {
-                algorithm,
+                preparation: published.map(|algorithm| Arc::new(algorithm) as _),
                 ..Reduction::new(self.share(0, fraction), axes.to_vec(), statistic)
             };
             Box::new(

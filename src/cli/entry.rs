@@ -4,10 +4,11 @@ use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
-use super::{Command, run};
+use super::{Command, process, run};
 
 /// Each binary names its own command, so that the linker leaves the others out of it.
 pub fn main(command: &'static Command, name: &'static str) -> ExitCode {
+    process::prepare();
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
     run::run(command, name, &arguments).unwrap_or_else(|error| report(name, &error))
 }

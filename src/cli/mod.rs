@@ -14,6 +14,7 @@ pub mod manual;
 mod numbered;
 mod operands;
 mod prefixes;
+mod process;
 mod question;
 mod reading;
 pub mod run;

@@ -1,21 +1,24 @@
 //! Runs a parsed command: alone or as one of several ranks, for real or as a prediction.
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{Stdout, Write};
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
 use super::flags::running;
 use super::invocation::parse_as;
+use super::process::runtime;
 use super::{Answer, Command, Console, Invocation, Kind, Terminal, grammar, report};
 use crate::cost::{self, Prediction, Profile, Setting, Usage};
-use crate::exec::{Launch, Progress, Runner, Team, agreed};
+use crate::exec::{Launch, Progress, Team, agreed};
 use crate::io::Files;
-use crate::ops::{Context, Operator};
+use crate::ops::Operator;
 use crate::plan::Plan;
+use crate::{Listener, Runtime};
 
 /// How to run an operator. None of it changes the result.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -42,7 +45,7 @@ pub fn run(
 ) -> Result<ExitCode> {
     let start = Instant::now();
     let parse = |console: &mut dyn Console| parse_as(command, name, arguments, console);
-    let Some(team) = operator_team(command, name, arguments)? else {
+    let Some(team) = operator_team(command, name, arguments)?.map(Arc::new) else {
         return invoke(name, parse(&mut Terminal)?, None, start);
     };
     // Starting MPI is the launcher's cost, not the command's.
@@ -115,11 +118,11 @@ impl Console for Leader<'_> {
 fn invoke(
     name: &str,
     invocation: Invocation,
-    team: Option<&Team>,
+    team: Option<&Arc<Team>>,
     start: Instant,
 ) -> Result<ExitCode> {
     match invocation {
-        Invocation::Message { stderr, stdout } if team.is_none_or(Team::leads) => {
+        Invocation::Message { stderr, stdout } if team.is_none_or(|team| team.leads()) => {
             std::io::stderr().write_all(stderr.as_bytes())?;
             std::io::stdout().write_all(stdout.as_bytes())?
         }
@@ -136,7 +139,7 @@ fn operate(
     name: &str,
     operator: &dyn Operator,
     options: &RunOptions,
-    team: Option<&Team>,
+    team: Option<&Arc<Team>>,
     start: Instant,
 ) -> Result<()> {
     if let (None, None, None) = (team, options.collective, options.dry_run)
@@ -144,85 +147,90 @@ fn operate(
     {
         launch.claim(output)?;
     }
-    let mut context = Context::new(Files::default());
-    context.memory = options.memory.unwrap_or(context.memory);
-    let threads = match options.threads {
-        Some(threads) => threads,
-        None => {
-            team.map_or_else(|| Ok(std::thread::available_parallelism()?.get()), Team::cores)?
-        }
+    let threads = match (options.threads, team) {
+        (None, Some(team)) => Some(team.cores()?),
+        (threads, _) => threads,
     };
-    // Otherwise rayon starts its own pool, and only if there is work for one.
-    if options.ranks.is_none() && (options.threads.is_some() || team.is_some()) {
-        agreed(team, Ok(rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?))?;
-    }
-    let leads = team.is_none_or(Team::leads);
-    let mut warn = |warning: &str| drop(writeln!(std::io::stderr(), "{name}: warning: {warning}"));
-    let turns = (leads && options.dry_run.is_none())
-        .then(|| context.files.take_turns(name, &operator.reads(), &operator.writes()));
-    let _turns = agreed(team, turns.transpose())?;
-    let plan = agreed(team, operator.plan(&context))?;
-
-    let mut prediction = None;
-    if options.cost || options.dry_run.is_some() {
-        let ranks = options.ranks.or(team.map(Team::size)).unwrap_or(1);
-        let planning = Some(Usage::since(start));
-        let setting = Setting {
-            threads,
-            ranks,
-            memory: context.memory,
-            here: options.ranks.is_none(),
-            planning,
-        };
-        prediction = agreed(
-            team,
-            leads.then(|| announce(&plan, &context, &setting, options.dry_run)).transpose(),
-        )?;
-    }
+    let runtime = Runtime {
+        team: team.cloned(),
+        progress: Progress::on_terminal(),
+        ..runtime(threads, options.memory)
+    };
+    let leads = team.is_none_or(|team| team.leads());
+    let mut listener = CommandListener {
+        name,
+        options,
+        runtime: &runtime,
+        start,
+        stdout: std::io::stdout(),
+        prediction: None,
+    };
     if options.dry_run.is_some() {
-        context.notices.take_warnings().iter().filter(|_| leads).for_each(|warning| warn(warning));
+        let (plan, warnings) = runtime.plan(operator)?;
+        agreed(runtime.team.as_deref(), listener.planned(&plan, &runtime.files))?;
+        warnings.iter().filter(|_| leads).for_each(|warning| listener.warn(warning));
         return Ok(());
     }
-    // The report is no part of what the operator writes.
-    let reported = prediction.as_ref().map_or(0, |prediction| prediction.to_string().len() as u64);
-    let mut runner = Runner {
-        files: &context.files,
-        notices: &context.notices,
-        threads,
-        memory: context.memory,
-        progress: &Progress::on_terminal(),
-        stdout: &mut std::io::stdout(),
-        warn: &mut warn,
-    };
-    runner.run_with(team, plan, &|| operator.plan(&context))?;
+    runtime.run(name, operator, &mut listener)?;
     if options.cost {
         let mut own = Usage::since(start);
+        // The report is no part of what the operator writes.
+        let reported = listener.prediction.as_ref().map_or(0, |it| it.to_string().len() as u64);
         own.write_bytes = own.write_bytes.saturating_sub(reported);
         let used = team
             .map_or(Ok(vec![own]), |team| team.gather(own))?
             .into_iter()
             .fold(Usage::default(), Usage::beside);
-        if let Some(prediction) = prediction {
+        if let Some(prediction) = listener.prediction {
             write!(std::io::stderr(), "\n{}", prediction.beside(&used))?;
         }
     }
     Ok(())
 }
 
-/// Prints the prediction: as the result of a dry run, or on standard error before a real one.
-fn announce(
-    plan: &Plan,
-    context: &Context,
-    setting: &Setting,
-    dry_run: Option<DryRun>,
-) -> Result<Prediction> {
-    let prediction = cost::predict(plan, &context.files, &Profile::load()?, setting)?;
-    match dry_run {
-        Some(DryRun::Json) => {
-            writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(&prediction)?)?
-        }
-        Some(DryRun::Table) => write!(std::io::stdout(), "{prediction}")?,
-        None => std::io::stderr().write_all(prediction.to_string().as_bytes())?,
+/// Prints a command's reports, warnings and prediction.
+struct CommandListener<'a> {
+    name: &'a str,
+    options: &'a RunOptions,
+    runtime: &'a Runtime,
+    start: Instant,
+    stdout: Stdout,
+    prediction: Option<Prediction>,
+}
+
+impl Listener for CommandListener<'_> {
+    fn stdout(&mut self) -> &mut dyn Write {
+        &mut self.stdout
     }
-    Ok(prediction)
+
+    fn warn(&mut self, warning: &str) {
+        let _ = writeln!(std::io::stderr(), "{}: warning: {warning}", self.name);
+    }
+
+    /// Prints the prediction: as the result of a dry run, or on standard error before a real one.
+    fn planned(&mut self, plan: &Plan, files: &Files) -> Result<()> {
+        let RunOptions { threads, dry_run, ranks, cost, .. } = *self.options;
+        let leads = self.runtime.team.as_deref().is_none_or(Team::leads);
+        if !(leads && (cost || dry_run.is_some())) {
+            return Ok(());
+        }
+        let own = self.runtime.setting();
+        let setting = Setting {
+            threads: threads.unwrap_or(own.threads),
+            ranks: ranks.unwrap_or(own.ranks),
+            here: ranks.is_none(),
+            planning: Some(Usage::since(self.start)),
+            ..own
+        };
+        let prediction = cost::predict(plan, files, &Profile::load()?, &setting)?;
+        match dry_run {
+            Some(DryRun::Json) => {
+                writeln!(self.stdout, "{}", serde_json::to_string_pretty(&prediction)?)?
+            }
+            Some(DryRun::Table) => write!(self.stdout, "{prediction}")?,
+            None => std::io::stderr().write_all(prediction.to_string().as_bytes())?,
+        }
+        self.prediction = Some(prediction);
+        Ok(())
+    }
 }

@@ -5,21 +5,15 @@ use std::collections::HashMap;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::published::Model;
+use super::published::{Operations, PublishedModel};
 use crate::dataset::{Effort, Field, Filter, Header, Mode, Work};
-use crate::io::{Files, Footprint};
-use crate::plan::{Destination, Job, Output, Plan, Published, Step};
+use crate::io::{Files, Footprint, writer_memory};
+use crate::plan::{Destination, Job, Output, Plan, Step};
 
 /// A job with more tasks is priced from a sample of about this many.
 const MOST_PRICED_TASKS: usize = 8192;
 /// Stored over inflated size for data that has not been compressed before: usual for model output.
 const USUAL_COMPRESSION: f64 = 0.6;
-
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Operations {
-    pub flops: u64,
-    pub int_ops: u64,
-}
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct VariableCounts {
@@ -54,6 +48,8 @@ pub struct StepCounts {
 pub struct OutputCounts {
     pub hdf5: bool,
     pub variables: usize,
+    /// What the writer holds beside the tasks.
+    pub memory_bytes: u64,
     /// The size of the file that the output replaces.
     pub replaced_bytes: u64,
 }
@@ -64,7 +60,7 @@ pub struct Counts {
     pub steps: Vec<StepCounts>,
     pub uncounted: Vec<String>,
     places: HashMap<String, usize>,
-    model: Model,
+    model: PublishedModel,
 }
 
 impl Counts {
@@ -109,6 +105,7 @@ impl Counts {
         step.output = Some(OutputCounts {
             hdf5: header.format.is_hdf5(),
             variables: header.variables.len(),
+            memory_bytes: writer_memory(header) as u64,
             replaced_bytes,
         });
         Ok(step)
@@ -179,13 +176,9 @@ impl Counts {
         variable.int_ops += integer_operations(work);
         variable.read_bytes += work.count(Effort::ReadBytes);
         variable.write_bytes += write_bytes;
-        if let Some(published) = job.published() {
-            variable.published = self.model.operations(&published);
-            (variable.wru, variable.mrv) = match published {
-                Published::WeightedMean { wru, mrv, .. } => (wru, mrv),
-                Published::OtherReduction { mrv } => (false, mrv),
-                Published::Binary { .. } => (false, false),
-            };
+        if let Some(published) = self.model.count(job) {
+            variable.published = published.operations;
+            (variable.wru, variable.mrv) = (published.wru, published.mrv);
         }
     }
 }

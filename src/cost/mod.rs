@@ -8,8 +8,9 @@ mod report;
 mod residency;
 mod usage;
 
-pub use counts::{Counts, Operations, StepCounts, VariableCounts};
+pub use counts::{Counts, StepCounts, VariableCounts};
 pub use predict::{Batch, Prediction, Setting, Terms, predict};
 pub use profile::Profile;
+pub use published::{Operations, PublishedAlgorithm};
 pub use report::{format_bytes, format_seconds};
 pub use usage::Usage;

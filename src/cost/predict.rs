@@ -13,14 +13,9 @@ use crate::plan::{Plan, threads_for};
 const LAUNCH_SECONDS: f64 = 0.3;
 const NETWORK_BYTE_SECONDS: f64 = 1e-9;
 const MPI_MEMORY_BYTES: u64 = 16 << 20;
-/// The program before it opens a file, what running a plan adds, and what writing HDF5 adds.
+/// The program before it opens a file, and what running a plan adds.
 const PROGRAM_MEMORY_BYTES: u64 = 6 << 20;
 const RUNNING_MEMORY_BYTES: u64 = 1 << 20;
-const HDF5_MEMORY_BYTES: u64 = 5 << 20;
-const HDF5_VARIABLE_BYTES: u64 = 40 << 10;
-/// HDF5 caches its index of the chunks that it has stored, up to a limit.
-const HDF5_CHUNK_BYTES: u64 = 100;
-const HDF5_CACHE_BYTES: u64 = 16 << 20;
 /// The kernel lets about this share of memory wait to be written, then holds writers to the disk's pace.
 const DIRTY_SHARE: f64 = 0.15;
 
@@ -203,11 +198,7 @@ fn per_file([file, variable]: [f64; 2], variables: usize) -> f64 {
 }
 
 fn step_memory(step: &StepCounts, threads: usize) -> u64 {
-    let hdf5 = step.output.as_ref().filter(|output| output.hdf5);
-    let library =
-        hdf5.map_or(0, |output| HDF5_MEMORY_BYTES + HDF5_VARIABLE_BYTES * output.variables as u64);
-    let index = (HDF5_CHUNK_BYTES * step.work.count(Effort::StoredChunks)).min(HDF5_CACHE_BYTES);
-    library + index + threads as u64 * step.work.memory
+    step.output.as_ref().map_or(0, |output| output.memory_bytes) + threads as u64 * step.work.memory
 }
 
 struct Clock<'a> {

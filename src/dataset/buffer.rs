@@ -1,13 +1,15 @@
 //! Aligned byte buffers that each thread recycles, so a block costs no page faults and lands in
 //! memory that is still in that core's cache.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use bytemuck::{Pod, Zeroable};
 
 /// Smaller buffers are as quick to allocate as to recycle.
 const LEAST_POOLED_BYTES: usize = 4 << 10;
-const MOST_POOLED_BYTES: usize = 24 << 20;
+pub const MAX_POOLED_BYTES: usize = 24 << 20;
+/// What a thread keeps between steps: a few blocks.
+const IDLE_POOLED_BYTES: usize = 1 << 20;
 const MOST_POOLED_BUFFERS: usize = 24;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -16,6 +18,26 @@ struct CacheLine([u8; 64]);
 
 thread_local! {
     static POOL: RefCell<Vec<Vec<CacheLine>>> = const { RefCell::new(Vec::new()) };
+    static ALLOWANCE: Cell<usize> = const { Cell::new(IDLE_POOLED_BYTES) };
+}
+
+/// Lets this thread keep `bytes` of spent buffers during `work`, and `kept` of them afterwards.
+pub fn recycling<T>(bytes: usize, kept: usize, work: impl FnOnce() -> T) -> T {
+    let allow = |bytes: usize| {
+        ALLOWANCE.set(bytes.min(MAX_POOLED_BYTES));
+        POOL.with_borrow_mut(trim);
+    };
+    allow(bytes);
+    let result = work();
+    allow(kept);
+    result
+}
+
+fn trim(pool: &mut Vec<Vec<CacheLine>>) {
+    let mut bytes: usize = pool.iter().map(|lines| size_of_val(&lines[..])).sum();
+    while pool.len() > MOST_POOLED_BUFFERS || bytes > ALLOWANCE.get() {
+        bytes -= size_of_val(&pool.remove(0)[..]);
+    }
 }
 
 pub struct Buffer {
@@ -56,17 +78,14 @@ impl Clone for Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if !(LEAST_POOLED_BYTES..=MOST_POOLED_BYTES).contains(&self.len) {
+        if !(LEAST_POOLED_BYTES..=ALLOWANCE.get()).contains(&self.len) {
             return;
         }
         // The pool is gone if the thread is ending, and then the memory is simply freed.
         let _ = POOL.try_with(|pool| {
             let mut pool = pool.borrow_mut();
             pool.push(std::mem::take(&mut self.lines));
-            let mut bytes: usize = pool.iter().map(|lines| size_of_val(&lines[..])).sum();
-            while pool.len() > MOST_POOLED_BUFFERS || bytes > MOST_POOLED_BYTES {
-                bytes -= size_of_val(&pool.remove(0)[..]);
-            }
+            trim(&mut pool);
         });
     }
 }

@@ -1,5 +1,6 @@
 //! An array that is read a region at a time: a stored variable, or something computed from others.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -29,7 +30,7 @@ impl Cut {
 }
 
 /// Any thread may read any region, in any order, and gets the same values every time.
-pub trait Field: Send + Sync {
+pub trait Field: Any + Send + Sync {
     fn ty(&self) -> DataType;
 
     fn shape(&self) -> &[usize];
@@ -39,6 +40,11 @@ pub trait Field: Send + Sync {
 
     /// Adds what `read` would do, without doing it.
     fn cost(&self, region: &Region, work: &mut Work);
+
+    /// The fields that this one reads, among which a plan looks for what to compute first.
+    fn inputs(&self) -> Vec<&FieldRef> {
+        Vec::new()
+    }
 
     /// Where reads should begin and end on each axis: the edges of stored chunks.
     fn grain(&self) -> Vec<Cut> {

@@ -13,6 +13,7 @@ mod types;
 mod values;
 mod work;
 
+pub use buffer::{MAX_POOLED_BYTES, recycling};
 pub use field::{Cut, Field, FieldRef, InMemory};
 pub use header::{
     Attribute, Attributes, DimId, Dimension, Format, Group, GroupId, Header, VarId, Variable,

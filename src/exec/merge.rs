@@ -10,8 +10,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::dataset::Values;
-use crate::io::locked;
 use crate::plan::{Job, Sink};
+use crate::resources::locked;
 
 /// Stands for the parts from `index << level` on, `1 << level` of them or as many as there are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

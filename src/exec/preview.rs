@@ -13,6 +13,7 @@ use crate::dataset::{
 };
 use crate::io::{Dataset, Files};
 use crate::plan::{Destination, Job, Output, Plan, Scratch, Sink, Step};
+use crate::resources::Resources;
 
 /// The datasets that `plan` would write. A variable is priced as if it were on disk, and computed
 /// only if somebody reads it, as a planner does a coordinate.
@@ -92,7 +93,8 @@ impl Pending {
         }
         for &job in &self.writers {
             let tasks = Tasks::new(&self.jobs[job..=job]);
-            tasks.run(&tasks.in_order(), 1, &sink, &Merges::default(), &Progress::Hidden)?;
+            let run = || tasks.run(&tasks.in_order(), &sink, &Merges::default(), Progress::Hidden);
+            Resources::current().on_one_thread().enter(run)?;
         }
         Ok(sink.array)
     }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 
 /// Shorter work shows nothing.
-const PATIENCE: Duration = Duration::from_millis(500);
+const BAR_DELAY: Duration = Duration::from_millis(500);
 const INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,13 +30,13 @@ impl Progress {
         if std::io::stderr().is_terminal() { Self::Bar } else { Self::Hidden }
     }
 
-    pub fn start(&self, total: usize) -> Meter {
+    pub fn start(self, total: usize) -> Meter {
         let wait = match self {
             Self::Lines => Duration::ZERO,
             Self::Part { .. } => INTERVAL,
-            _ => PATIENCE,
+            _ => BAR_DELAY,
         };
-        Meter { style: *self, total, state: Mutex::new((Instant::now() + wait, None)) }
+        Meter { style: self, total, state: Mutex::new((Instant::now() + wait, None)) }
     }
 }
 

@@ -7,8 +7,10 @@ use anyhow::{Context, Result};
 
 use super::Progress;
 use super::merge::{Merges, Node};
-use crate::io::locked;
-use crate::plan::{Job, Sink, Stage};
+use crate::dataset::{MAX_POOLED_BYTES, recycling};
+use crate::plan::{Job, Sink, Stage, thread_memory, threads_for};
+use crate::resources::locked;
+use crate::resources::{Reservation, Resources};
 
 /// Where threads get the numbers of their tasks.
 pub trait Supply: Sync {
@@ -53,8 +55,20 @@ impl<'a> Tasks<'a> {
         self.ends.last().copied().unwrap_or(0)
     }
 
-    pub fn threads_worth_using(&self, threads: usize, memory: usize) -> usize {
-        if threads == 1 { 1 } else { Stage::sample(self.jobs).threads(threads, memory) }
+    /// How many threads are worth using and fit in the budget, and the most that a task holds.
+    fn threads(&self, resources: &Resources) -> (usize, usize) {
+        let Resources { budget, .. } = resources;
+        if resources.threads() == 1 && !budget.is_strict() {
+            return (1, 0);
+        }
+        let (mut work, tasks) = Stage::sample(self.jobs).total();
+        if budget.is_strict() {
+            self.jobs.iter().for_each(|job| work.hold(job.memory()));
+        }
+        let held = work.memory as usize;
+        // The plan has claimed the first thread's memory already.
+        let memory = budget.free() + thread_memory(held);
+        (threads_for(&work, tasks, resources.threads(), memory), held)
     }
 
     pub fn in_order(&self) -> InOrder {
@@ -64,10 +78,9 @@ impl<'a> Tasks<'a> {
     pub fn run(
         &self,
         supply: &dyn Supply,
-        threads: usize,
         sink: &dyn Sink,
         merges: &Merges,
-        progress: &Progress,
+        progress: Progress,
     ) -> Result<()> {
         let (done, failed, failure) =
             (AtomicUsize::new(0), AtomicBool::new(false), Mutex::new(None));
@@ -80,9 +93,10 @@ impl<'a> Tasks<'a> {
             }
         };
         let meter = progress.start(supply.expected());
-        let work = || {
+        let resources = Resources::current();
+        let take_tasks = || {
             while !failed.load(Ordering::Relaxed) {
-                match supply.next() {
+                match resources.cancellation.check().and_then(|()| supply.next()) {
                     Ok(Some(task)) => {
                         self.run_one(task, sink, merges).unwrap_or_else(|error| fail(task, error));
                     }
@@ -92,14 +106,17 @@ impl<'a> Tasks<'a> {
                 meter.advance(done.fetch_add(1, Ordering::Relaxed).min(supply.expected()));
             }
         };
-        if threads > 1 {
-            rayon::in_place_scope(|scope| {
-                (1..threads).for_each(|_| scope.spawn(|_| work()));
-                work();
-            });
-        } else {
-            work();
-        }
+        let (budget, (threads, held)) = (&resources.budget, self.threads(&resources));
+        let spare = (budget.free() / 4 / threads).max(held).min(MAX_POOLED_BYTES);
+        let idle = budget.target() / 32 / resources.threads();
+        let work = || {
+            let recycled = budget.try_reserve(spare);
+            let bytes = recycled.as_ref().map_or(idle, Reservation::bytes);
+            recycling(bytes, idle, take_tasks);
+        };
+        // Other commands of a script may have taken the room meanwhile.
+        let help = || drop(budget.try_reserve(thread_memory(held)).inspect(|_| work()));
+        resources.share(threads - 1, &help, &work);
         failure
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner)

@@ -141,7 +141,7 @@ impl Script {
             Some(existing) => existing.header.format,
             None => self.request.storage.format.unwrap_or(symbols.input.header.format),
         };
-        let graph = Graph::new(pass, context.memory);
+        let graph = Graph::new(pass);
         let calculator = Calculator {
             graph,
             rule: self.request.missing,

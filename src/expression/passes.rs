@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 
 use super::graph::Pass;
 use crate::plan::{Plan, Resume, Step};
+use crate::resources::Resources;
 
 /// Enough for the deepest nesting that the parser allows, whatever thread plans.
 const STACK_BYTES: usize = 64 << 20;
@@ -25,6 +26,8 @@ pub struct Interpretation {
 pub fn plan(
     interpret: impl Fn(Pass) -> Result<Interpretation> + Send + Sync + 'static,
 ) -> Result<Plan> {
+    let resources = Resources::current().on_one_thread();
+    let interpret = move |pass| resources.enter(|| interpret(pass));
     let first = thread::scope(|scope| -> Result<_> {
         let planner = interpreter_thread().spawn_scoped(scope, || interpret(Pass::Planning))?;
         planner.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))

@@ -1,14 +1,15 @@
 //! Variables whose bytes lie at fixed strides: every classic one, and netCDF-4's contiguous ones.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::bytes::block;
+use super::buffer::block;
+use super::bytes::{Bytes, read_failure};
 use super::mapping::{Axis, Mapping, Position};
-use super::source::Source;
 use crate::dataset::{ByteOrder, DataType, Field, Region, Values, Work};
 
 /// Where and how a variable is stored.
@@ -43,9 +44,21 @@ impl Placement {
     }
 }
 
-pub struct Contiguous {
-    pub source: Arc<Source>,
+/// The bytes that a variable lies in, and what messages call the two.
+pub struct Origin {
+    pub bytes: Arc<dyn Bytes>,
+    pub name: Arc<Path>,
     pub label: String,
+}
+
+impl Origin {
+    pub fn failure(&self) -> String {
+        read_failure(&self.label, &self.name, &*self.bytes)
+    }
+}
+
+pub struct Contiguous {
+    pub origin: Origin,
     pub placement: Placement,
 }
 
@@ -59,19 +72,17 @@ impl Field for Contiguous {
     }
 
     fn read(&self, region: &Region) -> Result<Values> {
-        read_block(self, region, || self.source.failure(&self.label))
+        read_block(self, region, || self.origin.failure())
     }
 
     fn read_into(&self, region: &Region, bytes: &mut [u8]) -> Result<ByteOrder> {
-        let read =
-            self.source.file().and_then(|file| self.placement.mapping(region).read(&file, bytes));
-        read.with_context(|| self.source.failure(&self.label))?;
+        let read = self.placement.mapping(region).read(&*self.origin.bytes, bytes);
+        read.with_context(|| self.origin.failure())?;
         Ok(self.placement.order)
     }
 
     fn expect(&self, region: &Region) {
-        // The read that follows reports any failure.
-        let _ = self.source.file().and_then(|file| self.placement.mapping(region).prefetch(&file));
+        self.placement.mapping(region).prefetch(&*self.origin.bytes);
     }
 
     fn cost(&self, region: &Region, work: &mut Work) {

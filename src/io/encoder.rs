@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::bytes::Bytes;
+use super::buffer::ByteBuffer;
 use super::chunk::{Overlap, codec, overlaps};
 use super::contiguous::Placement;
 use super::fill::fill_value;
@@ -54,8 +54,8 @@ impl ChunkEncoder {
     }
 
     /// A chunk that holds only the fill value.
-    pub fn blank(&self) -> Result<Bytes> {
-        let mut chunk = Bytes::new(self.chunk_bytes())?;
+    pub fn blank(&self) -> Result<ByteBuffer> {
+        let mut chunk = ByteBuffer::new(self.chunk_bytes())?;
         repeat(&self.fill, &mut chunk);
         Ok(chunk)
     }
@@ -71,7 +71,7 @@ impl ChunkEncoder {
         )
     }
 
-    pub fn compress(&self, chunk: &[u8]) -> Result<Bytes> {
+    pub fn compress(&self, chunk: &[u8]) -> Result<ByteBuffer> {
         codec::encode(&self.format.filters, self.fill.len(), chunk)
     }
 
@@ -97,7 +97,7 @@ impl ChunkEncoder {
                     let mut chunk = if mapping.bytes() < self.chunk_bytes() {
                         self.blank()?
                     } else {
-                        Bytes::new(self.chunk_bytes())?
+                        ByteBuffer::new(self.chunk_bytes())?
                     };
                     mapping.scatter(values.bytes(), &mut chunk);
                     gathered = chunk;

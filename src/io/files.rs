@@ -8,14 +8,19 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::bytes::Bytes;
 use super::chunk::chunk_count;
 use super::confine::Confinement;
+use super::format::{Location, Opening};
+use super::formats::{self, output_format};
 use super::input::data_bytes;
 use super::route::{Content, Route};
 use super::source::{Identity, Source, Stamp, reserve_descriptors};
 use super::staged::{Place, check_target, directory_of, ensure_writable, follow_links};
-use super::{Dataset, Writer, ZarrZero, input, locked, memory, output, settle, zarr};
+use super::{Dataset, Writer, ZarrZero, memory, settle};
 use crate::dataset::{Header, Mode, Target, VarId, did_you_mean};
+use crate::resources::check_cancelled;
+use crate::resources::locked;
 
 const MOST_TEXT_BYTES: u64 = 64 << 20;
 
@@ -215,6 +220,7 @@ impl Files {
     }
 
     fn open_some(&self, path: &Path, wanted: Option<&HashSet<String>>) -> Result<Dataset> {
+        check_cancelled()?;
         if let Content::Memory(mut dataset) = self.content(path) {
             dataset.path = path.to_owned();
             return Ok(dataset.packed(self.hdf_packing));
@@ -224,18 +230,8 @@ impl Files {
             let (dataset, identity) = match self.open_whole(path, &real) {
                 Ok(source) => self.read_header(source, wanted)?,
                 Err(error) => {
-                    // A store is many files, any of which could lead out of a confinement.
-                    let store =
-                        self.confinement.is_none().then(|| zarr::find(path, &real)).flatten();
-                    (
-                        zarr::open(
-                            path,
-                            &store.ok_or_else(|| Self::suggest(&real, error))?,
-                            wanted,
-                            self.zarr_zero,
-                        )?,
-                        None,
-                    )
+                    let other = self.open_at(&path.into(), Location::Other(&real), wanted)?;
+                    (other.ok_or_else(|| Self::suggest(&real, error))?, None)
                 }
             };
             let header = &dataset.header;
@@ -257,6 +253,16 @@ impl Files {
         open().with_context(|| format!("cannot read {}", path.display()))
     }
 
+    fn open_at(
+        &self,
+        name: &Arc<Path>,
+        location: Location,
+        wanted: Option<&HashSet<String>>,
+    ) -> Result<Option<Dataset>> {
+        let (is_confined, zarr_zero) = (self.confinement.is_some(), self.zarr_zero);
+        formats::open(Opening { name, location, wanted, is_confined, zarr_zero })
+    }
+
     /// Tries again if that fails while another command commits an edit.
     fn read_header(
         &self,
@@ -264,7 +270,10 @@ impl Files {
         wanted: Option<&HashSet<String>>,
     ) -> Result<(Dataset, Option<Identity>)> {
         const MAX_ATTEMPTS: usize = 5;
-        let read = |source: &Arc<Source>| input::open(source, wanted, self.confinement.is_some());
+        let read = |source: &Arc<Source>| {
+            let dataset = self.open_at(&source.name, Location::File(source), wanted)?;
+            dataset.map_or_else(|| formats::refuse(&**source), Ok)
+        };
         let mut dataset = read(&source);
         for _ in 1..MAX_ATTEMPTS {
             if dataset.is_ok() || !source.has_changed() {
@@ -322,15 +331,16 @@ impl Files {
         let check = || {
             let header = settle(header)?;
             self.place(&target.path, target.mode)?;
+            let format = output_format(&header);
             let mut footprint = Footprint {
-                header_bytes: output::header_bytes(&header),
+                header_bytes: format.header_bytes(&header),
                 copied_bytes: 0,
-                sieved_record_bytes: output::sieved_record_bytes(&header)?,
+                sieved_record_bytes: format.sieved_record_bytes(&header)?,
             };
             if target.mode != Mode::Create && matches!(self.content(&target.path), Content::Disk(_))
             {
                 let source = Source::open(&target.path, &self.readable(&target.path)?)?;
-                if self.amends_copy(target) || !output::fits_in_place(&source, &header)? {
+                if self.amends_copy(target) || !format.fits_in_place(&source, &header)? {
                     footprint.copied_bytes = source.len() as usize;
                 }
             }
@@ -406,15 +416,15 @@ impl Files {
 
     fn create_on_disk(&self, target: &Target, header: &Header, written: &[bool]) -> Result<Writer> {
         let name = &target.path;
-        let mut place = self.place(name, target.mode)?;
+        let (mut place, format) = (self.place(name, target.mode)?, output_format(header));
         let mut writer = match (target.mode, self.content(name)) {
-            (Mode::Create, _) => output::create(&place, header, written)?,
+            (Mode::Create, _) => format.create(&place, header, written)?,
             (_, Content::Memory(old)) => {
-                output::save(&place, &old)?;
+                formats::save(&place, &old)?;
                 place.private = false;
-                output::amend(&Source::open(name, &place.target)?, &place, header, written, false)?
+                format.amend(&Source::open(name, &place.target)?, &place, header, written, false)?
             }
-            _ => output::amend(
+            _ => format.amend(
                 &Source::open(name, &self.readable(name)?)?,
                 &place,
                 header,

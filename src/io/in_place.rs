@@ -3,6 +3,8 @@
 //! New data goes past the old end, where no reader looks. Whatever would overwrite old bytes waits
 //! in an overlay until the commit, which saves those bytes in a journal first.
 
+use super::writer::Commit;
+use crate::resources::budget;
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
@@ -15,11 +17,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use tempfile::SpooledTempFile;
 
+use super::Hold;
+use super::bytes::Bytes;
 use super::durable::confirm;
 use super::journal::{Change, Journal, PAGE};
-use super::source::{CHANGED, Identity, MAX_PROBE_TIME, Source, Stamp, flock_within, read_at};
+use super::source::{CHANGED, Identity, MAX_PROBE_TIME, Source, Stamp, flock_within};
 use super::staged::{Staged, scratch_directory};
-use super::{Hold, locked};
+use crate::resources::locked;
 
 /// More of the overlay goes to a nameless file.
 const MAX_RESIDENT_BYTES: usize = 16 << 20;
@@ -50,10 +54,10 @@ impl Home {
         }
     }
 
-    pub fn commit(self) -> Result<()> {
+    pub fn finish(self) -> Result<Commit> {
         match self {
-            Self::Staged(staged) => staged.commit(),
-            Self::InPlace(edit) => edit.commit(),
+            Self::Staged(staged) => staged.finish(),
+            Self::InPlace(edit) => Ok(Box::new(move || edit.commit())),
         }
     }
 }
@@ -94,8 +98,8 @@ impl InPlace {
             file.set_len(len)?;
         }
         Hold::new().track_length(&file, len);
-        let spool =
-            tempfile::spooled_tempfile_in(MAX_RESIDENT_BYTES, scratch_directory(source.path()));
+        let resident = MAX_RESIDENT_BYTES.min(budget().target() / 64);
+        let spool = tempfile::spooled_tempfile_in(resident, scratch_directory(source.path()));
         let pages = Mutex::new(Some(Pages { places: BTreeMap::new(), spool }));
         let overlay = Overlay { file, identity: source.identity(), old_len: len, pages };
         Ok(Self { path: source.path().to_owned(), overlay: Arc::new(overlay), is_untouched: true })
@@ -178,7 +182,7 @@ impl Overlay {
     /// Past the end of the file are zeros.
     pub fn read(&self, offset: u64, out: &mut [u8]) -> Result<()> {
         let held = self.len()?.saturating_sub(offset).min(out.len() as u64) as usize;
-        read_at(&self.file, offset, &mut out[..held])?;
+        self.file.read_range(offset, &mut out[..held])?;
         out[held..].fill(0);
         self.with_pages(|Pages { places, spool }| {
             for (start, part) in self.old_parts(offset, out.len()) {
@@ -228,7 +232,7 @@ impl Overlay {
 
     fn old_page(&self, start: u64) -> Result<Vec<u8>> {
         let mut page = vec![0; PAGE.min(self.old_len - start) as usize];
-        read_at(&self.file, start, &mut page)?;
+        self.file.read_range(start, &mut page)?;
         Ok(page)
     }
 

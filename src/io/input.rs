@@ -1,15 +1,12 @@
-//! Opens an input of any format as a header and a field for each variable.
+//! An open input of any format: a header and a field for each variable.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow};
 
-use super::hdf5::Image;
 use super::library::Input;
-use super::source::{Source, read_at};
-use super::{classic, netcdf4};
 use crate::cf::View;
 use crate::dataset::{Attributes, FieldRef, Header, VarId};
 
@@ -112,48 +109,4 @@ pub fn data_bytes(header: &Header) -> usize {
             .fold(header.variables[var].ty.nominal_size(), usize::saturating_mul)
     };
     (0..header.variables.len()).map(bytes).fold(0, usize::saturating_add)
-}
-
-fn is_classic(source: &Source) -> Result<bool> {
-    Ok(classic::format_of(&first_bytes(source)?).is_some())
-}
-
-fn first_bytes(source: &Source) -> Result<Vec<u8>> {
-    let mut bytes = vec![0; source.len().min(16) as usize];
-    read_at(&*source.file()?, 0, &mut bytes)?;
-    Ok(bytes)
-}
-
-pub fn open(
-    source: &Arc<Source>,
-    wanted: Option<&HashSet<String>>,
-    confined: bool,
-) -> Result<Dataset> {
-    if is_classic(source)? {
-        let (header, layout) = classic::parse(source)?;
-        let field = |header: &Header, var| Ok(classic::field(source, header, &layout, var));
-        return Ok(Dataset {
-            header_bytes: layout.header_bytes,
-            ..Dataset::assemble(&source.name, header, wanted, field)
-        });
-    }
-    if let Some(image) = Image::find(source)? {
-        return netcdf4::open(source, &image, wanted, confined);
-    }
-    let start = first_bytes(source)?;
-    let known: [(&[u8], &str); 8] = [
-        (b"\x1f\x8b", "it is compressed with gzip; expand it with gunzip"),
-        (b"PK\x03\x04", "it is a zip archive; expand it with unzip"),
-        (b"GRIB", "it is GRIB; convert it with `cdo -f nc copy`"),
-        (b"\x0e\x03\x13\x01", "it is HDF4; convert it with h4tonccf"),
-        (b"netcdf ", "it is CDL text; compile it with ncgen"),
-        (b"<", "it looks like a web page, perhaps from a failed download"),
-        (b"version https:", "it is a Git LFS pointer; fetch it with `git lfs pull`"),
-        (b"\0\0\0\0\0\0\0\0", "it begins with zeros, as an unfinished file does"),
-    ];
-    match known.iter().find(|(magic, _)| start.starts_with(magic)) {
-        Some((_, hint)) => bail!("it is not a netCDF file: {hint}"),
-        None if start.is_empty() => bail!("it is not a netCDF file: it is empty"),
-        None => bail!("it is not a netCDF file"),
-    }
 }

@@ -1,14 +1,12 @@
-//! What SIGINT, SIGTERM and SIGHUP do to outputs: temporary files go, and edits finish first.
+//! What the end of the process, as by a signal, does to outputs: temporary files go, and edits finish first.
 
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, Once, PoisonError};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
-use signal_hook::iterator::Signals;
-
-use super::locked;
+use super::hooks::hooks;
+use crate::resources::locked;
 
 struct Pending {
     temporaries: BTreeSet<PathBuf>,
@@ -31,8 +29,8 @@ pub struct Hold(());
 
 impl Hold {
     pub fn new() -> Self {
-        static WATCH: Once = Once::new();
-        WATCH.call_once(watch);
+        static FIRST: Once = Once::new();
+        FIRST.call_once(hooks().before_first_output);
         // After an interrupt nothing more begins: the process is about to end.
         wait_while(locked(&PENDING), |pending| pending.interrupted && pending.holds == 0).holds +=
             1;
@@ -76,9 +74,14 @@ impl Drop for Hold {
     }
 }
 
-/// Removes the temporary file of every unfinished output, for a process about to end abruptly.
-pub fn discard_outputs() {
-    locked(&PENDING).remove_temporaries();
+/// Waits for edits that are being committed, removes every unfinished output, and calls `end`,
+/// which must end the process: no output can begin or finish afterwards.
+pub fn interrupt(end: impl FnOnce()) {
+    let mut pending = locked(&PENDING);
+    pending.interrupted = true;
+    let pending = wait_while(pending, |pending| pending.holds > 0);
+    pending.remove_temporaries();
+    end();
 }
 
 impl Pending {
@@ -97,38 +100,4 @@ fn wait_while(
     condition: impl FnMut(&mut Pending) -> bool,
 ) -> MutexGuard<'_, Pending> {
     RELEASED.wait_while(pending, condition).unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Starts the thread that answers signals. Should that fail, they keep their usual effect.
-fn watch() {
-    // SAFETY: ignoring a signal runs no code. A file-size limit then fails the write instead.
-    unsafe { libc::signal(SIGXFSZ, libc::SIG_IGN) };
-    let (ready, started) = std::sync::mpsc::channel();
-    let watcher =
-        std::thread::Builder::new().name("signals".into()).stack_size(64 << 10).spawn(move || {
-            let signals = Signals::new(
-                [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| !is_ignored(signal)),
-            );
-            drop(ready);
-            if let Some(signal) = signals.ok().and_then(|mut signals| signals.forever().next()) {
-                let mut pending = locked(&PENDING);
-                pending.interrupted = true;
-                let pending = wait_while(pending, |pending| pending.holds > 0);
-                pending.remove_temporaries();
-                let _ = signal_hook::low_level::emulate_default_handler(signal);
-            }
-        });
-    if watcher.is_ok() {
-        let _: Result<(), _> = started.recv();
-    }
-}
-
-/// `nohup` and a shell's `&` ask for some signals to be ignored, and that request stands.
-fn is_ignored(signal: i32) -> bool {
-    // SAFETY: all zeros is a valid `sigaction`, and a null action only reads the current one.
-    unsafe {
-        let mut current: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &raw mut current) == 0
-            && current.sa_sigaction == libc::SIG_IGN
-    }
 }

@@ -10,8 +10,8 @@ use std::os::unix::fs::FileExt;
 use anyhow::{Result, ensure};
 use libdeflater::Crc;
 
+use super::bytes::Bytes;
 use super::durable::sync;
-use super::source::read_at;
 use super::wire::{put_number, take_number};
 
 /// No change crosses a multiple of this, so a signal cannot cut the writing of one short.
@@ -84,7 +84,7 @@ impl Journal {
         let mut footer = [0; FOOTER_BYTES];
         // A read fails if a live edit cuts its journal off meanwhile.
         if len % PAGE != TELLTALE
-            || read_at(file, len - FOOTER_BYTES as u64, &mut footer).is_err()
+            || file.read_range(len - FOOTER_BYTES as u64, &mut footer).is_err()
             || !footer.ends_with(MAGIC)
         {
             return Ok(None);
@@ -108,7 +108,7 @@ impl Journal {
         let (mut all_old, mut all_new, mut all_known) = (true, true, true);
         self.for_each(file, |Change { offset, old, new }| {
             let mut found = vec![0; old.len()];
-            read_at(file, offset, &mut found)?;
+            file.read_range(offset, &mut found)?;
             all_old &= found == old;
             all_new &= found == new;
             all_known &= (0..found.len()).all(|at| found[at] == old[at] || found[at] == new[at]);

@@ -3,6 +3,7 @@
 //! `flock` alone will not do. Clusters mount file systems without it, or with locks that each node
 //! keeps to itself. It serves only to tell quickly whether a holder is still alive.
 
+use crate::resources::check_cancelled;
 use std::fs::{self, File, TryLockError};
 use std::io::{ErrorKind, Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
@@ -13,9 +14,10 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result};
 use rustix::fs::{Timespec, Timestamps, UTIME_NOW};
 
+use super::Hold;
 use super::source::Identity;
 use super::staged::directory_of;
-use super::{Hold, locked};
+use crate::resources::locked;
 
 /// How often a holder touches its file.
 const HEARTBEAT: Duration = Duration::from_secs(1);
@@ -63,6 +65,7 @@ impl Lock {
                     continue;
                 }
             }
+            check_cancelled()?;
             std::thread::sleep(pause.mul_f64(0.5 + fastrand::f64()));
             pause = (2 * pause).min(MAX_PAUSE);
         }

@@ -5,26 +5,19 @@
 
 use std::convert::Infallible;
 use std::fs::File;
-use std::io::IoSliceMut;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 use anyhow::Result;
 use smallvec::SmallVec;
 
-use super::bytes::Bytes;
-use super::source::{expect_read, is_cached, read_at};
+use super::buffer::ByteBuffer;
+use super::bytes::{Bytes, MAX_BATCH, SMALL_GAP};
 use crate::dataset::strided::Layout;
 use crate::dataset::{Effort, Region, Work};
 
-/// Gaps up to this are read along with the data: copying them costs less than a system call.
-pub const SMALL_GAP: usize = 4096;
-
 /// The most read at once for the sake of scattered values. It fits the L2 cache.
 const SIEVE_BYTES: usize = 128 << 10;
-
-/// With the gaps between them, these are as many pieces as one call may fill.
-const RUNS_PER_CALL: usize = 512;
 
 /// `len` steps of `stored` bytes on one side and `block` bytes on the other.
 #[derive(Clone, Copy, Debug)]
@@ -167,49 +160,55 @@ impl Mapping {
         }
     }
 
-    /// Reads from a file into the block.
-    pub fn read(&self, file: &File, block: &mut [u8]) -> Result<()> {
-        self.prefetch(file)?;
-        if let Some((axis, outer)) = self.close_runs() {
-            return walk(outer, self.origin, &mut |at| {
-                let runs =
-                    block[at.block..][..axis.len * self.run].chunks_mut(RUNS_PER_CALL * self.run);
-                let starts = (at.stored..).step_by(RUNS_PER_CALL * axis.stored);
-                runs.zip(starts).try_for_each(|(runs, start)| read_runs(file, start, axis, runs))
+    /// Reads stored bytes into the block.
+    pub fn read(&self, stored: &dyn Bytes, block: &mut [u8]) -> Result<()> {
+        if let Some(run) = self.only_run() {
+            return stored.read_range(self.origin.stored as u64, &mut block[run]);
+        }
+        self.prefetch(stored);
+        if self.sieve().is_some() {
+            return self.try_for_each_span(|offset, span| {
+                let mut sieve = ByteBuffer::new(span.extent())?;
+                stored.read_range(offset, &mut sieve)?;
+                span.gather(&sieve, block);
+                Ok(())
             });
         }
-        self.try_for_each_span(|offset, span| {
-            if span.axes.is_empty() {
-                return read_at(file, offset, &mut block[span.origin.block..][..span.run]);
+        let (mut batch, mut rest, mut passed) = (Vec::new(), block, 0);
+        self.try_for_each_run(|at| {
+            let (run, after) =
+                std::mem::take(&mut rest)[at.block - passed..].split_at_mut(self.run);
+            (rest, passed) = (after, at.block + self.run);
+            batch.push((at.stored as u64, run));
+            if batch.len() == MAX_BATCH {
+                stored.read_batch(&mut batch)?;
+                batch.clear();
             }
-            let mut sieve = Bytes::new(span.extent())?;
-            read_at(file, offset, &mut sieve)?;
-            span.gather(&sieve, block);
-            Ok(())
-        })
+            anyhow::Ok(())
+        })?;
+        stored.read_batch(&mut batch)
     }
 
     /// Asks the disk for all scattered runs at once, if they are not in the page cache. Waiting
     /// for each in turn would take ten times as long.
-    pub fn prefetch(&self, file: &File) -> Result<()> {
+    pub fn prefetch(&self, stored: &dyn Bytes) {
         const LEAST_SPANS: usize = 8;
         let spans = match self.sieve() {
             Some((level, _)) => &self.axes[..level],
             None => &self.axes[..],
         };
         if spans.iter().map(|axis| axis.len).product::<usize>() < LEAST_SPANS {
-            return Ok(());
+            return;
         }
         // Opening a file reads its start, and a neighbouring block may have read either end.
         let middle = self.origin.stored
             + self.axes.iter().map(|axis| axis.len / 2 * axis.stored).sum::<usize>();
-        if is_cached(file, middle as u64) {
-            return Ok(());
+        if !stored.is_at_hand(middle as u64) {
+            let _ = self.try_for_each_span(|offset, span| {
+                stored.expect(offset, span.extent());
+                Ok(())
+            });
         }
-        self.try_for_each_span(|offset, span| {
-            expect_read(file, offset, span.extent());
-            Ok(())
-        })
     }
 
     /// Writes the block to a file with one call for each run.
@@ -226,8 +225,8 @@ impl Mapping {
             if span.axes.is_empty() {
                 return Ok(file.write_all_at(&block[span.origin.block..][..span.run], offset)?);
             }
-            let mut sieve = Bytes::new(span.extent())?;
-            read_at(file, offset, &mut sieve)?;
+            let mut sieve = ByteBuffer::new(span.extent())?;
+            file.read_range(offset, &mut sieve)?;
             span.scatter(block, &mut sieve);
             Ok(file.write_all_at(&sieve, offset)?)
         })
@@ -236,8 +235,8 @@ impl Mapping {
     /// Adds what [`Self::read`] would do.
     pub fn read_cost(&self, work: &mut Work) {
         let runs = self.bytes().checked_div(self.run).unwrap_or(0);
-        if let Some((axis, _)) = self.close_runs() {
-            let calls = runs / axis.len * axis.len.div_ceil(RUNS_PER_CALL);
+        if let Some(axis) = self.close_runs() {
+            let calls = runs / axis.len * axis.len.div_ceil(MAX_BATCH);
             work.add(Effort::ReadCalls, calls);
             return work
                 .add(Effort::ReadBytes, self.bytes() + (runs - calls) * (axis.stored - self.run));
@@ -261,12 +260,12 @@ impl Mapping {
         extent(&self.axes, self.run)
     }
 
-    /// The fastest axis and the others, if only small gaps part long runs, as a time coordinate
+    /// The fastest axis, if only small gaps part long runs, as a time coordinate
     /// parts the records of a classic file's one field.
-    fn close_runs(&self) -> Option<(Axis, &[Axis])> {
-        let (&axis, outer) = self.axes.split_last()?;
-        let close = axis.block == self.run && axis.stored - self.run <= SMALL_GAP;
-        (close && self.run > SMALL_GAP).then_some((axis, outer))
+    fn close_runs(&self) -> Option<Axis> {
+        let &axis = self.axes.last()?;
+        let close = axis.stored - self.run <= SMALL_GAP;
+        (close && self.run > SMALL_GAP).then_some(axis)
     }
 
     /// The slowest axis whose steps can share a read, and how many of them can.
@@ -307,24 +306,6 @@ impl Mapping {
             })
         })
     }
-}
-
-/// Reads runs of `axis.block` bytes into place with one call, which drops their gaps elsewhere.
-fn read_runs(file: &File, start: usize, axis: Axis, runs: &mut [u8]) -> Result<()> {
-    let (count, gap) = (runs.len() / axis.block, axis.stored - axis.block);
-    let mut dropped = Bytes::new((count - 1) * gap)?;
-    let mut gaps = dropped.chunks_mut(gap.max(1));
-    let mut pieces: Vec<IoSliceMut> = runs
-        .chunks_mut(axis.block)
-        .flat_map(|run| [Some(run), gaps.next()])
-        .flatten()
-        .map(IoSliceMut::new)
-        .collect();
-    let done = rustix::io::preadv(file, &mut pieces, start as u64).unwrap_or(0);
-    // Plain reads finish what a short or failed call left, or name the cause.
-    let whole = (done + gap) / axis.stored;
-    let mut rest = runs.chunks_mut(axis.block).enumerate().skip(whole);
-    rest.try_for_each(|(index, run)| read_at(file, (start + index * axis.stored) as u64, run))
 }
 
 fn extent(axes: &[Axis], run: usize) -> usize {
@@ -369,7 +350,7 @@ mod tests {
 
     #[test]
     fn long_runs_are_read_across_small_gaps_and_a_short_file_is_refused() {
-        let (run, stored, len, first) = (SMALL_GAP + 4, SMALL_GAP + 12, 2 * RUNS_PER_CALL + 1, 40);
+        let (run, stored, len, first) = (SMALL_GAP + 4, SMALL_GAP + 12, 2 * MAX_BATCH + 1, 40);
         let mut random = fastrand::Rng::with_seed(1);
         let bytes: Vec<u8> = (0..first + len * stored - 8).map(|_| random.u8(..)).collect();
         let mut file = tempfile::tempfile().unwrap();

@@ -5,12 +5,12 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Result, bail};
 
 use super::Dataset;
-use super::bytes::block;
+use super::buffer::block;
 use super::encoder::{Delivery, Encoder};
 use super::fill::fill_value;
-use super::locked;
-use super::writer::{Amendment, Store, Writer};
+use super::writer::{Amendment, Commit, Store, Writer};
 use crate::dataset::{FieldRef, Header, InMemory, Region, Values, VarId};
+use crate::resources::locked;
 
 /// Takes the finished header and fields.
 pub type Receiver = Box<dyn FnOnce(Header, Vec<FieldRef>) + Send + Sync>;
@@ -72,7 +72,7 @@ impl Store for MemoryStore {
         bail!("a dataset in memory has no chunks")
     }
 
-    fn commit(self: Box<Self>) -> Result<()> {
+    fn finish(self: Box<Self>) -> Result<Commit> {
         let Self { header, slots, receiver } = *self;
         let field = |(var, slot)| match slot {
             Slot::Shared(field) => field,
@@ -82,7 +82,9 @@ impl Store for MemoryStore {
             ),
         };
         let fields = slots.into_iter().enumerate().map(field).collect();
-        receiver(header, fields);
-        Ok(())
+        Ok(Box::new(move || {
+            receiver(header, fields);
+            Ok(())
+        }))
     }
 }

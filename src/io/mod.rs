@@ -1,9 +1,12 @@
 //! Headers and blocks in and out of files. The only code that calls libnetcdf or HDF5.
 //!
-//! The libraries are serial and behind one lock, so they move no bulk data. Reading finds where the
-//! bytes lie (`classic`, `hdf5`, or else `library`) and fetches them by offset from any thread
-//! (`contiguous`, `chunk`). Writing encodes blocks on the workers (`encoder`) and stores the pieces.
+//! Three traits are its seams: `bytes::Bytes` fetches ranges, `format::Format` gives a header and
+//! says where values lie, and `chunk::codec::Codec` undoes one filter.
+//!
+//! The libraries are serial and behind one lock, so they move no bulk data. Any thread reads values
+//! by offset (`contiguous`, `chunk`). Writing encodes blocks on the workers (`encoder`).
 
+mod buffer;
 mod bytes;
 mod chunk;
 mod classic;
@@ -13,7 +16,10 @@ mod durable;
 mod encoder;
 mod files;
 mod fill;
+mod format;
+mod formats;
 mod hdf5;
+mod hooks;
 mod in_place;
 mod input;
 mod interrupt;
@@ -23,7 +29,6 @@ mod lock;
 mod mapping;
 mod memory;
 mod netcdf4;
-mod output;
 mod route;
 mod settle;
 mod source;
@@ -33,22 +38,17 @@ mod wire;
 mod writer;
 mod zarr;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use durable::{confirm, sync};
 pub use encoder::{Encoder, Piece};
 pub use files::{Files, Footprint, Opened};
+pub use format::ZarrZero;
+pub use formats::writer_memory;
+pub use hooks::ProcessHooks;
 pub use input::Dataset;
-pub use interrupt::{Hold, discard_outputs};
+pub use interrupt::{Hold, interrupt};
 pub use lock::Lock;
 pub use route::{Content, Route};
 pub use settle::{default_chunks, settle};
 pub use staged::inherit;
 pub use wire::user_parts;
-pub use writer::Writer;
-pub use zarr::ZarrZero;
-
-/// A panic elsewhere already fails the command, so a poisoned lock needs no report of its own.
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+pub use writer::{Finished, Writer};

@@ -1,22 +1,23 @@
-//! An input's bytes, read by offset from any thread through a bounded set of descriptors.
+//! A local file's bytes, read by offset from any thread through a bounded set of descriptors.
 //!
 //! Descriptors belong to the process, so their budget is shared by everything in it. A file whose
 //! descriptor was taken away is opened again when next read, and must still be the same file.
 
 use std::fs::{File, Metadata, TryLockError};
-use std::io::ErrorKind;
 use std::os::fd::BorrowedFd;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use rustix::fs::{Mode, OFlags};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::{Resource, getrlimit};
 
-use super::locked;
+use super::bytes::{ByteRange, Bytes};
+use super::hooks::hooks;
+use crate::resources::locked;
 
 /// Descriptors kept for inputs: as a rule, and for a long series, whose every variable would
 /// otherwise open each file again.
@@ -72,7 +73,7 @@ impl Stamp {
 #[derive(Debug)]
 pub struct Source {
     /// As the user wrote it.
-    pub name: PathBuf,
+    pub name: Arc<Path>,
     path: PathBuf,
     stamp: Stamp,
     slot: Arc<Slot>,
@@ -84,7 +85,7 @@ impl Source {
         let slot = Arc::new(Mutex::new(Some(Arc::new(file))));
         admit(&slot);
         Ok(Arc::new(Self {
-            name: name.to_owned(),
+            name: name.into(),
             path: path.to_owned(),
             stamp: Stamp::of(&metadata),
             slot,
@@ -101,18 +102,6 @@ impl Source {
 
     pub fn stamp(&self) -> Stamp {
         self.stamp
-    }
-
-    /// Whether the path leads to other bytes than when it was opened.
-    pub fn has_changed(&self) -> bool {
-        Stamp::at(&self.path) != Some(self.stamp)
-    }
-
-    /// What a failure to read `variable` is reported as.
-    pub fn failure(&self, variable: &str) -> String {
-        let changed =
-            if self.has_changed() { ", which has changed since it was opened" } else { "" };
-        format!("cannot read variable {variable} of {}{changed}", self.name.display())
     }
 
     /// The file's length when it was opened.
@@ -162,61 +151,47 @@ impl Source {
     }
 }
 
-/// Takes the `flock` that HDF5 would, unless another program keeps it for `patience`. Where the file
+impl Bytes for Source {
+    fn size(&self) -> Result<u64> {
+        Ok(self.len())
+    }
+
+    fn read_batch(&self, ranges: &mut [ByteRange]) -> Result<()> {
+        self.file()?.read_batch(ranges)
+    }
+
+    fn is_at_hand(&self, offset: u64) -> bool {
+        self.file().map_or(true, |file| file.is_at_hand(offset))
+    }
+
+    fn expect(&self, offset: u64, len: usize) {
+        // The read that follows reports any failure.
+        let _ = self.file().map(|file| Bytes::expect(&*file, offset, len));
+    }
+
+    fn has_changed(&self) -> bool {
+        Stamp::at(&self.path) != Some(self.stamp)
+    }
+}
+
+/// Takes the `flock` that HDF5 would, unless another program keeps it for `max_wait`. Where the file
 /// system has no such locks, or the user has told HDF5 to ignore them, there is nothing to wait for.
 pub fn flock_within(
     file: &File,
     lock: fn(&File) -> Result<(), TryLockError>,
-    patience: Duration,
+    max_wait: Duration,
 ) -> bool {
     let start = Instant::now();
     while let Err(TryLockError::WouldBlock) = lock(file) {
         if std::env::var_os("HDF5_USE_FILE_LOCKING").is_some_and(|it| it == "FALSE" || it == "0") {
             break;
         }
-        if start.elapsed() > patience {
+        if start.elapsed() > max_wait {
             return false;
         }
         std::thread::sleep(Duration::from_millis(1));
     }
     true
-}
-
-/// Fills `out` from `offset`. The end of the file is an error, never zeros.
-pub fn read_at(file: &File, offset: u64, out: &mut [u8]) -> Result<()> {
-    file.read_exact_at(out, offset).map_err(|error| match error.kind() {
-        ErrorKind::UnexpectedEof => anyhow!(
-            "the file is truncated: it ends before byte {}",
-            offset.saturating_add(out.len() as u64)
-        ),
-        _ => error.into(),
-    })
-}
-
-/// Whether the byte at `offset` can be had without waiting, as far as the system tells.
-pub fn is_cached(file: &File, offset: u64) -> bool {
-    cfg_select! {
-        target_os = "linux" => {
-            use rustix::io::{Errno, ReadWriteFlags, preadv2};
-            preadv2(file, &mut [std::io::IoSliceMut::new(&mut [0])], offset, ReadWriteFlags::NOWAIT) != Err(Errno::AGAIN)
-        }
-        _ => {
-            let _ = (file, offset);
-            true
-        }
-    }
-}
-
-/// Has the system start fetching a range.
-pub fn expect_read(file: &File, offset: u64, len: usize) {
-    cfg_select! {
-        target_os = "linux" => {
-            let _ = rustix::fs::fadvise(file, offset, std::num::NonZero::new(len as u64), rustix::fs::Advice::WillNeed);
-        }
-        _ => {
-            let _ = (file, offset, len);
-        }
-    }
 }
 
 fn open_regular(path: &Path) -> Result<(File, Metadata)> {
@@ -235,20 +210,14 @@ fn open_regular(path: &Path) -> Result<(File, Metadata)> {
 
 static CAPACITY: AtomicU64 = AtomicU64::new(0);
 
-/// Makes room for the descriptors of this many inputs, as far as the process's hard limit allows.
+/// Makes room for the descriptors of this many inputs, as far as the process's limit allows.
 pub fn reserve_descriptors(inputs: usize) {
     let wanted = (inputs as u64).clamp(USUAL_DESCRIPTORS, MOST_DESCRIPTORS);
     if wanted <= CAPACITY.load(Ordering::Relaxed) {
         return;
     }
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let mut limit = current.unwrap_or(u64::MAX);
-    let raised = (wanted + SPARE_DESCRIPTORS).min(maximum.unwrap_or(u64::MAX));
-    if raised > limit
-        && setrlimit(Resource::Nofile, Rlimit { current: Some(raised), maximum }).is_ok()
-    {
-        limit = raised;
-    }
+    (hooks().want_descriptors)(wanted + SPARE_DESCRIPTORS);
+    let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
     let room = limit.saturating_sub(SPARE_DESCRIPTORS).max(limit.saturating_sub(16) / 2);
     let capacity = room.clamp(1, wanted);
     // Once a process has threads, Linux stalls for milliseconds at each doubling of its table of

@@ -1,5 +1,6 @@
 //! An output under a temporary name, which takes its target's place whole or not at all.
 
+use super::writer::Commit;
 use std::fs::{self, File, Permissions};
 use std::io::ErrorKind;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -59,7 +60,7 @@ impl Place {
         let (file, temporary) =
             created.with_context(|| format!("cannot create a file in {}", directory.display()))?;
         hold.track(&temporary);
-        let staged = Staged { temporary, file, place: self.clone() };
+        let staged = Staged { temporary: Temporary(temporary), file, place: self.clone() };
         let file = staged.file.try_clone()?;
         Ok((staged, file))
     }
@@ -67,39 +68,55 @@ impl Place {
 
 #[derive(Debug)]
 pub struct Staged {
-    temporary: PathBuf,
+    temporary: Temporary,
     file: File,
     place: Place,
 }
 
 impl Staged {
     pub fn path(&self) -> &Path {
-        &self.temporary
+        &self.temporary.0
     }
 
-    /// Puts the file, whose writers must all have finished, in the target's place.
-    pub fn commit(mut self) -> Result<()> {
-        confirm(&self.file)?;
-        if let Some(stamp) = self.place.replaced_input {
-            inherit(&self.file, &self.place.target)?;
-            sync(&self.file)?;
-            ensure!(Stamp::at(&self.place.target) == Some(stamp), CHANGED);
+    /// Closes the file, whose writers must all have finished, and returns what will rename it.
+    pub fn finish(self) -> Result<Commit> {
+        let Self { mut temporary, file, place } = self;
+        confirm(&file)?;
+        if place.replaced_input.is_some() {
+            inherit(&file, &place.target)?;
+            sync(&file)?;
         }
+        Ok(Box::new(move || {
+            let is_unchanged = |stamp| Stamp::at(&place.target) == Some(stamp);
+            ensure!(place.replaced_input.is_none_or(is_unchanged), CHANGED);
+            temporary.keep((!place.private).then_some(&place.target))
+        }))
+    }
+
+    pub fn commit(self) -> Result<()> {
+        self.finish()?()
+    }
+}
+
+/// A file that is removed unless it is kept.
+#[derive(Debug)]
+struct Temporary(PathBuf);
+
+impl Temporary {
+    fn keep(&mut self, name: Option<&PathBuf>) -> Result<()> {
         let hold = Hold::new();
-        if !self.place.private {
-            fs::rename(&self.temporary, &self.place.target)?;
-        }
-        hold.forget(&std::mem::take(&mut self.temporary));
+        name.map_or(Ok(()), |name| fs::rename(&self.0, name))?;
+        hold.forget(&std::mem::take(&mut self.0));
         Ok(())
     }
 }
 
-impl Drop for Staged {
+impl Drop for Temporary {
     fn drop(&mut self) {
-        if !self.temporary.as_os_str().is_empty() {
+        if !self.0.as_os_str().is_empty() {
             let hold = Hold::new();
-            let _ = fs::remove_file(&self.temporary);
-            hold.forget(&self.temporary);
+            let _ = fs::remove_file(&self.0);
+            hold.forget(&self.0);
         }
     }
 }

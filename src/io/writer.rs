@@ -17,7 +17,19 @@ pub trait Store: Send + Sync {
 
     fn chunk(&self, var: VarId, region: &Region, bytes: &[u8]) -> Result<()>;
 
-    fn commit(self: Box<Self>) -> Result<()>;
+    /// Makes the output whole and closes it, and returns what will put it in place.
+    fn finish(self: Box<Self>) -> Result<Commit>;
+}
+
+pub type Commit = Box<dyn FnOnce() -> Result<()> + Send>;
+
+/// An output that is whole and not yet in place. Dropped, it leaves the target as it was.
+pub struct Finished(Commit);
+
+impl Finished {
+    pub fn commit(self) -> Result<()> {
+        self.0()
+    }
 }
 
 /// An output that any thread may fill. Dropped without `commit`, it leaves the target as it was.
@@ -89,10 +101,19 @@ impl Writer {
         }
     }
 
+    pub fn finish(self) -> Result<Finished> {
+        let Self { name, on_commit, store, .. } = self;
+        let failure = move || format!("cannot write {}", name.display());
+        let commit = store.finish().with_context(&failure)?;
+        Ok(Finished(Box::new(move || {
+            commit().with_context(failure)?;
+            on_commit.into_iter().for_each(|notify| notify());
+            Ok(())
+        })))
+    }
+
     pub fn commit(self) -> Result<()> {
-        self.store.commit().with_context(|| format!("cannot write {}", self.name.display()))?;
-        self.on_commit.into_iter().for_each(|notify| notify());
-        Ok(())
+        self.finish()?.commit()
     }
 
     /// Copies `field` to the start of the variable, on this thread.

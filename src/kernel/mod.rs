@@ -3,7 +3,9 @@
 mod accumulate;
 mod accumulators;
 mod elementwise;
+pub mod ks;
 mod sample;
+pub mod series;
 mod statistic;
 #[cfg(target_arch = "x86_64")]
 mod sums;

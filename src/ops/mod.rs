@@ -44,14 +44,10 @@ pub trait Operator: Send + Sync {
 pub struct Context {
     pub files: Files,
     pub notices: Notices,
-    /// The bytes that the command should stay within (`--memory`). Results do not depend on it.
-    pub memory: usize,
 }
 
 impl Context {
-    pub const DEFAULT_MEMORY: usize = 1 << 30;
-
     pub fn new(files: Files) -> Self {
-        Self { files, notices: Notices::default(), memory: Self::DEFAULT_MEMORY }
+        Self { files, notices: Notices::default() }
     }
 }

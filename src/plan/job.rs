@@ -1,11 +1,12 @@
 //! A job: the independent tasks that fill one or more arrays.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::Scratch;
-use crate::dataset::{ChunkFormat, Region, Values, VarId, Work};
+use crate::dataset::{ChunkFormat, FieldRef, Region, Values, VarId, Work};
 
 /// Where a job puts its results.
 #[derive(Clone)]
@@ -33,7 +34,7 @@ pub trait Sink: Sync {
 /// A job with one part a tile writes in `run` and needs neither `merge` nor `finish`. Otherwise the
 /// parts' partial results are merged along a tree that depends on `parts` alone. So long as tiles
 /// and parts depend only on the data's shape and storage, the bits do not depend on threads or ranks.
-pub trait Job: Send + Sync {
+pub trait Job: Any + Send + Sync {
     /// The variable that messages and cost reports name.
     fn label(&self) -> &str;
 
@@ -83,32 +84,30 @@ pub trait Job: Send + Sync {
         None
     }
 
-    /// The job in the terms of the published cost model, where that has a formula for it.
-    fn published(&self) -> Option<Published> {
-        None
+    /// The fields that it reads, unless its maker orders the steps that fill them.
+    fn inputs(&self) -> Vec<&FieldRef> {
+        Vec::new()
+    }
+
+    /// The most bytes that a task holds.
+    fn memory(&self) -> usize {
+        let tasks = self.tiles() * self.parts();
+        let held = |(tile, part)| {
+            let mut work = Work::default();
+            self.cost(tile, part, &mut work);
+            work.memory as usize
+        };
+        sample_tasks(tasks).map(|task| held(self.task(task))).max().unwrap_or(0)
+    }
+
+    /// Makes tasks smaller, without changing a bit of the result. False once they cannot be.
+    fn shrink(&mut self) -> bool {
+        false
     }
 }
 
-/// The quantities in the formulas of Zender and Mangalam (2007).
-#[derive(Clone, Debug, PartialEq)]
-pub enum Published {
-    Binary {
-        elements: usize,
-        word: usize,
-    },
-    /// One that the model has no formula for.
-    OtherReduction {
-        mrv: bool,
-    },
-    WeightedMean {
-        shape: Vec<usize>,
-        word: usize,
-        inputs_per_output: usize,
-        weight_shape: Vec<usize>,
-        /// Whether weights are re-used, and whether the averaged axes are reduced where they lie.
-        wru: bool,
-        mrv: bool,
-        /// Whether the averaged axes are the last ones, as the published MRV requires.
-        trailing: bool,
-    },
+/// A few of `count` tasks, spread evenly, since the files of a series may be stored differently.
+pub(super) fn sample_tasks(count: usize) -> impl Iterator<Item = usize> {
+    const SAMPLES: usize = 8;
+    (0..count).step_by(count.div_ceil(SAMPLES).max(1)).chain(count.checked_sub(1))
 }

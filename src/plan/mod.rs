@@ -1,24 +1,29 @@
 //! What a command will do, as data: the steps, their jobs, and the fields that those read.
 
+mod converting;
 mod fields;
 mod job;
 mod notices;
 mod reduce;
+mod scan;
 mod scratch;
 mod stage;
+mod staged;
 mod steps;
 mod tiling;
 mod transfer;
 
+pub use converting::{Convert, ConvertingJob, converting};
 pub use fields::{
     Comparison, Decoded, Gaps, Operation, Rounding, Store, arrange, blend, combine, concat, decode,
-    read_values, reorder, reverse, select, stack, take,
+    read_values, reorder, reverse, select, stack, take, watch_range,
 };
-pub use job::{Destination, Job, Published, Sink};
+pub use job::{Destination, Job, Sink};
 pub use notices::{Censuses, Flag, Notice, Notices};
-pub use reduce::{Algorithm, Factor, Groups, Reduce, Reduction};
+pub use reduce::{Factor, Groups, Preparation, Reduce, Reduction, reduce};
+pub use scan::{Along, Segment, Summary, Threshold};
 pub use scratch::Scratch;
-pub use stage::{Stage, threads_for};
+pub use stage::{Stage, thread_memory, threads_for};
 pub use steps::{Output, Plan, Report, Reporter, Resume, Step};
 pub use tiling::{BLOCK_BYTES, Grid};
-pub use transfer::Transfer;
+pub use transfer::{Transfer, stored};

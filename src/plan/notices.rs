@@ -18,6 +18,8 @@ pub enum Notice {
     /// A value did not fit this output variable. The output is dropped and the operator plans
     /// again, with [`Notices::is_widened`] true of it. The usual case so needs no second pass.
     Widen(String),
+    /// The bits of a double that a watched variable holds. Ranks pool their ranges through these.
+    Reached(String, u64),
 }
 
 /// Raised by any task that meets what a notice describes.
@@ -76,6 +78,19 @@ impl Notices {
 
     pub fn warn(&self, message: impl Into<String>) {
         self.flag(Notice::Warning(message.into())).raise();
+    }
+
+    pub(super) fn reach(&self, name: &str, value: f64) {
+        self.flag(Notice::Reached(name.to_owned(), value.to_bits())).raise();
+    }
+
+    /// The least and the greatest value that [`watch_range`](super::watch_range) has seen.
+    pub fn range_of(&self, name: &str) -> Option<[f64; 2]> {
+        let values = self.raised().into_iter().filter_map(|notice| match notice {
+            Notice::Reached(watched, bits) if watched == name => Some([f64::from_bits(bits); 2]),
+            _ => None,
+        });
+        values.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
     }
 
     pub fn is_widened(&self, variable: &str) -> bool {

@@ -8,9 +8,12 @@ use anyhow::{Context, Result, anyhow};
 
 use super::Grid;
 use crate::dataset::{Cut, DataType, Effort, Field, Region, Span, Values, Work};
+use crate::resources::{Reservation, budget};
 
 /// Larger arrays go to a temporary file that has no name, so nothing can leave it behind.
 const MOST_RESIDENT_BYTES: usize = 32 << 20;
+/// Smaller ones stay in memory whatever the budget, as each file takes a descriptor.
+const MIN_SPILLED_BYTES: usize = 64 << 10;
 
 /// Takes no room until it is first written. Under MPI every rank ends up with all of it.
 pub struct Scratch {
@@ -20,7 +23,7 @@ pub struct Scratch {
 }
 
 enum Store {
-    Resident(RwLock<Values>),
+    Resident { array: RwLock<Values>, _memory: Reservation },
     Spilled(File),
 }
 
@@ -33,16 +36,23 @@ impl Scratch {
         self.elements() * self.ty.nominal_size()
     }
 
+    /// Whether it goes to disk even if the budget has room.
     pub fn spills(&self) -> bool {
         self.ty.size().is_some() && self.bytes() > MOST_RESIDENT_BYTES
     }
 
+    fn allocate(&self) -> std::io::Result<Store> {
+        let memory = match self.ty.size().is_none() || self.bytes() < MIN_SPILLED_BYTES {
+            true => Some(budget().reserve(self.bytes())),
+            false => budget().try_reserve(self.bytes()).filter(|_| !self.spills()),
+        };
+        let Some(_memory) = memory else { return tempfile::tempfile().map(Store::Spilled) };
+        Ok(Store::Resident { array: Values::unfilled(self.ty, self.elements()).into(), _memory })
+    }
+
     pub fn write(&self, region: &Region, values: Values) -> Result<()> {
         let values = values.into_native();
-        let store = self.store.get_or_init(|| match self.spills() {
-            true => tempfile::tempfile().map(Store::Spilled),
-            false => Ok(Store::Resident(Values::unfilled(self.ty, self.elements()).into())),
-        });
+        let store = self.store.get_or_init(|| self.allocate());
         let failure = || {
             format!(
                 "cannot write a temporary file in {}; set TMPDIR to a directory with room",
@@ -50,7 +60,7 @@ impl Scratch {
             )
         };
         match store.as_ref().map_err(|error| anyhow!("{error}")).with_context(failure)? {
-            Store::Resident(array) => {
+            Store::Resident { array, .. } => {
                 array.write().unwrap_or_else(PoisonError::into_inner).paste(
                     &self.shape,
                     region,
@@ -114,7 +124,7 @@ impl Field for Scratch {
             .and_then(|store| store.as_ref().ok())
             .context("a value is needed before it is computed")?
         {
-            Store::Resident(array) => {
+            Store::Resident { array, .. } => {
                 Ok(array.read().unwrap_or_else(PoisonError::into_inner).slice(&self.shape, region))
             }
             Store::Spilled(file) => {

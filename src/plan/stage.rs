@@ -1,7 +1,7 @@
 //! A quick measure of a step's jobs, by which threads are chosen and tasks divided among ranks.
 
 use super::{Destination, Job};
-use crate::dataset::{Effort, Filter, Header, Work};
+use crate::dataset::{Effort, Filter, Header, MAX_POOLED_BYTES, Work};
 
 /// Less work than this is done before a second thread would have started.
 const LEAST_SHARED_WEIGHT: u64 = 1 << 20;
@@ -27,14 +27,14 @@ impl<'a> Stage<'a> {
         }
     }
 
-    /// See [`threads_for`].
-    pub fn threads(&self, available: usize, memory: usize) -> usize {
+    /// The work of all tasks, and their number.
+    pub fn total(&self) -> (Work, usize) {
         let (mut work, mut tasks) = (Work::default(), 0);
         for (_, count, first) in &self.samples {
             work.then(first, *count as u64);
             tasks += count;
         }
-        threads_for(&work, tasks, available, memory)
+        (work, tasks)
     }
 
     /// The first task of each of `ranks` runs of about equal work, and then the number of tasks.
@@ -63,8 +63,14 @@ impl<'a> Stage<'a> {
 pub fn threads_for(work: &Work, tasks: usize, available: usize, memory: usize) -> usize {
     let worthwhile = weight(work).div_ceil(LEAST_SHARED_WEIGHT) as usize;
     // Beside what a task holds, its thread recycles as much again.
-    let affordable = memory / (2 * work.memory as usize).max(1);
+    let held = work.memory as usize;
+    let affordable = memory / (thread_memory(held) + held.min(MAX_POOLED_BYTES));
     available.min(tasks).min(worthwhile).min(affordable).max(1)
+}
+
+/// What a thread needs for a task that holds `bytes`, with its stack and a compressor's tables.
+pub fn thread_memory(bytes: usize) -> usize {
+    bytes + bytes / 4 + (1 << 20)
 }
 
 /// Work in bytes read from the page cache. The ratios are rough, and the same on every rank.

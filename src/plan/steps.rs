@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::staged::take_jobs;
 use super::{Destination, Job, Transfer};
 use crate::dataset::{FieldRef, Header, Mode, Target, VarId, Work};
 
@@ -16,6 +17,7 @@ pub struct Plan {
 pub enum Step {
     /// Jobs that fill scratch arrays, and so cannot read each other's.
     Compute(Vec<Box<dyn Job>>),
+    /// The output appears, with those of the steps beside it, before the next report or at the end.
     Write(Output),
     Report(Report),
     /// The rest of the plan, where that depends on values computed so far. Always the last step.
@@ -48,11 +50,28 @@ pub struct Resume {
     pub next: Box<dyn FnOnce() -> Result<Plan> + Send>,
 }
 
+impl Plan {
+    /// Adds the steps that compute the reductions and scans that `fields` are made of.
+    pub fn compute<'a>(&mut self, fields: impl IntoIterator<Item = &'a FieldRef>) {
+        self.steps.extend(take_jobs(fields).into_iter().map(Step::Compute));
+    }
+
+    /// Adds the steps that write `outputs`. What several of them read is computed once, and none
+    /// appears until all are whole.
+    pub fn write(&mut self, mut outputs: Vec<Output>) {
+        self.compute(outputs.iter().flat_map(|output| &output.jobs).flat_map(|job| job.inputs()));
+        let jobs = outputs.iter_mut().flat_map(|output| &mut output.jobs);
+        let earlier: Vec<_> = jobs.filter_map(|job| job.split_off()).collect();
+        self.steps.extend((!earlier.is_empty()).then_some(Step::Compute(earlier)));
+        self.steps.extend(outputs.into_iter().map(Step::Write));
+    }
+}
+
 impl From<Output> for Plan {
-    fn from(mut output: Output) -> Self {
-        let earlier: Vec<_> = output.jobs.iter_mut().filter_map(|job| job.split_off()).collect();
-        let first = (!earlier.is_empty()).then_some(Step::Compute(earlier));
-        Self { steps: first.into_iter().chain([Step::Write(output)]).collect() }
+    fn from(output: Output) -> Self {
+        let mut plan = Self::default();
+        plan.write(vec![output]);
+        plan
     }
 }
 

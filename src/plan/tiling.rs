@@ -92,6 +92,14 @@ impl Grid {
         region
     }
 
+    /// The box in which `region` begins.
+    pub fn around(&self, region: &Region) -> Region {
+        let axes = self.cuts.iter().zip(region.iter()).enumerate();
+        self.region(axes.fold(0, |index, (axis, (cut, span))| {
+            index * self.along(axis) + (span.start + cut.phase) / cut.size
+        }))
+    }
+
     /// The boxes' overlaps with a dense region, as a grid over that region.
     pub fn inside(&self, region: &Region) -> Self {
         let shifted = |(cut, span): (&Cut, &Span)| Cut {

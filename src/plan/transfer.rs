@@ -5,7 +5,8 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::stage::weight;
-use super::{BLOCK_BYTES, Destination, Grid, Job, Published, Scratch, Sink};
+use super::staged::staged;
+use super::{BLOCK_BYTES, Destination, Grid, Job, Scratch, Sink};
 use crate::dataset::{
     ByteOrder, ChunkFormat, Cut, Effort, FieldRef, Header, Region, Span, Values, VarId, Work,
 };
@@ -30,7 +31,16 @@ pub struct Transfer {
     /// The output's chunks, as far as its header tells them.
     chunks: Option<ChunkFormat>,
     tiles: Grid,
-    published: Option<Published>,
+    /// The size that tiles aim at, and the most that whole chunks of the input may make them.
+    tile_bytes: (usize, usize),
+    /// Whether the field is one arithmetic operation on two others.
+    pub is_binary: bool,
+}
+
+/// `field`, computed once for all that read it.
+pub fn stored(label: &str, field: FieldRef) -> FieldRef {
+    let (job, array) = Transfer::to_scratch(label, field);
+    staged(job, vec![array]).remove(0)
 }
 
 impl Transfer {
@@ -69,13 +79,6 @@ impl Transfer {
         )
     }
 
-    /// Marks the job as the published model's binary operation.
-    pub fn binary(mut self) -> Self {
-        let (elements, word) = (self.field.elements(), self.field.ty().nominal_size());
-        self.published = Some(Published::Binary { elements, word });
-        self
-    }
-
     fn new(
         label: String,
         field: FieldRef,
@@ -83,24 +86,36 @@ impl Transfer {
         origin: Vec<usize>,
         chunks: Option<ChunkFormat>,
     ) -> Self {
-        let cut = |finer: usize| match &chunks {
-            Some(chunks) => {
-                chunked_tiles(&field, chunk_cuts(&chunks.shape, &origin), BLOCK_BYTES / finer)
-            }
-            None => contiguous_tiles(&field, finer),
-        };
-        let mut tiles = cut(1);
+        let (tiles, tile_bytes) = (Grid::new(&[], Vec::new()), (BLOCK_BYTES, MOST_TILE_BYTES));
+        let mut job =
+            Self { label, field, to, origin, chunks, tiles, tile_bytes, is_binary: false };
+        job.cut();
         // A few values may take much reading, as a point's series does, and that should divide too.
-        let room = BLOCK_BYTES / (tiles.box_elements() * field.ty().nominal_size());
+        let (tiles, room) = (&job.tiles, BLOCK_BYTES / job.largest_tile_bytes());
         if (1..FEW_TILES).contains(&tiles.count()) && tiles.box_elements() >= FEW_TILES && room > 0
         {
             let mut work = Work::default();
-            field.cost(&tiles.region(0), &mut work);
+            job.field.cost(&tiles.region(0), &mut work);
             if let finer @ 2.. = weight(&work) / MOST_TILE_WEIGHT {
-                tiles = cut((finer as usize).min(FEW_TILES) * room);
+                job.tile_bytes.0 /= (finer as usize).min(FEW_TILES) * room;
+                job.cut();
             }
         }
-        Self { label, field, to, origin, chunks, tiles, published: None }
+        job
+    }
+
+    fn cut(&mut self) {
+        let (usual, most) = self.tile_bytes;
+        self.tiles = match &self.chunks {
+            Some(chunks) => {
+                chunked_tiles(&self.field, chunk_cuts(&chunks.shape, &self.origin), usual, most)
+            }
+            None => contiguous_tiles(&self.field, usual, most),
+        };
+    }
+
+    fn largest_tile_bytes(&self) -> usize {
+        self.tiles.box_elements() * self.field.ty().nominal_size()
     }
 
     fn placed(&self, region: &Region) -> Region {
@@ -224,8 +239,8 @@ impl Job for Transfer {
         }
         let (earlier, inflated) = Self::to_scratch(&self.label, self.field.clone());
         self.field = inflated;
-        self.tiles =
-            chunked_tiles(&self.field, chunk_cuts(&chunks.shape, &self.origin), SPILLED_TILE_BYTES);
+        self.tile_bytes.0 = SPILLED_TILE_BYTES;
+        self.cut();
         Some(Box::new(earlier))
     }
 
@@ -233,8 +248,18 @@ impl Job for Transfer {
         Some(self.field.elements())
     }
 
-    fn published(&self) -> Option<Published> {
-        self.published.clone()
+    fn inputs(&self) -> Vec<&FieldRef> {
+        vec![&self.field]
+    }
+
+    fn shrink(&mut self) -> bool {
+        let most = self.tile_bytes.1.min(self.largest_tile_bytes()) / 2;
+        if most < LEAST_WRITE_BYTES {
+            return false;
+        }
+        self.tile_bytes = (self.tile_bytes.0.min(most), most);
+        self.cut();
+        true
     }
 }
 
@@ -249,25 +274,25 @@ fn contiguous_run(shape: &[usize], extent: &[usize]) -> usize {
 }
 
 /// Tiles of whole output chunks, which cover an input chunk where memory allows.
-fn chunked_tiles(field: &FieldRef, chunks: Vec<Cut>, bytes: usize) -> Grid {
+fn chunked_tiles(field: &FieldRef, chunks: Vec<Cut>, bytes: usize, most: usize) -> Grid {
     let (shape, size) = (field.shape(), field.ty().nominal_size());
     let mut tiles = Grid::new(shape, chunks);
     for (axis, cut) in field.grain().iter().enumerate().rev() {
         let wanted = cut.size.min(shape[axis]).div_ceil(tiles.extent(axis));
-        tiles.grow(axis, wanted.min(MOST_TILE_BYTES / size / tiles.box_elements()));
+        tiles.grow(axis, wanted.min(most / size / tiles.box_elements()));
     }
     Grid::blocks(shape, tiles.cuts().to_vec(), bytes / size)
 }
 
 /// Tiles of whole input chunks, long enough in the output's last axes to be written cheaply.
-fn contiguous_tiles(field: &FieldRef, finer: usize) -> Grid {
+fn contiguous_tiles(field: &FieldRef, bytes: usize, most: usize) -> Grid {
     let (shape, size) = (field.shape(), field.ty().nominal_size());
-    let mut tiles = Grid::blocks(shape, field.grain(), BLOCK_BYTES / finer / size);
-    tiles.shrink(0..shape.len(), MOST_TILE_BYTES / size);
+    let mut tiles = Grid::blocks(shape, field.grain(), bytes / size);
+    tiles.shrink(0..shape.len(), most / size);
     let mut run = size;
     for axis in (0..shape.len()).rev() {
-        let wanted = (LEAST_WRITE_BYTES / finer).div_ceil(run * tiles.extent(axis));
-        if !tiles.grow(axis, wanted.min(MOST_TILE_BYTES / size / tiles.box_elements())) {
+        let wanted = (bytes / (BLOCK_BYTES / LEAST_WRITE_BYTES)).div_ceil(run * tiles.extent(axis));
+        if !tiles.grow(axis, wanted.min(most / size / tiles.box_elements())) {
             break;
         }
         run *= tiles.extent(axis);

@@ -23,7 +23,7 @@ pub const TOKEN_VARIABLE: &str = "NCSERVE_TOKEN";
 
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 /// How long a server may be away, as when it restarts, before the client gives up.
-const PATIENCE: Duration = Duration::from_secs(60);
+const MAX_SERVER_ABSENCE: Duration = Duration::from_secs(60);
 
 #[derive(Serialize)]
 #[serde(tag = "kind", rename = "script")]
@@ -74,7 +74,7 @@ impl Client {
                     heard = Instant::now();
                 }
                 Ok(_) => return self.get(&format!("jobs/{id}")),
-                Err(error) if error.is::<ureq::Error>() && heard.elapsed() < PATIENCE => {}
+                Err(error) if error.is::<ureq::Error>() && heard.elapsed() < MAX_SERVER_ABSENCE => {}
                 Err(error) => return Err(error.context(format!("lost sight of job {id}"))),
             }
             std::thread::sleep(pause);

@@ -31,9 +31,9 @@ pub use syntax::Text;
 use self::bash::Bash;
 use self::schedule::{Errand, Means, Schedule};
 use self::shell::Shell;
+use crate::Runtime;
 use crate::cost::Profile;
 use crate::exec::{Progress, Team};
-use crate::io::Files;
 use crate::ops::Operator;
 
 /// A script and how to run it.
@@ -45,17 +45,14 @@ pub struct Request {
     pub xtrace: bool,
     /// Allows nothing but operators and built-ins.
     pub strict: bool,
-    /// Whether `files` is confined, so that every path must be checked with it.
+    /// Whether the runtime's files are confined, so that every path must be checked with it.
     pub confined: bool,
     pub fallback: Fallback,
-    pub files: Files,
+    /// Its memory is for all running commands and all intermediates together.
+    pub runtime: Runtime,
     pub resume: bool,
     pub dry_run: bool,
     pub progress: Progress,
-    /// The size of the global rayon pool, on which commands run.
-    pub threads: usize,
-    /// The bytes for all running commands and all intermediates together.
-    pub memory: usize,
 }
 
 /// The operators' command-line grammar, which belongs to a layer above this one.
@@ -109,13 +106,9 @@ pub struct Outcome {
 /// Runs a script, which prints to this process's standard output and error. With a `team`, every
 /// rank calls this: the first interprets the script and the others run commands for it.
 pub fn run(request: &Request, parser: &dyn Parser, team: Option<&Team>) -> Result<Outcome> {
-    let means = Means {
-        files: request.files.clone(),
-        threads: request.threads,
-        memory: request.memory / 2 / request.threads,
-        profile: Profile::load()?.into(),
-        progress: Progress::Hidden,
-    };
+    request.runtime.resources.start()?;
+    request.runtime.resources.budget.share();
+    let means = Means { runtime: request.runtime.clone(), profile: Profile::load()?.into() };
     if let Some(team) = team.filter(|team| team.rank() > 0) {
         schedule::work(team, &means, parser)?;
         return Ok(Outcome { end: End::Status(0), report: None });
@@ -125,7 +118,12 @@ pub fn run(request: &Request, parser: &dyn Parser, team: Option<&Team>) -> Resul
     std::thread::scope(|scope| {
         let interpreter = std::thread::Builder::new()
             .stack_size(limits::STACK_BYTES)
-            .spawn_scoped(scope, move || interpret(request, parser, means, ranks, errands))
+            .spawn_scoped(scope, move || {
+                request
+                    .runtime
+                    .resources
+                    .enter(|| interpret(request, parser, means, ranks, errands))
+            })
             .context("cannot start a thread")?;
         if let Some(team) = team {
             schedule::direct(team, &outbox, &|| interpreter.is_finished());

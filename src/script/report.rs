@@ -33,8 +33,8 @@ impl Report {
             forecast,
             path,
             script,
-            threads: request.threads,
-            budget: request.memory as u64 / 2,
+            threads: request.runtime.resources.threads(),
+            budget: request.runtime.resources.budget.target() as u64 / 2,
             ranks: 1,
         }
     }

@@ -6,20 +6,21 @@ use std::sync::{Arc, LazyLock, Mutex};
 use std::time::SystemTime;
 
 use anyhow::{Result, bail};
-use rayon::prelude::*;
 use regex::Regex;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::limits::{DIRECTORY_ENTRIES, Refusal};
+use super::reader;
 use super::workspace::visible_entries;
-use super::{locked, reader};
 use crate::cf::time::Timeline;
 use crate::cf::{Source, View};
 use crate::dataset::{Attributes, VarId};
 use crate::io::Dataset;
 use crate::ops::common::Selection;
 use crate::ops::emergence::Settings;
+use crate::resources::locked;
+use crate::resources::parallel_map;
 
 /// A date or a range of dates in a file's name, such as `1950`, `0001-01` or `195001-200512`.
 static DATES: LazyLock<Option<Regex>> =
@@ -86,7 +87,7 @@ impl Catalog {
         directories.sort();
         candidates.sort();
         let read = |(name, stamp): &(String, Stamp)| self.contents(&directory.join(name), *stamp);
-        let read: Vec<_> = candidates.par_iter().map(read).collect();
+        let read: Vec<_> = parallel_map(&candidates, read);
         let mut readable = Vec::new();
         for ((name, (bytes, _)), contents) in candidates.into_iter().zip(read) {
             match contents {

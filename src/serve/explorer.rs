@@ -6,14 +6,15 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::limits::{RESIDENT_BYTES, size};
-use super::{locked, reader};
+use super::reader;
 use crate::dataset::Header;
 use crate::ops::emergence::{Method, Outcome, Parameters, SavedIndex, Status};
 use crate::plot::{Axis, AxisKind, Grid, Image, Raster, Rgb, emergence};
+use crate::resources::locked;
+use crate::resources::parallel_map;
 
 /// The pixels that a map fits within.
 const MAP_SIZE: (f64, f64) = (1000.0, 800.0);
@@ -123,7 +124,7 @@ impl Resident {
             "parameters": BTreeMap::from_iter(parameters.entries()),
             "command": self.command(name, &parameters)?,
             "warning": self.warning(&parameters),
-            "maps": maps.par_iter().map(draw).collect::<Result<Vec<_>>>()?,
+            "maps": parallel_map(&maps, draw).into_iter().collect::<Result<Vec<_>>>()?,
             "scale": scale.as_ref().map(|scale| json!({
                 "low": scale.low,
                 "high": scale.high,

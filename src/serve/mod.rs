@@ -29,7 +29,8 @@ use self::explorer::Explorer;
 use self::http::Keys;
 use self::queue::Queue;
 use self::store::Store;
-use crate::io::{Files, locked};
+use crate::Runtime;
+use crate::io::Files;
 
 const SHORTEST_TOKEN: usize = 16;
 
@@ -59,6 +60,8 @@ impl Config {
 /// What all requests and workers share.
 struct App {
     config: Config,
+    /// For listings and pictures. Each job has its own, in a process of its own.
+    runtime: Runtime,
     keys: Keys,
     landlock: bool,
     queue: Queue,
@@ -101,6 +104,7 @@ impl Server {
         })?;
         config.address = listener.local_addr()?;
         let app = App {
+            runtime: Runtime::new(crate::Limits::default()),
             keys: Keys::new(token, &store.secret("salt")?, config.address.port()),
             landlock: sandbox::kernel_has_landlock(),
             queue: Queue::new(store),

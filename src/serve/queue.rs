@@ -7,12 +7,13 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use serde::Serialize;
 
+use super::Config;
 use super::limits::Refusal;
 use super::process::{self, End};
 use super::spec::Order;
 use super::store::{JobId, Outcome, State, Store, Summary};
 use super::workspace::Workspace;
-use super::{Config, locked};
+use crate::resources::locked;
 
 /// The wait before a worker tries a failing store again.
 const RETRY: Duration = Duration::from_secs(5);

@@ -1,5 +1,6 @@
 //! Seeded property tests of the engine against naive ndarray references.
 
+mod algebra;
 mod fields;
 mod reductions;
 
@@ -10,9 +11,8 @@ use fastrand::Rng;
 use ncops::dataset::{
     ByteOrder, Cut, DataType, Field, FieldRef, InMemory, Number, Region, Values, Work,
 };
-use ncops::exec::{Progress, Runner};
-use ncops::io::Files;
 use ncops::plan::{Job, Notices, Plan, Step};
+use ncops::{Limits, Runtime, Transcript};
 use ndarray::ArrayD;
 
 /// Values in memory that claim to be chunked.
@@ -74,18 +74,9 @@ fn random_shape(random: &mut Rng, elements: usize) -> Vec<usize> {
 }
 
 fn run(job: impl Job + 'static, threads: usize, notices: &Notices) -> Vec<String> {
-    let mut warnings = Vec::new();
-    let mut runner = Runner {
-        files: &Files::default(),
-        notices,
-        threads,
-        memory: usize::MAX,
-        progress: &Progress::Hidden,
-        stdout: &mut std::io::sink(),
-        warn: &mut |warning| warnings.push(warning.to_owned()),
-    };
-    runner
-        .run(Plan { steps: vec![Step::Compute(vec![Box::new(job)])] }, &|| Ok(Plan::default()))
-        .unwrap();
-    warnings
+    let runtime = Runtime::new(Limits { threads: Some(threads), ..Limits::default() });
+    let mut plan = Some(Plan { steps: vec![Step::Compute(vec![Box::new(job)])] });
+    let mut transcript = Transcript::new(std::io::sink());
+    runtime.execute(&mut || Ok(plan.take().unwrap()), notices, &mut transcript).unwrap();
+    transcript.warnings
 }

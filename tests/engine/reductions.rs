@@ -5,11 +5,14 @@ use ncops::cf::Encoding;
 use ncops::dataset::{DataType, Field, InMemory, Number, Values};
 use ncops::kernel::Statistic::{self, *};
 use ncops::plan::{
-    self, Algorithm, Comparison, Decoded, Factor, Gaps, Groups, Notices, Reduce, Reduction, Store,
+    self, Comparison, Decoded, Factor, Gaps, Groups, Notices, Reduce, Reduction, Store,
 };
 use ndarray::{ArrayD, Dimension};
 
+use std::sync::Arc;
+
 use crate::{random_shape, run, stored};
+use ncops::cost::PublishedAlgorithm;
 
 const FILL: f64 = -99.0;
 const STATISTICS: [Statistic; 16] = [
@@ -118,11 +121,8 @@ fn check(seed: u64, shape: &[usize]) {
             Factor::mask(decoded.compare(Comparison::Greater, 1.0)).along(axes)
         }),
         groups: grouped.clone().map(|(axis, codes, count)| (axis, Groups::new(codes, count))),
-        algorithm: if random.u8(..5) > 0 {
-            Algorithm::Fused
-        } else {
-            Algorithm::Published { wru: random.bool(), mrv: random.bool() }
-        },
+        preparation: (random.u8(..5) == 0)
+            .then(|| Arc::new(PublishedAlgorithm { wru: random.bool(), mrv: random.bool() }) as _),
         ..Reduction::new(input, axes.clone(), statistic)
     };
 

@@ -65,12 +65,12 @@ fn a_stale_file_is_not_taken_for_a_failed_result() {
 
 #[test]
 fn an_interrupt_leaves_no_staging_directory() {
-    // The read blocks, with one result staged and published.
+    // The read blocks, with one result staged and published: a limit on files keeps none in memory.
     let job = Job::new(
-        "ncks -h a.nc first.nc && echo started\nncks -m first.nc > /dev/null && read line < ../fifo",
+        "ulimit -f 9000\nncks -h a.nc first.nc && echo started\nncks -m first.nc > /dev/null && read line < ../fifo",
     );
     let outcome = job.run(
-        "mkfifo ../fifo; ncrun --memory 1 ../s.sh & exec 3> ../fifo; ls -A | grep -c ncrun; kill $!; wait $!",
+        "mkfifo ../fifo; ncrun ../s.sh & exec 3> ../fifo; ls -A | grep -c ncrun; kill $!; wait $!",
     );
     assert_eq!((outcome.stdout.as_str(), outcome.status), ("started\n1\n", Some(143)));
     assert_eq!(job.names(), "a.nc b.nc first.nc");

@@ -86,14 +86,14 @@ fn history_is_what_separate_commands_write() {
 
 #[test]
 fn intermediates_stay_off_the_disk_where_they_fit() {
-    // No file may be larger than 8 KiB, and the intermediate takes 24.
+    // No file may be larger than 8 KiB, and the intermediate takes 4 MB.
     let job = Job::new(
-        "set -e\nncecat -h $(for i in {1..500}; do echo a.nc; done) big.nc\nncwa -h -a record big.nc mean.nc\nrm big.nc",
+        "set -e\nncap2 -h -s 'defdim(\"n\",1000000); big[$n]=1f' a.nc big.nc\nncwa -h -a n big.nc mean.nc\nrm big.nc",
     );
-    assert_ne!(job.run("ulimit -f 8; ncrun --memory 1K ../s.sh").status, Some(0));
+    assert_ne!(job.run("ulimit -f 8; ncrun -t 16 --memory 64M ../s.sh").status, Some(0));
     job.ok("ulimit -f 8; ncrun ../s.sh");
     assert_eq!(job.values("mean.nc"), [1., 2., 3., 4., 5., 6.]);
-    job.agrees_with_bash("ncrun --memory 1K");
+    job.agrees_with_bash("ncrun -t 16 --memory 64M");
 }
 
 #[test]

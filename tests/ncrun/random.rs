@@ -53,7 +53,9 @@ pub fn script(seed: u64) -> String {
 fn random_scripts_do_what_bash_does() {
     let seeds = std::env::var("NCRUN_SEEDS").map_or(12, |count| count.parse().unwrap());
     for seed in 0..seeds {
-        let flags = ["-t 4", "-t 1", "-t 3 --memory 1K", "-t 2 --memory 40K"][seed as usize % 4];
-        Job::new(&script(seed)).agrees_with_bash(&format!("ncrun {flags}"));
+        let flags = ["-t 4", "-t 1", "-t 3", "-t 8 --memory 48M"][seed as usize % 4];
+        // Under a limit on files, every intermediate goes to disk.
+        let limit = if seed % 4 == 2 { "ulimit -f 9000\n" } else { "" };
+        Job::new(&format!("{limit}{}", script(seed))).agrees_with_bash(&format!("ncrun {flags}"));
     }
 }

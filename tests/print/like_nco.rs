@@ -153,7 +153,7 @@ with netCDF4.Dataset('a.nc', 'w') as file:
     );
     compare(&dir, in_every_style(&["a.nc"]));
     compare(&dir, [r"-H -C -s '%.17g %%\n' -v v a.nc", r"-H -C -s '%.2f\n' -v w a.nc"]);
-    assert_eq!(dir.ok("ncks --memory 1M a.nc").stdout, dir.peer("ncks a.nc").stdout);
+    assert_eq!(dir.ok("ncks --memory 40M a.nc").stdout, dir.peer("ncks a.nc").stdout);
 }
 
 #[test]

@@ -7,6 +7,7 @@ use anyhow::Result;
 use crate::cf::source::slabs;
 use crate::cf::{MissingRule, Source};
 use crate::dataset::{ByteOrder, ChunkFormat, FieldRef, Region, Span, Values, VarId};
+use crate::resources::budget;
 
 /// A larger coordinate of the first input is read again for each other input.
 const MAX_KEPT_BYTES: usize = 16 << 20;
@@ -37,7 +38,7 @@ impl Stored {
         if !is_alike || self.has_same_chunks(first, &ours, &theirs)? {
             return Ok(is_alike);
         }
-        if ours.elements() * ours.ty().nominal_size() > MAX_KEPT_BYTES {
+        if ours.elements() * ours.ty().nominal_size() > MAX_KEPT_BYTES.min(budget().target() / 64) {
             for slab in slabs(&ours) {
                 if ours.read(&slab)? != theirs.read(&slab)? {
                     return Ok(false);

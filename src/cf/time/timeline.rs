@@ -5,12 +5,12 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
-use rayon::prelude::*;
 
 use super::{Spacing, Stamps, TimeUnits};
 use crate::cf::Source;
 use crate::cf::calendar::{Calendar, Instant};
 use crate::dataset::{DimId, VarId};
+use crate::resources::parallel_map;
 
 /// Fewer records are placed sooner than another thread starts.
 const MIN_SHARED_RECORDS: usize = 4096;
@@ -151,10 +151,11 @@ impl Timeline {
             let (file, record) = self.locate(record);
             file.place(record)
         };
-        self.places.get_or_init(|| match self.len() < MIN_SHARED_RECORDS {
-            true => (0..self.len()).map(place).collect(),
-            false => (0..self.len()).into_par_iter().map(place).collect(),
-        })
+        let run = |first: usize| -> Vec<_> {
+            (first..self.len().min(first + MIN_SHARED_RECORDS)).map(place).collect()
+        };
+        let runs = (0..self.len()).step_by(MIN_SHARED_RECORDS);
+        self.places.get_or_init(|| parallel_map(runs, run).concat())
     }
 
     /// The place of a record that must have one.

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
+use crate::Runtime;
 use crate::cli::flags::running;
 use crate::cli::run::DryRun;
 use crate::cli::{self, Args, Command, Console, Flag, Invocation, Kind, Section};
@@ -130,6 +131,7 @@ fn run(args: &Args) -> Result<ExitCode> {
         None => std::thread::available_parallelism()?.get(),
     };
     let threads = options.threads.unwrap_or(cores);
+    let runtime = Runtime { files, ..cli::process::runtime(Some(threads), options.memory) };
     if let Some(sizes) = args.text(&SANDBOX)? {
         ensure!(confined, "--sandbox needs --confine");
         // Before any thread starts, since each keeps the rights that it began with.
@@ -140,7 +142,6 @@ fn run(args: &Args) -> Result<ExitCode> {
             team.is_some(),
         )?;
     }
-    rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
     let request = Request {
         script,
         arguments,
@@ -149,17 +150,15 @@ fn run(args: &Args) -> Result<ExitCode> {
         strict: confined || args.has(&STRICT),
         confined,
         fallback: fallback(args, team.is_some()),
-        files,
+        runtime,
         resume: args.has(&RESUME),
         dry_run: options.dry_run.is_some() || graph.is_some(),
         progress,
-        threads,
-        memory: options.memory.unwrap_or(crate::ops::Context::DEFAULT_MEMORY),
     };
     let outcome = script::run(&request, &Operators, team.as_ref())?;
     if let Some(mut report) = outcome.report {
         report.ranks = options.ranks.or(team.as_ref().map(Team::size)).unwrap_or(1);
-        show(&report, options.dry_run, graph.zip(drawing), &request.files)?;
+        show(&report, options.dry_run, graph.zip(drawing), &request.runtime.files)?;
     }
     match outcome.end {
         End::Status(status) => Ok(ExitCode::from(status as u8)),

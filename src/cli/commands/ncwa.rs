@@ -1,14 +1,17 @@
 //! ncwa: average over dimensions, with weights and masks.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result, ensure};
 
 use crate::cli::flags::{STANDARD, arithmetic, files};
 use crate::cli::{Args, Command, Flag, Kind, Operands, Section};
+use crate::cost::PublishedAlgorithm;
 use crate::kernel::Statistic;
 use crate::ops::Operator;
 use crate::ops::average::{Average, Mask};
 use crate::ops::common::Request;
-use crate::plan::{Algorithm, Comparison};
+use crate::plan::Comparison;
 
 const DIMENSIONS: Flag =
     Flag::nco("-a --average --avg", "Average over these dimensions instead of all")
@@ -128,11 +131,8 @@ fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
         weights_coordinates: !args.has(&PLAIN_COORDINATES),
         keeps_dimensions: args.has(&KEEP),
         cell_methods: arithmetic::cell_methods(args),
-        algorithm: if wru && mrv && !args.has(&UNFUSED) {
-            Algorithm::Fused
-        } else {
-            Algorithm::Published { wru, mrv }
-        },
+        preparation: (!(wru && mrv) || args.has(&UNFUSED))
+            .then(|| Arc::new(PublishedAlgorithm { wru, mrv }) as _),
     }))
 }
 

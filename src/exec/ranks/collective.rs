@@ -20,12 +20,14 @@ use super::shares::Shares;
 use super::team::wait_for;
 use crate::dataset::{ChunkFormat, Field, Mode, Region, Values, VarId};
 use crate::exec::merge::{Merges, Node};
+use crate::exec::progress::Progress;
 use crate::exec::tasks::{Supply, Tasks};
-use crate::exec::{Progress, Runner};
-use crate::io::{Encoder, Hold, Piece, Writer, confirm, locked};
+use crate::io::{Encoder, Files, Hold, Piece, Writer, confirm};
 use crate::plan::{
     Censuses, Destination, Grid, Job, Notice, Notices, Output, Scratch, Sink, Stage,
 };
+use crate::resources::budget;
+use crate::resources::locked;
 
 const BROADCAST_BYTES: usize = 8 << 20;
 
@@ -66,15 +68,17 @@ enum Order {
 /// Does `jobs`, and gives every rank all notices and scratch arrays. The leader gets the output,
 /// whole but not committed.
 pub fn work(
-    runner: &Runner,
     team: &Team,
+    files: &Files,
+    notices: &Notices,
+    progress: Progress,
     jobs: &[Box<dyn Job>],
     output: Option<&Output>,
 ) -> Result<Option<Writer>> {
     let (tasks, mut writer) = (Tasks::new(jobs), None);
     let briefing = team.share(|| {
         writer = output
-            .map(|output| runner.files.create(&output.target, &output.header, &output.written()))
+            .map(|output| files.create(&output.target, &output.header, &output.written()))
             .transpose()?;
         let path = writer
             .as_ref()
@@ -97,7 +101,7 @@ pub fn work(
     let mut shares = Shares::new(&briefing.starts);
     let first_runs: Vec<_> = (0..team.size()).map(|rank| shares.deal(rank)).collect();
     let mut step = RankStep {
-        notices: runner.notices,
+        notices,
         team,
         jobs,
         writer: writer.as_ref(),
@@ -112,11 +116,11 @@ pub fn work(
         finished: AtomicUsize::new(0),
         stopped: AtomicBool::new(false),
     };
-    let result = step.run_share(runner, &tasks, path.as_ref());
+    let result = step.run_share(progress, &tasks, path.as_ref());
     let result = if team.leads() { step.collect(result) } else { step.report(result) };
-    let notices = team.share(|| result.map(|()| runner.notices.raised()));
+    let raised = team.share(|| result.map(|()| notices.raised()));
     guarded.inspect(|path| Hold::new().forget(path));
-    notices?.into_iter().for_each(|notice| runner.notices.flag(notice).raise());
+    raised?.into_iter().for_each(|notice| notices.flag(notice).raise());
     for scratch in &step.scratches {
         replicate(team, scratch)?;
     }
@@ -139,7 +143,7 @@ fn replicate(team: &Team, scratch: &Scratch) -> Result<()> {
     let blocks = Grid::blocks(
         scratch.shape(),
         scratch.grain(),
-        BROADCAST_BYTES / scratch.ty().nominal_size(),
+        BROADCAST_BYTES.min(budget().target() / 64) / scratch.ty().nominal_size(),
     );
     let mut result = Ok(());
     for region in (0..blocks.count()).map(|index| blocks.region(index)) {
@@ -189,7 +193,12 @@ struct RankStep<'a> {
 }
 
 impl RankStep<'_> {
-    fn run_share(&mut self, runner: &Runner, tasks: &Tasks, path: Option<&PathBuf>) -> Result<()> {
+    fn run_share(
+        &mut self,
+        progress: Progress,
+        tasks: &Tasks,
+        path: Option<&PathBuf>,
+    ) -> Result<()> {
         ensure!(
             self.starts.last() == Some(&tasks.count()),
             "the ranks see different inputs under the same names"
@@ -210,9 +219,8 @@ impl RankStep<'_> {
             witness = Some((File::options().write(true).open(path).with_context(failure)?, path));
             self.file = Some(self.team.link().open(path).with_context(failure)?);
         }
-        let threads = tasks.threads_worth_using(runner.threads, runner.memory);
-        let progress = if self.team.leads() { runner.progress } else { &Progress::Hidden };
-        let result = tasks.run(self, threads, self, &self.merges, progress);
+        let progress = if self.team.leads() { progress } else { Progress::Hidden };
+        let result = tasks.run(self, self, &self.merges, progress);
         // MPI-IO neither syncs nor passes on what closing reports, but any descriptor will tell.
         let stored = witness.map_or(Ok(()), |(file, path)| {
             confirm(&file).with_context(|| format!("cannot write {}", path.display()))

@@ -12,4 +12,4 @@ mod team;
 
 pub(super) use collective::work;
 pub use launch::Launch;
-pub use team::Team;
+pub use team::{Team, agreed};

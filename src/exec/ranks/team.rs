@@ -8,7 +8,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::link::Link;
-use crate::io::locked;
+use crate::resources::budget;
+use crate::resources::locked;
 
 /// A sender waits while more than this is on its way, which bounds memory if the receiver is slow.
 const MOST_UNSENT_BYTES: usize = 32 << 20;
@@ -43,7 +44,8 @@ impl Team {
     }
 
     pub fn send(&self, to: usize, message: Vec<u8>) {
-        self.wait(|link| (link.unsent_bytes() <= MOST_UNSENT_BYTES).then_some(()));
+        let most = MOST_UNSENT_BYTES.min(budget().target() / 32);
+        self.wait(|link| (link.unsent_bytes() <= most).then_some(()));
         self.link().send(to, message);
     }
 
@@ -133,5 +135,13 @@ pub(super) fn wait_for<T>(poll: impl Fn() -> Option<T>) -> T {
         } else {
             std::thread::sleep(Duration::from_micros(50))
         }
+    }
+}
+
+/// `result`, unless another rank's failed.
+pub fn agreed<T>(team: Option<&Team>, result: Result<T>) -> Result<T> {
+    match team {
+        Some(team) => team.agree(result),
+        None => result,
     }
 }

@@ -17,6 +17,7 @@ use crate::dataset::{ChunkFormat, DataType, Field, FieldRef, Indices, Region, Va
 use crate::plan::{
     self, Destination, Job, Reduce, Reduction, Report, Scratch, Sink, Step, Store, Transfer,
 };
+use crate::resources::{Budget, budget};
 
 /// Beyond these a node is stored, so that a long loop builds no ever larger graph.
 const MOST_DEPTH: usize = 400;
@@ -33,7 +34,9 @@ const MOST_KEPT_BYTES: usize = 32 << 20;
 pub struct Graph {
     pass: Pass,
     schedule: Schedule,
-    memory: usize,
+    budget: Arc<Budget>,
+    /// The bytes of the variables that were loaded for loops.
+    loaded: usize,
     /// Broadcast operands, and the arrays that hold their values.
     kept: Vec<(NodeRef, NodeRef)>,
     /// The variable that jobs are named after.
@@ -44,8 +47,9 @@ impl Graph {
     /// Arrays of up to this many elements are computed at once, if their inputs are at hand.
     pub const SMALL: usize = 4096;
 
-    pub fn new(pass: Pass, memory: usize) -> Self {
-        Self { pass, schedule: Schedule::default(), memory, kept: Vec::new(), label: String::new() }
+    pub fn new(pass: Pass) -> Self {
+        let (schedule, kept, label) = Default::default();
+        Self { pass, schedule, budget: budget(), loaded: 0, kept, label }
     }
 
     pub fn is_running(&self) -> bool {
@@ -65,9 +69,18 @@ impl Graph {
         node.read_all()
     }
 
-    /// Whether the node is small enough to be kept in memory for a loop over its elements.
-    pub fn can_hold(&self, node: &Node) -> bool {
-        node.elements().saturating_mul(node.ty().nominal_size()) <= self.memory / 4
+    /// The node in memory, for a loop over its elements, unless it is too large for that.
+    pub fn load(&mut self, node: &NodeRef) -> Result<Option<NodeRef>> {
+        // What is free would differ between ranks, which must all take the same steps.
+        let share = self.budget.target() / if self.budget.is_strict() { 8 } else { 4 };
+        let bytes = node.elements().saturating_mul(node.ty().nominal_size());
+        if bytes > share || self.budget.is_strict() && self.loaded + bytes > 2 * share {
+            return Ok(None);
+        }
+        self.loaded += bytes;
+        let loaded = Node::known(node.shape(), self.values(node)?);
+        self.budget.recount();
+        Ok(Some(loaded))
     }
 
     pub fn apply(
@@ -319,8 +332,11 @@ impl Graph {
     }
 
     fn ensure_room(&self, bytes: usize) -> Result<()> {
+        if bytes > Self::SMALL {
+            self.budget.ensure_room(bytes, "whole arrays; a hyperslab would take less")?;
+        }
         ensure!(
-            bytes <= self.memory,
+            self.budget.is_strict() || bytes <= self.budget.target(),
             "this needs whole arrays in memory, about {} MiB; raise --memory, or take a hyperslab",
             bytes >> 20
         );

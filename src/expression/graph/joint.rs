@@ -97,4 +97,8 @@ impl Job for Joint {
         self.program.cost(&region, work);
         self.variables.iter().for_each(|_| self.tiling.write_cost(&region, work));
     }
+
+    fn shrink(&mut self) -> bool {
+        self.tiling.shrink()
+    }
 }

@@ -7,9 +7,9 @@ use anyhow::Result;
 use super::NodeRef;
 use super::operation::each;
 use crate::dataset::{Cut, DataType, Effort, Field, Region, Values, Work};
-use crate::plan::{Destination, Grid, Job, Scratch, Sink};
+use crate::plan::{BLOCK_BYTES, Destination, Grid, Job, Scratch, Sink};
 
-const BLOCK_ELEMENTS: usize = 1 << 20;
+const BLOCK_ELEMENTS: usize = BLOCK_BYTES / size_of::<f64>();
 
 type Next = Box<dyn FnMut(&[f64]) -> Result<f64>>;
 pub type Start = Box<dyn Fn() -> Next + Send + Sync>;

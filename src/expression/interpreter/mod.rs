@@ -18,6 +18,7 @@ use super::symbols::Symbols;
 use super::syntax::{Binary, Expr, Place, Statement};
 use crate::dataset::{DataType, Format, Number};
 use crate::kernel::Statistic;
+use crate::resources::check_cancelled;
 
 /// Turns of all loops together.
 const MOST_TURNS: usize = 100_000_000;
@@ -200,6 +201,7 @@ impl Interpreter {
     }
 
     fn count_turn(&mut self) -> Result<()> {
+        check_cancelled()?;
         self.turns += 1;
         ensure!(
             self.turns <= MOST_TURNS,

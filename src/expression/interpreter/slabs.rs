@@ -3,10 +3,10 @@
 use anyhow::{Result, bail, ensure};
 
 use super::Interpreter;
-use crate::dataset::{Field, Region, Span, did_you_mean};
+use crate::dataset::{Region, Span, did_you_mean};
 use crate::expression::array::{Array, Axes, Axis, Missing};
 use crate::expression::functions::Function;
-use crate::expression::graph::{Graph, Node, Shape};
+use crate::expression::graph::{Graph, Shape};
 use crate::expression::syntax::{Expr, Reference, Subscript};
 
 /// A hyperslab, with the axes that it keeps: those along which it has other than one element.
@@ -109,9 +109,10 @@ impl Interpreter {
             return Ok(());
         }
         variable.touches += 1;
-        if variable.touches > 64 + array.elements() / Graph::SMALL && graph.can_hold(&array.values)
+        if variable.touches > 64 + array.elements() / Graph::SMALL
+            && let Some(loaded) = graph.load(&array.values)?
         {
-            array.values = Node::known(array.values.shape(), graph.values(&array.values)?);
+            array.values = loaded;
             if let Missing::Marked(_, mask) = &mut array.missing {
                 *mask = None;
             }

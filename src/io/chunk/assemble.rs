@@ -10,12 +10,13 @@ use anyhow::Result;
 
 use super::grid::{ChunkId, Overlap};
 use crate::dataset::{Region, VarId};
+use crate::io::buffer::ByteBuffer;
 use crate::io::bytes::Bytes;
 use crate::io::encoder::ChunkEncoder;
-use crate::io::locked;
-use crate::io::source::read_at;
+use crate::resources::locked;
+use crate::resources::{Reservation, budget};
 
-/// Unfinished chunks beyond this wait in a nameless file beside the output.
+/// Unfinished chunks beyond this, or beyond the budget, wait in a nameless file beside the output.
 const MOST_RESIDENT_BYTES: usize = 64 << 20;
 
 pub struct Assembler {
@@ -37,7 +38,10 @@ struct Partial {
 }
 
 enum Body {
-    Resident(Bytes),
+    Resident {
+        bytes: ByteBuffer,
+        _memory: Reservation,
+    },
     /// At this offset of the spill file.
     Spilled(usize),
 }
@@ -56,7 +60,7 @@ impl Assembler {
         overlap: &Overlap,
         region: &Region,
         block: &[u8],
-    ) -> Result<Option<Bytes>> {
+    ) -> Result<Option<ByteBuffer>> {
         let key = (var, overlap.chunk.clone());
         let mut state = locked(&self.state);
         let mut partial = match state.pending.remove(&key) {
@@ -68,7 +72,7 @@ impl Assembler {
         };
         let mapping = encoder.mapping(overlap, region);
         match &mut partial.body {
-            Body::Resident(bytes) => mapping.scatter(block, bytes),
+            Body::Resident { bytes, .. } => mapping.scatter(block, bytes),
             Body::Spilled(offset) => {
                 mapping.shifted(*offset).write_sieved(block, self.spill(&mut state)?)?
             }
@@ -87,7 +91,11 @@ impl Assembler {
     }
 
     /// An unfinished chunk's values, with the fill value where parts are missing.
-    pub fn take(&self, key: &(VarId, ChunkId), encoder: &ChunkEncoder) -> Result<Option<Bytes>> {
+    pub fn take(
+        &self,
+        key: &(VarId, ChunkId),
+        encoder: &ChunkEncoder,
+    ) -> Result<Option<ByteBuffer>> {
         let mut state = locked(&self.state);
         state
             .pending
@@ -96,10 +104,12 @@ impl Assembler {
             .transpose()
     }
 
-    fn begin(&self, state: &mut State, blank: Bytes) -> Result<Body> {
-        if state.resident < MOST_RESIDENT_BYTES {
+    fn begin(&self, state: &mut State, blank: ByteBuffer) -> Result<Body> {
+        if state.resident < MOST_RESIDENT_BYTES
+            && let Some(_memory) = budget().try_reserve(blank.len())
+        {
             state.resident += blank.len();
-            return Ok(Body::Resident(blank));
+            return Ok(Body::Resident { bytes: blank, _memory });
         }
         let offset = state.spilled;
         state.spilled += blank.len();
@@ -107,15 +117,15 @@ impl Assembler {
         Ok(Body::Spilled(offset))
     }
 
-    fn end(&self, state: &mut State, body: Body, encoder: &ChunkEncoder) -> Result<Bytes> {
+    fn end(&self, state: &mut State, body: Body, encoder: &ChunkEncoder) -> Result<ByteBuffer> {
         match body {
-            Body::Resident(bytes) => {
+            Body::Resident { bytes, .. } => {
                 state.resident -= bytes.len();
                 Ok(bytes)
             }
             Body::Spilled(offset) => {
-                let mut bytes = Bytes::new(encoder.chunk_bytes())?;
-                read_at(self.spill(state)?, offset as u64, &mut bytes)?;
+                let mut bytes = ByteBuffer::new(encoder.chunk_bytes())?;
+                self.spill(state)?.read_range(offset as u64, &mut bytes)?;
                 Ok(bytes)
             }
         }

@@ -4,64 +4,95 @@
 //! as all of it has been handed out, which returns its buffer to use while that is still warm.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::Result;
 
 use super::codec::Decoded;
-use crate::io::locked;
+use crate::resources::locked;
+use crate::resources::{Reservation, budget};
 
 pub const MOST_BYTES: usize = 48 << 20;
 const MOST_CHUNKS: usize = 512;
-/// Kept whatever their size, or an operator with several inputs would decode each block's anew.
+/// Kept beyond that size, or an operator with several inputs would decode each block's anew.
 const LEAST_CHUNKS: usize = 3;
 
-/// A field's serial number, and the chunk's offset in its file.
-pub type Key = (u64, u64);
-
-struct Held {
-    key: Key,
-    bytes: usize,
+struct CacheEntry {
+    /// A field's serial number, and the chunk's number.
+    key: (u64, usize),
     unread: usize,
+    bytes: usize,
+    /// `None` if the budget had no room. The task that asked has set that much aside.
+    _memory: Option<Reservation>,
     slot: Arc<Mutex<Option<Arc<Decoded>>>>,
 }
 
 /// Least recently used first.
-static CACHE: Mutex<VecDeque<Held>> = Mutex::new(VecDeque::new());
+static CACHE: Mutex<VecDeque<CacheEntry>> = Mutex::new(VecDeque::new());
 
-/// The chunk of `bytes` bytes, for a caller that will read `wanted` of its `elements`.
-pub fn fetch(
-    key: Key,
-    bytes: usize,
-    elements: usize,
-    wanted: usize,
-    decode: impl FnOnce() -> Result<Decoded>,
-) -> Result<Arc<Decoded>> {
-    let mut cache = locked(&CACHE);
-    let found = cache.iter().rposition(|held| held.key == key).and_then(|at| cache.remove(at));
-    let is_new = found.is_none();
-    let mut held =
-        found.unwrap_or_else(|| Held { key, bytes, unread: elements, slot: Arc::default() });
-    let slot = held.slot.clone();
-    held.unread = held.unread.saturating_sub(wanted);
-    if held.unread > 0 {
-        cache.push_back(held);
-    }
-    let mut total: usize = if is_new { cache.iter().map(|held| held.bytes).sum() } else { 0 };
-    while cache.len() > LEAST_CHUNKS && (total > MOST_BYTES || cache.len() > MOST_CHUNKS) {
-        total -= cache.pop_front().map_or(0, |held| held.bytes);
-    }
-    drop(cache);
+/// One field's part of the cache, which goes when the field does.
+#[derive(Default)]
+pub struct CachedChunks {
+    serial: OnceLock<u64>,
+}
 
-    // Other threads that want this chunk wait here for the first.
-    let mut slot = locked(&slot);
-    match &*slot {
-        Some(decoded) => Ok(decoded.clone()),
-        None => Ok(slot.insert(Arc::new(decode()?)).clone()),
+impl CachedChunks {
+    /// The chunk of `bytes` bytes, for a caller that will read `wanted` of its `elements`.
+    pub fn fetch(
+        &self,
+        number: usize,
+        bytes: usize,
+        elements: usize,
+        wanted: usize,
+        decode: impl FnOnce() -> Result<Decoded>,
+    ) -> Result<Arc<Decoded>> {
+        static FIELDS: AtomicU64 = AtomicU64::new(0);
+        let key = (*self.serial.get_or_init(|| FIELDS.fetch_add(1, Ordering::Relaxed)), number);
+        let mut cache = locked(&CACHE);
+        let found =
+            cache.iter().rposition(|entry| entry.key == key).and_then(|at| cache.remove(at));
+        let mut entry = found.unwrap_or_else(|| {
+            let _memory = make_room(&mut cache, bytes);
+            CacheEntry { key, unread: elements, bytes, _memory, slot: Arc::default() }
+        });
+        let slot = entry.slot.clone();
+        entry.unread = entry.unread.saturating_sub(wanted);
+        if entry.unread > 0 {
+            cache.push_back(entry);
+        }
+        drop(cache);
+
+        // Other threads that want this chunk wait here for the first.
+        let mut slot = locked(&slot);
+        match &*slot {
+            Some(decoded) => Ok(decoded.clone()),
+            None => Ok(slot.insert(Arc::new(decode()?)).clone()),
+        }
     }
 }
 
-/// Drops what a field left unread.
-pub fn forget(field: u64) {
-    locked(&CACHE).retain(|held| held.key.0 != field);
+impl Drop for CachedChunks {
+    fn drop(&mut self) {
+        if let Some(&serial) = self.serial.get() {
+            locked(&CACHE).retain(|entry| entry.key.0 != serial);
+        }
+    }
+}
+
+/// Drops old chunks until one of `bytes` fits in the cache and in the budget, or none is left.
+fn make_room(cache: &mut VecDeque<CacheEntry>, bytes: usize) -> Option<Reservation> {
+    let budget = budget();
+    let most = MOST_BYTES.min(budget.target() / 4);
+    let mut total = bytes + cache.iter().map(|entry| entry.bytes).sum::<usize>();
+    while cache.len() >= LEAST_CHUNKS && (total > most || cache.len() >= MOST_CHUNKS) {
+        total -= cache.pop_front().map_or(0, |entry| entry.bytes);
+    }
+    loop {
+        let memory = budget.try_reserve(bytes);
+        let may_exceed = !budget.is_strict() && cache.len() < LEAST_CHUNKS;
+        if memory.is_some() || may_exceed || cache.pop_front().is_none() {
+            return memory;
+        }
+    }
 }

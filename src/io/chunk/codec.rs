@@ -1,4 +1,4 @@
-//! The HDF5 filters that the workers run themselves, outside the library's lock.
+//! The filters that the workers run themselves, outside the libraries' lock.
 
 use std::cell::RefCell;
 
@@ -8,7 +8,7 @@ use libdeflater::Decompressor;
 use super::deflate::Deflater;
 use super::shuffle::{shuffle, unshuffle};
 use crate::dataset::Filter;
-use crate::io::bytes::Bytes;
+use crate::io::buffer::ByteBuffer;
 
 pub const DEFLATE: u32 = 1;
 pub const SHUFFLE: u32 = 2;
@@ -56,59 +56,103 @@ pub fn ensure_available(filters: &[Filter]) -> Result<()> {
     Ok(())
 }
 
-/// `width` is the number of byte planes: those that a shuffle is to make, or that `input` has.
-pub fn apply(filter: &Filter, width: usize, input: &[u8]) -> Result<Bytes> {
-    match *filter {
-        Filter::Shuffle => filled(input.len(), |out| {
+/// One filter, from bytes to bytes and back. `width` is the number of byte planes: those that a
+/// shuffle is to make, or that the input has.
+pub trait Codec {
+    fn encode(&self, input: &[u8], width: usize) -> Result<ByteBuffer>;
+
+    /// `limit` bounds what a compressed stream may expand to.
+    fn decode(&self, input: ByteBuffer, width: usize, limit: usize) -> Result<ByteBuffer>;
+}
+
+fn codec_of(filter: &Filter) -> Result<Box<dyn Codec>> {
+    Ok(match *filter {
+        Filter::Shuffle => Box::new(ShuffleCodec),
+        Filter::Fletcher32 => Box::new(Fletcher32Codec),
+        Filter::Deflate(level) => Box::new(DeflateCodec { level }),
+        Filter::Zstd(level) => Box::new(ZstdCodec { level }),
+        Filter::Other { id, .. } => bail!("HDF5 filter {id} runs only inside the library"),
+    })
+}
+
+struct ShuffleCodec;
+
+impl Codec for ShuffleCodec {
+    fn encode(&self, input: &[u8], width: usize) -> Result<ByteBuffer> {
+        filled(input.len(), |out| {
             shuffle(input, width, out);
             Ok(input.len())
-        }),
-        Filter::Fletcher32 => filled(input.len() + CHECKSUM_BYTES, |out| {
-            out[..input.len()].copy_from_slice(input);
-            out[input.len()..].copy_from_slice(&fletcher32(input).to_le_bytes());
-            Ok(out.len())
-        }),
-        Filter::Deflate(level) => DEFLATER.with_borrow_mut(|slot| {
-            let held = slot.take().filter(|deflater| deflater.level == level);
-            let deflater = slot.insert(held.map_or_else(|| Deflater::new(level), Ok)?);
-            filled(deflater.bound(input.len()), |out| deflater.compress(input, width, out))
-        }),
-        Filter::Zstd(level) => ZSTD_ENCODER.with_borrow_mut(|encoder| {
-            encoder.set_compression_level(level)?;
-            filled(zstd::zstd_safe::compress_bound(input.len()), |out| {
-                Ok(encoder.compress_to_buffer(input, out)?)
-            })
-        }),
-        Filter::Other { id, .. } => bail!("HDF5 filter {id} runs only inside the library"),
+        })
+    }
+
+    fn decode(&self, input: ByteBuffer, width: usize, _limit: usize) -> Result<ByteBuffer> {
+        filled(input.len(), |out| {
+            unshuffle(&input, width, out);
+            Ok(input.len())
+        })
     }
 }
 
-/// `limit` bounds what a compressed stream may expand to.
-fn undo(filter: &Filter, width: usize, mut input: Bytes, limit: usize) -> Result<Bytes> {
-    match *filter {
-        Filter::Shuffle => filled(input.len(), |out| {
-            unshuffle(&input, width, out);
-            Ok(input.len())
-        }),
-        Filter::Fletcher32 => {
-            let (data, &[a, b, c, d]) =
-                input.split_last_chunk().context("it has no room for its checksum")?;
-            // HDF5 before 1.6.3 swapped the bytes of each half.
-            let accepted = [[a, b, c, d], [b, a, d, c]].map(u32::from_le_bytes);
-            ensure!(
-                accepted.contains(&fletcher32(data)),
-                "its Fletcher-32 checksum does not match"
-            );
-            input.truncate(input.len() - CHECKSUM_BYTES);
-            Ok(input)
-        }
-        Filter::Deflate(_) => INFLATER.with_borrow_mut(|inflater| {
+struct Fletcher32Codec;
+
+impl Codec for Fletcher32Codec {
+    fn encode(&self, input: &[u8], _width: usize) -> Result<ByteBuffer> {
+        filled(input.len() + CHECKSUM_BYTES, |out| {
+            out[..input.len()].copy_from_slice(input);
+            out[input.len()..].copy_from_slice(&fletcher32(input).to_le_bytes());
+            Ok(out.len())
+        })
+    }
+
+    fn decode(&self, mut input: ByteBuffer, _width: usize, _limit: usize) -> Result<ByteBuffer> {
+        let (data, &[a, b, c, d]) =
+            input.split_last_chunk().context("it has no room for its checksum")?;
+        // HDF5 before 1.6.3 swapped the bytes of each half.
+        let accepted = [[a, b, c, d], [b, a, d, c]].map(u32::from_le_bytes);
+        ensure!(accepted.contains(&fletcher32(data)), "its Fletcher-32 checksum does not match");
+        input.truncate(input.len() - CHECKSUM_BYTES);
+        Ok(input)
+    }
+}
+
+struct DeflateCodec {
+    level: u8,
+}
+
+impl Codec for DeflateCodec {
+    fn encode(&self, input: &[u8], width: usize) -> Result<ByteBuffer> {
+        DEFLATER.with_borrow_mut(|slot| {
+            let held = slot.take().filter(|deflater| deflater.level == self.level);
+            let deflater = slot.insert(held.map_or_else(|| Deflater::new(self.level), Ok)?);
+            filled(deflater.bound(input.len()), |out| deflater.compress(input, width, out))
+        })
+    }
+
+    fn decode(&self, input: ByteBuffer, _width: usize, limit: usize) -> Result<ByteBuffer> {
+        INFLATER.with_borrow_mut(|inflater| {
             filled(limit, |out| {
                 inflater.zlib_decompress(&input, out).map_err(|_| anyhow!("it does not inflate"))
             })
-        }),
-        Filter::Zstd(_) => unzstd(&input, limit),
-        Filter::Other { id, .. } => bail!("HDF5 filter {id} runs only inside the library"),
+        })
+    }
+}
+
+struct ZstdCodec {
+    level: i32,
+}
+
+impl Codec for ZstdCodec {
+    fn encode(&self, input: &[u8], _width: usize) -> Result<ByteBuffer> {
+        ZSTD_ENCODER.with_borrow_mut(|encoder| {
+            encoder.set_compression_level(self.level)?;
+            filled(zstd::zstd_safe::compress_bound(input.len()), |out| {
+                Ok(encoder.compress_to_buffer(input, out)?)
+            })
+        })
+    }
+
+    fn decode(&self, input: ByteBuffer, _width: usize, limit: usize) -> Result<ByteBuffer> {
+        unzstd(&input, limit)
     }
 }
 
@@ -121,7 +165,7 @@ thread_local! {
     static ZSTD_ENCODER: RefCell<zstd::bulk::Compressor<'static>> = RefCell::default();
 }
 
-pub fn unzstd(input: &[u8], limit: usize) -> Result<Bytes> {
+pub fn unzstd(input: &[u8], limit: usize) -> Result<ByteBuffer> {
     ZSTD_DECODER.with_borrow_mut(|decoder| {
         filled(limit, |out| {
             decoder.decompress_to_buffer(input, out).context("Zstandard cannot expand it")
@@ -130,8 +174,8 @@ pub fn unzstd(input: &[u8], limit: usize) -> Result<Bytes> {
 }
 
 /// A buffer of `capacity` bytes, cut to the length that `write` reports.
-fn filled(capacity: usize, write: impl FnOnce(&mut [u8]) -> Result<usize>) -> Result<Bytes> {
-    let mut out = Bytes::new(capacity)?;
+fn filled(capacity: usize, write: impl FnOnce(&mut [u8]) -> Result<usize>) -> Result<ByteBuffer> {
+    let mut out = ByteBuffer::new(capacity)?;
     let len = write(&mut out)?;
     out.truncate(len);
     Ok(out)
@@ -160,17 +204,18 @@ fn fletcher32(data: &[u8]) -> u32 {
 }
 
 /// A chunk's bytes as stored: `values` through every filter.
-pub fn encode(filters: &[Filter], width: usize, values: &[u8]) -> Result<Bytes> {
+pub fn encode(filters: &[Filter], width: usize, values: &[u8]) -> Result<ByteBuffer> {
     let width = if filters.contains(&Filter::Shuffle) { width } else { 1 };
     let Some((first, rest)) = filters.split_first() else {
-        return Bytes::copy_of(values);
+        return ByteBuffer::copy_of(values);
     };
-    rest.iter().try_fold(apply(first, width, values)?, |bytes, filter| apply(filter, width, &bytes))
+    let first = codec_of(first)?.encode(values, width)?;
+    rest.iter().try_fold(first, |bytes, filter| codec_of(filter)?.encode(&bytes, width))
 }
 
 /// A chunk's values, perhaps still in byte planes: joining them while copying out saves a pass.
 pub struct Decoded {
-    pub bytes: Bytes,
+    pub bytes: ByteBuffer,
     pub in_planes: bool,
 }
 
@@ -178,7 +223,7 @@ pub struct Decoded {
 pub fn decode(
     filters: &[Filter],
     skipped: u32,
-    stored: Bytes,
+    stored: ByteBuffer,
     len: usize,
     width: usize,
 ) -> Result<Decoded> {
@@ -196,7 +241,7 @@ pub fn decode(
         if position == 0 && *filter == Filter::Shuffle {
             decoded.in_planes = true;
         } else {
-            decoded.bytes = undo(filter, width, decoded.bytes, limit)?;
+            decoded.bytes = codec_of(filter)?.decode(decoded.bytes, width, limit)?;
         }
     }
     ensure!(decoded.bytes.len() == len, "it holds {} bytes instead of {len}", decoded.bytes.len());

@@ -1,28 +1,22 @@
 //! A chunked variable, read and decoded by whichever thread asks.
 
-use std::fs::File;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use anyhow::{Context, Result};
 
-use anyhow::{Context, Result, anyhow, ensure};
-
-use super::cache;
+use super::cache::{self, CachedChunks};
 use super::codec::{self, Decoded};
 use super::grid::{Overlap, overlaps};
-use super::index::{Entry, Index, Lister};
 use super::shuffle::unshuffle_run;
+use super::store::{ChunkEntry, ChunkStore};
 use crate::dataset::{
     ByteOrder, ChunkFormat, Cut, DataType, Effort, Field, Filter, Region, Values, Work,
 };
-use crate::io::bytes::Bytes;
+use crate::io::buffer::ByteBuffer;
 use crate::io::contiguous::read_block;
 use crate::io::fill::{box_within, held};
 use crate::io::mapping::{Mapping, repeat};
-use crate::io::source::{CHANGED, Source, Stamp, read_at};
 
 pub struct Chunked {
-    pub source: Arc<Source>,
-    pub label: String,
+    pub store: Box<dyn ChunkStore>,
     pub format: ChunkFormat,
     pub shape: Vec<usize>,
     /// What the file holds, which may be less than `shape` along unlimited dimensions.
@@ -30,34 +24,10 @@ pub struct Chunked {
     /// One element of a chunk that was never written, and one beyond `extent`.
     pub unwritten: Vec<u8>,
     pub beyond: Vec<u8>,
-    pub lister: Lister,
-    pub lazy: Lazy,
-}
-
-/// What is found only if the variable is read.
-#[derive(Default)]
-pub struct Lazy {
-    index: OnceLock<Result<Index, String>>,
-    serial: OnceLock<u64>,
-}
-
-impl Drop for Lazy {
-    fn drop(&mut self) {
-        if let Some(&serial) = self.serial.get() {
-            cache::forget(serial);
-        }
-    }
+    pub cached: CachedChunks,
 }
 
 impl Chunked {
-    fn index(&self) -> Result<&Index> {
-        let read = || {
-            Index::read(&self.lister, &self.source, &self.format, &self.extent)
-                .map_err(|error| format!("{error:#}"))
-        };
-        self.lazy.index.get_or_init(read).as_ref().map_err(|cause| anyhow!("{cause}"))
-    }
-
     fn width(&self) -> usize {
         self.format.ty.nominal_size()
     }
@@ -77,28 +47,26 @@ impl Chunked {
     }
 
     fn gather(&self, region: &Region, block: &mut [u8]) -> Result<()> {
-        let (index, file, held) = (self.index()?, self.source.file()?, held(region, &self.extent));
+        let held = held(region, &self.extent);
         if held.elements() < region.elements() {
             repeat(&self.beyond, block);
         }
         for overlap in overlaps(&held, &self.format.shape) {
             let mapping = self.mapping(&overlap, region);
-            match index.get(&overlap.chunk) {
+            match self.store.find(&overlap.chunk)? {
                 None => mapping.fill(&self.unwritten, block),
                 Some(entry) if self.format.filters.is_empty() => {
-                    mapping.shifted(entry.offset as usize).read(&file, block)?
+                    let stored = self.store.bytes(&overlap.chunk)?;
+                    mapping.shifted(entry.offset as usize).read(&*stored, block)?
                 }
                 Some(entry) if overlap.is_whole(&self.format.shape, &self.extent) => {
-                    self.copy_out(&self.decode(&file, &overlap, entry)?, &mapping, block)
+                    self.copy_out(&self.decode(&overlap, entry)?, &mapping, block)
                 }
                 Some(entry) => {
-                    static FIELDS: AtomicU64 = AtomicU64::new(0);
-                    let serial =
-                        *self.lazy.serial.get_or_init(|| FIELDS.fetch_add(1, Ordering::Relaxed));
                     let elements = overlap.chunk_elements(&self.format.shape, &self.extent);
-                    let decode = || self.decode(&file, &overlap, entry);
-                    let decoded = cache::fetch(
-                        (serial, entry.offset),
+                    let decode = || self.decode(&overlap, entry);
+                    let decoded = self.cached.fetch(
+                        entry.number,
                         self.chunk_bytes(),
                         elements,
                         overlap.inside.elements(),
@@ -108,31 +76,22 @@ impl Chunked {
                 }
             }
         }
-        Ok(())
+        self.store.ensure_unambiguous(block)
     }
 
-    fn read_stored(
-        &self,
-        file: &File,
-        overlap: &Overlap,
-        entry: Entry,
-        out: &mut [u8],
-    ) -> Result<()> {
-        read_at(file, entry.offset, out)?;
+    fn read_stored(&self, overlap: &Overlap, entry: ChunkEntry, out: &mut [u8]) -> Result<()> {
+        self.store.bytes(&overlap.chunk)?.read_range(entry.offset, out)?;
         // An append moves a chunk that it fills further, and may put another in its place.
         let elements = overlap.chunk_elements(&self.format.shape, &self.extent);
-        if elements * self.width() < self.chunk_bytes()
-            && Stamp::of(&file.metadata()?) != self.source.stamp()
-        {
-            let now = Index::read(&self.lister, &self.source, &self.format, &self.extent)?;
-            ensure!(now.get(&overlap.chunk) == Some(entry), CHANGED);
+        if elements * self.width() < self.chunk_bytes() {
+            self.store.ensure_unmoved(&overlap.chunk, entry)?;
         }
         Ok(())
     }
 
-    fn decode(&self, file: &File, overlap: &Overlap, entry: Entry) -> Result<Decoded> {
-        let mut stored = Bytes::new(entry.len as usize)?;
-        self.read_stored(file, overlap, entry, &mut stored)?;
+    fn decode(&self, overlap: &Overlap, entry: ChunkEntry) -> Result<Decoded> {
+        let mut stored = ByteBuffer::new(entry.len as usize)?;
+        self.read_stored(overlap, entry, &mut stored)?;
         let decoded = codec::decode(
             &self.format.filters,
             entry.skipped,
@@ -160,14 +119,14 @@ impl Chunked {
     }
 
     /// The stored chunk that holds exactly `region`, with every filter applied.
-    fn stored_chunk(&self, region: &Region, format: &ChunkFormat) -> Option<(Overlap, Entry)> {
+    fn stored_chunk(&self, region: &Region, format: &ChunkFormat) -> Option<(Overlap, ChunkEntry)> {
         if *format != self.format || held(region, &self.extent) != *region {
             return None;
         }
         let overlap = overlaps(region, &format.shape).next()?;
         let exact = overlap.is_whole(&format.shape, &self.extent)
             && overlap.inside.elements() == region.elements();
-        let entry = self.index().ok().filter(|_| exact)?.get(&overlap.chunk)?;
+        let entry = exact.then(|| self.store.find(&overlap.chunk))?.ok()??;
         (entry.skipped == 0).then_some((overlap, entry))
     }
 }
@@ -182,21 +141,21 @@ impl Field for Chunked {
     }
 
     fn read(&self, region: &Region) -> Result<Values> {
-        read_block(self, region, || self.source.failure(&self.label))
+        read_block(self, region, || self.store.failure())
     }
 
     fn read_into(&self, region: &Region, bytes: &mut [u8]) -> Result<ByteOrder> {
-        self.gather(region, bytes).with_context(|| self.source.failure(&self.label))?;
+        self.gather(region, bytes).with_context(|| self.store.failure())?;
         Ok(self.format.order)
     }
 
     fn cost(&self, region: &Region, work: &mut Work) {
         /// A slab of a chunk this long is taken as one of a sweep, which decodes the chunk once.
         const SWEEP_BYTES: usize = 32 << 10;
-        let Ok(index) = self.index() else { return };
         for overlap in overlaps(&held(region, &self.extent), &self.format.shape) {
             let mapping = self.mapping(&overlap, region);
-            let Some(entry) = index.get(&overlap.chunk) else {
+            let Ok(entry) = self.store.find(&overlap.chunk) else { return };
+            let Some(entry) = entry else {
                 work.add(Effort::PassBytes, mapping.bytes());
                 continue;
             };
@@ -243,17 +202,14 @@ impl Field for Chunked {
     fn read_chunk(&self, region: &Region, format: &ChunkFormat) -> Result<Option<Vec<u8>>> {
         let Some((overlap, entry)) = self.stored_chunk(region, format) else { return Ok(None) };
         let mut chunk = vec![0; entry.len as usize];
-        let read = self
-            .source
-            .file()
-            .and_then(|file| self.read_stored(&file, &overlap, entry, &mut chunk));
-        read.with_context(|| self.source.failure(&self.label))?;
+        let read = self.read_stored(&overlap, entry, &mut chunk);
+        read.with_context(|| self.store.failure())?;
         Ok(Some(chunk))
     }
 }
 
 /// Where to cut an array whose chunks, of elements of `width` bytes, are stored as they are.
-pub fn plain_grain(sides: &[usize], width: usize) -> Vec<Cut> {
+fn plain_grain(sides: &[usize], width: usize) -> Vec<Cut> {
     /// Larger chunks are read in parts as cheaply as whole.
     const WHOLE_BYTES: usize = 256 << 10;
     let cut = |(part, &side): (usize, &usize)| {

@@ -76,3 +76,8 @@ pub fn chunk_count(header: &Header, var: VarId) -> usize {
         .map(|(len, &side)| len.div_ceil(side))
         .fold(1, usize::saturating_mul)
 }
+
+/// A chunk's place in row-major order, with `along` chunks on each axis.
+pub fn chunk_number(chunk: impl Iterator<Item = usize>, along: &[usize]) -> usize {
+    chunk.zip(along).fold(0, |number, (index, along)| number * along + index)
+}

@@ -1,14 +1,17 @@
 //! Where each chunk of a variable lies in its file.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 
+use super::grid::chunk_number;
+use super::store::{ChunkEntry, ChunkStore};
 use crate::dataset::ChunkFormat;
+use crate::io::bytes::{Bytes, read_failure};
 use crate::io::hdf5::{CHUNK_NODE, Image, for_each_chunk};
 use crate::io::library::{self, Input};
-use crate::io::source::{Source, read_at};
+use crate::io::source::{CHANGED, Source, Stamp};
 
 /// A chunk as HDF5 lists it.
 pub struct ChunkRecord<'a> {
@@ -35,33 +38,73 @@ pub enum Lister {
     },
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub struct Entry {
-    /// Its place among all possible chunks, in row-major order.
-    number: usize,
-    pub offset: u64,
-    pub len: u32,
-    pub skipped: u32,
+/// The chunks of a variable in an HDF5 file. Their index is read only if the variable is.
+pub struct IndexedChunks {
+    source: Arc<Source>,
+    label: String,
+    lister: Lister,
+    format: ChunkFormat,
+    extent: Vec<usize>,
+    index: OnceLock<Result<Index, String>>,
+}
+
+impl IndexedChunks {
+    pub fn new(
+        source: Arc<Source>,
+        label: String,
+        lister: Lister,
+        format: &ChunkFormat,
+        extent: &[usize],
+    ) -> Self {
+        let (format, extent) = (format.clone(), extent.to_vec());
+        Self { source, label, lister, format, extent, index: OnceLock::new() }
+    }
+
+    fn read_index(&self) -> Result<Index> {
+        Index::read(&self.lister, &self.source, &self.format, &self.extent)
+    }
+}
+
+impl ChunkStore for IndexedChunks {
+    fn find(&self, chunk: &[usize]) -> Result<Option<ChunkEntry>> {
+        let index = self.index.get_or_init(|| self.read_index().map_err(|it| format!("{it:#}")));
+        Ok(index.as_ref().map_err(|cause| anyhow!("{cause}"))?.get(chunk))
+    }
+
+    fn bytes(&self, _chunk: &[usize]) -> Result<Arc<dyn Bytes>> {
+        Ok(self.source.file()?)
+    }
+
+    fn ensure_unmoved(&self, chunk: &[usize], entry: ChunkEntry) -> Result<()> {
+        if Stamp::of(&self.source.file()?.metadata()?) != self.source.stamp() {
+            ensure!(self.read_index()?.get(chunk) == Some(entry), CHANGED);
+        }
+        Ok(())
+    }
+
+    fn failure(&self) -> String {
+        read_failure(&self.label, &self.source.name, &*self.source)
+    }
 }
 
 /// Holds only the chunks that exist, however many the shape allows.
 pub struct Index {
     along: Vec<usize>,
-    entries: Vec<Entry>,
+    entries: Vec<ChunkEntry>,
 }
 
 const MISMATCH: &str = "the file is damaged: its index of chunks does not match the variable";
 
 impl Index {
-    pub fn read(
+    fn read(
         lister: &Lister,
-        source: &Source,
+        source: &Arc<Source>,
         format: &ChunkFormat,
         extent: &[usize],
     ) -> Result<Self> {
         let index = Self::read_any(lister, source, &format.shape, extent)?;
         let plain_bytes = format.shape.iter().product::<usize>() * format.ty.nominal_size();
-        let is_sized = |&Entry { len, skipped, .. }: &Entry| match format.filters.len() {
+        let is_sized = |&ChunkEntry { len, skipped, .. }: &ChunkEntry| match format.filters.len() {
             0 => len as usize == plain_bytes && skipped == 0,
             filters => u64::from(skipped) >> filters == 0,
         };
@@ -72,7 +115,7 @@ impl Index {
     /// Checks all that does not depend on how the chunks, of these `sides`, are encoded.
     pub fn read_any(
         lister: &Lister,
-        source: &Source,
+        source: &Arc<Source>,
         sides: &[usize],
         extent: &[usize],
     ) -> Result<Self> {
@@ -88,7 +131,7 @@ impl Index {
 
     fn list(
         lister: &Lister,
-        source: &Source,
+        source: &Arc<Source>,
         sides: &[usize],
         extent: &[usize],
         has_grown: bool,
@@ -110,15 +153,20 @@ impl Index {
                 offset.saturating_add(len) <= source.len(),
                 "the file is truncated or damaged: a chunk lies past its end"
             );
-            let number = index.number(axes().map(|(first, side, _)| first / side));
-            index.entries.push(Entry { number, offset, len: len.try_into()?, skipped });
+            let number = chunk_number(axes().map(|(first, side, _)| first / side), &index.along);
+            index.entries.push(ChunkEntry { number, offset, len: len.try_into()?, skipped });
             Ok(())
         };
         let mut nodes = Vec::new();
         match lister {
             Lister::Nobody => {}
             Lister::Tree { base, root } => {
-                nodes = for_each_chunk(&Image::new(source, *base)?, *root, extent.len(), &mut add)?
+                nodes = for_each_chunk(
+                    &Image::new(source.clone(), *base)?,
+                    *root,
+                    extent.len(),
+                    &mut add,
+                )?
             }
             Lister::Library { input, dataset } => {
                 library::for_each_chunk(input, dataset, extent.len(), &mut add)?
@@ -131,12 +179,12 @@ impl Index {
     }
 
     /// Refuses chunks that lie on each other, or on the `nodes` of their tree.
-    fn check_places(&self, source: &Source, nodes: Vec<Range<u64>>) -> Result<()> {
+    fn check_places(&self, source: &Arc<Source>, nodes: Vec<Range<u64>>) -> Result<()> {
         let (entries, mut start) = (&self.entries, [0; CHUNK_NODE.len()]);
         // A root that has lost its level offers its children as the only chunks.
         if let ([_], Some(first)) = (&nodes[..], entries.first())
             && entries.len() < self.along.iter().product()
-            && read_at(&*source.file()?, first.offset, &mut start).is_ok()
+            && source.read_range(first.offset, &mut start).is_ok()
         {
             ensure!(start != *CHUNK_NODE, MISMATCH);
         }
@@ -151,13 +199,9 @@ impl Index {
         Ok(())
     }
 
-    fn number(&self, chunk: impl Iterator<Item = usize>) -> usize {
-        chunk.zip(&self.along).fold(0, |number, (index, along)| number * along + index)
-    }
-
     /// `None` for a chunk that was never written.
-    pub fn get(&self, chunk: &[usize]) -> Option<Entry> {
-        let number = self.number(chunk.iter().copied());
+    fn get(&self, chunk: &[usize]) -> Option<ChunkEntry> {
+        let number = chunk_number(chunk.iter().copied(), &self.along);
         let search = || {
             self.entries
                 .binary_search_by_key(&number, |entry| entry.number)

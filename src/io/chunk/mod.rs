@@ -1,4 +1,4 @@
-//! netCDF-4's chunks: finding, decoding and encoding them on the workers.
+//! The chunks of netCDF-4 and Zarr: finding, decoding and encoding them on the workers.
 
 mod assemble;
 mod cache;
@@ -9,8 +9,10 @@ mod grid;
 mod huffman;
 mod index;
 mod shuffle;
+mod store;
 
 pub use assemble::Assembler;
-pub use field::{Chunked, Lazy, plain_grain};
-pub use grid::{Overlap, chunk_count, overlaps};
-pub use index::{ChunkRecord, Index, Lister};
+pub use field::Chunked;
+pub use grid::{Overlap, chunk_count, chunk_number, overlaps};
+pub use index::{ChunkRecord, Index, IndexedChunks, Lister};
+pub use store::{ChunkEntry, ChunkStore};

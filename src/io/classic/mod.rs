@@ -7,13 +7,18 @@ mod parse;
 
 use std::sync::Arc;
 
-pub use emit::header_bytes;
-pub use layout::Layout;
-pub use output::{amend, create, fits_in_place, sieved_record_bytes};
-pub use parse::parse;
+use anyhow::Result;
 
+use self::emit::header_bytes;
+pub use self::layout::Layout;
+use self::parse::parse;
+use super::bytes::Bytes;
 use super::contiguous::Contiguous;
+use super::format::{self, Location, Opening, OutputFormat};
+use super::input::Dataset;
 use super::source::Source;
+use super::staged::Place;
+use super::writer::Writer;
 use crate::dataset::{DataType, FieldRef, Format, Header, VarId};
 
 const DIMENSIONS_TAG: u32 = 0x0a;
@@ -45,10 +50,60 @@ fn offset_bytes(format: Format) -> usize {
     if format == Format::Classic { 4 } else { 8 }
 }
 
-pub fn field(source: &Arc<Source>, header: &Header, layout: &Layout, var: VarId) -> FieldRef {
-    Arc::new(Contiguous {
-        source: source.clone(),
-        label: header.label(var),
-        placement: layout.placement(header, var),
-    })
+fn field(source: &Arc<Source>, header: &Header, layout: &Layout, var: VarId) -> FieldRef {
+    let origin = Opening::of(source).origin(source.clone(), header.label(var));
+    Arc::new(Contiguous { origin, placement: layout.placement(header, var) })
+}
+
+pub struct Classic;
+
+impl format::Format for Classic {
+    fn open(&self, input: Opening) -> Result<Option<Dataset>> {
+        let Location::File(source) = input.location else { return Ok(None) };
+        let mut magic = vec![0; source.len().min(4) as usize];
+        source.read_range(0, &mut magic)?;
+        if format_of(&magic).is_none() {
+            return Ok(None);
+        }
+        let (header, layout) = parse(&**source)?;
+        let field = |header: &Header, var| Ok(field(source, header, &layout, var));
+        let mut dataset = Dataset::assemble(input.name, header, input.wanted, field);
+        dataset.header_bytes = layout.header_bytes;
+        Ok(Some(dataset))
+    }
+}
+
+impl OutputFormat for Classic {
+    fn create(&self, place: &Place, header: &Header, written: &[bool]) -> Result<Writer> {
+        output::create(place, header, written)
+    }
+
+    fn amend(
+        &self,
+        source: &Arc<Source>,
+        place: &Place,
+        header: &Header,
+        written: &[bool],
+        on_copy: bool,
+    ) -> Result<Writer> {
+        output::amend(source, place, header, written, on_copy)
+    }
+
+    fn fits_in_place(&self, source: &Arc<Source>, header: &Header) -> Result<bool> {
+        output::fits_in_place(source, header)
+    }
+
+    fn header_bytes(&self, header: &Header) -> usize {
+        header_bytes(header) + header.padding
+    }
+
+    fn sieved_record_bytes(&self, header: &Header) -> Result<Option<usize>> {
+        output::sieved_record_bytes(header)
+    }
+
+    fn writer_memory(&self, header: &Header) -> usize {
+        /// Its copies of a variable's description, beside that of the attributes.
+        const VARIABLE_BYTES: usize = 2 << 10;
+        3 * header_bytes(header) + VARIABLE_BYTES * header.variables.len()
+    }
 }

@@ -13,13 +13,13 @@ use super::emit::{emit, header_bytes};
 use super::layout::{Layout, in_file_order, is_record, records};
 use super::{field, parse};
 use crate::dataset::{ByteOrder, Header, Region, Values, VarId};
+use crate::io::bytes::SMALL_GAP;
 use crate::io::encoder::{Delivery, Encoder};
 use crate::io::in_place::{Home, InPlace};
-use crate::io::locked;
-use crate::io::mapping::SMALL_GAP;
 use crate::io::source::Source;
 use crate::io::staged::{Place, reserve};
-use crate::io::writer::{Amendment, Store, Writer};
+use crate::io::writer::{Amendment, Commit, Store, Writer};
+use crate::resources::locked;
 
 /// A file this large gets room for later edits when one edit has to move its data.
 const LEAST_PADDED_BYTES: usize = 256 << 10;
@@ -40,7 +40,7 @@ pub fn amend(
     written: &[bool],
     on_copy: bool,
 ) -> Result<Writer> {
-    let (old, old_layout) = parse(source)?;
+    let (old, old_layout) = parse(&**source)?;
     let amendment = Amendment::new(&old, header, written)?;
     let in_place = if on_copy || !source.is_unused()? {
         None
@@ -204,13 +204,13 @@ impl Store for ClassicStore {
         bail!("a classic file has no chunks")
     }
 
-    fn commit(self: Box<Self>) -> Result<()> {
+    fn finish(self: Box<Self>) -> Result<Commit> {
         let mut bytes = emit(&self.header, &self.layout);
         bytes.resize(bytes.len().max(self.old_header_bytes), 0);
         match &self.home {
             Home::InPlace(edit) => edit.overlay.write(0, &bytes)?,
             Home::Staged(_) => self.file.write_all_at(&bytes, 0)?,
         }
-        self.home.commit()
+        self.home.finish()
     }
 }

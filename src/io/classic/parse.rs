@@ -2,8 +2,6 @@
 //!
 //! Nothing is allocated on a count's word alone: memory grows only as bytes are really read.
 
-use std::fs::File;
-
 use anyhow::{Context, Result, bail, ensure};
 
 use super::layout::{Layout, in_file_order, is_record, records};
@@ -14,17 +12,15 @@ use crate::dataset::{
     Attribute, Attributes, ByteOrder, DataType, Dimension, Format, Header, Storage, Values,
     Variable,
 };
+use crate::io::bytes::Bytes;
 use crate::io::settle::{MOST_AXES, MOST_NAME_BYTES};
-use crate::io::source::{Source, read_at};
 
 pub const MOST_HEADER_BYTES: usize = 64 << 20;
 const FIRST_READ_BYTES: usize = 8 << 10;
 
-pub fn parse(source: &Source) -> Result<(Header, Layout)> {
-    let file = source.file()?;
-    let file_bytes = source.len() as usize;
-    let mut reader =
-        Reader { file: &file, file_bytes, bytes: Vec::new(), at: 0, format: Format::Classic };
+pub fn parse(file: &dyn Bytes) -> Result<(Header, Layout)> {
+    let file_bytes = file.size()? as usize;
+    let mut reader = Reader { file, file_bytes, bytes: Vec::new(), at: 0, format: Format::Classic };
     let format = format_of(reader.take(4)?).context("it is not a classic netCDF file")?;
     reader.format = format;
     let stated_records = reader.count()?;
@@ -103,7 +99,7 @@ fn check_extents(header: &Header, layout: &Layout, stated_sizes: &[usize]) -> Re
 }
 
 struct Reader<'a> {
-    file: &'a File,
+    file: &'a dyn Bytes,
     file_bytes: usize,
     /// The start of the file, as far as it has been read.
     bytes: Vec<u8>,
@@ -131,7 +127,7 @@ impl Reader<'_> {
                 end.max(2 * held).max(FIRST_READ_BYTES).min(self.file_bytes).min(MOST_HEADER_BYTES),
                 0,
             );
-            read_at(self.file, held as u64, &mut self.bytes[held..])?;
+            self.file.read_range(held as u64, &mut self.bytes[held..])?;
         }
         let start = std::mem::replace(&mut self.at, end);
         Ok(&self.bytes[start..start + len])

@@ -1,13 +1,12 @@
 //! An HDF5 file as addressed bytes: its superblock, bounded reads, fields and checksums.
 
 use std::cell::Cell;
-use std::fs::File;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::familiar;
-use crate::io::source::{Source, read_at};
+use crate::io::bytes::Bytes;
 
 const SIGNATURE: &[u8; 8] = b"\x89HDF\r\n\x1a\n";
 
@@ -18,7 +17,7 @@ pub const UNDEFINED: u64 = u64::MAX;
 const LARGEST_PIECE: u64 = 256 << 20;
 
 pub struct Image {
-    file: Arc<File>,
+    file: Arc<dyn Bytes>,
     len: u64,
     /// Where addresses count from: the size of the user block.
     pub base: u64,
@@ -26,13 +25,13 @@ pub struct Image {
 }
 
 impl Image {
-    pub fn new(source: &Source, base: u64) -> Result<Self> {
-        Ok(Self { file: source.file()?, len: source.len(), base, bytes_read: Cell::new(0) })
+    pub fn new(file: Arc<dyn Bytes>, base: u64) -> Result<Self> {
+        Ok(Self { len: file.size()?, file, base, bytes_read: Cell::new(0) })
     }
 
     /// Looks for the superblock at 0, 512, 1024, 2048 and so on.
-    pub fn find(source: &Source) -> Result<Option<Self>> {
-        let mut image = Self::new(source, 0)?;
+    pub fn find(file: Arc<dyn Bytes>) -> Result<Option<Self>> {
+        let mut image = Self::new(file, 0)?;
         while image.base + SIGNATURE.len() as u64 <= image.len {
             if image.read(0, SIGNATURE.len() as u64)? == SIGNATURE {
                 return Ok(Some(image));
@@ -88,7 +87,7 @@ impl Image {
         );
         self.bytes_read.update(|before| before + len);
         let mut bytes = vec![0; len as usize];
-        read_at(&self.file, self.base + address, &mut bytes)?;
+        self.file.read_range(self.base + address, &mut bytes)?;
         Ok(bytes)
     }
 

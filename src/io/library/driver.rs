@@ -19,8 +19,8 @@ use hdf5_metno_sys::h5p::H5P_DEFAULT;
 
 use super::{exclusive, is_inside};
 use crate::io::in_place::Overlay;
-use crate::io::locked;
 use crate::io::source::Identity;
+use crate::resources::locked;
 
 /// The start of `H5FD_t`.
 #[repr(C)]

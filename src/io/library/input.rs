@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::ffi::CString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -16,8 +16,8 @@ use crate::dataset::{
 };
 use crate::io::chunk::{ChunkRecord, Index, Lister};
 use crate::io::fill::{fill_value, held};
-use crate::io::locked;
 use crate::io::source::Source;
+use crate::resources::locked;
 
 const MOST_OPEN: usize = 4;
 
@@ -86,7 +86,7 @@ impl Input {
         self.with(|open| work(open.hdf5.as_ref().context("it is not an HDF5 file")?))
     }
 
-    fn name(&self) -> &PathBuf {
+    fn name(&self) -> &Path {
         match self {
             Self::File(source) => &source.name,
             Self::Store { name, .. } => name,

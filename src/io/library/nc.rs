@@ -11,7 +11,7 @@ use super::header::Ids;
 use super::items::{Image, decode, memory_size};
 use super::{c_name, exclusive, failure, with_c_path};
 use crate::dataset::{DataType, Format, Region, Values};
-use crate::io::bytes::block;
+use crate::io::buffer::block;
 
 unsafe extern "C" {
     fn nc_reclaim_data(ncid: c_int, xtype: nc_type, memory: *mut c_void, count: usize) -> c_int;

@@ -38,7 +38,7 @@ unsafe extern "C" fn filter(
         (std::slice::from_raw_parts((*buffer).cast::<u8>(), len), (count > 0).then(|| *parameters))
     };
     let output = match flags & H5Z_FLAG_REVERSE {
-        0 => codec::apply(&codec::filter_of(codec::ZSTD, level.as_slice(), None), 1, input).ok(),
+        0 => codec::encode(&[codec::filter_of(codec::ZSTD, level.as_slice(), None)], 1, input).ok(),
         _ => zstd::zstd_safe::get_frame_content_size(input)
             .ok()
             .flatten()

@@ -8,9 +8,11 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
+use super::open::open;
 use super::output::{begin, set_fill_modes, start};
 use super::rename::{rename, scales};
 use crate::dataset::{Dimension, Header, VarId};
+use crate::io::Dataset;
 use crate::io::durable::confirm;
 use crate::io::hdf5::Image;
 use crate::io::in_place::{Home, InPlace};
@@ -18,7 +20,6 @@ use crate::io::library::{Handle, NcFile, amend_header, divert_writes};
 use crate::io::source::Source;
 use crate::io::staged::{Place, Staged, directory_of, ensure_room, ensure_writable};
 use crate::io::writer::{Amendment, Writer};
-use crate::io::{Dataset, input};
 
 /// Copying a larger file for each edit would make a loop of appends quadratic.
 const MAX_COPIED_BYTES: u64 = 8 << 20;
@@ -30,7 +31,7 @@ pub fn amend(
     written: &[bool],
     on_copy: bool,
 ) -> Result<Writer> {
-    let old = input::open(source, None, false)?;
+    let old = open(source)?;
     let amendment = Amendment::new(&old.header, header, written)?;
     if !can_edit(&amendment) {
         return rewrite(&old, &amendment, place, written);
@@ -50,7 +51,7 @@ pub fn amend(
     } else if let Some(clone) = clone(source, place)? {
         Home::Staged(clone)
     } else {
-        let end = Image::find(source)?.and_then(|image| image.end().ok());
+        let end = Image::find(source.clone())?.and_then(|image| image.end().ok());
         let edit = InPlace::begin(source, end.unwrap_or(source.len()))?;
         divert_writes(&edit.overlay)?;
         Home::InPlace(edit)
@@ -63,7 +64,7 @@ pub fn amend(
 }
 
 pub fn fits_in_place(source: &Arc<Source>, header: &Header) -> Result<bool> {
-    let old = input::open(source, None, false)?;
+    let old = open(source)?;
     let amendment = Amendment::new(&old.header, header, &vec![true; header.variables.len()])?;
     Ok(can_edit(&amendment) && !prefers_copy(source)?)
 }

@@ -1,19 +1,19 @@
 //! Opens a netCDF-4 file, and gives each variable the fastest field that can read it.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::names::dataset_path;
-use crate::dataset::{ByteOrder, ChunkFormat, FieldRef, Header, InMemory, Values, VarId};
+use crate::dataset::{ByteOrder, ChunkFormat, FieldRef, Header, VarId};
 use crate::io::Dataset;
-use crate::io::chunk::{Chunked, Lazy, Lister, codec};
+use crate::io::chunk::{Chunked, IndexedChunks, Lister, codec};
 use crate::io::contiguous::{Contiguous, Placement};
 use crate::io::fill::{box_within, fill_value};
+use crate::io::format::{Format, Location, Opening};
 use crate::io::hdf5::{Image, Unfamiliar, chunk_tree, scan};
 use crate::io::library::{Handle, Input, LibraryField};
-use crate::io::source::Source;
+use crate::io::source::{CHANGED, Source};
 
 /// No file holds a variable of more bytes, and products of its lengths cannot overflow.
 const MOST_VARIABLE_BYTES: usize = 1 << 56;
@@ -52,32 +52,64 @@ impl Layout {
     }
 }
 
-pub fn open(
-    source: &Arc<Source>,
-    image: &Image,
-    wanted: Option<&HashSet<String>>,
-    confined: bool,
-) -> Result<Dataset> {
-    source.ensure_unlocked()?;
-    let input = Arc::new(Input::File(source.clone()));
-    let scanned = match scan(image) {
-        Err(error) if error.is::<Unfamiliar>() => None,
-        scanned => Some(scanned?),
-    };
-    let by_library = scanned.is_none();
-    if by_library
-        && confined
-        && let Some(part) = Handle::file(source.path(), false)?.outside_part()?
-    {
-        bail!("{part}, which could lead outside the directories that this job may read");
+/// Reads the header itself, without the libraries and their lock.
+pub struct Netcdf4;
+
+impl Format for Netcdf4 {
+    fn open(&self, input: Opening) -> Result<Option<Dataset>> {
+        let Some((source, image)) = find(input)? else { return Ok(None) };
+        source.ensure_unlocked()?;
+        let library = Arc::new(Input::File(source.clone()));
+        match scan(&image) {
+            Err(error) if error.is::<Unfamiliar>() => Ok(None),
+            scanned => assemble(input, source, library, &image, scanned?).map(Some),
+        }
     }
-    let (header, stored) = scanned.map_or_else(|| describe(&input, image), Ok)?;
+}
+
+/// The HDF5 files that have something which [`Netcdf4`] does not know.
+pub struct Libnetcdf;
+
+impl Format for Libnetcdf {
+    fn open(&self, input: Opening) -> Result<Option<Dataset>> {
+        let Some((source, image)) = find(input)? else { return Ok(None) };
+        if input.is_confined
+            && let Some(part) = Handle::file(source.path(), false)?.outside_part()?
+        {
+            bail!("{part}, which could lead outside the directories that this job may read");
+        }
+        let library = Arc::new(Input::File(source.clone()));
+        let described = describe(&library, &image)?;
+        let mut dataset = assemble(input, source, library, &image, described)?;
+        dataset.by_library = true;
+        Ok(Some(dataset))
+    }
+}
+
+/// All of a file that is being amended.
+pub fn open(source: &Arc<Source>) -> Result<Dataset> {
+    let input = Opening::of(source);
+    let dataset = Netcdf4.open(input).transpose().or_else(|| Libnetcdf.open(input).transpose());
+    dataset.context(CHANGED)?
+}
+
+fn find(input: Opening<'_>) -> Result<Option<(&Arc<Source>, Image)>> {
+    let Location::File(source) = input.location else { return Ok(None) };
+    Ok(Image::find(source.clone())?.map(|image| (source, image)))
+}
+
+fn assemble(
+    input: Opening,
+    source: &Arc<Source>,
+    library: Arc<Input>,
+    image: &Image,
+    (header, stored): (Header, Vec<Stored>),
+) -> Result<Dataset> {
     check_sizes(&header)?;
-    let mut dataset = Dataset::assemble(&source.name, header, wanted, |header, var| {
-        field(source, &input, header, var, &stored[var])
+    let mut dataset = Dataset::assemble(input.name, header, input.wanted, |header, var| {
+        field(source, &library, header, var, &stored[var])
     });
-    dataset.library = Some(input);
-    dataset.by_library = by_library;
+    dataset.library = Some(library);
     dataset.header_bytes = image.bytes_read.get() as usize;
     Ok(dataset)
 }
@@ -167,6 +199,11 @@ fn field(
         stored.extent
     );
 
+    let origin = |bytes| Opening::of(source).origin(bytes, label.clone());
+    let contiguous = |bytes, offset| -> FieldRef {
+        let placement = Placement { ty, order, shape: shape.clone(), offset, record_bytes: None };
+        Arc::new(Contiguous { origin: origin(bytes), placement })
+    };
     let (lister, chunks) = match &stored.layout {
         Layout::Chunked(lister) if codec::are_ours(&storage.filters) => {
             (lister.clone(), storage.chunks.clone().context("its chunks have no shape")?)
@@ -179,12 +216,10 @@ fn field(
                 "the file is truncated: it has {} bytes and the variable needs {end}",
                 source.len()
             );
-            let placement =
-                Placement { ty, order, shape, offset: *offset as usize, record_bytes: None };
-            return Ok(Arc::new(Contiguous { source: source.clone(), label, placement }));
+            return Ok(contiguous(source.clone(), *offset as usize));
         }
         Layout::Compact(bytes) if stored.extent == shape => {
-            return Ok(InMemory::field(&shape, Values::from_bytes(ty, order, bytes)));
+            return Ok(contiguous(Arc::new(bytes.clone()), 0));
         }
         layout => {
             let extent = stored.extent.clone();
@@ -203,15 +238,14 @@ fn field(
     );
     let format = ChunkFormat { ty, order, shape: chunks, filters: storage.filters.clone() };
     let extent = stored.extent.clone();
+    let store = Box::new(IndexedChunks::new(source.clone(), label, lister, &format, &extent));
     Ok(Arc::new(Chunked {
-        source: source.clone(),
-        label,
+        store,
         format,
         shape,
         extent,
         unwritten,
         beyond,
-        lister,
-        lazy: Lazy::default(),
+        cached: Default::default(),
     }))
 }

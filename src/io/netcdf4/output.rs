@@ -16,7 +16,7 @@ use crate::io::encoder::{ChunkEncoder, Delivery, Encoder};
 use crate::io::in_place::Home;
 use crate::io::library::{Handle, Ids, NcFile, define_header};
 use crate::io::staged::{Place, claim, scratch_directory};
-use crate::io::writer::{Store, Writer};
+use crate::io::writer::{Commit, Store, Writer};
 
 /// Smaller contiguous variables go through HDF5 as quickly.
 const LEAST_PLACED_BYTES: usize = 128 << 10;
@@ -48,6 +48,20 @@ pub fn header_bytes(header: &Header) -> usize {
         .enumerate()
         .map(variable)
         .fold(6000 + groups + 400 * header.dimensions.len(), usize::saturating_add)
+}
+
+/// What libnetcdf and HDF5 hold while they write this header, as measured.
+pub fn library_memory(header: &Header) -> usize {
+    const START_BYTES: usize = 5 << 20;
+    const OBJECT_BYTES: usize = 40 << 10;
+    /// HDF5 caches its index of the chunks that it has stored, up to a limit.
+    const CHUNK_BYTES: usize = 100;
+    const MAX_INDEX_BYTES: usize = 16 << 20;
+    let Header { variables, groups, dimensions, .. } = header;
+    let chunks = (0..variables.len()).map(|var| chunk_count(header, var));
+    let index = chunks.fold(0, usize::saturating_add).saturating_mul(CHUNK_BYTES);
+    let objects = variables.len() + groups.len() + dimensions.len();
+    START_BYTES + OBJECT_BYTES * objects + index.min(MAX_INDEX_BYTES)
 }
 
 /// Defines `header` in the `empty` file at `path`.
@@ -231,7 +245,7 @@ impl Store for Netcdf4Store {
         self.slot(var)?.dataset.write_chunk(region.iter().map(|span| span.start), bytes)
     }
 
-    fn commit(self: Box<Self>) -> Result<()> {
+    fn finish(self: Box<Self>) -> Result<Commit> {
         for key in self.assembler.unfinished() {
             let encoder = self
                 .slot(key.0)?
@@ -248,6 +262,6 @@ impl Store for Netcdf4Store {
         drop((variables, hdf5));
         file.close()?;
         confirm(&raw)?;
-        home.map_or(Ok(()), Home::commit)
+        home.map_or(Ok(Box::new(|| Ok(()))), Home::finish)
     }
 }

@@ -3,15 +3,15 @@
 use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::dataset::{ByteOrder, Cut, DataType, Field, Number, Region, Values, Work};
-use crate::io::chunk::{Overlap, overlaps, plain_grain};
-use crate::io::contiguous::read_block;
-use crate::io::mapping::Mapping;
+use crate::dataset::{ByteOrder, ChunkFormat, DataType, FieldRef, Number, Values};
+use crate::io::bytes::Bytes;
+use crate::io::chunk::{ChunkEntry, ChunkStore, Chunked, chunk_number};
 
 #[derive(Deserialize)]
 pub struct Description {
@@ -74,114 +74,95 @@ impl Description {
     }
 }
 
-/// An array of numbers.
-pub struct Array {
+/// The field of an array of numbers. It is refused if it holds zeros and `refuses_zeros`.
+pub fn field(
     directory: PathBuf,
-    /// What a failure is reported as.
+    description: &Description,
+    (ty, shape): (DataType, Vec<usize>),
     failure: String,
-    ty: DataType,
-    order: ByteOrder,
-    shape: Vec<usize>,
-    sides: Vec<usize>,
-    separator: String,
-    /// One element of a chunk that was never written.
-    unwritten: Values,
-    /// Whether nothing says if its zeros are gaps.
     refuses_zeros: bool,
+) -> Result<FieldRef> {
+    let is_big = description.dtype.as_str().is_some_and(|dtype| dtype.starts_with('>'));
+    let order = if is_big { ByteOrder::Big } else { ByteOrder::Little };
+    // NCZarr stores a scalar as an array of one.
+    let sides = if shape.is_empty() { Vec::new() } else { description.chunks.clone() };
+    ensure!(sides.len() == shape.len() && !sides.contains(&0), "its chunks do not fit its shape");
+    // zarr-python leaves out chunks of zeros where there is no fill value.
+    let fill = Values::from_numbers(ty, &[description.fill(ty)?.unwrap_or(Number::Int(0))]);
+    let unwritten = fill.context("it does not hold numbers")?.into_order(order).bytes().to_vec();
+    let separator = description.dimension_separator.clone().unwrap_or(".".into());
+    ensure!(matches!(&*separator, "." | "/"), "its dimension_separator is neither . nor /");
+    let chunk_bytes = sides.iter().copied().fold(ty.nominal_size(), usize::saturating_mul);
+    let store = ChunkFiles {
+        directory,
+        separator,
+        along: shape.iter().zip(&sides).map(|(len, &side)| len.div_ceil(side)).collect(),
+        chunk_bytes: chunk_bytes.try_into().context("its chunks are over the limit of 4 GiB")?,
+        refused: refuses_zeros.then(|| unwritten.clone()),
+        failure,
+    };
+    Ok(Arc::new(Chunked {
+        store: Box::new(store),
+        format: ChunkFormat { ty, order, shape: sides, filters: Vec::new() },
+        extent: shape.clone(),
+        shape,
+        beyond: unwritten.clone(),
+        unwritten,
+        cached: Default::default(),
+    }))
 }
 
-impl Array {
-    pub fn new(
-        directory: PathBuf,
-        description: &Description,
-        (ty, shape): (DataType, Vec<usize>),
-        failure: String,
-        refuses_zeros: bool,
-    ) -> Result<Self> {
-        let is_big = description.dtype.as_str().is_some_and(|dtype| dtype.starts_with('>'));
-        let order = if is_big { ByteOrder::Big } else { ByteOrder::Little };
-        // NCZarr stores a scalar as an array of one.
-        let sides = if shape.is_empty() { Vec::new() } else { description.chunks.clone() };
+struct ChunkFiles {
+    directory: PathBuf,
+    separator: String,
+    /// The number of chunks along each axis.
+    along: Vec<usize>,
+    chunk_bytes: u32,
+    /// A zero, if nothing says whether zeros are gaps.
+    refused: Option<Vec<u8>>,
+    failure: String,
+}
+
+impl ChunkFiles {
+    fn path(&self, chunk: &[usize]) -> PathBuf {
+        let indices: Vec<_> = chunk.iter().map(usize::to_string).collect();
+        let key = if indices.is_empty() { "0".into() } else { indices.join(&self.separator) };
+        self.directory.join(key)
+    }
+}
+
+impl ChunkStore for ChunkFiles {
+    fn find(&self, chunk: &[usize]) -> Result<Option<ChunkEntry>> {
+        let (path, len) = (self.path(chunk), self.chunk_bytes);
+        let file = match path.metadata() {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            file => file.with_context(|| path.display().to_string())?,
+        };
         ensure!(
-            sides.len() == shape.len() && !sides.contains(&0),
-            "its chunks do not fit its shape"
+            file.len() == u64::from(len),
+            "its chunk {} is truncated or damaged",
+            path.display()
         );
-        // zarr-python leaves out chunks of zeros where there is no fill value.
-        let unwritten =
-            Values::from_numbers(ty, &[description.fill(ty)?.unwrap_or(Number::Int(0))]);
-        let unwritten = unwritten.context("it does not hold numbers")?.into_order(order);
-        let separator = description.dimension_separator.clone().unwrap_or(".".into());
-        ensure!(matches!(&*separator, "." | "/"), "its dimension_separator is neither . nor /");
-        Ok(Self {
-            directory,
-            failure,
-            ty,
-            order,
-            shape,
-            sides,
-            separator,
-            unwritten,
-            refuses_zeros,
-        })
+        let number = chunk_number(chunk.iter().copied(), &self.along);
+        Ok(Some(ChunkEntry { number, offset: 0, len, skipped: 0 }))
     }
 
-    fn mapping(&self, overlap: &Overlap, region: &Region) -> Mapping {
-        let width = self.ty.nominal_size();
-        Mapping::between(width, &self.sides, &overlap.inside, &region.shape(), &overlap.place)
+    fn bytes(&self, chunk: &[usize]) -> Result<Arc<dyn Bytes>> {
+        let path = self.path(chunk);
+        Ok(Arc::new(File::open(&path).with_context(|| path.display().to_string())?))
     }
 
-    fn gather(&self, region: &Region, block: &mut [u8]) -> Result<()> {
-        let width = self.ty.nominal_size();
-        for overlap in overlaps(region, &self.sides) {
-            let indices: Vec<_> = overlap.chunk.iter().map(usize::to_string).collect();
-            let key = if indices.is_empty() { "0".into() } else { indices.join(&self.separator) };
-            let (path, mapping) = (self.directory.join(key), self.mapping(&overlap, region));
-            match File::open(&path) {
-                Err(error) if error.kind() == ErrorKind::NotFound => {
-                    mapping.fill(self.unwritten.bytes(), block)
-                }
-                opened => {
-                    let file = opened.with_context(|| path.display().to_string())?;
-                    let bytes = self.sides.iter().copied().fold(width, usize::saturating_mul);
-                    let is_whole = file.metadata()?.len() == bytes as u64;
-                    ensure!(is_whole, "its chunk {} is truncated or damaged", path.display());
-                    mapping.read(&file, block)?
-                }
-            }
-        }
+    fn ensure_unambiguous(&self, block: &[u8]) -> Result<()> {
+        let holds = |zero: &Vec<u8>| block.chunks_exact(zero.len()).any(|value| value == zero);
         ensure!(
-            !self.refuses_zeros
-                || block.chunks_exact(width).all(|value| value != self.unwritten.bytes()),
+            !self.refused.as_ref().is_some_and(holds),
             "it holds zeros, and its fill_value is 0, which may mark gaps or be zarr-python's default; \
              give --zarr-zero=missing if they are gaps, or --zarr-zero=data if they are values"
         );
         Ok(())
     }
-}
 
-impl Field for Array {
-    fn ty(&self) -> DataType {
-        self.ty
-    }
-
-    fn shape(&self) -> &[usize] {
-        &self.shape
-    }
-
-    fn read(&self, region: &Region) -> Result<Values> {
-        read_block(self, region, || self.failure.clone())
-    }
-
-    fn read_into(&self, region: &Region, bytes: &mut [u8]) -> Result<ByteOrder> {
-        self.gather(region, bytes).with_context(|| self.failure.clone())?;
-        Ok(self.order)
-    }
-
-    fn cost(&self, region: &Region, work: &mut Work) {
-        overlaps(region, &self.sides).for_each(|part| self.mapping(&part, region).read_cost(work));
-    }
-
-    fn grain(&self) -> Vec<Cut> {
-        plain_grain(&self.sides, self.ty.nominal_size())
+    fn failure(&self) -> String {
+        self.failure.clone()
     }
 }

@@ -10,24 +10,31 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use self::array::{Array, Description};
+use self::array::Description;
 use super::Dataset;
 use super::chunk::Lister;
+use super::format::{Format, Location, Opening, ZarrZero};
 use super::library::{Input, LibraryField};
 use super::netcdf4::check_sizes;
 use crate::cf::{Marker, View};
 use crate::dataset::{Header, Number, Values, VarId, Variable};
 
-/// What zeros are in an array whose `fill_value` is 0, and has no attribute that says so.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ZarrZero {
-    Missing,
-    Data,
+pub struct Zarr;
+
+impl Format for Zarr {
+    fn open(&self, input: Opening) -> Result<Option<Dataset>> {
+        // A store is many files, any of which could lead out of a confinement.
+        let (Location::Other(real), false) = (input.location, input.is_confined) else {
+            return Ok(None);
+        };
+        let open = |store: PathBuf| open(input.name, &store, input.wanted, input.zarr_zero);
+        find(input.name, real).map(open).transpose()
+    }
 }
 
 /// The store that `name` means, if any: the directory `real`, or one named in libnetcdf's way,
 /// as `file:///directory#mode=nczarr,file`.
-pub fn find(name: &Path, real: &Path) -> Option<PathBuf> {
+fn find(name: &Path, real: &Path) -> Option<PathBuf> {
     let in_url = name
         .as_os_str()
         .as_bytes()
@@ -37,7 +44,7 @@ pub fn find(name: &Path, real: &Path) -> Option<PathBuf> {
     directory.canonicalize().ok().filter(|directory| directory.join(".zgroup").is_file())
 }
 
-pub fn open(
+fn open(
     name: &Path,
     store: &Path,
     wanted: Option<&HashSet<String>>,
@@ -71,13 +78,7 @@ pub fn open(
         if description.has_numbers_of(ty) {
             let failure =
                 format!("cannot read variable {} of {}", header.label(var), name.display());
-            return Ok(Arc::new(Array::new(
-                directory,
-                description,
-                (ty, shape),
-                failure,
-                *is_unclear,
-            )?));
+            return array::field(directory, description, (ty, shape), failure, *is_unclear);
         }
         check_chunks(&directory, header, var)?;
         Ok(Arc::new(LibraryField::new(&input, header, var, shape, Lister::Nobody)))

@@ -41,6 +41,10 @@ impl Field for Compared {
         self.stored.shape()
     }
 
+    fn inputs(&self) -> Vec<&FieldRef> {
+        self.values.iter().chain([&self.stored]).collect()
+    }
+
     fn read(&self, region: &Region) -> Result<Values> {
         let (ours, theirs) = (self.values[0].read(region)?, self.values[1].read(region)?);
         let agree = |(a, b): (&f64, &f64)| {

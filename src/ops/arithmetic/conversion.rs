@@ -7,9 +7,9 @@ use crate::cf::time::{TimeUnits, is_time_units};
 use crate::cf::units::Conversion;
 use crate::cf::{Conformity, MissingRule, Source};
 use crate::dataset::{DataType, Indices, Span, VarId};
-use crate::io::locked;
 use crate::ops::common::Selection;
 use crate::plan::{self, Decoded, Notices};
+use crate::resources::locked;
 
 /// A larger record's median is that of an even sample of it.
 const MAX_SAMPLE: usize = 1 << 16;

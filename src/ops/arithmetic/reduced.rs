@@ -71,6 +71,10 @@ impl Field for Spanning {
         &self.shape
     }
 
+    fn inputs(&self) -> Vec<&FieldRef> {
+        vec![&self.cells]
+    }
+
     fn read(&self, region: &Region) -> Result<Values> {
         let ends = region.len() - 1;
         let shape = region.with(ends, Span::new(0, 2)).shape();

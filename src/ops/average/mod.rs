@@ -4,6 +4,7 @@ mod mask;
 mod weights;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 
@@ -20,7 +21,7 @@ use crate::cf::models::mpas;
 use crate::cf::{Encoding, Kind, MissingRule, Quantity, Role, Source, angle};
 use crate::dataset::{DataType, InMemory, Values, VarId, Variable};
 use crate::kernel::Statistic;
-use crate::plan::{self, Algorithm, Decoded, Gaps, Notices, Plan, Reduce, Reduction};
+use crate::plan::{self, Decoded, Gaps, Notices, Plan, Preparation, Reduce, Reduction};
 
 pub struct Average {
     pub request: Request,
@@ -37,7 +38,7 @@ pub struct Average {
     /// Whether averaged dimensions stay, with length 1.
     pub keeps_dimensions: bool,
     pub cell_methods: bool,
-    pub algorithm: Algorithm,
+    pub preparation: Option<Arc<dyn Preparation>>,
 }
 
 impl Operator for Average {
@@ -221,7 +222,7 @@ impl Reduced<'_> {
             normalise,
             weight,
             mask,
-            algorithm: average.algorithm,
+            preparation: average.preparation.clone(),
             ..Reduction::new(values, self.axes.clone(), statistic)
         };
         draft

@@ -248,8 +248,9 @@ impl Operands<'_> {
         };
         let field = store.encode(values);
         draft.add(variable, move |header, id| {
-            let transfer = Transfer::to_variable(header, id, field);
-            Ok(if is_linear { transfer } else { transfer.binary() })
+            let mut transfer = Transfer::to_variable(header, id, field);
+            transfer.is_binary = !is_linear;
+            Ok(transfer)
         });
         Ok(())
     }

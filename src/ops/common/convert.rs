@@ -1,18 +1,15 @@
 //! Changes that an operator's values undergo on their way into the output: a type that the format
 //! can hold, and quantization. Operators plan as if there were none.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
 use anyhow::{Result, anyhow, bail};
 
 use super::quantize::Quantizer;
 use crate::cf::Marker;
 use crate::dataset::{
-    Attributes, ChunkFormat, DataType, Effort, Element, FieldRef, Format, InMemory, Number, Region,
-    Values, VarId, Variable, Work,
+    Attributes, DataType, Effort, Element, FieldRef, Format, InMemory, Number, Region, Values,
+    Variable, Work,
 };
-use crate::plan::{Destination, Job, Published, Sink};
+use crate::plan::Convert;
 use crate::with_element;
 
 /// The nearest type to `ty` that `format` holds, as NCO chooses it.
@@ -123,103 +120,20 @@ pub(super) struct Conversion {
     pub shape: Vec<usize>,
 }
 
-pub(super) type Conversions = Arc<BTreeMap<VarId, Conversion>>;
-
-/// `job`, with the conversions of the variables that it writes.
-pub(super) fn converting(job: Box<dyn Job>, conversions: &Conversions) -> Box<dyn Job> {
-    match job.destinations().iter().any(|to| conversion(conversions, to).is_some()) {
-        true => Box::new(ConvertingJob { job, conversions: conversions.clone() }),
-        false => job,
-    }
-}
-
-fn conversion<'a>(conversions: &'a Conversions, to: &Destination) -> Option<&'a Conversion> {
-    match to {
-        Destination::Variable(var) => conversions.get(var),
-        Destination::Scratch(_) => None,
-    }
-}
-
-struct ConvertingJob {
-    job: Box<dyn Job>,
-    conversions: Conversions,
-}
-
-impl Job for ConvertingJob {
-    fn label(&self) -> &str {
-        self.job.label()
-    }
-
-    fn destinations(&self) -> Vec<Destination> {
-        self.job.destinations()
-    }
-
-    fn tiles(&self) -> usize {
-        self.job.tiles()
-    }
-
-    fn parts(&self) -> usize {
-        self.job.parts()
-    }
-
-    fn run(&self, tile: usize, part: usize, sink: &dyn Sink) -> Result<Option<Values>> {
-        self.job.run(tile, part, &ConvertingSink { sink, conversions: &self.conversions })
-    }
-
-    fn merge(&self, earlier: &mut Values, later: &Values) {
-        self.job.merge(earlier, later);
-    }
-
-    fn finish(&self, tile: usize, merged: Values, sink: &dyn Sink) -> Result<()> {
-        self.job.finish(tile, merged, &ConvertingSink { sink, conversions: &self.conversions })
-    }
-
-    fn cost(&self, tile: usize, part: usize, work: &mut Work) {
-        self.job.cost(tile, part, work);
-        for conversion in
-            self.destinations().iter().filter_map(|to| conversion(&self.conversions, to))
-        {
-            let share =
-                conversion.shape.iter().product::<usize>() / (self.tiles() * self.parts()).max(1);
-            work.add(
-                if conversion.quantizer.is_some() {
-                    Effort::ScalarSteps
-                } else {
-                    Effort::ConvertElements
-                },
-                share,
-            );
+impl Convert for Conversion {
+    fn apply(&self, mut values: Values, region: &Region) -> Result<Values> {
+        if let Some(quantizer) = &self.quantizer {
+            values = quantizer.apply(values, region, &self.shape);
+        }
+        match &self.retyping {
+            Some(retyping) => retyping.apply(values),
+            None => Ok(values),
         }
     }
 
-    fn published(&self) -> Option<Published> {
-        self.job.published()
-    }
-}
-
-struct ConvertingSink<'a> {
-    sink: &'a dyn Sink,
-    conversions: &'a Conversions,
-}
-
-impl Sink for ConvertingSink<'_> {
-    fn write(&self, to: &Destination, region: &Region, mut values: Values) -> Result<()> {
-        if let Some(Conversion { quantizer, retyping, shape }) = conversion(self.conversions, to) {
-            if let Some(quantizer) = quantizer {
-                values = quantizer.apply(values, region, shape);
-            }
-            if let Some(retyping) = retyping {
-                values = retyping.apply(values)?;
-            }
-        }
-        self.sink.write(to, region, values)
-    }
-
-    fn chunk_format(&self, var: VarId) -> Option<&ChunkFormat> {
-        self.sink.chunk_format(var).filter(|_| !self.conversions.contains_key(&var))
-    }
-
-    fn write_chunk(&self, var: VarId, region: &Region, chunk: Vec<u8>) -> Result<()> {
-        self.sink.write_chunk(var, region, chunk)
+    fn cost(&self, tasks: usize, work: &mut Work) {
+        let effort =
+            if self.quantizer.is_some() { Effort::ScalarSteps } else { Effort::ConvertElements };
+        work.add(effort, self.shape.iter().product::<usize>() / tasks);
     }
 }

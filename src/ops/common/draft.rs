@@ -17,7 +17,7 @@ use crate::dataset::{
     DataType, DimId, Dimension, FieldRef, Format, Group, GroupId, Header, Mode, VarId, Variable,
 };
 use crate::ops::Context;
-use crate::plan::{Job, Output, Transfer};
+use crate::plan::{Convert, Job, Output, Transfer, converting};
 
 /// Groups and dimensions start as the input's, under the same ids, and may be edited or added to.
 /// Only those that a variable needs, or that are kept by name, reach the output.
@@ -195,7 +195,7 @@ impl<'a> Draft<'a> {
         appendix: Option<&Appendix>,
     ) -> Result<Vec<Box<dyn Job>>> {
         let mut staged = Cow::Borrowed(&layout.header);
-        let mut conversions = BTreeMap::new();
+        let mut conversions: BTreeMap<VarId, Box<dyn Convert>> = BTreeMap::new();
         for (entry, &id) in self.entries.iter_mut().zip(&layout.ids) {
             let (quantizer, retyping) = (entry.quantizer.take(), layout.retypings.remove(&id));
             if retyping.is_some() {
@@ -207,7 +207,8 @@ impl<'a> Draft<'a> {
                 }
             }
             if quantizer.is_some() || retyping.is_some() {
-                conversions.insert(id, Conversion { quantizer, retyping, shape: staged.shape(id) });
+                let shape = staged.shape(id);
+                conversions.insert(id, Box::new(Conversion { quantizer, retyping, shape }));
             }
         }
 
@@ -225,7 +226,7 @@ impl<'a> Draft<'a> {
             jobs.push(make(&Placement { header: &staged, ids: &layout.ids })?);
         }
         let conversions = Arc::new(conversions);
-        Ok(jobs.into_iter().map(|job| convert::converting(job, &conversions)).collect())
+        Ok(jobs.into_iter().map(|job| converting(job, &conversions)).collect())
     }
 
     /// The path of a group before any `-G`, ending with a slash.

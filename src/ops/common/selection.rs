@@ -5,7 +5,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail, ensure};
-use rayon::prelude::*;
 
 use super::auxiliary::CellGrid;
 use super::hyperslab::Slab;
@@ -19,6 +18,7 @@ use crate::dataset::{
 use crate::io::Dataset;
 use crate::ops::Context;
 use crate::plan::{self, Notices};
+use crate::resources::parallel_map;
 
 #[derive(Clone)]
 pub struct Selection {
@@ -121,10 +121,7 @@ impl Selection {
             let region = whole.with(0, Span::new(run * step, step.min(len - run * step)));
             Ok(InMemory::field(&region.shape(), field.read(&region)?.into_native()))
         };
-        let runs = match len.div_ceil(step) {
-            1 => vec![read(0)?],
-            count => (0..count).into_par_iter().map(read).collect::<Result<_>>()?,
-        };
+        let runs = parallel_map(0..len.div_ceil(step), read).into_iter().collect::<Result<_>>()?;
         self.held.insert(var, plan::concat(0, runs));
         Ok(())
     }

@@ -57,6 +57,10 @@ impl Field for Refilled {
         self.field.shape()
     }
 
+    fn inputs(&self) -> Vec<&FieldRef> {
+        vec![&self.field]
+    }
+
     fn read(&self, region: &Region) -> Result<Values> {
         let Refill { old, new } = &self.refill;
         let mut values = self.field.read(region)?.into_native();

@@ -1,9 +1,22 @@
 //! Whether the inputs hold the years that an analysis asks for.
 
+use crate::kernel::series::present;
+use std::ops::Range;
+
 use anyhow::{Result, bail};
 
-use super::method::statistics::is_enough;
 use super::parameters::Period;
+
+/// A period speaks for a cell only if at least half of its years have a value.
+pub fn is_enough(present: usize, years: usize) -> bool {
+    2 * present >= years
+}
+
+/// The values of a period, if enough of them are present.
+pub fn period<'a>(series: &'a [f32], years: &Range<usize>) -> Option<&'a [f32]> {
+    let values = &series[years.clone()];
+    is_enough(present(values).count(), values.len()).then_some(values)
+}
 
 /// Refuses every period that reaches beyond the rising `years` or mostly falls in their gaps.
 pub fn check(periods: &[(&str, Period)], years: &[i32]) -> Result<()> {

@@ -2,20 +2,19 @@
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::cell_job::CellJob;
 use super::maps::{Map, Units};
 use super::method::Status;
-use super::method::statistics::quantile;
 use super::output::Document;
 use super::provenance::Record;
 use super::settings::{Settings, global};
 use crate::cf::Quantity;
 use crate::dataset::{DataType, Header};
 use crate::io::Dataset;
+use crate::kernel::series::quantile;
 use crate::ops::Context;
 use crate::ops::common::{Extraction, Request, Selection};
 use crate::ops::series::{Joining, Series};
-use crate::plan::{self, Gaps, Step};
+use crate::plan::{self, Along, Decoded, Gaps, Step};
 
 const MAPS: [Map; 6] = [
     Map::year("toe", "median time of emergence", DataType::Float),
@@ -98,16 +97,13 @@ impl Ensemble {
             let mut years = Vec::new();
             Ok(cells.flat_map(|members| summarise(members, &mut years)).collect())
         };
-        let job = CellJob::new(
-            plan::concat(0, stacks.into()),
-            MAPS.len(),
-            request.inputs.len(),
-            Box::new(compute),
-        );
+        let members = Decoded { field: plan::concat(0, stacks.into()), gaps: Gaps::NAN };
+        let (steps, compute) = (request.inputs.len(), Box::new(compute));
+        let maps = Along::new("toe", &members, 0).map(MAPS.len(), steps, Vec::new(), compute);
 
         let mut document = Document::new(request, context, &first, variables[0], None)?;
         MAPS.iter()
-            .zip(&job.maps)
+            .zip(&maps)
             .for_each(|(map, values)| document.add_map(map, &Quantity::default(), values.clone()));
         let members = request.inputs.len();
         let recorded = [vec![("members", members.to_string())], settings].concat();
@@ -120,7 +116,7 @@ impl Ensemble {
         let text = |name| global(&header).text(name).unwrap_or_default();
         let output =
             document.finish(&text("title"), &format!("{members} models. {}", text("summary")))?;
-        record.push("ensemble", [Step::Compute(vec![Box::new(job)])]);
+        record.compute("ensemble", &maps, None);
         record.push("write", [Step::Write(output)]);
         Ok(record)
     }

@@ -1,13 +1,13 @@
-//! The maps that each method gives, and the job that computes them.
+//! The maps that each method gives, and the fields that hold them.
 
 use std::sync::OnceLock;
 
 use anyhow::anyhow;
 
-use super::cell_job::CellJob;
 use super::method::{Analysis, Buffers, GlobalMean, Outcome};
 use super::parameters::Method;
 use crate::dataset::{DataType, FieldRef};
+use crate::plan::{Along, Decoded, Gaps};
 
 #[derive(Clone, Copy)]
 pub enum Units {
@@ -87,12 +87,12 @@ fn maps_of(method: Method) -> Vec<(Map, Getter)> {
     all.into_iter().filter(|(map, _)| is_defined(map.name)).collect()
 }
 
-/// The job that analyses every cell of an index, and the maps that it fills in order.
+/// The maps of every cell of an index, each with its doubles, NaN where there is no value.
 pub fn analyse(
     index: FieldRef,
     analysis: Analysis,
     global: Option<FieldRef>,
-) -> (CellJob, Vec<Map>) {
+) -> Vec<(Map, FieldRef)> {
     let method = analysis.parameters().method;
     let (maps, getters): (Vec<Map>, Vec<Getter>) = maps_of(method).into_iter().unzip();
     let years_a_step = match method {
@@ -100,7 +100,7 @@ pub fn analyse(
         Method::Trend => 3,
         Method::Snr | Method::Ks => 1,
     };
-    let fitted = OnceLock::new();
+    let (fitted, also_reads) = (OnceLock::new(), Vec::from_iter(global.clone()));
     let compute = move |cells: std::slice::Chunks<f32>| {
         let fit = |global: &FieldRef| GlobalMean::fit(&analysis, global.read_all()?.as_slice());
         let global = fitted.get_or_init(|| global.as_ref().map(fit).transpose());
@@ -114,5 +114,7 @@ pub fn analyse(
         Ok(values)
     };
     let steps = index.shape()[0].div_ceil(years_a_step);
-    (CellJob::new(index, maps.len(), steps, Box::new(compute)), maps)
+    let series = Along::new("toe", &Decoded { field: index, gaps: Gaps::NAN }, 0);
+    let fields = series.map(maps.len(), steps, also_reads, Box::new(compute));
+    maps.into_iter().zip(fields).collect()
 }

@@ -4,7 +4,6 @@
 //! [`Method`], and writes both. [`SavedIndex`] holds such an output in memory for analysing it
 //! again and again. [`Ensemble`] summarises the outputs of several models.
 
-mod cell_job;
 mod coverage;
 mod ensemble;
 mod index;

@@ -1,12 +1,11 @@
 //! Plans a whole analysis: thresholds, the yearly index, the maps, and the output.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{Context as _, Result, ensure};
 
 use super::coverage;
-use super::index::{Definition, IndexKind, IndexPlan, Years};
+use super::index::{Definition, IndexKind, YearlyIndex, Years};
 use super::input::{Choice, Input};
 use super::maps::{self, Map, Units};
 use super::method::{Analysis, Status};
@@ -16,12 +15,12 @@ use super::provenance::Record;
 use super::settings::{Settings, attribute, global, is_output};
 use crate::cf::MissingRule;
 use crate::cf::{Quantity, Source};
-use crate::dataset::{DataType, Field, FieldRef, Header, InMemory, Values, Work};
+use crate::dataset::{DataType, FieldRef, Header, InMemory, Values, Work};
 use crate::io::Dataset;
 use crate::ops::Context;
 use crate::ops::arithmetic::decoded;
 use crate::ops::common::{Extraction, Hyperslabs, Request};
-use crate::plan::{self, Gaps, Job, Notices, Report, Scratch, Step};
+use crate::plan::{self, Gaps, Notices, Report, Step};
 
 /// The variable in which an output keeps the global mean that `snr` regressed on.
 pub(super) const GLOBAL_MEAN: &str = "global_mean";
@@ -72,12 +71,10 @@ impl Emergence {
         let years = timeline.period;
         check_coverage(&timeline, &settings, &input.label(), &context.notices)?;
         let analysis = Analysis::new(parameters.clone(), years)?;
-        let IndexPlan { percentile, job, check, index } =
-            IndexPlan::new(&input, timeline, &definition, parameters.history, context)?;
-        let (percentile, thresholds) = percentile.unzip();
-        let (global_job, world) =
-            self.global_mean(&dataset, saved.is_some(), parameters, years, context)?.unzip();
-        let (analysis, maps) = maps::analyse(index.clone(), analysis, world.clone());
+        let YearlyIndex { values: index, percentiles, check } =
+            YearlyIndex::new(&input, timeline, &definition, parameters.history, &context.notices)?;
+        let world = self.global_mean(&dataset, saved.is_some(), parameters, years, context)?;
+        let maps = maps::analyse(index.clone(), analysis, world.clone());
 
         let header = input.first.header();
         let own = &input.variable().attributes;
@@ -91,10 +88,10 @@ impl Emergence {
         let mut document =
             Document::new(request, context, &input.first, input.var, Some(input.time_dimension()))?;
         document.add_years(years, input.time_dimension(), input.dates()?.units()?)?;
-        for (map, values) in maps.iter().zip(&analysis.maps) {
+        for (map, values) in &maps {
             document.add_map(map, &units, values.clone());
         }
-        let thresholds = thresholds.map(|field| (field, Quantity::of(own)));
+        let thresholds = percentiles.clone().map(|field| (field, Quantity::of(own)));
         if let Some((field, units)) =
             if saved.is_some() { saved_thresholds(&input)? } else { thresholds }
         {
@@ -106,10 +103,10 @@ impl Emergence {
             };
             document.add_map(&map, &units, field);
         }
-        if let Some(world) = world {
+        if let Some(world) = world.clone() {
             document.add_series(GLOBAL_MEAN, "yearly global mean", &Quantity::default(), world);
         }
-        document.add_series("index", &meaning, &units, index);
+        document.add_series("index", &meaning, &units, index.clone());
         let recorded = [vec![("variable", name)], settings.entries()].concat();
         record.attach(
             recorded,
@@ -120,13 +117,12 @@ impl Emergence {
         let output =
             document.finish(&format!("Time of emergence: {meaning}"), &summary(parameters))?;
 
-        if let Some(job) = percentile {
-            record.push("threshold", [Step::Compute(vec![job])]);
+        if percentiles.is_some() {
+            record.compute("threshold", &percentiles, None);
         }
-        let jobs = [job].into_iter().chain(global_job).collect();
-        record.push("index", [Step::Compute(jobs)].into_iter().chain(check.map(Step::Report)));
-        let check = check_for_data(&maps, &analysis.maps, input.label(), &context.notices);
-        record.push("analysis", [Step::Compute(vec![Box::new(analysis)]), Step::Report(check)]);
+        record.compute("index", [&index].into_iter().chain(&world), check);
+        let check = check_for_data(&maps, input.label(), &context.notices);
+        record.compute("analysis", maps.iter().map(|(_, values)| values), Some(check));
         record.push("write", [Step::Write(output)]);
         Ok(record)
     }
@@ -155,7 +151,7 @@ impl Emergence {
         Ok(Some(saved))
     }
 
-    /// The job that gives the yearly global mean: that of `--global`, or else the one saved.
+    /// The yearly global mean: that of `--global`, or else the one saved.
     fn global_mean(
         &self,
         input: &Dataset,
@@ -163,7 +159,7 @@ impl Emergence {
         parameters: &Parameters,
         years: Period,
         context: &Context,
-    ) -> Result<Option<(Box<dyn Job>, FieldRef)>> {
+    ) -> Result<Option<FieldRef>> {
         let is_snr = parameters.method == Method::Snr;
         ensure!(is_snr || self.global.is_none(), "--global serves --method snr only");
         let (dataset, extraction) = match &self.global {
@@ -201,14 +197,14 @@ fn yearly_mean() -> Definition {
     Definition { kind: IndexKind::Mean, ..Definition::default() }
 }
 
-/// A job, and from it floats for each of `years`, NaN beyond those of the file.
+/// Floats for each of `years`, NaN beyond those of the file.
 fn plan_global_mean(
     dataset: Dataset,
     choice: &Choice,
     history: Period,
     years: Period,
     context: &Context,
-) -> Result<(Box<dyn Job>, FieldRef)> {
+) -> Result<FieldRef> {
     let paths = [dataset.path.clone()];
     let input = Input::open(dataset, &paths, choice, context)?;
     let (label, definition) = (input.label(), yearly_mean());
@@ -217,14 +213,13 @@ fn plan_global_mean(
     let timeline = Years::new(&input, &definition, &context.notices)?;
     coverage::check(&[("history", history)], &timeline.years_where(|year| !year.steps.is_empty()))?;
     let own = timeline.period;
-    let IndexPlan { job, index, .. } =
-        IndexPlan::new(&input, timeline, &definition, history, context)?;
+    let index = YearlyIndex::new(&input, timeline, &definition, history, &context.notices)?.values;
     let series = plan::arrange(index, &[own.count()], &[Some(0)]);
     let padded =
         plan::concat(0, vec![series, InMemory::field(&[1], Values::from_slice(&[f32::NAN]))]);
     let position =
         |year: i32| usize::try_from(year - own.first).unwrap_or(usize::MAX).min(own.count());
-    Ok((job, plan::select(padded, vec![years.years().map(position).collect()])))
+    Ok(plan::select(padded, vec![years.years().map(position).collect()]))
 }
 
 /// The percentile thresholds that a saved index was counted against, and their units.
@@ -264,17 +259,9 @@ fn check_coverage(
 }
 
 /// Warns if no cell has data, as when the values of a scenario begin after the history period.
-fn check_for_data(
-    maps: &[Map],
-    values: &[Arc<Scratch>],
-    label: String,
-    notices: &Notices,
-) -> Report {
-    let status = maps
-        .iter()
-        .zip(values)
-        .find(|(map, _)| map.name == Map::STATUS.name)
-        .map(|(_, status)| status.clone());
+fn check_for_data(maps: &[(Map, FieldRef)], label: String, notices: &Notices) -> Report {
+    let status =
+        maps.iter().find(|(map, _)| map.name == Map::STATUS.name).map(|(_, status)| status.clone());
     let notices = notices.clone();
     Report::new(Work::default(), move |_| {
         let flags = status.context("the method gives no status")?.read_all()?;

@@ -8,10 +8,11 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::settings::attribute;
-use crate::dataset::{Attributes, Work};
-use crate::io::{Files, locked};
+use crate::dataset::{Attributes, FieldRef, Work};
+use crate::io::Files;
 use crate::ops::Context;
 use crate::plan::{Plan, Report, Step};
+use crate::resources::locked;
 
 const VERSION: &str = concat!("ncops ", env!("CARGO_PKG_VERSION"));
 
@@ -35,6 +36,18 @@ impl Record {
 
     pub fn push(&mut self, name: &'static str, steps: impl IntoIterator<Item = Step>) {
         self.steps.push((name, steps.into_iter().collect()));
+    }
+
+    /// Adds the steps that compute `fields`, and then `check`.
+    pub(super) fn compute<'a>(
+        &mut self,
+        name: &'static str,
+        fields: impl IntoIterator<Item = &'a FieldRef>,
+        check: Option<Report>,
+    ) {
+        let mut plan = Plan::default();
+        plan.compute(fields);
+        self.push(name, plan.steps.into_iter().chain(check.map(Step::Report)));
     }
 
     pub fn steps(&self) -> impl Iterator<Item = &Step> {

@@ -3,21 +3,20 @@
 use std::path::Path;
 
 use anyhow::{Context as _, Result, ensure};
-use rayon::prelude::*;
 use serde::Serialize;
 
-use super::cell_job::first_axis_last;
 use super::method::{Analysis, Buffers, GlobalMean, Outcome};
 use super::operator::GLOBAL_MEAN;
 use super::parameters::{Method, Parameters, Period};
 use super::settings::Settings;
 use crate::cf::MissingRule;
 use crate::cf::Source;
-use crate::dataset::{Cut, DataType, Header};
+use crate::dataset::{DataType, Header, Values};
 use crate::io::{Dataset, Files};
 use crate::ops::arithmetic::decoded;
 use crate::ops::common::Selection;
-use crate::plan::{BLOCK_BYTES, Gaps, Grid, Notices};
+use crate::plan::{self, Gaps, Notices};
+use crate::resources::parallel_map;
 
 pub struct SavedIndex {
     pub dataset: Dataset,
@@ -29,8 +28,8 @@ pub struct SavedIndex {
     /// The index in words, and its units.
     pub meaning: String,
     pub units: String,
-    /// By cell and then by year, NaN where missing.
-    values: Vec<f32>,
+    /// Floats by cell and then by year, NaN where missing.
+    values: Values,
     global: Option<Vec<f32>>,
 }
 
@@ -89,20 +88,16 @@ impl SavedIndex {
                     .field,
             )
         };
-        let by_cell = first_axis_last(floats(index)?);
-        let mut cuts = vec![Cut::ANYWHERE; by_cell.shape().len() - 1];
-        cuts.push(Cut::every(years.count()));
-        let blocks = Grid::blocks(by_cell.shape(), cuts, 4 * BLOCK_BYTES);
-        let mut values = Vec::with_capacity(by_cell.elements());
-        for block in 0..blocks.count() {
-            values.extend_from_slice(by_cell.read(&blocks.region(block))?.into_native().as_slice());
-        }
+        let shape = header.shape(index).split_off(1);
+        let axes: Vec<_> = (1..=shape.len()).chain([0]).map(Some).collect();
+        let by_cell =
+            plan::arrange(floats(index)?, &[&shape[..], &[years.count()]].concat(), &axes);
+        let values = by_cell.read_all()?;
         let global = find(GLOBAL_MEAN).ok().filter(|&var| header.shape(var) == [years.count()]);
         let global = global
             .map(|var| anyhow::Ok(floats(var)?.read_all()?.as_slice().to_vec()))
             .transpose()?;
         let attributes = &header.variables[index].attributes;
-        let shape = header.shape(index).split_off(1);
         Ok(Self {
             dataset,
             settings,
@@ -119,21 +114,23 @@ impl SavedIndex {
         self.shape.iter().product()
     }
 
-    /// Every cell's outcome, on the threads of the current rayon pool.
+    /// Every cell's outcome, on the current threads.
     pub fn analyse(&self, parameters: &Parameters) -> Result<Vec<Outcome>> {
         let (analysis, global) = self.prepare(parameters)?;
-        let cells = self.values.par_chunks(self.years.count());
-        Ok(cells
-            .map_init(Buffers::default, |buffers, series| {
-                analysis.cell(series, global.as_ref(), buffers)
-            })
-            .collect())
+        const CELLS_A_TASK: usize = 256;
+        let analyse = |cells: &[f32]| -> Vec<Outcome> {
+            let (cells, mut buffers) = (cells.chunks(self.years.count()), Buffers::default());
+            cells.map(|series| analysis.cell(series, global.as_ref(), &mut buffers)).collect()
+        };
+        Ok(parallel_map(self.values.as_slice().chunks(CELLS_A_TASK * self.years.count()), analyse)
+            .concat())
     }
 
     pub fn cell(&self, parameters: &Parameters, cell: usize) -> Result<CellReport> {
         ensure!(cell < self.cells(), "there is no cell {cell}; the map has {}", self.cells());
         let (analysis, global) = self.prepare(parameters)?;
-        let series = &self.values[cell * self.years.count()..][..self.years.count()];
+        let series =
+            &self.values.as_slice::<f32>()[cell * self.years.count()..][..self.years.count()];
         let outcome = analysis.cell(series, global.as_ref(), &mut Buffers::default());
         let mut projections = Vec::new();
         if let (Some(climatology), Some(slope), Some(ci)) =

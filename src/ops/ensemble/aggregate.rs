@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use rayon::prelude::*;
 
 use crate::cf::Source;
 use crate::dataset::{
@@ -14,6 +13,7 @@ use crate::io::Dataset;
 use crate::ops::common::{Draft, GroupEdit, Request, Selection};
 use crate::ops::{Context, Operator};
 use crate::plan::Plan;
+use crate::resources::parallel_map;
 
 /// Endings that mark a file's type, and so are no part of its group's name.
 const EXTENSIONS: [&str; 11] =
@@ -54,7 +54,7 @@ impl Operator for Aggregate {
                 &context.notices,
             )
         };
-        let inputs: Vec<Result<Selection>> = request.inputs.par_iter().map(open).collect();
+        let inputs: Vec<Result<Selection>> = parallel_map(&request.inputs, open);
 
         let mut union = Union {
             header: Header::new(Format::Netcdf4),

@@ -101,6 +101,10 @@ impl Job for Survey {
         vec![Destination::Scratch(self.found.clone())]
     }
 
+    fn inputs(&self) -> Vec<&FieldRef> {
+        vec![&self.field]
+    }
+
     fn tiles(&self) -> usize {
         1
     }

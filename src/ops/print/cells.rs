@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::format::Argument;
 use crate::dataset::{Cut, DataType, Effort, Field, FieldRef, Number, TypeId, Values, Work};
 use crate::plan::{BLOCK_BYTES, Grid};
+use crate::resources::{budget, check_cancelled};
 use crate::with_element;
 
 /// The most that a block grows to so that no stored chunk is decoded twice.
@@ -95,8 +96,8 @@ pub struct Cells {
 }
 
 impl Cells {
-    pub fn new(field: FieldRef, memory: usize) -> Self {
-        Self { blocks: blocks_in_order(&*field, memory), field }
+    pub fn new(field: FieldRef) -> Self {
+        Self { blocks: blocks_in_order(&*field, budget().target()), field }
     }
 
     pub fn elements(&self) -> usize {
@@ -114,6 +115,7 @@ impl Cells {
     /// Visits every element.
     pub fn each(&self, mut visit: impl FnMut(Cell) -> Result<()>) -> Result<()> {
         (0..self.blocks.count()).try_for_each(|block| {
+            check_cancelled()?;
             let values = self.field.read(&self.blocks.region(block))?.into_native();
             with_element!(values.ty(),
                 T => values.as_slice::<T>().iter().try_for_each(|&value| visit(value.into())),
@@ -181,7 +183,7 @@ fn blocks_in_order(field: &dyn Field, memory: usize) -> Grid {
         cuts[axis] = Cut::every(shape[axis].max(1));
     }
     let grid = Grid::blocks(shape, cuts, BLOCK_BYTES / size);
-    let most = (memory / 4).clamp(BLOCK_BYTES, MOST_BLOCK_BYTES) / size;
+    let most = (memory / 8).clamp(BLOCK_BYTES, MOST_BLOCK_BYTES) / size;
     match grid.box_elements() <= most {
         true => grid,
         false => Grid::blocks(shape, vec![Cut::ANYWHERE; shape.len()], most),

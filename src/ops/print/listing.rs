@@ -166,7 +166,7 @@ impl Listing {
                     true => hidden::of_variable(variable),
                     false => Attributes::default(),
                 },
-                cells: field.map(|field| Cells::new(field, context.memory)),
+                cells: field.map(Cells::new),
                 dates: dates.remove(&var),
                 fill: fill_value(variable),
             };

@@ -43,7 +43,7 @@ impl Operator for Print {
     fn plan(&self, context: &Context) -> Result<Plan> {
         let selection = Selection::open(&self.request, context)?;
         let report = match &self.options.query {
-            Some(query) => queries::report(query, &selection, context)?,
+            Some(query) => queries::report(query, &selection)?,
             None => listed(Listing::new(&selection, self.options.clone(), context)?)?,
         };
         let Some(path) = self.options.file.clone() else { return Ok(report.into()) };

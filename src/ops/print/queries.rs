@@ -6,13 +6,12 @@ use super::cells::Cells;
 use super::options::Query;
 use crate::cf::{Marker, Reference, Role, Source, View};
 use crate::dataset::{Attributes, DataType, Effort, Header, VarId, Work, did_you_mean};
-use crate::ops::Context;
 use crate::ops::common::Selection;
 use crate::plan::Report;
 
 const EXTENSIONS: [&str; 3] = ["nc", "h5", "he5"];
 
-pub fn report(query: &Query, selection: &Selection, context: &Context) -> Result<Report> {
+pub fn report(query: &Query, selection: &Selection) -> Result<Report> {
     let header = selection.view();
     let by_path = |mut variables: Vec<VarId>| {
         variables.sort_by_cached_key(|&var| header.variable_path(var));
@@ -71,7 +70,7 @@ pub fn report(query: &Query, selection: &Selection, context: &Context) -> Result
             });
             Ok(checked("xtn", "non-compliant filename extensions", finding))
         }
-        Query::CheckNan => check_nan(selection, chosen, context),
+        Query::CheckNan => check_nan(selection, chosen),
     }
 }
 
@@ -155,12 +154,12 @@ fn checked(
     })
 }
 
-fn check_nan(selection: &Selection, chosen: Vec<VarId>, context: &Context) -> Result<Report> {
+fn check_nan(selection: &Selection, chosen: Vec<VarId>) -> Result<Report> {
     let header = selection.header();
     let mut work = Work::default();
     let mut searches = Vec::new();
     for var in chosen.into_iter().filter(|&var| header.variables[var].ty.is_float()) {
-        let cells = Cells::new(selection.field(var)?, context.memory);
+        let cells = Cells::new(selection.field(var)?);
         cells.cost(Effort::ConvertElements, &mut work);
         let nan = if header.variables[var].ty == DataType::Float { "NaNf" } else { "NaN" };
         searches.push((format!("variable {} has first {nan}", header.label(var)), cells));

@@ -17,7 +17,7 @@ use crate::ops::arithmetic::{Asked, cell_method, keeps_range, span};
 use crate::ops::common::Draft;
 use crate::ops::series::{Averaging, NewTimes, Weights, factor};
 use crate::plan::{
-    self, Decoded, Factor, Gaps, Groups, Job, Notice, Plan, Reduce, Reduction, Step, Store, take,
+    self, Decoded, Factor, Gaps, Groups, Notice, Plan, Reduce, Reduction, Store, take,
 };
 
 /// A larger chunk is cut down to the records that the output has.
@@ -156,7 +156,7 @@ impl Average {
         context: &Context,
     ) -> Result<Plan> {
         let first = &inputs.first;
-        let (mut jobs, mut lengthened) = (Vec::<Box<dyn Job>>::new(), BTreeMap::new());
+        let mut lengthened = BTreeMap::new();
         for &var in &first.variables {
             let Some((which, at)) = inputs.axis_of(var) else { continue };
             let (mut variable, label) = (first.variable(var), first.header().label(var));
@@ -183,21 +183,11 @@ impl Average {
             let new = match foldings[which].outcome(inputs, var, at, averaging)? {
                 Outcome::Text(field) => field,
                 Outcome::Known(values) => store.encode(values),
-                Outcome::Reduced(reduction) => {
-                    let (job, results) =
-                        Reduce::to_scratch(&label, &reduction.shape(), reduction, store);
-                    jobs.push(Box::new(job));
-                    results
-                }
+                Outcome::Reduced(reduction) => plan::reduce(&label, reduction, store),
             };
             lengthened.insert(var, (variable, plan::concat(at, vec![first.field(var)?, new])));
         }
-        Ok(Plan {
-            steps: vec![
-                Step::Compute(jobs),
-                Step::Write(append::output(records, inputs, lengthened, context)?),
-            ],
-        })
+        Ok(append::output(records, inputs, lengthened, context)?.into())
     }
 
     fn folding<'a>(

@@ -11,7 +11,6 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
-use rayon::prelude::*;
 
 pub use averaging::{Averaging, Weights, factor};
 pub use climatology::{Climatology, NewTimes};
@@ -25,6 +24,7 @@ use crate::cf::{Encoding, MissingRule};
 use crate::dataset::{DataType, DimId, FieldRef, VarId, Variable};
 use crate::io::Dataset;
 use crate::plan::{self, Decoded, Notices};
+use crate::resources::parallel_map;
 
 /// What to take of every input. Build one with `..Joining::new(..)`.
 #[derive(Clone, Copy)]
@@ -93,10 +93,7 @@ impl Series {
             _ => template.open(&paths[index]),
         };
         // Collected before any error is taken, so that the first input at fault is the one named.
-        let members = match paths.len() {
-            1 => vec![open(0)],
-            count => (0..count).into_par_iter().map(open).collect(),
-        };
+        let members = parallel_map(0..paths.len(), open);
         Self::assemble(joining, template.patterns, members)
     }
 
@@ -104,7 +101,7 @@ impl Series {
     pub fn of_members(joining: &Joining, members: Vec<(Dataset, Vec<VarId>)>) -> Result<Self> {
         let template = Template::new(joining);
         let line_up = |(dataset, twins)| template.member(Selection::whole(dataset, twins));
-        let members = members.into_par_iter().map(line_up).collect();
+        let members = parallel_map(members, line_up);
         Self::assemble(joining, template.patterns, members)
     }
 
@@ -195,7 +192,7 @@ impl Series {
                 .inspect(|it| values.iter_mut().for_each(|value| *value = it.of(*value)));
             Ok(values)
         };
-        let parts: Vec<Result<Vec<f64>>> = joined.pieces.par_iter().map(read).collect();
+        let parts: Vec<Result<Vec<f64>>> = parallel_map(&joined.pieces, read);
         Ok(parts.into_iter().collect::<Result<Vec<_>>>()?.concat())
     }
 

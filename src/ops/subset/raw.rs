@@ -11,6 +11,7 @@ use crate::dataset::{ByteOrder, Cut, FieldRef, Region, VarId, Work};
 use crate::io::Files;
 use crate::ops::common::Selection;
 use crate::plan::{Grid, Report};
+use crate::resources::budget;
 
 /// Large enough that a chunk of the input is seldom inflated twice.
 const PIECE_BYTES: usize = 16 << 20;
@@ -81,7 +82,8 @@ pub(super) fn digests(input: &Selection) -> Result<BTreeMap<VarId, String>> {
 
 /// Regions that follow each other in row-major order.
 fn pieces(field: &FieldRef) -> impl Iterator<Item = Region> + use<> {
+    let bytes = PIECE_BYTES.min(budget().target() / 16);
     let anywhere = vec![Cut::ANYWHERE; field.shape().len()];
-    let grid = Grid::blocks(field.shape(), anywhere, PIECE_BYTES / field.ty().nominal_size());
+    let grid = Grid::blocks(field.shape(), anywhere, bytes / field.ty().nominal_size());
     (0..grid.count()).map(move |index| grid.region(index))
 }

@@ -120,6 +120,10 @@ impl Field for Arranged {
         &self.shape
     }
 
+    fn inputs(&self) -> Vec<&FieldRef> {
+        vec![&self.source]
+    }
+
     fn read(&self, region: &Region) -> Result<Values> {
         if region.elements() == 0 {
             return Ok(Values::unfilled(self.ty(), 0));

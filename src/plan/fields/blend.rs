@@ -8,7 +8,9 @@ use super::{Decoded, Gaps};
 use crate::cf::Kind;
 use crate::cf::angle::{Resultant, in_convention, shorter_turn};
 use crate::cf::calendar::Instant;
-use crate::dataset::{Cut, DataType, Effort, Element, Field, Number, Region, Values, Work};
+use crate::dataset::{
+    Cut, DataType, Effort, Element, Field, FieldRef, Number, Region, Values, Work,
+};
 use crate::with_element;
 
 struct Blended {
@@ -71,6 +73,10 @@ impl Field for Blended {
 
     fn shape(&self) -> &[usize] {
         self.operands[0].field.shape()
+    }
+
+    fn inputs(&self) -> Vec<&FieldRef> {
+        self.operands.iter().map(|operand| &operand.field).collect()
     }
 
     fn read(&self, region: &Region) -> Result<Values> {

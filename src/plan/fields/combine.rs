@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{Decoded, Gaps};
 use crate::dataset::{
-    ByteOrder, Cut, DataType, Effort, Element, Field, Number, Region, Values, Work,
+    ByteOrder, Cut, DataType, Effort, Element, Field, FieldRef, Number, Region, Values, Work,
 };
 use crate::kernel::{self, Sample, Scalar, Swapped32, Swapped64};
 use crate::plan::Flag;
@@ -182,6 +182,10 @@ impl Field for Combined {
 
     fn shape(&self) -> &[usize] {
         self.left.field.shape()
+    }
+
+    fn inputs(&self) -> Vec<&FieldRef> {
+        vec![&self.left.field, &self.right.field]
     }
 
     fn read(&self, region: &Region) -> Result<Values> {

@@ -94,6 +94,10 @@ impl Field for Joined {
         &self.shape
     }
 
+    fn inputs(&self) -> Vec<&FieldRef> {
+        self.pieces.iter().collect()
+    }
+
     fn read(&self, region: &Region) -> Result<Values> {
         if let Some((piece, from)) = self.single(region) {
             return piece.read(&from);

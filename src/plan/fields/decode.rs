@@ -320,6 +320,12 @@ impl Decoded {
         Self { field: change(self.field.clone()), gaps: self.gaps.clone() }
     }
 
+    /// Floats as they are, and all else as doubles.
+    pub fn to_real(&self) -> Self {
+        let is_float = self.field.ty() == DataType::Float;
+        self.to_float(if is_float { DataType::Float } else { DataType::Double })
+    }
+
     /// The values as `Float` or `Double`. Free if they already are.
     pub fn to_float(&self, ty: DataType) -> Self {
         if self.field.ty() == ty {

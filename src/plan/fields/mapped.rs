@@ -6,10 +6,11 @@ use anyhow::Result;
 
 use crate::dataset::{Cut, DataType, Effort, Field, FieldRef, Region, Values, Work};
 
-struct Mapped<F> {
+struct Mapped {
     source: FieldRef,
     ty: DataType,
-    map: F,
+    map: Box<dyn Fn(Values) -> Values + Send + Sync>,
+    is_priced: bool,
 }
 
 /// `map` gets blocks in either byte order, and returns as many elements of `ty`.
@@ -18,16 +19,29 @@ pub fn mapped(
     ty: DataType,
     map: impl Fn(Values) -> Values + Send + Sync + 'static,
 ) -> FieldRef {
-    Arc::new(Mapped { source, ty, map })
+    Arc::new(Mapped { source, ty, map: Box::new(map), is_priced: true })
 }
 
-impl<F: Fn(Values) -> Values + Send + Sync> Field for Mapped<F> {
+/// `source`, whose blocks `watch` sees. That is taken to cost nothing.
+pub fn watched(source: FieldRef, watch: impl Fn(&Values) + Send + Sync + 'static) -> FieldRef {
+    let map = move |block| {
+        watch(&block);
+        block
+    };
+    Arc::new(Mapped { ty: source.ty(), source, map: Box::new(map), is_priced: false })
+}
+
+impl Field for Mapped {
     fn ty(&self) -> DataType {
         self.ty
     }
 
     fn shape(&self) -> &[usize] {
         self.source.shape()
+    }
+
+    fn inputs(&self) -> Vec<&FieldRef> {
+        vec![&self.source]
     }
 
     fn read(&self, region: &Region) -> Result<Values> {
@@ -38,7 +52,7 @@ impl<F: Fn(Values) -> Values + Send + Sync> Field for Mapped<F> {
         self.source.cost(region, work);
         let (elements, size) = (region.elements(), self.ty.nominal_size());
         if self.ty == self.source.ty() {
-            work.add(Effort::PassBytes, elements * size);
+            work.add(Effort::PassBytes, usize::from(self.is_priced) * elements * size);
         } else {
             work.add(Effort::ConvertElements, elements);
             work.hold(elements * (size + self.source.ty().nominal_size()));

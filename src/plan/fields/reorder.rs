@@ -57,6 +57,10 @@ impl Field for Reordered {
         &self.shape
     }
 
+    fn inputs(&self) -> Vec<&FieldRef> {
+        vec![&self.source]
+    }
+
     fn read(&self, region: &Region) -> Result<Values> {
         let (hull, mut shape) = (self.hull(region), region.shape());
         let block = self.source.read(&hull)?;

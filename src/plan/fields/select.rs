@@ -99,6 +99,10 @@ impl Field for Selected {
         &self.shape
     }
 
+    fn inputs(&self) -> Vec<&FieldRef> {
+        vec![&self.source]
+    }
+
     fn read(&self, region: &Region) -> Result<Values> {
         if let Some(from) = self.single(region) {
             return self.source.read(&from);

@@ -8,6 +8,7 @@ use anyhow::Result;
 use crate::dataset::strided::Layout;
 use crate::dataset::{DataType, Effort, FieldRef, Region, Values, Work};
 use crate::plan::{Decoded, Gaps};
+use crate::resources::{Reservation, budget};
 
 /// Blocks beyond this are read again for each variable.
 const MOST_KEPT_BYTES: usize = 32 << 20;
@@ -28,7 +29,7 @@ struct Shared {
 #[derive(Default)]
 struct Kept {
     blocks: HashMap<Key, Arc<Values>>,
-    bytes: usize,
+    memory: Option<Reservation>,
     priced: HashSet<Region>,
     priced_bytes: usize,
 }
@@ -61,12 +62,16 @@ impl Factor {
         Self { shared: self.shared.clone(), axes: axes.to_vec() }
     }
 
-    pub(super) fn shape(&self) -> &[usize] {
+    pub(super) fn field(&self) -> &FieldRef {
+        &self.shared.field
+    }
+
+    pub fn shape(&self) -> &[usize] {
         self.shared.field.shape()
     }
 
     /// The factor for a region of the variable, and the layout that repeats it over that region.
-    pub(super) fn block(&self, region: &Region) -> Result<(Arc<Values>, Layout)> {
+    pub fn block(&self, region: &Region) -> Result<(Arc<Values>, Layout)> {
         let own = self.own(region);
         let mut layout = Layout { offset: 0, strides: region.iter().map(|_| 0).collect() };
         for (&axis, stride) in self.axes.iter().zip(Layout::dense(&own.shape()).strides) {
@@ -85,7 +90,7 @@ impl Factor {
     }
 
     /// The result of `make` for a region of the variable, kept for later variables of its shape.
-    pub(super) fn reused(
+    pub fn reused(
         &self,
         region: &Region,
         make: impl FnOnce() -> Result<Values>,
@@ -121,9 +126,14 @@ impl Factor {
         let values = Arc::new(make()?);
         let mut kept = self.kept();
         // The entry itself counts too, or millions of tiny blocks would escape the limit.
-        let bytes = kept.bytes + values.bytes().len() + 2 * size_of::<Key>();
-        if bytes <= MOST_KEPT_BYTES && kept.blocks.insert(key, values.clone()).is_none() {
-            kept.bytes = bytes;
+        let bytes = values.bytes().len() + 2 * size_of::<Key>();
+        let Kept { blocks, memory, .. } = &mut *kept;
+        let memory = memory.get_or_insert_with(|| budget().reserve(0));
+        if !blocks.contains_key(&key)
+            && memory.bytes() + bytes <= MOST_KEPT_BYTES
+            && memory.try_grow(bytes)
+        {
+            blocks.insert(key, values.clone());
         }
         Ok(values)
     }

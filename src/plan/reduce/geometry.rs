@@ -1,21 +1,38 @@
 //! Turns a block of any rank into the rows that the kernel takes.
 
+use std::any::Any;
 use std::ops::Range;
+use std::sync::Arc;
 
+use anyhow::Result;
 use smallvec::SmallVec;
 
-use super::Algorithm;
+use super::factor::Factor;
 use crate::dataset::strided::Layout;
-use crate::dataset::{Effort, Values, Work};
+use crate::dataset::{Effort, Region, Values, Work};
 use crate::kernel::{Accumulator, Columns, Rows, Skip, Start};
 use crate::plan::Decoded;
 
 /// Shorter rows leave vectors idle, so that transposing the block first is cheaper.
-const LEAST_COLUMNS: usize = 12;
+pub const LEAST_COLUMNS: usize = 12;
 
-pub const VALUES: usize = 0;
-pub const WEIGHTS: usize = 1;
+const VALUES: usize = 0;
+const WEIGHTS: usize = 1;
 pub const OUTPUTS: usize = 2;
+
+/// Copies that are made of each block before it is reduced, for measuring other algorithms.
+pub trait Preparation: Any + Send + Sync {
+    /// One weight for each element of `region`.
+    fn weights(&self, weight: &Factor, region: &Region) -> Result<Arc<Values>>;
+
+    /// Whether a block with these `kept` axes is copied so that each output's inputs are adjacent.
+    fn collects(&self, kept: &[bool], shape: &[usize]) -> bool;
+
+    /// Makes that copy.
+    fn copy(&self, source: &Values, shape: &[usize], from: &Layout) -> Values;
+
+    fn cost(&self, region: &Region, kept: &[bool], is_weighted: bool, work: &mut Work);
+}
 
 #[derive(Clone)]
 pub struct Block<'a> {
@@ -120,7 +137,7 @@ impl Block<'_> {
         states: &mut [f64],
         accumulator: Accumulator,
         skip: Skip,
-        algorithm: Algorithm,
+        preparation: Option<&dyn Preparation>,
     ) -> bool {
         let axis = |at: usize| Axis {
             len: self.shape[at],
@@ -130,8 +147,15 @@ impl Block<'_> {
         let mut axes: Axes = (0..self.shape.len()).map(axis).collect();
         let sources = [self.values, self.weights];
         let mut gathered = [None, None];
-        if algorithm.collects(&axes.iter().map(Axis::kept).collect::<Vec<_>>(), &self.shape) {
-            gathered = super::published::collect(sources, &mut axes, &mut offsets);
+        if let Some(preparation) = preparation
+            && preparation.collects(&axes.iter().map(Axis::kept).collect::<Vec<_>>(), &self.shape)
+        {
+            axes.sort_by_key(|axis| !axis.kept());
+            for which in [VALUES, WEIGHTS].into_iter().filter(|&which| sources[which].len() > 1) {
+                let copy =
+                    |shape: &[usize], from: &Layout| preparation.copy(sources[which], shape, from);
+                gathered[which] = Some(gather(copy, which, &mut axes, &mut offsets[which]));
+            }
         }
         axes = merged(axes);
         let order = transposed(&axes);
@@ -142,7 +166,8 @@ impl Block<'_> {
             let varies = axes.iter().any(|axis| axis.strides[which] != 0);
             if varies && (moved || axes.last().is_some_and(|last| last.strides[which] > 1)) {
                 let source = gathered[which].as_ref().unwrap_or(sources[which]);
-                gathered[which] = Some(gather(source, which, &mut axes, &mut offsets[which]));
+                let copy = |shape: &[usize], from: &Layout| source.gather(shape, from);
+                gathered[which] = Some(gather(copy, which, &mut axes, &mut offsets[which]));
             }
         }
         let [values, weights] =
@@ -158,10 +183,15 @@ impl Block<'_> {
 }
 
 /// Copies one of the arrays into the order of `axes`, and gives those its new strides.
-fn gather(source: &Values, which: usize, axes: &mut Axes, offset: &mut usize) -> Values {
+fn gather(
+    copy: impl FnOnce(&[usize], &Layout) -> Values,
+    which: usize,
+    axes: &mut Axes,
+    offset: &mut usize,
+) -> Values {
     let shape: Vec<usize> = axes.iter().map(|axis| axis.len).collect();
     let strides = axes.iter().map(|axis| axis.strides[which] as isize).collect();
-    let dense = source.gather(&shape, &Layout { offset: std::mem::take(offset), strides });
+    let dense = copy(&shape, &Layout { offset: std::mem::take(offset), strides });
     for (axis, stride) in axes.iter_mut().zip(Layout::dense(&shape).strides) {
         axis.strides[which] = stride as usize;
     }

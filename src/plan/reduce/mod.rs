@@ -4,7 +4,6 @@ mod factor;
 mod geometry;
 mod groups;
 mod keys;
-mod published;
 mod tally;
 mod tiles;
 
@@ -14,17 +13,21 @@ use anyhow::Result;
 use smallvec::SmallVec;
 
 pub use factor::Factor;
+pub use geometry::Preparation;
 pub use groups::Groups;
-pub use published::Algorithm;
 
 use self::geometry::Block;
 use self::keys::Keys;
 use self::tiles::Tiles;
-use super::{Decoded, Destination, Gaps, Job, Published, Scratch, Sink, Store};
+use super::job::sample_tasks;
+use super::staged::staged;
+use super::{Decoded, Destination, Gaps, Job, Scratch, Sink, Store};
 use crate::cf::Kind;
 use crate::cf::calendar::Instant;
 use crate::dataset::strided::Layout;
-use crate::dataset::{DataType, Effort, Header, Number, Region, Span, Values, VarId, Work};
+use crate::dataset::{
+    DataType, Effort, FieldRef, Header, Number, Region, Span, Values, VarId, Work,
+};
 use crate::kernel::{self, Accumulator, Statistic};
 
 /// Marks an empty result, or a masked value, where NaN is data.
@@ -47,12 +50,12 @@ pub struct Reduction {
     pub mask: Option<Factor>,
     /// One more axis, not among `axes`, that collapses to one value for each group.
     pub groups: Option<(usize, Arc<Groups>)>,
-    pub algorithm: Algorithm,
+    /// `None` reduces each block where it lies, which is quickest.
+    pub preparation: Option<Arc<dyn Preparation>>,
 }
 
 impl Reduction {
     pub fn new(input: Decoded, axes: Vec<usize>, statistic: Statistic) -> Self {
-        let algorithm = Algorithm::Fused;
         Self {
             input,
             axes,
@@ -62,7 +65,7 @@ impl Reduction {
             weight: None,
             mask: None,
             groups: None,
-            algorithm,
+            preparation: None,
         }
     }
 
@@ -75,6 +78,12 @@ impl Reduction {
         }
         shape
     }
+}
+
+/// The result of `reduction` as a field, in the encoding of `store`. Messages call it `label`.
+pub fn reduce(label: &str, reduction: Reduction, store: Store) -> FieldRef {
+    let (job, array) = Reduce::to_scratch(label, &reduction.shape(), reduction, store);
+    staged(job, vec![array]).remove(0)
 }
 
 pub struct Reduce {
@@ -90,19 +99,27 @@ pub struct Reduce {
     to: Destination,
     /// The destination's shape: the result's, give or take axes of length 1.
     shape: Vec<usize>,
+    /// What compressing one chunk of the destination holds.
+    encoding_bytes: usize,
 }
 
 impl Reduce {
     /// The variable's shape is the result's, give or take axes of length 1.
     pub fn to_variable(header: &Header, var: VarId, reduction: Reduction, store: Store) -> Self {
         assert_eq!(header.variables[var].ty, store.encoding.stored);
-        Self::new(
-            header.label(var),
-            reduction,
-            store,
-            Destination::Variable(var),
-            header.shape(var),
-        )
+        let (to, variable) = (Destination::Variable(var), &header.variables[var]);
+        let chunk = variable.storage.chunks.as_ref().filter(|_| header.format.is_hdf5());
+        let chunk_bytes =
+            chunk.map_or(0, |sides| sides.iter().product::<usize>() * variable.ty.nominal_size());
+        Self {
+            encoding_bytes: chunk_bytes * (1 + variable.storage.filters.len()),
+            ..Self::new(header.label(var), reduction, store, to, header.shape(var))
+        }
+    }
+
+    /// What is computed, and the bytes of one stored element of its input.
+    pub fn describe(&self) -> (&Reduction, usize) {
+        (&self.reduction, self.word)
     }
 
     /// The job, and the array of `shape` that later steps read.
@@ -154,6 +171,7 @@ impl Reduce {
             store,
             to,
             shape,
+            encoding_bytes: 0,
         }
     }
 
@@ -199,7 +217,7 @@ impl Reduce {
                 states,
                 self.accumulator,
                 gaps.skip(),
-                self.reduction.algorithm,
+                self.reduction.preparation.as_deref(),
             ))
         })
     }
@@ -214,12 +232,12 @@ impl Reduce {
         mut update: impl FnMut(Block),
     ) -> Result<()> {
         let shape = region.shape();
-        let (weights, weight_layout) = match &self.reduction.weight {
-            Some(weight) if self.reduction.algorithm == Algorithm::Fused => weight.block(region)?,
-            Some(weight) => {
-                (self.reduction.algorithm.broadcast(weight, region)?, Layout::dense(&shape))
+        let (weights, weight_layout) = match (&self.reduction.weight, &self.reduction.preparation) {
+            (Some(weight), None) => weight.block(region)?,
+            (Some(weight), Some(preparation)) => {
+                (preparation.weights(weight, region)?, Layout::dense(&shape))
             }
-            None => (
+            (None, _) => (
                 Arc::new(Values::from_slice(&[1.0])),
                 Layout { offset: 0, strides: SmallVec::from_elem(0, shape.len()) },
             ),
@@ -294,8 +312,31 @@ impl Reduce {
         tally::applies(self.reduction.kind, self.reduction.statistic)
     }
 
+    fn state_bytes(&self, tile: &Region) -> usize {
+        tile.elements() * self.accumulator.planes() * size_of::<f64>()
+    }
+
+    /// The most that a task for `tile` holds, if no merge comes early.
+    fn tile_memory(&self, tile: &Region, part: usize) -> usize {
+        let Reduction { input, weight, .. } = &self.reduction;
+        let (mut work, mut elements) = (Work::default(), 0);
+        for region in self.tiles.blocks(tile, part) {
+            input.field.cost(&region, &mut work);
+            elements = elements.max(region.elements());
+        }
+        let block = elements * input.field.ty().nominal_size();
+        let weights = weight.as_ref().map_or(0, |weight| weight.shape().iter().product());
+        let reading = (work.memory as usize).max(block) + elements.min(weights) * size_of::<f64>();
+        let states = match self.is_tallied() {
+            true => tile.elements() * tally::STATE_BYTES + elements * size_of::<f64>(),
+            false => self.state_bytes(tile) * (1 + self.abreast() * self.parts().ilog2() as usize),
+        };
+        let finishing = 2 * tile.elements() * size_of::<f64>() + self.encoding_bytes;
+        states + reading.max(finishing)
+    }
+
     fn tile_cost(&self, tile: &Region, part: usize, work: &mut Work) {
-        let Reduction { input, weight, mask, algorithm, .. } = &self.reduction;
+        let Reduction { input, weight, mask, preparation, .. } = &self.reduction;
         let (size, planes) = (input.field.ty().nominal_size(), self.accumulator.planes());
         let mut task = Work::default();
         for region in self.tiles.blocks(tile, part) {
@@ -318,9 +359,11 @@ impl Reduce {
             let kept: Vec<bool> =
                 (0..region.len()).map(|axis| !self.tiles.collapses(axis)).collect();
             geometry::cost(&region.shape(), &kept, &mut task);
-            algorithm.cost(&region, &kept, weight.as_ref(), &mut task);
+            if let Some(preparation) = preparation {
+                preparation.cost(&region, &kept, weight.is_some(), &mut task);
+            }
         }
-        let state_bytes = tile.elements() * planes * size_of::<f64>();
+        let state_bytes = self.state_bytes(tile);
         task.add(Effort::PassBytes, 2 * state_bytes);
         let pending = self.abreast().div_ceil(2) * self.parts().ilog2() as usize / 2;
         task.memory += (state_bytes * (2 + pending)) as u64;
@@ -370,6 +413,9 @@ impl Job for Reduce {
 
     fn run(&self, batch: usize, part: usize, sink: &dyn Sink) -> Result<Option<Values>> {
         let batch = self.tiles.batch(batch);
+        if batch.elements() == 0 {
+            return Ok(None);
+        }
         let tiles = self.tiles.within(&batch);
         if tiles.len() == 1 && !self.is_tallied() {
             return self.states(&batch, part).map(Some);
@@ -409,7 +455,25 @@ impl Job for Reduce {
         Some(self.reduction.input.field.elements())
     }
 
-    fn published(&self) -> Option<Published> {
-        Some(published::describe(&self.reduction, self.word))
+    fn inputs(&self) -> Vec<&FieldRef> {
+        let Reduction { input, weight, mask, .. } = &self.reduction;
+        [weight, mask].into_iter().flatten().map(Factor::field).chain([&input.field]).collect()
+    }
+
+    fn memory(&self) -> usize {
+        let held = |task| {
+            let (batch, part) = self.task(task);
+            let batch = self.tiles.batch(batch);
+            let results = batch.elements() * self.store.encoding.stored.nominal_size();
+            self.tiles
+                .within(&batch)
+                .next()
+                .map_or(0, |tile| results + self.tile_memory(&tile, part))
+        };
+        sample_tasks(self.tiles() * self.parts()).map(held).max().unwrap_or(0)
+    }
+
+    fn shrink(&mut self) -> bool {
+        self.tiles.shrink()
     }
 }

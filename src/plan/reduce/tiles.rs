@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use super::geometry::LEAST_COLUMNS;
 use super::{Groups, Reduction};
 use crate::dataset::{Cut, Region, Span};
 use crate::plan::{BLOCK_BYTES, Grid};
@@ -36,6 +37,8 @@ pub struct Tiles {
     batches: Grid,
     parts: usize,
     abreast: usize,
+    /// To save memory, each tile may be done as this many strips, which each inflate its chunks.
+    strips: usize,
 }
 
 impl Tiles {
@@ -105,11 +108,39 @@ impl Tiles {
             batches,
             parts,
             abreast,
+            strips: 1,
         }
     }
 
+    /// Has fewer states held at once. Each output still adds the same blocks in the same order.
+    pub fn shrink(&mut self) -> bool {
+        if self.abreast > 1 {
+            self.abreast /= 2;
+            return true;
+        }
+        let outputs = self.tiles.box_elements();
+        let can_halve = self.batches.box_elements() == outputs
+            && outputs / self.strips >= 2 * CACHED_OUTPUTS
+            && self.collapsed.last() == Some(&false);
+        self.strips *= if can_halve { 2 } else { 1 };
+        can_halve
+    }
+
+    /// One strip of a tile. It is empty if the tile has too few.
+    fn strip(&self, tile: Region, strip: usize) -> Region {
+        let last = tile.len() - 1;
+        let kept = (0..tile.len()).filter(|&axis| !self.collapsed[axis]);
+        let mut outer = kept.rev().skip(1).filter(|&axis| tile[axis].len >= self.strips);
+        let axis = outer.next().unwrap_or(last);
+        // Short rows are transposed, and then added in an order that depends on their number.
+        let columns = tile[last].len / if axis == last { self.strips } else { 1 };
+        let (span, strips) = (tile[axis], if columns < LEAST_COLUMNS { 1 } else { self.strips });
+        let edge = |strip: usize| span.start + span.len * strip.min(strips) / strips;
+        tile.with(axis, (edge(strip)..edge(strip + 1)).into())
+    }
+
     pub fn count(&self) -> usize {
-        self.batches.count()
+        self.batches.count() * self.strips
     }
 
     pub fn parts(&self) -> usize {
@@ -130,7 +161,8 @@ impl Tiles {
 
     /// What one task, or all the parts of one tile, computes.
     pub fn batch(&self, index: usize) -> Region {
-        self.batches.region(index)
+        let batch = self.batches.region(index / self.strips);
+        if self.strips == 1 { batch } else { self.strip(batch, index % self.strips) }
     }
 
     pub fn within<'a>(&self, batch: &'a Region) -> impl ExactSizeIterator<Item = Region> + use<'a> {
@@ -139,6 +171,21 @@ impl Tiles {
 
     /// The regions of the input that one part of a tile reads, in order.
     pub fn blocks(&self, tile: &Region, part: usize) -> Vec<Region> {
+        if self.strips == 1 {
+            return self.whole_blocks(tile, part);
+        }
+        let narrow = |mut block: Region| {
+            for axis in (0..tile.len()).filter(|&axis| !self.collapsed[axis]) {
+                let (a, b) = (block[axis], tile[axis]);
+                let start = a.start.max(b.start);
+                block[axis] = (start..a.end().min(b.end()).max(start)).into();
+            }
+            Some(block).filter(|block| block.elements() > 0)
+        };
+        self.whole_blocks(&self.tiles.around(tile), part).into_iter().filter_map(narrow).collect()
+    }
+
+    fn whole_blocks(&self, tile: &Region, part: usize) -> Vec<Region> {
         let span = |axis: usize| {
             if self.collapsed[axis] { Span::new(0, self.input_shape[axis]) } else { tile[axis] }
         };

@@ -10,19 +10,20 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use rayon::prelude::*;
 
+use super::Halted;
 use super::execute::Means;
 use super::forecast::Forecast;
 use super::publish::Publisher;
 use super::ranks::Errand;
 use super::step::{Action, Consequence, Step, StepId};
 use super::version::{Content, Stored, Version};
-use super::{Halted, locked};
 use crate::exec::{Meter, Progress};
+use crate::resources::locked;
+use crate::resources::{Cancellation, parallel_map};
 
 /// How long a result that the script may yet delete waits in memory before it is written out.
-const PATIENCE: Duration = Duration::from_secs(5);
+const MAX_UNWRITTEN_TIME: Duration = Duration::from_secs(5);
 /// Paths closer than this are equally long, so that small commands run in the order of the script.
 const RESOLUTION_SECONDS: f64 = 0.01;
 /// The most that `--resume` remembers of a command's output. One that prints more runs again.
@@ -56,6 +57,8 @@ pub struct Queue {
     /// For each further command that may run now, its rank.
     pub seats: VecDeque<usize>,
     pub running: usize,
+    /// Stops the commands that are running when an earlier one ends the script.
+    pub cancellation: Cancellation,
     /// The first step whose failure ends the script. Nothing after it starts.
     cutoff: Option<StepId>,
     pub ending: Option<Ending>,
@@ -106,6 +109,7 @@ impl Queue {
             parked: BTreeSet::new(),
             seats,
             running: 0,
+            cancellation: Cancellation::default(),
             cutoff: None,
             ending: None,
             closing: false,
@@ -298,6 +302,8 @@ impl Board {
             };
             queue.ending = Some(Ending { status, failed_step: Some(step.id) });
             self.halted.store(true, Relaxed);
+            // The commands of a trap get a new one.
+            std::mem::take(&mut queue.cancellation).cancel();
         }
         if queue.parked.remove(&queue.first) {
             queue.make_ready(queue.first);
@@ -349,8 +355,8 @@ impl Board {
     pub fn wait(&self, goal: Goal) -> Result<MutexGuard<'_, Queue>> {
         let mut queue = self.lock();
         while !queue.has_reached(goal) {
-            let patience = PATIENCE.saturating_sub(queue.written_out.elapsed());
-            if patience.is_zero() {
+            let time_left = MAX_UNWRITTEN_TIME.saturating_sub(queue.written_out.elapsed());
+            if time_left.is_zero() {
                 queue.written_out = Instant::now();
                 drop(queue);
                 self.write_out(false)?;
@@ -359,7 +365,7 @@ impl Board {
                 queue.awaited = Some(goal);
                 queue = self
                     .changed
-                    .wait_timeout(queue, patience)
+                    .wait_timeout(queue, time_left)
                     .unwrap_or_else(PoisonError::into_inner)
                     .0;
                 queue.awaited = None;
@@ -393,17 +399,14 @@ impl Board {
                 .get(&version.path)
                 .is_some_and(|current| Arc::ptr_eq(current, version))
             {
-                version.fill(Content::disk(staged, held.bytes as u64, false));
+                version.fill(Content::disk(staged, held.bytes() as u64, false));
                 queue.publisher.publish(version)?;
             }
             anyhow::Ok(())
         };
-        let outcomes: Vec<_> = versions
-            .par_iter()
-            .map(|version| {
-                save(version).with_context(|| format!("cannot write {}", version.path.display()))
-            })
-            .collect();
+        let outcomes = parallel_map(&versions, |version| {
+            save(version).with_context(|| format!("cannot write {}", version.path.display()))
+        });
         outcomes.into_iter().collect()
     }
 }

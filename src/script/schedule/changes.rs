@@ -182,7 +182,7 @@ impl Schedule {
         to: &Path,
         moving: bool,
     ) -> Result<()> {
-        let files = self.board.means.files.clone();
+        let files = self.board.means.runtime.files.clone();
         let permit = |path: &Path| files.permit(path, true).map_err(io::Error::other);
         self.directly(line, || match moving.then(|| fs::rename(from, to)) {
             None => copy_tree(from, to, &permit),

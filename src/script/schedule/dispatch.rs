@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::{Context, Result};
 
 use super::board::{Board, Queue};
-use super::execute::{Means, Outcome, Price, Routes};
+use super::execute::{Outcome, Price, Routes};
 use super::publish::copy_file;
 use super::ranks::Errand;
 use super::sink::Spool;
@@ -88,6 +88,7 @@ impl Board {
         queue.seats.pop_front();
         queue.running += 1;
         let progress = queue.progress_within(self.progress);
+        let cancellation = queue.cancellation.clone();
         let step = queue.step(id);
         let output = step.output.as_ref().map(|printed| printed.text.clone()).unwrap_or_default();
         let mut ticket = Ticket { id, seat, inputs, output };
@@ -100,15 +101,13 @@ impl Board {
                     errands.send(Errand { board, rank: seat, ticket, call: call.clone(), routes });
             }
             (Action::Operator(call), _) => {
-                let call = call.clone();
-                rayon::spawn(move || {
+                let (call, mut means) = (call.clone(), self.means.clone());
+                means.runtime.progress = progress;
+                means.runtime.resources.cancellation = cancellation;
+                self.means.runtime.resources.spawn(move || {
                     let outcome = match dry {
-                        true => board.means.predict(&call, routes),
-                        false => Means { progress, ..board.means.clone() }.run(
-                            &call,
-                            routes,
-                            &mut ticket.output,
-                        ),
+                        true => means.predict(&call, routes),
+                        false => means.run(&call, routes, &mut ticket.output),
                     };
                     board.hand_back(ticket, outcome);
                 });
@@ -116,7 +115,7 @@ impl Board {
             _ => {
                 let targets: Vec<_> =
                     step.outputs.iter().map(|output| output.name.clone()).collect();
-                rayon::spawn(move || {
+                self.means.runtime.resources.spawn(move || {
                     let outcome = Outcome::of(|outcome| {
                         copy(&ticket.inputs, &targets, &routes, dry, outcome)
                     });
@@ -134,7 +133,9 @@ impl Board {
         inputs: &[Content],
         in_place: bool,
     ) -> Result<Routes> {
-        let room = self.budget.saturating_sub(self.held.load(Relaxed)) / self.means.threads;
+        let resources = &self.means.runtime.resources;
+        let room = self.budget.saturating_sub(self.held.load(Relaxed));
+        let room = room.min(resources.budget.free() / 2) / resources.threads();
         // Other ranks could not read this one's memory, and `ulimit -f` does not reach it.
         let limited = matches!(&queue.step(id).action, Action::Operator(call) if call.process.limits.contains_key(&'f'));
         let room = if self.errands.is_some() || limited { 0 } else { room };
@@ -225,7 +226,11 @@ impl Board {
                 } else {
                     dataset.memory_bytes() + (dataset.header.variables.len() + 1) * HEADER_BYTES
                 };
-                Content::Memory(Held::new(dataset, bytes, &self.held))
+                Content::Memory(Held::new(
+                    dataset,
+                    self.means.runtime.resources.budget.reserve(bytes),
+                    &self.held,
+                ))
             }
         }
     }

@@ -12,26 +12,20 @@ use anyhow::{Context as _, Result, anyhow};
 use serde::Serialize;
 
 use super::step::Call;
-use crate::cost::{self, Profile, Setting};
+use crate::cost::{self, Profile};
 use crate::dataset::Mode;
-use crate::exec::{Progress, Runner, preview};
-use crate::io::{Content as Source, Dataset, Files, Route};
-use crate::ops::Context;
-use crate::plan::{Notices, Output, Plan};
+use crate::exec::preview;
+use crate::io::{Content as Source, Dataset, Route};
+use crate::plan::{Output, Plan};
+use crate::{Runtime, Transcript};
 
 pub type Routes = HashMap<PathBuf, Route>;
 
 /// What every command of a script runs with.
 #[derive(Clone)]
 pub struct Means {
-    pub files: Files,
-    /// The threads of the pool that all commands share.
-    pub threads: usize,
-    /// One command's share of the memory.
-    pub memory: usize,
+    pub runtime: Runtime,
     pub profile: Arc<Profile>,
-    /// How one command shows its own progress.
-    pub progress: Progress,
 }
 
 #[derive(Clone, Default, Serialize)]
@@ -72,63 +66,34 @@ impl Outcome {
 }
 
 impl Means {
-    fn context(&self, directory: &Path, routes: Routes) -> Context {
-        Context {
-            files: self.files.routed(directory, routes),
-            notices: Notices::default(),
-            memory: self.memory,
-        }
+    fn routed(&self, directory: &Path, routes: Routes) -> Runtime {
+        Runtime { files: self.runtime.files.routed(directory, routes), ..self.runtime.clone() }
     }
 
     pub fn run(&self, call: &Call, routes: Routes, stdout: &mut dyn Write) -> Outcome {
-        let context = self.context(&call.directory, routes);
-        let operator = &call.command.operator;
+        let (runtime, operator) = (self.routed(&call.directory, routes), &*call.command.operator);
         Outcome::of(|outcome| {
-            let _turns =
-                context.files.take_turns(&call.words[0], &operator.reads(), &operator.writes())?;
-            let mut stdout = BufWriter::new(stdout);
-            self.execute(
-                &context,
-                &|| operator.plan(&context),
-                &mut stdout,
-                &mut outcome.warnings,
-            )?;
-            stdout.flush()?;
-            let written = |name: PathBuf| context.files.written(&name).map(|source| (name, source));
+            let mut transcript = Transcript::new(BufWriter::new(stdout));
+            let result = runtime.run(&call.words[0], operator, &mut transcript);
+            outcome.warnings = transcript.warnings;
+            result?;
+            transcript.stdout.flush()?;
+            let written = |name: PathBuf| runtime.files.written(&name).map(|source| (name, source));
             outcome.written = operator.writes().into_iter().filter_map(written).collect();
             Ok(())
         })
     }
 
-    fn execute(
-        &self,
-        context: &Context,
-        plan: &dyn Fn() -> Result<Plan>,
-        stdout: &mut dyn Write,
-        warnings: &mut Vec<String>,
-    ) -> Result<()> {
-        let mut runner = Runner {
-            files: &context.files,
-            notices: &context.notices,
-            threads: self.threads,
-            memory: self.memory,
-            progress: &self.progress,
-            stdout,
-            warn: &mut |warning| warnings.push(warning.to_owned()),
-        };
-        runner.run(plan()?, plan)
-    }
-
     /// Plans a command and gives its price, with previews of its outputs in place of files.
     pub fn predict(&self, call: &Call, routes: Routes) -> Outcome {
-        let context = self.context(&call.directory, routes);
+        let (runtime, operator) = (self.routed(&call.directory, routes), &*call.command.operator);
         Outcome::of(|outcome| {
-            let plan = call.command.operator.plan(&context)?;
-            let reads = call.command.operator.reads();
-            let inputs = reads.iter().filter_map(|name| context.files.metadata(name));
-            outcome.price = Some(Price::of(&plan, &context, self)?.reading(inputs));
-            outcome.warnings = context.notices.take_warnings();
-            for dataset in preview(plan, &context.files)? {
+            let (plan, warnings) = runtime.plan(operator)?;
+            let reads = operator.reads();
+            let inputs = reads.iter().filter_map(|name| runtime.files.metadata(name));
+            outcome.price = Some(Price::of(&plan, &runtime, &self.profile)?.reading(inputs));
+            outcome.warnings = warnings;
+            for dataset in preview(plan, &runtime.files)? {
                 outcome.written.insert(dataset.path.clone(), Source::Memory(dataset));
             }
             Ok(())
@@ -138,26 +103,22 @@ impl Means {
     /// Writes a dataset that was kept in memory to `staged`, on its way to `path`.
     pub fn save(&self, dataset: &Dataset, path: &Path, staged: &Path) -> Result<()> {
         let route = Route { source: Source::Absent, staging: Some(staged.to_owned()), memory: 0 };
-        let context = self.context(Path::new(""), Routes::from([(path.to_owned(), route)]));
-        let plan = || {
-            let mut output = Output::new(path, Mode::Create, (*dataset.header).clone());
-            for var in 0..dataset.header.variables.len() {
-                output.transfer(var, dataset.field(var)?);
-            }
-            Ok(output.into())
-        };
-        self.execute(&context, &plan, &mut std::io::sink(), &mut Vec::new())?;
+        let runtime = self.routed(Path::new(""), Routes::from([(path.to_owned(), route)]));
+        let mut output = Output::new(path, Mode::Create, (*dataset.header).clone());
+        for var in 0..dataset.header.variables.len() {
+            output.transfer(var, dataset.field(var)?);
+        }
+        runtime.execute_once(output.into())?;
         // A dataset without any data fits in no memory at all, and would have stayed there.
-        matches!(context.files.written(path), Some(Source::Disk(_)))
+        matches!(runtime.files.written(path), Some(Source::Disk(_)))
             .then_some(())
             .context("it was not written")
     }
 }
 
 impl Price {
-    fn of(plan: &Plan, context: &Context, means: &Means) -> Result<Self> {
-        let setting = Setting { memory: means.memory, ..Setting::new(means.threads) };
-        let prediction = cost::predict(plan, &context.files, &means.profile, &setting)?;
+    fn of(plan: &Plan, runtime: &Runtime, profile: &Profile) -> Result<Self> {
+        let prediction = cost::predict(plan, &runtime.files, profile, &runtime.setting())?;
         Ok(Self {
             seconds: prediction.seconds - prediction.startup_seconds,
             serial_seconds: prediction.cpu_seconds,

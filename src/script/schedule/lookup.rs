@@ -42,7 +42,7 @@ impl Schedule {
         if self.confined {
             // Even if it leads nowhere, so that the error tells nothing of what lies outside.
             let checked = real.as_ref().unwrap_or(&named);
-            let files = &self.board.means.files;
+            let files = &self.board.means.runtime.files;
             let permitted = match (access, checked.parent()) {
                 (Access::Replace, Some(parent)) => files.permit(parent, true),
                 _ => files.permit(checked, write),

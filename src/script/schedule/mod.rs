@@ -52,7 +52,6 @@ use self::view::View;
 use super::Request;
 use super::limits::LOOKAHEAD;
 use crate::exec::Progress;
-use crate::io::locked;
 
 /// The text that built-ins may have printed before the interpreter waits for it to be written.
 const UNWRITTEN_TEXT: usize = 4 << 20;
@@ -123,11 +122,12 @@ impl Schedule {
         let journal = Journal::open(&request.script, request.resume, !dry && !request.confined);
         let publisher =
             Publisher { staging: Default::default(), journal, unwritten: BTreeMap::new() };
-        let seats = (0..ranks * means.threads).map(|seat| (seat + 1) % ranks).collect();
+        let seats =
+            (0..ranks * means.runtime.resources.threads()).map(|seat| (seat + 1) % ranks).collect();
         let board = Board {
             script: request.script.display().to_string(),
             means,
-            budget: request.memory / 2,
+            budget: request.runtime.resources.budget.target() / 2,
             held: Arc::default(),
             errands,
             progress: if dry { Progress::Hidden } else { request.progress },

@@ -9,10 +9,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::journal::{Journal, Key};
-use super::locked;
 use super::staging::Staging;
 use super::version::{Content, Stored, Version};
 use crate::io::{confirm, inherit, sync};
+use crate::resources::locked;
 
 pub struct Publisher {
     pub staging: Staging,

@@ -172,7 +172,7 @@ pub fn work(team: &Team, means: &Means, parser: &dyn Parser) -> Result<()> {
             };
             let routes = routes.into_iter().map(route).collect();
             let (means, finished) = (means.clone(), finished.clone());
-            rayon::spawn(move || {
+            means.runtime.resources.clone().spawn(move || {
                 let mut output = Vec::new();
                 let Outcome { error, warnings, written, .. } =
                     means.run(&call, routes, &mut output);

@@ -8,7 +8,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use tempfile::SpooledTempFile;
 
-use super::{StepId, locked};
+use super::StepId;
+use crate::resources::locked;
 
 /// Text beyond this waits for its turn in a temporary file.
 const SPOOL_BYTES: usize = 1 << 20;

@@ -8,7 +8,8 @@ use anyhow::{Context, Result, ensure};
 use super::journal::{Key, Stamp};
 use super::step::{Action, Call, Named, Step};
 use super::version::{Content, Version};
-use super::{Access, Nature, Schedule, Sight, Sink, Status, locked};
+use super::{Access, Nature, Schedule, Sight, Sink, Status};
+use crate::resources::locked;
 
 impl Schedule {
     pub fn submit(&mut self, call: Call, output: &Sink, error: &Sink) -> Result<Status> {
@@ -74,7 +75,9 @@ impl Schedule {
     /// The contents of the input called `name`, if they are on disk already.
     fn text(&self, inputs: &[Named], name: &Path) -> Option<String> {
         match inputs.iter().find(|input| input.name == name)?.version.content()? {
-            Content::Disk(stored) => self.board.means.files.read_text(&locked(&stored.place)).ok(),
+            Content::Disk(stored) => {
+                self.board.means.runtime.files.read_text(&locked(&stored.place)).ok()
+            }
             _ => None,
         }
     }

@@ -10,8 +10,10 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use super::journal::Key;
-use super::{Nature, StepId, locked};
+use super::{Nature, StepId};
 use crate::io::{Content as Source, Dataset};
+use crate::resources::Reservation;
+use crate::resources::locked;
 
 pub struct Version {
     pub path: PathBuf,
@@ -72,20 +74,24 @@ pub struct Stored {
 /// A dataset in memory, counted against the budget for as long as it lives.
 pub struct Held {
     pub dataset: Dataset,
-    pub bytes: usize,
+    memory: Reservation,
     total: Arc<AtomicUsize>,
 }
 
 impl Held {
-    pub fn new(dataset: Dataset, bytes: usize, total: &Arc<AtomicUsize>) -> Arc<Self> {
-        total.fetch_add(bytes, Relaxed);
-        Arc::new(Self { dataset, bytes, total: total.clone() })
+    pub fn new(dataset: Dataset, memory: Reservation, total: &Arc<AtomicUsize>) -> Arc<Self> {
+        total.fetch_add(memory.bytes(), Relaxed);
+        Arc::new(Self { dataset, memory, total: total.clone() })
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.memory.bytes()
     }
 }
 
 impl Drop for Held {
     fn drop(&mut self) {
-        self.total.fetch_sub(self.bytes, Relaxed);
+        self.total.fetch_sub(self.bytes(), Relaxed);
     }
 }
 
@@ -111,7 +117,7 @@ impl Content {
         match self {
             Content::Absent | Content::Elsewhere => 0,
             Content::Disk(stored) => stored.bytes,
-            Content::Memory(held) => held.bytes as u64,
+            Content::Memory(held) => held.bytes() as u64,
         }
     }
 }

@@ -44,9 +44,11 @@ pub async fn speed() -> Vec<u8> {
 }
 
 pub async fn directory(State(app): Shared, Query(place): Query<Place>) -> Answer {
-    blocking(move || app.catalog.list(&place.path)).await.map(Json)
+    blocking(app.runtime.clone(), move || app.catalog.list(&place.path)).await.map(Json)
 }
 
 pub async fn header(State(app): Shared, Query(place): Query<Place>) -> Answer {
-    blocking(move || catalog::describe_file(&app.config.data, &place.path)).await.map(Json)
+    blocking(app.runtime.clone(), move || catalog::describe_file(&app.config.data, &place.path))
+        .await
+        .map(Json)
 }

@@ -63,6 +63,7 @@ pub async fn estimate(
     body: Body,
 ) -> Answer {
     let (spec, turn) = (spec(body)?, turns.acquire_owned().await);
+    let runtime = app.runtime.clone();
     let predict = move || {
         // The turn lasts as long as the process, even if the client leaves.
         let _turn = turn;
@@ -76,7 +77,7 @@ pub async fn estimate(
         prediction["waiting"] = app.queue.store().waiting_before(JobId::MAX)?.into();
         Ok(Json(prediction))
     };
-    blocking(predict).await
+    blocking(runtime, predict).await
 }
 
 fn enqueue(app: &App, spec: Spec) -> Result<(StatusCode, Json<Status>)> {
@@ -86,11 +87,11 @@ fn enqueue(app: &App, spec: Spec) -> Result<(StatusCode, Json<Status>)> {
 
 pub async fn submit(State(app): Shared, body: Body) -> Created {
     let spec = spec(body)?;
-    blocking(move || enqueue(&app, spec)).await
+    blocking(app.runtime.clone(), move || enqueue(&app, spec)).await
 }
 
 pub async fn rerun(State(app): Shared, Path(id): Path<JobId>) -> Created {
-    blocking(move || {
+    blocking(app.runtime.clone(), move || {
         let order = app.queue.store().order(id)?;
         enqueue(&app, order.spec)
     })
@@ -98,7 +99,7 @@ pub async fn rerun(State(app): Shared, Path(id): Path<JobId>) -> Created {
 }
 
 pub async fn list(State(app): Shared, Query(page): Query<Page>) -> Answer<Vec<Status>> {
-    blocking(move || {
+    blocking(app.runtime.clone(), move || {
         let store = app.queue.store();
         let jobs = store.list(page.before.unwrap_or(JobId::MAX), PAGE)?;
         jobs.into_iter().map(|job| app.queue.status(&store, job)).collect::<Result<_>>().map(Json)
@@ -107,7 +108,7 @@ pub async fn list(State(app): Shared, Query(page): Query<Page>) -> Answer<Vec<St
 }
 
 pub async fn status(State(app): Shared, Path(id): Path<JobId>) -> Answer<Status> {
-    blocking(move || {
+    blocking(app.runtime.clone(), move || {
         let store = app.queue.store();
         app.queue.status(&store, store.summary(id)?).map(Json)
     })
@@ -115,7 +116,7 @@ pub async fn status(State(app): Shared, Path(id): Path<JobId>) -> Answer<Status>
 }
 
 pub async fn show(State(app): Shared, Path(id): Path<JobId>) -> Answer<Detail> {
-    blocking(move || {
+    blocking(app.runtime.clone(), move || {
         let store = app.queue.store();
         let status = app.queue.status(&store, store.summary(id)?)?;
         let (order, outcome) = (store.order(id)?, store.outcome(id)?);
@@ -128,11 +129,11 @@ pub async fn show(State(app): Shared, Path(id): Path<JobId>) -> Answer<Detail> {
 }
 
 pub async fn cancel(State(app): Shared, Path(id): Path<JobId>) -> Answer<Status> {
-    blocking(move || app.queue.cancel(id)).await.map(Json)
+    blocking(app.runtime.clone(), move || app.queue.cancel(id)).await.map(Json)
 }
 
 pub async fn delete(State(app): Shared, Path(id): Path<JobId>) -> Result<StatusCode, Failure> {
-    blocking(move || {
+    blocking(app.runtime.clone(), move || {
         app.queue.delete(id, &app.config)?;
         app.explorer.forget_deleted();
         Ok(StatusCode::NO_CONTENT)

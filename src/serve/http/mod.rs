@@ -5,6 +5,7 @@ mod data;
 mod jobs;
 mod results;
 
+use crate::Runtime;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -92,8 +93,9 @@ impl IntoResponse for Failure {
 
 /// Does work that waits for files or computes, away from the threads that serve connections.
 async fn blocking<T: Send + 'static>(
+    runtime: Runtime,
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T, Failure> {
-    let done = tokio::task::spawn_blocking(work).await;
+    let done = tokio::task::spawn_blocking(move || runtime.resources.enter(work)).await;
     Ok(done.map_err(|_| Failure(StatusCode::INTERNAL_SERVER_ERROR, "internal error".into()))??)
 }

@@ -21,17 +21,20 @@ const BLOCK_BYTES: usize = 256 << 10;
 type Named = Path<(JobId, String)>;
 
 pub async fn download(State(app): Shared, Path((id, name)): Named) -> Result<Response, Failure> {
-    blocking(move || send(&app.queue.ended(id, &app.config)?.result(&name)?)).await
+    blocking(app.runtime.clone(), move || send(&app.queue.ended(id, &app.config)?.result(&name)?))
+        .await
 }
 
 pub async fn stdout(State(app): Shared, Path(id): Path<JobId>) -> Result<Response, Failure> {
-    blocking(move || send(&app.queue.ended(id, &app.config)?.stdout())).await
+    blocking(app.runtime.clone(), move || send(&app.queue.ended(id, &app.config)?.stdout())).await
 }
 
 pub async fn header(State(app): Shared, Path((id, name)): Named) -> Answer {
-    blocking(move || catalog::describe_file(&app.queue.ended(id, &app.config)?.work(), &name))
-        .await
-        .map(Json)
+    blocking(app.runtime.clone(), move || {
+        catalog::describe_file(&app.queue.ended(id, &app.config)?.work(), &name)
+    })
+    .await
+    .map(Json)
 }
 
 pub async fn maps(
@@ -39,7 +42,7 @@ pub async fn maps(
     Path((id, name)): Named,
     Query(choices): Query<Choices>,
 ) -> Answer {
-    blocking(move || {
+    blocking(app.runtime.clone(), move || {
         let path = app.queue.ended(id, &app.config)?.result(&name)?;
         app.explorer.resident(&path)?.maps(&name, &choices).map(Json)
     })
@@ -51,7 +54,7 @@ pub async fn cell(
     Path((id, name)): Named,
     Query(choices): Query<Choices>,
 ) -> Answer {
-    blocking(move || {
+    blocking(app.runtime.clone(), move || {
         let path = app.queue.ended(id, &app.config)?.result(&name)?;
         app.explorer.resident(&path)?.cell(choices).map(Json)
     })

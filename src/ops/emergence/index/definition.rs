@@ -9,6 +9,7 @@ use crate::cf::Quantity;
 use crate::cf::units::Amount;
 use crate::dataset::Variable;
 use crate::ops::emergence::parameters::{named_choices, number};
+use crate::plan::Summary;
 
 named_choices! {
     /// The one number that stands for a year.
@@ -26,11 +27,22 @@ named_choices! {
 }
 
 impl IndexKind {
+    fn summary(self, window: usize) -> Summary {
+        match self {
+            Self::DaysAbove => Summary::CountAbove,
+            Self::DaysBelow => Summary::CountBelow,
+            Self::Mean => Summary::Mean,
+            Self::Sum => Summary::Sum,
+            Self::Max => Summary::Max,
+            Self::Min => Summary::Min,
+            Self::MaxSum => Summary::MaxSum(window),
+            Self::LongestRunAbove => Summary::LongestRunAbove,
+            Self::LongestRunBelow => Summary::LongestRunBelow,
+        }
+    }
+
     pub fn has_threshold(self) -> bool {
-        matches!(
-            self,
-            Self::DaysAbove | Self::DaysBelow | Self::LongestRunAbove | Self::LongestRunBelow
-        )
+        self.summary(1).has_threshold()
     }
 
     pub fn needs_days(self) -> bool {
@@ -38,7 +50,7 @@ impl IndexKind {
     }
 
     pub(super) fn looks_below(self) -> bool {
-        matches!(self, Self::DaysBelow | Self::LongestRunBelow | Self::Min)
+        self.summary(1).looks_below()
     }
 }
 
@@ -170,9 +182,8 @@ impl Definition {
         Self::NAMES.into_iter().zip(texts).filter_map(|(name, text)| Some((name, text?))).collect()
     }
 
-    /// The additions and comparisons for each value.
-    pub(super) fn operations(&self) -> usize {
-        if self.kind == IndexKind::MaxSum { self.window + 1 } else { 1 }
+    pub(super) fn summary(&self) -> Summary {
+        self.kind.summary(self.window)
     }
 
     pub fn check(&self) -> Result<()> {

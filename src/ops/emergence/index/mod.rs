@@ -1,86 +1,78 @@
 //! The yearly index: one number a year for each cell, from a single pass over the data.
 
-mod blocks;
 mod definition;
-mod percentile;
-mod range_watch;
-mod tally;
-mod yearly;
 mod years;
 
-use std::sync::Arc;
-
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, anyhow, ensure};
 
 pub use definition::{Definition, IndexKind, Threshold};
 pub use years::Years;
 
-use self::blocks::Blocks;
 use self::definition::{in_units_of, is_precipitation};
-use self::percentile::Percentile;
-use self::range_watch::{OneSided, RangeWatch};
-use self::yearly::{Thresholds, YearlyIndex};
 use super::input::Input;
 use super::method::positions;
 use super::parameters::Period;
 use crate::cf::units::{Amount, convert};
-use crate::dataset::{FieldRef, Work};
-use crate::ops::Context;
-use crate::plan::{Job, Report};
+use crate::dataset::{DataType, FieldRef, Work};
+use crate::plan::{self, Along, Notices, Report, watch_range};
 
-/// The share of `--memory` that one task may spend on the tails of percentiles.
-const TAILS_IN_MEMORY: usize = 16;
-
-/// The jobs that make an index, and the arrays that they fill.
-pub struct IndexPlan {
-    /// Runs first, and gives each cell's threshold.
-    pub percentile: Option<(Box<dyn Job>, FieldRef)>,
-    pub job: Box<dyn Job>,
-    /// Runs last, and warns of a threshold that divides nothing, or refuses it.
-    pub check: Option<Report>,
+pub struct YearlyIndex {
     /// Floats by year and cell, NaN where missing.
-    pub index: FieldRef,
+    pub values: FieldRef,
+    /// Each cell's own threshold, where that is a percentile.
+    pub percentiles: Option<FieldRef>,
+    /// Runs after `values` are computed, and warns of a threshold that divides nothing, or refuses it.
+    pub check: Option<Report>,
 }
 
-impl IndexPlan {
+impl YearlyIndex {
     /// The timeline covers `history`, over which a percentile is taken.
     pub fn new(
         input: &Input,
         timeline: Years,
         definition: &Definition,
         history: Period,
-        context: &Context,
+        notices: &Notices,
     ) -> Result<Self> {
         let (label, variable) = (input.label(), input.variable());
-        let blocks = Blocks::new(&input.at(&timeline.kept), input.axis);
-        let units = variable.attributes.units().unwrap_or_default();
-        let mut percentile = None;
-        let thresholds = match &definition.threshold {
-            None => Thresholds::None,
-            Some(typed @ Threshold::Value(quantity)) => Thresholds::Fixed(in_units_of(quantity, variable).map_err(|cause| {
-                let example = examples(&units).0;
-                anyhow::anyhow!("--threshold {typed}: {cause:#}; type a bare number in the units of {label}{example}")
-            })?),
+        let mut data = input.at(&timeline.kept);
+        let (mut percentiles, mut check) = (None, None);
+        let threshold = match &definition.threshold {
+            None => plan::Threshold::None,
+            Some(typed @ Threshold::Value(amount)) => {
+                let units = variable.attributes.units().unwrap_or_default();
+                let value = in_units_of(amount, variable).map_err(|cause| {
+                    let example = examples(&units).0;
+                    anyhow!("--threshold {typed}: {cause:#}; type a bare number in the units of {label}{example}")
+                })?;
+                let is_float = data.field.ty() == DataType::Float;
+                let test = ThresholdTest {
+                    threshold: if is_float { f64::from(value as f32) } else { value },
+                    looks_below: definition.kind.looks_below(),
+                };
+                data = watch_range(&data, &label, notices, move |range| test.divides(range));
+                let may_refuse = amount.unit.is_none() && !input.as_stored;
+                check = Some(test.check(label.clone(), units, may_refuse, notices.clone()));
+                plan::Threshold::Fixed(value)
+            }
             Some(Threshold::Percentile(percent)) => {
                 let wet_day = Amount { value: 1.0, unit: Some("mm/day".into()) };
-                let least = is_precipitation(variable).then(|| in_units_of(&wet_day, variable)).transpose();
-                let least = least.with_context(|| {
+                let least = is_precipitation(variable).then(|| in_units_of(&wet_day, variable));
+                let least = least.transpose().with_context(|| {
                     format!("{label}: a wet day cannot be told; set its units with ncatted -a units,{label},o,c,mm/day")
                 })?;
-                let steps = timeline.steps(positions(timeline.period, history));
-                let memory = context.memory / TAILS_IN_MEMORY;
-                let job = Percentile::new(&label, blocks.clone(), steps, *percent, least.unwrap_or(f64::NEG_INFINITY), memory);
-                let field: FieldRef = job.thresholds.clone();
-                percentile = Some((Box::new(job) as Box<dyn Job>, field.clone()));
-                Thresholds::ByCell(field)
+                let field = Along::new(&label, &data, input.axis).quantile(
+                    timeline.steps(positions(timeline.period, history)),
+                    percent / 100.0,
+                    least.unwrap_or(f64::NEG_INFINITY),
+                );
+                plan::Threshold::ByCell(percentiles.insert(field).clone())
             }
         };
-        let job = YearlyIndex::new(&label, blocks, Arc::new(timeline), definition, thresholds);
-        let check = job
-            .watch
-            .clone()
-            .map(|watch| warning(watch, label, units, definition, input.as_stored, context));
-        Ok(Self { percentile, check, index: job.index.clone(), job: Box::new(job) })
+        let (series, Years { years, follows, .. }) =
+            (Along::new(&label, &data, input.axis), timeline);
+        let values = series.summarise(definition.summary(), threshold, years, follows)?;
+        Ok(Self { values, percentiles, check })
     }
 }
 
@@ -95,35 +87,44 @@ fn examples(units: &str) -> (&'static str, &'static str) {
     }
 }
 
-fn warning(
-    watch: Arc<RangeWatch>,
-    label: String,
-    units: String,
-    definition: &Definition,
-    as_stored: bool,
-    context: &Context,
-) -> Report {
-    let side = if definition.kind.looks_below() { "below" } else { "above" };
-    let notices = context.notices.clone();
-    let is_bare = matches!(definition.threshold, Some(Threshold::Value(Amount { unit: None, .. })));
-    Report::new(Work::default(), move |_| {
-        if let Some(OneSided { threshold, range: [low, high], all_pass }) = watch.verdict()? {
+#[derive(Clone, Copy)]
+struct ThresholdTest {
+    threshold: f64,
+    looks_below: bool,
+}
+
+impl ThresholdTest {
+    fn passes(self, value: f64) -> bool {
+        if self.looks_below { value < self.threshold } else { value > self.threshold }
+    }
+
+    fn divides(self, [low, high]: [f64; 2]) -> bool {
+        low <= high && self.passes(low) != self.passes(high)
+    }
+
+    /// Notices a threshold that every value passes or none does, as when Celsius meets kelvin.
+    fn check(self, label: String, units: String, may_refuse: bool, notices: Notices) -> Report {
+        Report::new(Work::default(), move |_| {
+            let Some([low, high]) = notices.range_of(&label).filter(|&it| !self.divides(it)) else {
+                return Ok(());
+            };
             let amount = |value: f64| {
                 format!("{:?} {units}", value as f32).replace(".0 ", " ").trim_end().to_owned()
             };
             let words = format!(
-                "{label}: {} is {side} the threshold of {}, as the data runs from {} to {}; if the threshold is in other units, name them{}",
-                if all_pass { "every day everywhere" } else { "no day anywhere" },
-                amount(threshold),
+                "{label}: {} is {} the threshold of {}, as the data runs from {} to {}; if the threshold is in other units, name them{}",
+                if self.passes(low) { "every day everywhere" } else { "no day anywhere" },
+                if self.looks_below { "below" } else { "above" },
+                amount(self.threshold),
                 amount(low),
                 amount(high),
                 examples(&units).1
             );
             // A number without a unit that no value comes near was meant in another.
-            let is_far = (low - threshold).max(threshold - high) > high - low;
-            ensure!(!(is_bare && is_far) || as_stored, "{words}");
+            let is_far = (low - self.threshold).max(self.threshold - high) > high - low;
+            ensure!(!(may_refuse && is_far), "{words}");
             notices.warn(words);
-        }
-        Ok(())
-    })
+            Ok(())
+        })
+    }
 }

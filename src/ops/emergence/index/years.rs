@@ -10,7 +10,7 @@ use crate::cf::time::{Frequency, Repeats, Spacing};
 use crate::dataset::Indices;
 use crate::ops::emergence::input::Input;
 use crate::ops::emergence::parameters::{MOST_YEARS, Period};
-use crate::plan::Notices;
+use crate::plan::{Notices, Segment};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Cadence {
@@ -21,16 +21,10 @@ enum Cadence {
     Every(f64),
 }
 
-pub struct Year {
-    /// Positions among the kept steps.
-    pub steps: Range<usize>,
-    /// The values that a cell needs for this year to count.
-    pub needed: usize,
-}
-
 pub struct Years {
     pub period: Period,
-    pub years: Vec<Year>,
+    /// Each with its positions among the kept steps.
+    pub years: Vec<Segment>,
     /// The steps to read, in time order.
     pub kept: Indices,
     /// For each kept step, whether it falls on the day after the one before it.
@@ -136,7 +130,7 @@ impl Years {
                 .get(starts.partition_point(|start| start.0 < year))
                 .map_or(kept.len(), |start| start.1)
         };
-        let year = |year| Year {
+        let year = |year| Segment {
             steps: start(year)..start(year + 1),
             needed: cadence.needed(year, calendar, definition),
         };
@@ -145,7 +139,7 @@ impl Years {
     }
 
     /// The years for which `test` holds.
-    pub fn years_where(&self, test: impl Fn(&Year) -> bool) -> Vec<i32> {
+    pub fn years_where(&self, test: impl Fn(&Segment) -> bool) -> Vec<i32> {
         self.period
             .years()
             .zip(&self.years)

@@ -1,7 +1,7 @@
 //! The departure method: the first year from which every value is outside the history's extremes.
 
-use super::statistics::extremes;
 use super::{Analysis, Outcome, Status};
+use crate::kernel::series::extremes;
 
 pub fn analyse(analysis: &Analysis, series: &[f32], history: &[f32]) -> Option<Outcome> {
     let latest = analysis.latest_date(series)?;

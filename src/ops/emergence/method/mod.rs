@@ -3,14 +3,15 @@
 mod departure;
 mod ks;
 mod snr;
-pub(super) mod statistics;
 mod trend;
 
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
+use super::coverage;
 use super::parameters::{Method, Parameters, Period};
+use crate::kernel::ks::{CriticalDistances, SlidingTest};
 
 pub use snr::GlobalMean;
 
@@ -67,7 +68,7 @@ pub struct Analysis {
     years: Period,
     history: Range<usize>,
     student: trend::StudentQuantiles,
-    critical: ks::CriticalDistances,
+    critical: Option<CriticalDistances>,
 }
 
 /// Buffers that one thread keeps from cell to cell.
@@ -75,13 +76,13 @@ pub struct Analysis {
 pub struct Buffers {
     sorted: Vec<f64>,
     fitted: Vec<f64>,
-    window: ks::Window,
+    test: SlidingTest,
 }
 
 impl Analysis {
     /// Refuses periods outside `years`, and those that leave the method nothing to find.
     pub fn new(parameters: Parameters, years: Period) -> Result<Self> {
-        super::coverage::check(&parameters.periods(), &years.years().collect::<Vec<_>>())?;
+        coverage::check(&parameters.periods(), &years.years().collect::<Vec<_>>())?;
         let Parameters { method, history, trend, min_years, ks_window, .. } = parameters;
         let Period { first, last } = years;
         let later = last.abs_diff(history.last) as usize;
@@ -111,7 +112,9 @@ impl Analysis {
         Ok(Self {
             history: positions(years, history),
             student: trend::StudentQuantiles::new(&parameters),
-            critical: ks::CriticalDistances::new(&parameters),
+            critical: (method == Method::Ks).then(|| {
+                CriticalDistances::new(1.0 - parameters.confidence, history.count(), ks_window)
+            }),
             parameters,
             years,
         })
@@ -128,11 +131,11 @@ impl Analysis {
         global: Option<&GlobalMean>,
         buffers: &mut Buffers,
     ) -> Outcome {
-        let outcome = statistics::period(series, &self.history).and_then(|history| {
+        let outcome = coverage::period(series, &self.history).and_then(|history| {
             match self.parameters.method {
                 Method::Trend => trend::analyse(self, series, history, buffers),
                 Method::Snr => snr::analyse(self, series, global, buffers),
-                Method::Ks => ks::analyse(self, series, history, &mut buffers.window),
+                Method::Ks => ks::analyse(self, series, history, &mut buffers.test),
                 Method::Departure => departure::analyse(self, series, history),
             }
         });

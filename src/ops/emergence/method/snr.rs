@@ -2,8 +2,9 @@
 
 use anyhow::{Result, ensure};
 
-use super::statistics::{fit_line, fit_quartic, mean, period};
 use super::{Analysis, Buffers, Outcome, Status};
+use crate::kernel::series::{fit_line, fit_quartic, mean};
+use crate::ops::emergence::coverage::period;
 
 /// The quartic fit to a global mean, for each year of the index; NaN beyond the global mean's ends.
 pub struct GlobalMean(Vec<f64>);

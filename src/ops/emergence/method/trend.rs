@@ -4,8 +4,9 @@ use std::sync::OnceLock;
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use super::statistics::{extremes, fit_line, mean, period, present, quantile};
 use super::{Analysis, Buffers, Outcome, Status, positions};
+use crate::kernel::series::{extremes, fit_line, mean, present, quantile};
+use crate::ops::emergence::coverage::period;
 use crate::ops::emergence::parameters::{Band, MOST_YEARS, Parameters};
 
 /// Student's t for the two-sided confidence, by degrees of freedom, found on first use.

@@ -1,21 +1,8 @@
-//! Small statistics of a yearly series in which NaN marks a missing year.
-
-use std::ops::Range;
+//! Statistics of one short series, in which NaN marks a missing value.
 
 /// The values that are not missing.
 pub fn present(values: &[f32]) -> impl Iterator<Item = f64> + Clone {
     values.iter().filter(|value| !value.is_nan()).map(|&value| f64::from(value))
-}
-
-/// A period speaks for a cell only if at least half of its years have a value.
-pub fn is_enough(present: usize, years: usize) -> bool {
-    2 * present >= years
-}
-
-/// The values of a period, if enough of them are present.
-pub fn period<'a>(series: &'a [f32], years: &Range<usize>) -> Option<&'a [f32]> {
-    let values = &series[years.clone()];
-    is_enough(present(values).count(), values.len()).then_some(values)
 }
 
 pub fn mean(values: impl Iterator<Item = f64>) -> f64 {
@@ -78,8 +65,8 @@ pub fn fit_line(x: impl Iterator<Item = f64> + Clone, y: &[f32]) -> LineFit {
 
 const QUARTIC_TERMS: usize = 5;
 
-/// The least-squares quartic in time, from the first year with a value to the last, and NaN
-/// outside them. Returns false, leaving all NaN, if too few years leave a residual.
+/// The least-squares quartic in time, from the first step with a value to the last, and NaN
+/// outside them. Returns false, leaving all NaN, if too few values leave a residual.
 pub fn fit_quartic(series: &[f32], fitted: &mut Vec<f64>) -> bool {
     fitted.clear();
     fitted.resize(series.len(), f64::NAN);
@@ -92,10 +79,10 @@ pub fn fit_quartic(series: &[f32], fitted: &mut Vec<f64>) -> bool {
     // Time scaled to [-1, 1] keeps the normal equations well conditioned, and departures from the
     // first value make the fit of a constant exact.
     let (scale, origin) = (2.0 / (last - first) as f64, f64::from(series[first]));
-    let time = |year: usize| (year - first) as f64 * scale - 1.0;
+    let time = |step: usize| (step - first) as f64 * scale - 1.0;
     let (mut moments, mut terms) = ([0.0; 2 * QUARTIC_TERMS - 1], [0.0; QUARTIC_TERMS]);
-    for (year, &value) in series.iter().enumerate().filter(|(_, value)| is_present(value)) {
-        let (t, y) = (time(year), f64::from(value) - origin);
+    for (step, &value) in series.iter().enumerate().filter(|(_, value)| is_present(value)) {
+        let (t, y) = (time(step), f64::from(value) - origin);
         let (t2, t3) = (t * t, t * t * t);
         let t4 = t2 * t2;
         let powers = [1.0, t, t2, t3, t4, t4 * t, t4 * t2, t4 * t3, t4 * t4];
@@ -109,8 +96,8 @@ pub fn fit_quartic(series: &[f32], fitted: &mut Vec<f64>) -> bool {
         std::array::from_fn(|row| std::array::from_fn(|column| moments[row + column])),
         &mut terms,
     );
-    for (year, value) in fitted.iter_mut().enumerate().take(last + 1).skip(first) {
-        *value = origin + terms.iter().rev().fold(0.0, |sum, term| sum * time(year) + term);
+    for (step, value) in fitted.iter_mut().enumerate().take(last + 1).skip(first) {
+        *value = origin + terms.iter().rev().fold(0.0, |sum, term| sum * time(step) + term);
     }
     true
 }

@@ -1,44 +1,44 @@
-//! Reads a variable as rows of cells, one row a time step, in blocks that suit its storage.
+//! Reads a variable as rows of cells, one row for each step along an axis, in blocks that suit its storage.
 
 use std::ops::Range;
 
 use anyhow::Result;
 
-use crate::dataset::{Cut, DataType, Region, Span, Values, Work};
+use crate::dataset::{Cut, Region, Span, Values, Work};
 use crate::plan::{self, BLOCK_BYTES, Decoded, Grid};
 
 /// Narrower rows would leave the vector units idle.
 const LEAST_ROW: usize = 64;
-/// Where time runs fastest, each cell of a row takes a read of its own, which should be long.
+/// Where that axis runs fastest, each cell of a row takes a read of its own, which should be long.
 const LEAST_READ_BYTES: usize = 32 << 10;
 /// A stored chunk may be any size, but a block is held in memory.
 const MOST_BLOCK_BYTES: usize = 32 << 20;
 
 #[derive(Clone)]
 pub struct Blocks {
-    /// Floats or doubles, with time first.
+    /// Floats or doubles, with the steps first.
     pub data: Decoded,
     pub cell_shape: Vec<usize>,
     /// The cells of a block.
     pub boxes: Grid,
-    /// Where stored chunks end in time.
-    pub time_grain: Cut,
-    /// Whether a time step's cells lie together, apart from those of other steps.
+    /// Where stored chunks end among the steps.
+    pub step_grain: Cut,
+    /// Whether a step's cells lie together, apart from those of other steps.
     pub is_step_by_step: bool,
     block_bytes: usize,
+    pub max_block_bytes: usize,
 }
 
 impl Blocks {
-    /// `axis` is the time axis of `data`.
     pub fn new(data: &Decoded, axis: usize) -> Self {
-        let ty =
-            if data.field.ty() == DataType::Float { DataType::Float } else { DataType::Double };
+        let data = data.to_real();
+        let ty = data.field.ty();
         let (mut cell_shape, mut grain) = (data.field.shape().to_vec(), data.field.grain());
-        let (steps, time_grain) = (cell_shape.remove(axis), grain.remove(axis));
-        let time_grain =
-            Cut { size: time_grain.size.min(steps + time_grain.phase).max(1), ..time_grain };
+        let (steps, step_grain) = (cell_shape.remove(axis), grain.remove(axis));
+        let step_grain =
+            Cut { size: step_grain.size.min(steps + step_grain.phase).max(1), ..step_grain };
         let adjacent: usize = cell_shape[axis..].iter().product();
-        let row = adjacent.min(BLOCK_BYTES / ty.nominal_size() / time_grain.size).max(LEAST_ROW);
+        let row = adjacent.min(BLOCK_BYTES / ty.nominal_size() / step_grain.size).max(LEAST_ROW);
         let mut boxes = Grid::blocks(&cell_shape, grain, row);
         boxes.shrink(0..cell_shape.len(), MOST_BLOCK_BYTES / 8);
 
@@ -48,14 +48,15 @@ impl Blocks {
         let others = (0..=cell_shape.len()).filter(|&other| other != axis);
         let axes: Vec<_> = [axis].into_iter().chain(others).map(Some).collect();
         let shape = [&[steps], &cell_shape[..]].concat();
-        let data = data.to_float(ty).moved(|field| plan::arrange(field, &shape, &axes));
+        let data = data.moved(|field| plan::arrange(field, &shape, &axes));
         Self {
             data,
             cell_shape,
             boxes,
-            time_grain,
-            is_step_by_step: axis == 0 && time_grain.size == 1,
+            step_grain,
+            is_step_by_step: axis == 0 && step_grain.size == 1,
             block_bytes,
+            max_block_bytes: MOST_BLOCK_BYTES,
         }
     }
 
@@ -66,9 +67,9 @@ impl Blocks {
         cells: usize,
     ) -> impl Iterator<Item = Range<usize>> + use<> {
         let row_bytes = cells.max(1) * self.data.field.ty().nominal_size();
-        let Cut { size, phase } = self.time_grain;
+        let Cut { size, phase } = self.step_grain;
         let length = (size * (self.block_bytes / row_bytes / size).max(1))
-            .min(MOST_BLOCK_BYTES / row_bytes)
+            .min(self.max_block_bytes / row_bytes)
             .max(1);
         let first = steps.start + phase - (steps.start + phase) % size.min(length);
         let starts = (first..steps.end + phase).step_by(length);

@@ -1,31 +1,60 @@
-//! The running state of one year's index for a set of cells, fed with a row of values a time step.
+//! The running state of a [`Summary`] for a set of cells, fed with a row of values for each step.
 
-use super::definition::{Definition, IndexKind};
-use crate::dataset::{DataType, Element, Number, Values};
-use crate::kernel::{Sample, Scalar};
-use crate::plan::Gaps;
+use crate::dataset::{DataType, Values};
+use crate::kernel::Sample;
+use crate::plan::fields::{Gaps, Markers, Real};
 use crate::simd::vectorised;
+
+/// One number for a stretch of a series.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Summary {
+    CountAbove,
+    CountBelow,
+    LongestRunAbove,
+    LongestRunBelow,
+    Mean,
+    Sum,
+    Max,
+    Min,
+    /// The greatest sum of this many consecutive values, none of them missing.
+    MaxSum(usize),
+}
+
+impl Summary {
+    pub fn has_threshold(self) -> bool {
+        self.has_runs() || matches!(self, Self::CountAbove | Self::CountBelow)
+    }
+
+    pub fn looks_below(self) -> bool {
+        matches!(self, Self::CountBelow | Self::LongestRunBelow | Self::Min)
+    }
+
+    fn has_runs(self) -> bool {
+        matches!(self, Self::LongestRunAbove | Self::LongestRunBelow)
+    }
+
+    /// The rows that must be remembered.
+    pub(super) fn window(self) -> usize {
+        if let Self::MaxSum(window) = self { window } else { 0 }
+    }
+}
 
 /// The cells whose states stay in the first-level cache while a block's rows pass over them.
 const STRIP: usize = 1024;
-/// Two counts of days share a word, which halves the traffic of the commonest index.
+/// Two counts share a word, which halves the traffic of counting above a threshold.
 const HALF: u32 = 16;
 const LOW_HALF: u32 = (1 << HALF) - 1;
+pub const MAX_COUNTED_STEPS: usize = LOW_HALF as usize;
 
-/// A value as kernels see it: a float or a double.
-pub trait Real: Element + Scalar {}
-impl Real for f32 {}
-impl Real for f64 {}
-
-/// The two planes of the commonest index are `Values` for their alignment, which saves a fifth.
+/// The two planes that a count needs are `Values` for their alignment, which saves a fifth.
 pub struct Tally<V> {
-    kind: IndexKind,
+    kind: Summary,
     /// -1 turns "below" and "least" into "above" and "greatest".
     sign: V,
     /// Thresholds times the sign: one for each cell, or a strip's worth of the one for all.
     limits: Values,
-    /// The values present or, for an index with a threshold, those in the high half and the
-    /// passing days (for runs, the longest) in the low.
+    /// The values present or, with a threshold, those in the high half and the
+    /// passing steps (for runs, the longest) in the low.
     counts: Values,
     /// The sum, or the greatest value or window times the sign.
     totals: Vec<f64>,
@@ -38,22 +67,20 @@ pub struct Tally<V> {
 
 impl<V: Real> Tally<V> {
     /// `thresholds` holds one for each cell, or one for all.
-    pub fn new(definition: &Definition, cells: usize, thresholds: &[f64]) -> Self {
-        let kind = definition.kind;
+    pub fn new(kind: Summary, cells: usize, thresholds: &[f64]) -> Self {
         let sign = if kind.looks_below() { -1.0 } else { 1.0 };
         let limits = thresholds.iter().cycle().take(thresholds.len().max(STRIP));
         let limits: Vec<V> = limits.map(|limit| V::from_f64(limit * sign)).collect();
-        let has_runs = matches!(kind, IndexKind::LongestRunAbove | IndexKind::LongestRunBelow);
         let plane = |is_needed: bool| if is_needed { cells } else { 0 };
-        let windows = plane(kind == IndexKind::MaxSum);
+        let windows = plane(kind.window() > 0);
         let mut tally = Self {
             kind,
             sign: V::from_f64(sign),
             limits: Values::from_slice(&limits),
             counts: Values::unfilled(DataType::UInt, cells),
             totals: vec![0.0; plane(!kind.has_threshold())],
-            runs: vec![0; plane(has_runs)],
-            recent: vec![0.0; windows * definition.window],
+            runs: vec![0; plane(kind.has_runs())],
+            recent: vec![0.0; windows * kind.window()],
             oldest: 0,
             sums: vec![0.0; windows],
         };
@@ -61,19 +88,14 @@ impl<V: Real> Tally<V> {
         tally
     }
 
-    /// About the bytes held for each cell.
-    pub fn bytes_per_cell(definition: &Definition) -> usize {
-        12 + if definition.kind == IndexKind::MaxSum { 8 * (definition.window + 1) } else { 0 }
-    }
-
     fn reset(&mut self) {
-        let adds = matches!(self.kind, IndexKind::Mean | IndexKind::Sum);
+        let adds = matches!(self.kind, Summary::Mean | Summary::Sum);
         self.counts.bytes_mut().fill(0);
         self.totals.fill(if adds { 0.0 } else { f64::NEG_INFINITY });
         self.interrupt();
     }
 
-    /// Ends runs and windows, because the next row is not of the next day.
+    /// Ends runs and windows, because the next row does not follow the last.
     pub fn interrupt(&mut self) {
         self.runs.fill(0);
         self.recent.fill(f64::NAN);
@@ -85,7 +107,7 @@ impl<V: Real> Tally<V> {
             (self.sign, self.limits.as_slice(), self.counts.as_mut_slice());
         let rows = Rows { samples: rows, limits, gaps };
         match self.kind {
-            IndexKind::DaysAbove | IndexKind::DaysBelow => rows.fold(
+            Summary::CountAbove | Summary::CountBelow => rows.fold(
                 &mut vec![(); counts.len()],
                 counts,
                 #[inline(always)]
@@ -94,7 +116,7 @@ impl<V: Real> Tally<V> {
                     ((), count + u32::from(passes) + if present { 1 << HALF } else { 0 })
                 },
             ),
-            IndexKind::LongestRunAbove | IndexKind::LongestRunBelow => rows.fold(
+            Summary::LongestRunAbove | Summary::LongestRunBelow => rows.fold(
                 &mut self.runs,
                 counts,
                 #[inline(always)]
@@ -106,7 +128,7 @@ impl<V: Real> Tally<V> {
                     )
                 },
             ),
-            IndexKind::Mean | IndexKind::Sum => rows.fold(
+            Summary::Mean | Summary::Sum => rows.fold(
                 &mut self.totals,
                 counts,
                 #[inline(always)]
@@ -114,7 +136,7 @@ impl<V: Real> Tally<V> {
                     (total + if present { value.to_f64() } else { 0.0 }, count + u32::from(present))
                 },
             ),
-            IndexKind::Max | IndexKind::Min => rows.fold(
+            Summary::Max | Summary::Min => rows.fold(
                 &mut self.totals,
                 counts,
                 #[inline(always)]
@@ -123,7 +145,7 @@ impl<V: Real> Tally<V> {
                     (if value > total { value } else { total }, count + u32::from(present))
                 },
             ),
-            IndexKind::MaxSum => {
+            Summary::MaxSum(_) => {
                 let cells = counts.len();
                 for samples in rows.samples.chunks(cells) {
                     Rows { samples, ..rows }.fold(
@@ -144,11 +166,11 @@ impl<V: Real> Tally<V> {
         }
     }
 
-    /// Appends each cell's index, NaN unless it had `needed` values, and starts the next year.
-    pub fn finish_year(&mut self, needed: usize, index: &mut Vec<f32>) {
+    /// Appends each cell's result, NaN unless it had `needed` values, and starts afresh.
+    pub fn finish(&mut self, needed: usize, results: &mut Vec<f32>) {
         let (sign, counts) = (self.sign.to_f64(), self.counts.as_slice::<u32>());
         if self.kind.has_threshold() {
-            index.extend(counts.iter().zip(self.limits.as_slice::<V>().iter().cycle()).map(
+            results.extend(counts.iter().zip(self.limits.as_slice::<V>().iter().cycle()).map(
                 |(count, limit)| {
                     if (count >> HALF) as usize >= needed && !limit.is_nan() {
                         (count & LOW_HALF) as f32
@@ -158,8 +180,8 @@ impl<V: Real> Tally<V> {
                 },
             ));
         } else {
-            let is_mean = self.kind == IndexKind::Mean;
-            index.extend(counts.iter().zip(&self.totals).map(|(&count, total)| {
+            let is_mean = self.kind == Summary::Mean;
+            results.extend(counts.iter().zip(&self.totals).map(|(&count, total)| {
                 let value = (if is_mean { total / f64::from(count) } else { total * sign }) as f32;
                 if count as usize >= needed && value.is_finite() { value } else { f32::NAN }
             }));
@@ -210,34 +232,6 @@ impl<S: Sample<Value = V>, V: Real> Rows<'_, S, V> {
     }
 }
 
-/// Tests for missing values that take one comparison each. NaN is always missing here, since no
-/// index can count it.
-#[derive(Clone, Copy)]
-pub struct Markers<V> {
-    missing: V,
-    undeclared: V,
-}
-
-impl<V: Real> Markers<V> {
-    pub fn of(gaps: &Gaps) -> Self {
-        let marker = |applies: bool| {
-            V::from_f64(gaps.marker.filter(|_| applies).map_or(f64::INFINITY, Number::to_f64))
-        };
-        Self { missing: marker(true), undeclared: marker(!gaps.declared) }
-    }
-
-    #[inline(always)]
-    pub fn is_present(self, value: V) -> bool {
-        differs(value, self.missing)
-    }
-}
-
-/// Unlike `!=`, false for NaN.
-#[inline(always)]
-fn differs<V: Real>(value: V, marker: V) -> bool {
-    (value < marker) | (value > marker)
-}
-
 /// A function of its own, so that the compiler knows that the slices do not overlap.
 #[inline(always)]
 fn fold_strip<S: Sample<Value = V>, V: Real, T: Copy>(
@@ -255,12 +249,12 @@ fn fold_strip<S: Sample<Value = V>, V: Real, T: Copy>(
         let value = row[cell].load();
         (states[cell], counts[cell]) =
             update(states[cell], counts[cell], value, markers.is_present(value), limits[cell]);
-        declared += u32::from(differs(value, markers.undeclared));
+        declared += u32::from(markers.is_declared(value));
     }
     declared as usize != cells
 }
 
-/// Adds the rows afresh, as a running sum would carry rounding errors through the year.
+/// Adds the rows afresh, as a running sum would carry rounding errors through the series.
 fn keep_greatest_sums(rows: &[f64], sums: &mut [f64], greatest: &mut [f64]) {
     vectorised(
         #[inline(always)]
@@ -274,29 +268,4 @@ fn keep_greatest_sums(rows: &[f64], sums: &mut [f64], greatest: &mut [f64]) {
             }
         },
     );
-}
-
-/// The least and the greatest value that is not missing; infinities if there is none.
-pub fn extremes<S: Sample<Value = V>, V: Real>(samples: &[S], gaps: &Gaps) -> [f64; 2] {
-    const LANES: usize = 128;
-    let markers = Markers::<V>::of(gaps);
-    let (mut lows, mut highs) =
-        ([V::from_f64(f64::INFINITY); LANES], [V::from_f64(f64::NEG_INFINITY); LANES]);
-    vectorised(
-        #[inline(always)]
-        || {
-            for row in samples.chunks(LANES) {
-                for ((sample, low), high) in row.iter().zip(&mut lows).zip(&mut highs) {
-                    let value = sample.load();
-                    let is_present = markers.is_present(value);
-                    *low = if is_present & (value < *low) { value } else { *low };
-                    *high = if is_present & (value > *high) { value } else { *high };
-                }
-            }
-        },
-    );
-    [
-        lows.map(V::to_f64).into_iter().fold(f64::INFINITY, f64::min),
-        highs.map(V::to_f64).into_iter().fold(f64::NEG_INFINITY, f64::max),
-    ]
 }

@@ -1,0 +1,90 @@
+//! What each way of storing a dataset must be able to do.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::bytes::Bytes;
+use super::contiguous::Origin;
+use super::input::Dataset;
+use super::source::Source;
+use super::staged::Place;
+use super::writer::Writer;
+use crate::dataset::Header;
+
+/// What zeros are in a Zarr array whose `fill_value` is 0, and has no attribute that says so.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ZarrZero {
+    Missing,
+    Data,
+}
+
+/// Where an input lies.
+#[derive(Clone, Copy)]
+pub enum Location<'a> {
+    File(&'a Arc<Source>),
+    /// Whatever else the path leads to, such as a directory.
+    Other(&'a Path),
+}
+
+/// An input to open.
+#[derive(Clone, Copy)]
+pub struct Opening<'a> {
+    /// As the user wrote it.
+    pub name: &'a Arc<Path>,
+    pub location: Location<'a>,
+    /// The paths of the only variables that will be read, beside those that place them.
+    pub wanted: Option<&'a HashSet<String>>,
+    /// Whether nothing that it refers to may be followed.
+    pub is_confined: bool,
+    pub zarr_zero: Option<ZarrZero>,
+}
+
+impl<'a> Opening<'a> {
+    /// All of a file.
+    pub fn of(source: &'a Arc<Source>) -> Self {
+        let (name, location) = (&source.name, Location::File(source));
+        Self { name, location, wanted: None, is_confined: false, zarr_zero: None }
+    }
+
+    pub fn origin(&self, bytes: Arc<dyn Bytes>, label: String) -> Origin {
+        Origin { bytes, name: self.name.clone(), label }
+    }
+}
+
+/// Gives a header, and a field for each variable that knows where its values lie.
+pub trait Format {
+    /// `None` if the input is of another format, or has a part that only a later one can read.
+    fn open(&self, input: Opening) -> Result<Option<Dataset>>;
+}
+
+/// A format that ncops writes. `written` says which variables the jobs will fill.
+pub trait OutputFormat {
+    fn create(&self, place: &Place, header: &Header, written: &[bool]) -> Result<Writer>;
+
+    /// Gives `source` the new header: in place where that can be done, and otherwise at `place`.
+    fn amend(
+        &self,
+        source: &Arc<Source>,
+        place: &Place,
+        header: &Header,
+        written: &[bool],
+        on_copy: bool,
+    ) -> Result<Writer>;
+
+    /// Whether `amend` can leave the data of `source` where it is.
+    fn fits_in_place(&self, source: &Arc<Source>, header: &Header) -> Result<bool>;
+
+    /// The bytes of the file that hold no values.
+    fn header_bytes(&self, header: &Header) -> usize;
+
+    /// The bytes of a record, where each variable's values are written by rewriting whole ones.
+    fn sieved_record_bytes(&self, _header: &Header) -> Result<Option<usize>> {
+        Ok(None)
+    }
+
+    /// About what a writer holds, beside the blocks that it is given.
+    fn writer_memory(&self, header: &Header) -> usize;
+}
