@@ -14,8 +14,8 @@ use ncops::dataset::{
 };
 use ncops::kernel::Statistic;
 use ncops::plan::{
-    self, Comparison, Decoded, Destination, Factor, Flag, Gaps, Job, Notices, Operation, Reduce,
-    Reduction, Sink, Store, Transfer,
+    self, Comparison, Decoded, Destination, Factor, Gaps, Job, NoticeFlag, Notices, Operation,
+    Reduce, Reduction, Sink, Store, Transfer,
 };
 
 const FILL: f32 = 1e20;
@@ -135,7 +135,7 @@ fn jobs() -> Vec<(&'static str, Box<dyn Job>)> {
         &values(Float, &CUBE),
         &values(Float, &CUBE),
         Float,
-        Flag::default(),
+        NoticeFlag::default(),
     );
     let filled = Store {
         encoding: Encoding {

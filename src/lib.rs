@@ -14,10 +14,13 @@ pub mod io;
 pub mod kernel;
 pub mod ops;
 pub mod plan;
+#[cfg(feature = "plot")]
 pub mod plot;
+#[cfg(feature = "script")]
 pub mod remote;
 pub mod resources;
 mod runtime;
+#[cfg(feature = "script")]
 pub mod script;
 #[cfg(feature = "serve")]
 pub mod serve;

@@ -13,7 +13,7 @@ use crate::cost::Profile;
 use crate::plan::BLOCK_BYTES;
 
 /// A slow disk is measured on less data rather than for longer.
-const MOST_TIME: Duration = Duration::from_millis(1500);
+const MAX_TIME: Duration = Duration::from_millis(1500);
 const WRITE_BYTES: usize = 16 << 20;
 const READS: usize = 4;
 const SEEKS: usize = 200;
@@ -55,7 +55,7 @@ pub fn measure(path: &Path, profile: &mut Profile) -> Result<()> {
 /// Does up to `count` steps, and returns how many it did and the nanoseconds they took.
 fn timed(count: usize, mut step: impl FnMut(usize) -> io::Result<()>) -> io::Result<(usize, f64)> {
     let (start, mut done) = (Instant::now(), 0);
-    while done < count && start.elapsed() < MOST_TIME {
+    while done < count && start.elapsed() < MAX_TIME {
         step(done)?;
         done += 1;
     }

@@ -15,24 +15,24 @@ use anyhow::{Context, Result};
 
 use self::probes::Probes;
 use crate::cost::{Profile, PublishedAlgorithm, Setting, predict};
-use crate::dataset::{Effort, Filter, Format};
-use crate::io::{Files, Hold};
+use crate::dataset::{Effort, FileFormat, Filter};
+use crate::io::{Files, InterruptGuard};
 use crate::kernel::Statistic;
 use crate::plan::Plan;
 use crate::{Limits, Runtime};
 
 /// A probe repeats up to this often, while it has taken less than its share of the time.
-const MOST_REPEATS: usize = 3;
+const MAX_REPEATS: usize = 3;
 const PROBE_TIME: Duration = Duration::from_millis(120);
 /// All probes go round again while there is time, so that a busy second spoils none of them.
-const MOST_ROUNDS: usize = 3;
+const MAX_ROUNDS: usize = 3;
 const ROUNDS_TIME: Duration = Duration::from_secs(12);
 
 /// `directory` is on the disk to measure.
 pub fn calibrate(directory: &Path) -> Result<Profile> {
     let room = tempfile::Builder::new().prefix(".nccost").tempdir_in(directory);
     let room = room.with_context(|| format!("cannot write in {}", directory.display()))?;
-    Hold::new().track(room.path());
+    InterruptGuard::new().track(room.path());
     let (begun, probes) = (Instant::now(), Probes::new(room.path())?);
     let mut fitter = Fitter {
         profile: Profile::default(),
@@ -41,7 +41,7 @@ pub fn calibrate(directory: &Path) -> Result<Profile> {
         best: Vec::new(),
         timed: 0,
     };
-    for _ in 0..MOST_ROUNDS {
+    for _ in 0..MAX_ROUNDS {
         let round = Instant::now();
         fitter.round()?;
         if begun.elapsed() + round.elapsed() > ROUNDS_TIME {
@@ -73,7 +73,7 @@ fn least(mut work: impl FnMut() -> Result<()>) -> Result<f64> {
 
 fn least_of(mut time: impl FnMut() -> Result<Duration>) -> Result<f64> {
     let (begun, mut best) = (Instant::now(), time()?);
-    for _ in (1..MOST_REPEATS).take_while(|_| begun.elapsed() < PROBE_TIME) {
+    for _ in (1..MAX_REPEATS).take_while(|_| begun.elapsed() < PROBE_TIME) {
         best = best.min(time()?);
     }
     Ok(best.as_secs_f64())
@@ -113,7 +113,7 @@ impl Fitter {
     }
 
     fn files(&mut self) -> Result<()> {
-        for format in [Format::Offset64, Format::Netcdf4] {
+        for format in [FileFormat::Offset64, FileFormat::Netcdf4] {
             let mut seconds = [[0.0; 2]; 2];
             const VARIABLES: [usize; 2] = [2, 66];
             for (size, variables) in VARIABLES.into_iter().enumerate() {
@@ -164,23 +164,23 @@ impl Fitter {
         let cores = self.profile.cores;
         let copy = |format| move |probes: &Probes| probes.copy(format, &[], 1);
         // In a virtual machine the first write also pays for memory that was never touched.
-        self.runtime(cores).execute_once(copy(Format::Offset64)(&self.probes)?)?;
-        self.fit(1, &copy(Format::Offset64), |profile, time| profile.write_byte = time)?;
+        self.runtime(cores).execute_once(copy(FileFormat::Offset64)(&self.probes)?)?;
+        self.fit(1, &copy(FileFormat::Offset64), |profile, time| profile.write_byte = time)?;
         self.profile.shared_write_byte = self.profile.write_byte;
         if cores > 1 {
-            self.fit(cores, &copy(Format::Offset64), |profile, time| {
+            self.fit(cores, &copy(FileFormat::Offset64), |profile, time| {
                 profile.shared_write_byte = time.max(profile.write_byte / cores as f64)
             })?;
         }
         let (bytes, start) = (self.probes.output_path().metadata()?.len(), Instant::now());
         self.probes.clear()?;
         self.profile.remove_byte = self.best(start.elapsed().as_secs_f64()) * 1e9 / bytes as f64;
-        self.fit(1, &copy(Format::Netcdf4), |profile, time| profile.hdf5_write_byte = time)
+        self.fit(1, &copy(FileFormat::Netcdf4), |profile, time| profile.hdf5_write_byte = time)
     }
 
     fn codecs(&mut self) -> Result<()> {
         let copy = |filters: Vec<Filter>, fraction| {
-            move |probes: &Probes| probes.copy(Format::Netcdf4, &filters, fraction)
+            move |probes: &Probes| probes.copy(FileFormat::Netcdf4, &filters, fraction)
         };
         self.time(1, &copy(vec![Filter::Shuffle], 2))?;
         self.fit_reading(Effort::ShuffleBytes)?;

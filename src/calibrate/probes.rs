@@ -7,14 +7,14 @@ use anyhow::Result;
 
 use crate::cost::PublishedAlgorithm;
 use crate::dataset::{
-    DataType, Dimension, FieldRef, Filter, Format, Header, InMemory, Indices, Mode, Span, Storage,
-    Values, Variable, Work,
+    DataType, Dimension, FieldRef, FileFormat, Filter, Header, InMemory, Indices, Mode, Span,
+    Storage, Values, Variable, Work,
 };
 use crate::io::Files;
 use crate::kernel::Statistic;
 use crate::plan::{
-    self, BLOCK_BYTES, Decoded, Destination, Flag, Gaps, Grid, Job, Operation, Output, Plan,
-    Reduce, Reduction, Sink, Step, Store,
+    self, BLOCK_BYTES, Decoded, Destination, Gaps, Job, NoticeFlag, Operation, Output, Plan,
+    Reduce, Reduction, Sink, Step, Store, Tiling,
 };
 use crate::{Limits, Runtime};
 
@@ -46,7 +46,7 @@ impl Probes {
             &SHAPE,
             &[None, Some(0), Some(1)],
         );
-        let plan = write(&input, Format::Offset64, Storage::default(), planes, 1);
+        let plan = write(&input, FileFormat::Offset64, Storage::default(), planes, 1);
         Runtime::new(Limits { threads: Some(1), ..Limits::default() }).execute_once(plan)?;
         let field = Files::default().open(&input)?.field(0)?;
         Ok(Self { input, output, kept, field })
@@ -91,7 +91,8 @@ impl Probes {
     pub fn difference(&self) -> Result<Plan> {
         let [a, b] = [0, 1].map(|half| self.share(half, 2));
         Ok(drain(
-            plan::combine(Operation::Subtract, &a, &b, DataType::Float, Flag::default()).field,
+            plan::combine(Operation::Subtract, &a, &b, DataType::Float, NoticeFlag::default())
+                .field,
         ))
     }
 
@@ -129,7 +130,7 @@ impl Probes {
         Ok(Plan { steps: vec![Step::Compute(vec![job(&[1, 2]), job(&[0])])] })
     }
 
-    pub fn copy(&self, format: Format, filters: &[Filter], fraction: usize) -> Result<Plan> {
+    pub fn copy(&self, format: FileFormat, filters: &[Filter], fraction: usize) -> Result<Plan> {
         // Chunks of a few megabytes, as libnetcdf makes by default, do not fit a core's cache.
         let storage = chunked([(SHAPE[0] / fraction).min(4), SHAPE[1], SHAPE[2]], filters);
         Ok(write(&self.output, format, storage, self.share(0, fraction).field, 1))
@@ -137,10 +138,10 @@ impl Probes {
 
     pub fn small_chunks(&self, filters: &[Filter]) -> Result<Plan> {
         let storage = chunked([1, 12, 24], filters);
-        Ok(write(&self.output, Format::Netcdf4, storage, self.share(0, 32).field, 1))
+        Ok(write(&self.output, FileFormat::Netcdf4, storage, self.share(0, 32).field, 1))
     }
 
-    pub fn small_variables(&self, format: Format, count: usize) -> Result<Plan> {
+    pub fn small_variables(&self, format: FileFormat, count: usize) -> Result<Plan> {
         Ok(write(
             &self.output,
             format,
@@ -166,7 +167,7 @@ fn chunked(chunks: [usize; 3], filters: &[Filter]) -> Storage {
 }
 
 /// The plan that writes `count` copies of a field of three axes.
-fn write(path: &Path, format: Format, storage: Storage, field: FieldRef, count: usize) -> Plan {
+fn write(path: &Path, format: FileFormat, storage: Storage, field: FieldRef, count: usize) -> Plan {
     let (mut header, shape) = (Header::new(format), field.shape());
     for (name, &len) in ["z", "y", "x"].into_iter().zip(shape) {
         header.dimensions.push(Dimension {
@@ -192,13 +193,13 @@ fn write(path: &Path, format: Format, storage: Storage, field: FieldRef, count: 
 /// The plan that reads a field and keeps nothing.
 fn drain(field: FieldRef) -> Plan {
     let blocks =
-        Grid::blocks(field.shape(), field.grain(), BLOCK_BYTES / field.ty().nominal_size());
+        Tiling::blocks(field.shape(), field.grain(), BLOCK_BYTES / field.ty().nominal_size());
     Plan { steps: vec![Step::Compute(vec![Box::new(Drain { field, blocks })])] }
 }
 
 struct Drain {
     field: FieldRef,
-    blocks: Grid,
+    blocks: Tiling,
 }
 
 impl Job for Drain {

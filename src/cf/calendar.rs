@@ -5,7 +5,6 @@ mod typed;
 use std::fmt;
 
 use anyhow::{Result, bail, ensure};
-
 pub use typed::{TypedDate, looks_like_date};
 
 pub const NANOS_PER_SECOND: i128 = 1_000_000_000;

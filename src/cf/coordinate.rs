@@ -1,6 +1,7 @@
 //! Which way a coordinate points, and which dimensions are horizontal or list stations.
 
 use super::angle::TURN;
+use super::names::is_among;
 use super::units::{self, Unit};
 use super::{Reference, View, models};
 use crate::dataset::{DataType, DimId, VarId};
@@ -24,11 +25,6 @@ pub enum Orientation {
 pub struct Vertical {
     /// Whether greater values lie lower, as depths and pressures do.
     pub is_downward: bool,
-}
-
-pub(super) fn is_among(names: &str, name: &str) -> bool {
-    // Nearly every name fails the first test, which is much the quicker.
-    names.contains(name) && names.split(' ').any(|known| known == name)
 }
 
 impl View {

@@ -5,7 +5,7 @@ use super::{MissingRule, Packing, View};
 use crate::dataset::VarId;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Kind {
+pub enum ValueKind {
     #[default]
     Plain,
     /// Averaged as unit vectors. `turn` is the full circle in the variable's units.
@@ -20,14 +20,14 @@ pub enum Kind {
     Date(TimeUnits),
 }
 
-impl Kind {
+impl ValueKind {
     pub fn is_coded(self) -> bool {
         matches!(self, Self::Category | Self::Bits)
     }
 }
 
 impl View {
-    pub fn kind(&self, var: VarId) -> Kind {
+    pub fn kind(&self, var: VarId) -> ValueKind {
         let (variable, attributes) = (&self.variables[var], self.attributes(var));
         if attributes.has_flags() {
             let encoding = self.encoding(var, MissingRule::Standard);
@@ -35,9 +35,9 @@ impl View {
                 encoding.packing.is_some_and(Packing::scales) || !encoding.codes.is_empty();
             if variable.ty.is_integer() && !is_measured {
                 return if attributes.get("flag_masks").is_some() {
-                    Kind::Bits
+                    ValueKind::Bits
                 } else {
-                    Kind::Category
+                    ValueKind::Category
                 };
             }
         }
@@ -45,12 +45,12 @@ impl View {
             |name: String| name.ends_with("_from_direction") || name.ends_with("_to_direction");
         let (owner, turn) = (self.bounded(var), || self.full_turn(self.bounded(var)));
         if attributes.standard_name().is_some_and(is_direction) {
-            turn().map_or(Kind::Plain, |turn| Kind::Direction { turn })
+            turn().map_or(ValueKind::Plain, |turn| ValueKind::Direction { turn })
         } else if self.is_longitude(owner) {
-            turn().map_or(Kind::Plain, |turn| Kind::Longitude { turn })
+            turn().map_or(ValueKind::Plain, |turn| ValueKind::Longitude { turn })
         } else {
             let digits = self.time_units(var).ok().filter(TimeUnits::spells_dates);
-            digits.map_or(Kind::Plain, Kind::Date)
+            digits.map_or(ValueKind::Plain, ValueKind::Date)
         }
     }
 }

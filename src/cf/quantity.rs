@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 
 use super::View;
 use super::time::counted_unit;
-use super::units::{self, Conversion, Unit};
+use super::units::{self, Unit, UnitConversion};
 use crate::dataset::{Attributes, VarId};
 
 pub(super) const METADATA: &str = "units_metadata";
@@ -24,7 +24,7 @@ pub struct Quantity {
 pub enum Conformity {
     /// They mean the same, or one has no units.
     Same,
-    Convertible(Conversion),
+    Convertible(UnitConversion),
     /// The units differ, and one is not understood.
     Unknown,
     Incompatible,
@@ -134,7 +134,7 @@ impl View {
     }
 }
 
-impl Conversion {
+impl UnitConversion {
     /// What stands for a sample of values when a label is tested: the median of those that are not
     /// zero or, for a change of scale, of their magnitudes.
     pub fn typical(&self, mut sample: Vec<f64>) -> Option<f64> {

@@ -4,9 +4,8 @@ mod algebra;
 mod grammar;
 mod names;
 
-use anyhow::{Context, Result, anyhow, ensure};
-
 pub(super) use algebra::{product, root};
+use anyhow::{Context, Result, anyhow, ensure};
 
 /// Powers of metre, kilogram, second, kelvin, degree of arc and mole.
 type Powers = [i32; 6];
@@ -22,7 +21,7 @@ pub struct Unit {
 
 /// Turns values of one unit into another.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Conversion {
+pub struct UnitConversion {
     from: f64,
     to: f64,
     shift: f64,
@@ -54,14 +53,18 @@ impl Unit {
 
     /// `None` if the units measure different things. A depth of water converts to a mass per area,
     /// and so `mm/day` to `kg m-2 s-1`.
-    pub fn conversion_to(&self, target: &Unit) -> Option<Conversion> {
+    pub fn conversion_to(&self, target: &Unit) -> Option<UnitConversion> {
         let as_water = [(self, 1), (target, -1)]
             .into_iter()
             .filter(|(depth, _)| matches!(depth.powers, [1, 0, 0 | -1, 0, 0, 0]))
             .map(|(_, power)| self.times(WATER_DENSITY, power));
         let source =
             std::iter::once(*self).chain(as_water).find(|unit| unit.powers == target.powers)?;
-        Some(Conversion { from: source.scale, to: target.scale, shift: source.zero - target.zero })
+        Some(UnitConversion {
+            from: source.scale,
+            to: target.scale,
+            shift: source.zero - target.zero,
+        })
     }
 
     /// The product with a power of another unit. In a product, a temperature is a difference.
@@ -77,7 +80,7 @@ impl Unit {
     }
 }
 
-impl Conversion {
+impl UnitConversion {
     /// The conversion of a difference.
     pub fn scale_alone(self) -> Self {
         Self { shift: 0.0, ..self }

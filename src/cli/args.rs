@@ -9,7 +9,9 @@ use anyhow::{Context, Result, anyhow};
 use clap::ArgMatches;
 
 use super::flag::Flag;
-use super::grammar::OPERANDS;
+
+/// clap's name for the words that belong to no flag.
+pub(super) const OPERANDS: &str = "operands";
 
 /// The flags and operands that were typed. A flag that the command does not declare is absent.
 /// Where one value is asked for and the flag is repeated, the last counts, as in NCO.

@@ -4,10 +4,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::flags::about;
-use super::{Args, Flag, Section};
+use super::{Args, Flag, Section, about_flags};
 use crate::ops::Operator;
-use crate::ops::common::Request;
+use crate::ops::request::Request;
 
 pub struct Command {
     /// Its name, then any other names of the same command.
@@ -21,11 +20,11 @@ pub struct Command {
     pub examples: &'static [(&'static str, &'static str)],
     /// Its own sections first, then shared ones such as [`STANDARD`](super::flags::STANDARD).
     pub flags: &'static [&'static [Section]],
-    pub kind: Kind,
+    pub kind: CommandKind,
 }
 
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub enum CommandKind {
     /// Plans, and so gets threads, MPI, progress and `--dry-run`. `build` opens no file.
     Operator { operands: Operands, build: fn(&Args, Request) -> Result<Box<dyn Operator>> },
     /// Does its own work.
@@ -39,12 +38,12 @@ pub enum Kind {
 /// The files that an operator takes.
 #[derive(Clone, Copy, Debug)]
 pub struct Operands {
-    pub inputs: Inputs,
+    pub inputs: InputCount,
     pub needs_output: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Inputs {
+pub enum InputCount {
     Exactly(usize),
     /// One or more.
     Any,
@@ -52,13 +51,13 @@ pub enum Inputs {
 
 impl Operands {
     /// `in.nc out.nc`
-    pub const ONE: Self = Self { inputs: Inputs::Exactly(1), needs_output: true };
+    pub const ONE: Self = Self { inputs: InputCount::Exactly(1), needs_output: true };
     /// `in.nc [out.nc]`
     pub const ONE_AND_MAYBE_OUTPUT: Self = Self { needs_output: false, ..Self::ONE };
     /// `in1.nc in2.nc out.nc`
-    pub const TWO: Self = Self { inputs: Inputs::Exactly(2), ..Self::ONE };
+    pub const TWO: Self = Self { inputs: InputCount::Exactly(2), ..Self::ONE };
     /// `in.nc... out.nc`
-    pub const MANY: Self = Self { inputs: Inputs::Any, ..Self::ONE };
+    pub const MANY: Self = Self { inputs: InputCount::Any, ..Self::ONE };
 }
 
 impl Command {
@@ -68,8 +67,8 @@ impl Command {
 
     pub fn sections(&self) -> impl Iterator<Item = &'static Section> + use<> {
         let about = match self.kind {
-            Kind::Operator { .. } => &about::OPERATOR,
-            Kind::Tool { .. } => &about::TOOL,
+            CommandKind::Operator { .. } => &about_flags::OPERATOR,
+            CommandKind::Tool { .. } => &about_flags::TOOL,
         };
         self.flags.iter().copied().flatten().chain([about])
     }

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::question::{self, Answer};
+use super::question::{self, OverwriteAnswer};
 
 /// A million long paths.
-const MOST_LIST_BYTES: u64 = 256 << 20;
+const MAX_LIST_BYTES: u64 = 256 << 20;
 
 /// Gives `--as-stored` to every command of a script that must stay unchanged.
 pub const AS_STORED_VARIABLE: &str = "NCOPS_AS_STORED";
@@ -23,7 +23,7 @@ pub trait Console {
     fn file_list(&mut self) -> Result<Vec<u8>>;
 
     /// What to do with `output`, should it exist, when neither `-O` nor `-A` is given.
-    fn ask_about(&mut self, _output: &Path) -> Result<Option<Answer>> {
+    fn ask_about(&mut self, _output: &Path) -> Result<Option<OverwriteAnswer>> {
         Ok(None)
     }
 }
@@ -36,19 +36,19 @@ impl Console for Terminal {
         let mut list = Vec::new();
         if !io::stdin().is_terminal() {
             io::stdin()
-                .take(MOST_LIST_BYTES)
+                .take(MAX_LIST_BYTES)
                 .read_to_end(&mut list)
                 .context("cannot read the file list on standard input")?;
         }
         ensure!(
-            (list.len() as u64) < MOST_LIST_BYTES,
+            (list.len() as u64) < MAX_LIST_BYTES,
             "the file list on standard input is over {} MB",
-            MOST_LIST_BYTES >> 20
+            MAX_LIST_BYTES >> 20
         );
         Ok(list)
     }
 
-    fn ask_about(&mut self, output: &Path) -> Result<Option<Answer>> {
+    fn ask_about(&mut self, output: &Path) -> Result<Option<OverwriteAnswer>> {
         if !output.exists() {
             return Ok(None);
         }

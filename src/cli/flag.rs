@@ -3,7 +3,7 @@
 
 /// What follows a flag on the command line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Value {
+pub enum FlagValue {
     None,
     /// The next word, or the rest of this one, even if it starts with a hyphen.
     Required(&'static str),
@@ -13,7 +13,7 @@ pub enum Value {
 
 /// What ncops does with a flag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
+pub enum FlagStatus {
     Supported,
     /// Accepted, because it cannot change a result.
     NoEffect,
@@ -23,7 +23,7 @@ pub enum Status {
 
 /// Who defined a flag. A prefix that is unique among NCO's flags keeps its meaning beside ours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
+pub enum FlagOrigin {
     Nco,
     Ncops,
 }
@@ -34,38 +34,44 @@ pub struct Flag {
     /// The spellings, separated by blanks: at most one short, then the long ones, clearest first.
     pub names: &'static str,
     pub help: &'static str,
-    pub value: Value,
-    pub status: Status,
-    pub origin: Origin,
+    pub value: FlagValue,
+    pub status: FlagStatus,
+    pub origin: FlagOrigin,
 }
 
 impl Flag {
     /// A flag that NCO has.
     pub const fn nco(names: &'static str, help: &'static str) -> Self {
-        Self { names, help, value: Value::None, status: Status::Supported, origin: Origin::Nco }
+        Self {
+            names,
+            help,
+            value: FlagValue::None,
+            status: FlagStatus::Supported,
+            origin: FlagOrigin::Nco,
+        }
     }
 
     /// A flag that ncops adds.
     pub const fn ours(names: &'static str, help: &'static str) -> Self {
-        Self { origin: Origin::Ncops, ..Self::nco(names, help) }
+        Self { origin: FlagOrigin::Ncops, ..Self::nco(names, help) }
     }
 
     /// Takes a value, which the help calls `name`.
     pub const fn value(self, name: &'static str) -> Self {
-        Self { value: Value::Required(name), ..self }
+        Self { value: FlagValue::Required(name), ..self }
     }
 
     /// May take a value after `=`. Alone, its value is the empty string.
     pub const fn optional_value(self, name: &'static str) -> Self {
-        Self { value: Value::Optional(name), ..self }
+        Self { value: FlagValue::Optional(name), ..self }
     }
 
     pub const fn no_effect(self) -> Self {
-        Self { status: Status::NoEffect, ..self }
+        Self { status: FlagStatus::NoEffect, ..self }
     }
 
     pub const fn refused(self) -> Self {
-        Self { status: Status::Refused, ..self }
+        Self { status: FlagStatus::Refused, ..self }
     }
 
     pub fn short(&self) -> Option<char> {

@@ -11,13 +11,11 @@ use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, ArgAction, ValueHint, value_parser};
 
 use super::Args;
-use super::command::{Command, Kind};
-use super::flag::{Flag, Status, Value};
+use super::args::OPERANDS;
+use super::command::{Command, CommandKind};
+use super::flag::{Flag, FlagStatus, FlagValue};
 use super::prefixes::kept_prefixes;
 use crate::dataset::did_you_mean;
-
-/// clap's name for the words that belong to no flag.
-pub(super) const OPERANDS: &str = "operands";
 
 thread_local! {
     /// Building a grammar costs more than using it, and a script parses thousands of commands.
@@ -76,7 +74,10 @@ fn parser(command: &Command, name: &'static str, argument: fn(&Flag) -> Arg) -> 
         .action(ArgAction::Append)
         .value_parser(value_parser!(OsString))
         .value_hint(ValueHint::FilePath)
-        .trailing_var_arg(matches!(command.kind, Kind::Tool { passes_arguments_on: true, .. }))
+        .trailing_var_arg(matches!(
+            command.kind,
+            CommandKind::Tool { passes_arguments_on: true, .. }
+        ))
         .hide(true);
     clap::Command::new(name)
         .disable_help_flag(true)
@@ -109,9 +110,9 @@ pub(super) fn documented(command: &Command, name: &'static str) -> clap::Command
 }
 
 /// Flags that the help only names, and the title that they stand under.
-pub(super) const UNLISTED: [(Status, &str); 2] = [
-    (Status::NoEffect, "NCO options that are accepted and have no effect"),
-    (Status::Refused, "NCO options that are refused"),
+pub(super) const UNLISTED: [(FlagStatus, &str); 2] = [
+    (FlagStatus::NoEffect, "NCO options that are accepted and have no effect"),
+    (FlagStatus::Refused, "NCO options that are refused"),
 ];
 
 /// With its synonyms, which clap's help and completions take as aliases and its man page as text.
@@ -132,13 +133,13 @@ fn argument(flag: &Flag) -> Arg {
         .long(longs.next())
         .aliases(longs)
         .help(flag.help)
-        .hide(flag.status != Status::Supported)
+        .hide(flag.status != FlagStatus::Supported)
         .action(ArgAction::Append)
         .value_parser(value_parser!(OsString));
     match flag.value {
-        Value::None => argument.num_args(0).default_missing_value(""),
-        Value::Required(name) => argument.value_name(name).allow_hyphen_values(true),
-        Value::Optional(name) => {
+        FlagValue::None => argument.num_args(0).default_missing_value(""),
+        FlagValue::Required(name) => argument.value_name(name).allow_hyphen_values(true),
+        FlagValue::Optional(name) => {
             argument.value_name(name).num_args(0..=1).require_equals(true).default_missing_value("")
         }
     }

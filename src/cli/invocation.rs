@@ -1,19 +1,13 @@
-//! From the words of a command line to something that can be run, with no effects on the way.
+//! What a command line asks for.
 
-use std::ffi::OsString;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 
-use super::flags::{about, arithmetic, files, metadata, running, selection, storage};
-use super::reading::Reading;
-use super::run::RunOptions;
-use super::{
-    Answer, Args, Command, Console, Kind, Operands, Status, commands, grammar, manual, operands,
-};
+use super::Args;
+use crate::cli::flags::running::RunOptions;
 use crate::ops::Operator;
-use crate::ops::common::{Existing, Request};
+use crate::ops::request::Existing;
 
 pub enum Invocation {
     /// Nothing to do but to say this: help, a version, a man page or completions.
@@ -30,86 +24,4 @@ pub enum Invocation {
         run: fn(&Args) -> Result<ExitCode>,
         args: Args,
     },
-}
-
-/// Parses the `arguments` that follow the command's `name`. Opens no file and prints nothing.
-pub fn parse(name: &str, arguments: &[OsString], console: &mut dyn Console) -> Result<Invocation> {
-    let (command, name) =
-        commands::find(name).with_context(|| format!("ncops has no command {name}"))?;
-    parse_as(command, name, arguments, console)
-}
-
-pub(super) fn parse_as(
-    command: &'static Command,
-    name: &'static str,
-    arguments: &[OsString],
-    console: &mut dyn Console,
-) -> Result<Invocation> {
-    let args = grammar::read(command, name, arguments)?;
-    if let Some(answer) = about::answer(command, &args)? {
-        return Ok(answer);
-    }
-    if let Some(flag) =
-        command.flags().find(|flag| flag.status == Status::Refused && args.has(flag))
-    {
-        bail!("{} is not supported: {}", manual::spellings(flag), flag.help);
-    }
-    match command.kind {
-        Kind::Tool { run, .. } => Ok(Invocation::Tool { run, args }),
-        Kind::Operator { operands, build } => {
-            let options = running::options(&args)?;
-            let mut request = request(command, &args, operands, console)?;
-            let can_append = command.flags().any(|flag| *flag == files::APPEND);
-            // For ncatted and ncrename, naming the input again is an edit in place.
-            let is_at_risk = |output: &&PathBuf| can_append || !request.inputs.contains(output);
-            if let (Existing::Refuse, Some(output), None) =
-                (request.existing, request.output.as_ref().filter(is_at_risk), &options.dry_run)
-            {
-                match console.ask_about(output)? {
-                    Some(Answer::Exit) => {
-                        let stderr = format!("{name}: {} is left as it was\n", output.display());
-                        return Ok(Invocation::Message { stderr, stdout: String::new() });
-                    }
-                    Some(Answer::Overwrite) => request.existing = Existing::Overwrite,
-                    Some(Answer::Append) if can_append => request.existing = Existing::Append,
-                    Some(Answer::Append) | None => {}
-                }
-            }
-            let existing = request.existing;
-            let operator = Box::new(Reading {
-                operator: build(&args, request)?,
-                hdf_packing: args.has(&arithmetic::HDF_UNPACKING),
-                zarr_zero: running::zarr_zero(&args)?,
-            });
-            Ok(Invocation::Operator { operator, options, existing })
-        }
-    }
-}
-
-fn request(
-    command: &Command,
-    args: &Args,
-    operands: Operands,
-    console: &mut dyn Console,
-) -> Result<Request> {
-    let existing = files::existing(args)?;
-    let (extraction, hyperslabs) =
-        (selection::extraction(args)?, selection::hyperslabs(command, args, console)?);
-    let files = operands::resolve(args, operands, console)?;
-    Ok(Request {
-        provenance: metadata::provenance(
-            args,
-            if files.were_listed { &files.inputs } else { &[] },
-        )?,
-        inputs: files.inputs,
-        remarks: files.remarks,
-        output: files.output,
-        existing,
-        atomic: args.has(&files::ATOMIC),
-        extraction,
-        group_edit: args.parsed(&selection::GROUP_EDIT)?.unwrap_or_default(),
-        storage: storage::options(args)?,
-        missing: arithmetic::missing_rule(args, hyperslabs.as_stored)?,
-        hyperslabs,
-    })
 }

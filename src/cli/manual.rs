@@ -1,15 +1,12 @@
 //! The man pages, the completions and the table of options, all from the commands' declarations.
 
-use std::collections::BTreeMap;
-use std::fmt::Write;
-
 use anyhow::Result;
 use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
 
 use super::grammar::{self, UNLISTED};
-use super::{Command, Flag, Origin, Status, commands};
+use super::{Command, Flag};
 
 pub(super) fn spellings(flag: &Flag) -> String {
     flag.names
@@ -58,46 +55,4 @@ pub(super) fn completions(command: &Command, name: &'static str, shell: Shell) -
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut grammar::documented(command, name), name, &mut script);
     Ok(String::from_utf8(script)?)
-}
-
-/// A Markdown table of every option of NCO's operators that NCO has, or that ncops adds.
-pub fn options_table(origin: Origin) -> String {
-    let operators: Vec<&Command> = commands::ALL
-        .iter()
-        .copied()
-        .filter(|command| commands::NCO.contains(&command.name()))
-        .collect();
-    let mut rows = BTreeMap::new();
-    for command in &operators {
-        for flag in command.flags().filter(|flag| flag.origin == origin) {
-            let key = (flag.label().trim_start_matches('-').to_lowercase(), flag.names, flag.help);
-            rows.entry(key).or_insert((flag, Vec::new())).1.push(command.name());
-        }
-    }
-    let mut table =
-        String::from("| Option | Operators | Status | Meaning, or reason |\n|---|---|---|---|\n");
-    for (flag, users) in rows.values() {
-        let others: Vec<_> = operators
-            .iter()
-            .map(|command| command.name())
-            .filter(|name| !users.contains(name))
-            .collect();
-        let users = match others.len() {
-            0 => "all".to_owned(),
-            count if count < users.len() => format!("all but {}", others.join(", ")),
-            _ => users.join(", "),
-        };
-        let status = match flag.status {
-            Status::Supported => "supported",
-            Status::NoEffect => "no effect",
-            Status::Refused => "refused",
-        };
-        let _ = writeln!(
-            table,
-            "| `{}` | {users} | {status} | {} |",
-            flag.names.replace(' ', "` `"),
-            flag.help.replace('|', "\\|")
-        );
-    }
-    table
 }

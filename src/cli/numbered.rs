@@ -7,8 +7,8 @@ use std::str::FromStr;
 
 use anyhow::{Context, Error, Result, bail, ensure};
 
-const MOST_FILES: usize = 1_000_000;
-const MOST_DIGITS: usize = 18;
+const MAX_FILES: usize = 1_000_000;
+const MAX_DIGITS: usize = 18;
 
 /// `COUNT[,DIGITS[,STEP[,MAX[,MIN[,yyyymm]]]]]`.
 #[derive(Debug)]
@@ -48,10 +48,10 @@ impl FromStr for Numbering {
         };
         let minimum = number(4)?.unwrap_or(1);
         Ok(Self {
-            count: within(number(0)?.unwrap_or(1), MOST_FILES)
-                .with_context(|| format!("the number of files must be from 1 to {MOST_FILES}"))?,
-            digits: within(number(1)?.unwrap_or(3), MOST_DIGITS)
-                .with_context(|| format!("the number of digits must be from 1 to {MOST_DIGITS}"))?,
+            count: within(number(0)?.unwrap_or(1), MAX_FILES)
+                .with_context(|| format!("the number of files must be from 1 to {MAX_FILES}"))?,
+            digits: within(number(1)?.unwrap_or(3), MAX_DIGITS)
+                .with_context(|| format!("the number of digits must be from 1 to {MAX_DIGITS}"))?,
             step: number(2)?.unwrap_or(1),
             wrap: number(3)?.filter(|&maximum| maximum != 0).map(|maximum| (maximum, minimum)),
             year_month,

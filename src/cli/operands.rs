@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 
 use super::flags::files::{NUMBERED, OUTPUT, PREFIX};
 use super::numbered::Numbering;
-use super::{Args, Console, Inputs, Operands};
+use super::{Args, Console, InputCount, Operands};
 
 pub(super) struct FileNames {
     pub inputs: Vec<PathBuf>,
@@ -27,8 +27,8 @@ pub(super) fn resolve(
     let mut inputs: Vec<PathBuf> = args.operands().into_iter().map(PathBuf::from).collect();
     let mut output = args.path(&OUTPUT);
     let last_is_output = match operands.inputs {
-        Inputs::Exactly(count) => inputs.len() > count,
-        Inputs::Any => true,
+        InputCount::Exactly(count) => inputs.len() > count,
+        InputCount::Any => true,
     };
     if output.is_none() && last_is_output {
         output = inputs.pop();
@@ -56,7 +56,7 @@ pub(super) fn resolve(
         }));
         inputs = counted;
     }
-    if let Inputs::Exactly(count) = operands.inputs {
+    if let InputCount::Exactly(count) = operands.inputs {
         let names = || {
             inputs.iter().take(5).map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(" ")
         };

@@ -1,6 +1,6 @@
 //! Abbreviations that are unique in NCO, and that what ncops adds would make ambiguous.
 
-use super::{Command, Flag, Origin};
+use super::{Command, Flag, FlagOrigin};
 
 /// ncops takes each spelling of a shared flag in every operator, and NCO does not. These are the
 /// ones that bear on a prefix, each with the operators of NCO that lack it. No name means all.
@@ -23,8 +23,8 @@ pub(super) fn kept_prefixes(command: &Command) -> Vec<(&'static str, &'static Fl
     let lacking = LACKING.iter().filter(|(_, operators)| applies(operators));
     let lacking: Vec<&str> = lacking.flat_map(|(longs, _)| longs.split(' ')).collect();
     let spellings = command.flags().flat_map(|flag| flag.longs().map(move |long| (long, flag)));
-    let (theirs, ours): (Vec<_>, Vec<_>) =
-        spellings.partition(|(long, flag)| flag.origin == Origin::Nco && !lacking.contains(long));
+    let (theirs, ours): (Vec<_>, Vec<_>) = spellings
+        .partition(|(long, flag)| flag.origin == FlagOrigin::Nco && !lacking.contains(long));
     let mut kept = Vec::new();
     for (long, _) in &ours {
         for prefix in (1..long.len()).map(|length| &long[..length]) {

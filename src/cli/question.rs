@@ -16,14 +16,14 @@ const MAX_WAIT: Timespec = Timespec { tv_sec: 2, tv_nsec: 0 };
 const MAX_ANSWER_BYTES: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Answer {
+pub enum OverwriteAnswer {
     Exit,
     Overwrite,
     Append,
 }
 
 /// `None` if no answer comes.
-pub(super) fn ask(output: &Path) -> io::Result<Option<Answer>> {
+pub(super) fn ask(output: &Path) -> io::Result<Option<OverwriteAnswer>> {
     if !io::stdin().is_terminal() {
         // What cannot be read, such as the standard input that nohup leaves, holds no answer.
         return Ok(piped().unwrap_or(None));
@@ -44,18 +44,18 @@ pub(super) fn ask(output: &Path) -> io::Result<Option<Answer>> {
     }
 }
 
-fn letter(line: &[u8]) -> Option<Answer> {
+fn letter(line: &[u8]) -> Option<OverwriteAnswer> {
     match line.trim_ascii() {
-        b"e" | b"E" => Some(Answer::Exit),
-        b"o" | b"O" => Some(Answer::Overwrite),
-        b"a" | b"A" => Some(Answer::Append),
+        b"e" | b"E" => Some(OverwriteAnswer::Exit),
+        b"o" | b"O" => Some(OverwriteAnswer::Overwrite),
+        b"a" | b"A" => Some(OverwriteAnswer::Append),
         _ => None,
     }
 }
 
 /// Takes the next line only if it is an answer, since standard input may be the rest of a script,
 /// or the list that a loop around the command is reading.
-fn piped() -> io::Result<Option<Answer>> {
+fn piped() -> io::Result<Option<OverwriteAnswer>> {
     let mut input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
     if !waits_for(&input, PollFlags::IN)? {
         return Ok(None);

@@ -10,33 +10,18 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 
 use super::flags::running;
-use super::invocation::parse_as;
+use super::parse::parse_as;
 use super::process::runtime;
-use super::{Answer, Command, Console, Invocation, Kind, Terminal, grammar, report};
+use super::{
+    Command, CommandKind, Console, Invocation, OverwriteAnswer, Terminal, grammar, report,
+};
+use crate::cli::flags::running::{DryRun, RunOptions};
 use crate::cost::{self, Prediction, Profile, Setting, Usage};
 use crate::exec::{Launch, Progress, Team, agreed};
 use crate::io::Files;
 use crate::ops::Operator;
 use crate::plan::Plan;
 use crate::{Listener, Runtime};
-
-/// How to run an operator. None of it changes the result.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct RunOptions {
-    pub threads: Option<usize>,
-    /// In bytes.
-    pub memory: Option<usize>,
-    pub dry_run: Option<DryRun>,
-    pub ranks: Option<usize>,
-    pub cost: bool,
-    pub collective: Option<bool>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DryRun {
-    Table,
-    Json,
-}
 
 pub fn run(
     command: &'static Command,
@@ -95,7 +80,7 @@ fn operator_team(
     // `--collective=on` also serves under a launcher that is not known here.
     let may_ask = |word: &OsString| word.as_encoded_bytes().starts_with(b"--col");
     let is_alone = Launch::detect().is_none() && !arguments.iter().any(may_ask);
-    if is_alone || matches!(command.kind, Kind::Tool { .. }) {
+    if is_alone || matches!(command.kind, CommandKind::Tool { .. }) {
         return Ok(None);
     }
     let options = grammar::read(command, name, arguments).and_then(|args| running::options(&args));
@@ -110,7 +95,7 @@ impl Console for Leader<'_> {
         self.0.share(|| Terminal.file_list())
     }
 
-    fn ask_about(&mut self, output: &Path) -> Result<Option<Answer>> {
+    fn ask_about(&mut self, output: &Path) -> Result<Option<OverwriteAnswer>> {
         self.0.share(|| Terminal.ask_about(output))
     }
 }

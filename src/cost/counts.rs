@@ -11,7 +11,7 @@ use crate::io::{Files, Footprint, writer_memory};
 use crate::plan::{Destination, Job, Output, Plan, Step};
 
 /// A job with more tasks is priced from a sample of about this many.
-const MOST_PRICED_TASKS: usize = 8192;
+const MAX_PRICED_TASKS: usize = 8192;
 /// Stored over inflated size for data that has not been compressed before: usual for model output.
 const USUAL_COMPRESSION: f64 = 0.6;
 
@@ -186,7 +186,7 @@ impl Counts {
 /// The work of all of a job's tasks, and of its first.
 fn price(job: &dyn Job) -> (Work, Work) {
     let tasks = job.tiles() * job.parts();
-    let stride = tasks.div_ceil(MOST_PRICED_TASKS).max(1);
+    let stride = tasks.div_ceil(MAX_PRICED_TASKS).max(1);
     let (mut total, mut first, mut random) = (Work::default(), None, fastrand::Rng::with_seed(0));
     for start in (0..tasks).step_by(stride) {
         // A task at random from each run, so that the stride cannot fall in step with the tiling.

@@ -9,7 +9,7 @@ use rustix::io::{Errno, ReadWriteFlags, preadv2};
 
 const PROBES: usize = 128;
 /// Smaller files came into the cache whole when their headers were read.
-const LEAST_PROBED_BYTES: u64 = 256 << 10;
+const MIN_PROBED_BYTES: u64 = 256 << 10;
 
 /// The cached fraction of all their bytes, from single bytes that are asked for without waiting.
 pub fn cached_fraction(paths: &[&Path]) -> f64 {
@@ -20,7 +20,7 @@ pub fn cached_fraction(paths: &[&Path]) -> f64 {
             total
         })
         .collect();
-    if total < LEAST_PROBED_BYTES {
+    if total < MIN_PROBED_BYTES {
         return 1.0;
     }
     // A probe brings its page in, so the next prediction must try other places.

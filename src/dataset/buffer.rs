@@ -6,11 +6,11 @@ use std::cell::{Cell, RefCell};
 use bytemuck::{Pod, Zeroable};
 
 /// Smaller buffers are as quick to allocate as to recycle.
-const LEAST_POOLED_BYTES: usize = 4 << 10;
+const MIN_POOLED_BYTES: usize = 4 << 10;
 pub const MAX_POOLED_BYTES: usize = 24 << 20;
 /// What a thread keeps between steps: a few blocks.
 const IDLE_POOLED_BYTES: usize = 1 << 20;
-const MOST_POOLED_BUFFERS: usize = 24;
+const MAX_POOLED_BUFFERS: usize = 24;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -35,7 +35,7 @@ pub fn recycling<T>(bytes: usize, kept: usize, work: impl FnOnce() -> T) -> T {
 
 fn trim(pool: &mut Vec<Vec<CacheLine>>) {
     let mut bytes: usize = pool.iter().map(|lines| size_of_val(&lines[..])).sum();
-    while pool.len() > MOST_POOLED_BUFFERS || bytes > ALLOWANCE.get() {
+    while pool.len() > MAX_POOLED_BUFFERS || bytes > ALLOWANCE.get() {
         bytes -= size_of_val(&pool.remove(0)[..]);
     }
 }
@@ -49,7 +49,7 @@ impl Buffer {
     /// `len` bytes that hold whatever their last user left.
     pub fn unfilled(len: usize) -> Self {
         let needed = len.div_ceil(size_of::<CacheLine>());
-        let recycled = (len >= LEAST_POOLED_BYTES).then(|| {
+        let recycled = (len >= MIN_POOLED_BYTES).then(|| {
             POOL.with_borrow_mut(|pool| {
                 let fits = |lines: &Vec<CacheLine>| (needed..=2 * needed).contains(&lines.len());
                 pool.iter().rposition(fits).map(|at| pool.remove(at))
@@ -78,7 +78,7 @@ impl Clone for Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if !(LEAST_POOLED_BYTES..=ALLOWANCE.get()).contains(&self.len) {
+        if !(MIN_POOLED_BYTES..=ALLOWANCE.get()).contains(&self.len) {
             return;
         }
         // The pool is gone if the thread is ending, and then the memory is simply freed.

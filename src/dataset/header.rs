@@ -3,14 +3,48 @@
 //! Groups, dimensions and variables stand in flat lists, in the file's order, and refer to each
 //! other by index. A group comes after its parent.
 
-use super::{DataType, Number, Storage, UserType, Values};
+use super::{DataType, Number, Storage, Values};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct UserType {
+    pub group: GroupId,
+    pub name: String,
+    pub class: TypeClass,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum TypeClass {
+    /// Each member's value is one element of `base`.
+    Enum {
+        base: DataType,
+        members: Vec<(String, Values)>,
+    },
+    Opaque {
+        size: usize,
+    },
+    Vlen {
+        base: DataType,
+    },
+    Compound {
+        size: usize,
+        members: Vec<CompoundMember>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CompoundMember {
+    pub name: String,
+    pub ty: DataType,
+    pub offset: usize,
+    pub shape: Vec<usize>,
+}
 
 pub type GroupId = usize;
 pub type DimId = usize;
 pub type VarId = usize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
+pub enum FileFormat {
     /// CDF-1
     Classic,
     /// CDF-2
@@ -21,7 +55,7 @@ pub enum Format {
     Netcdf4Classic,
 }
 
-impl Format {
+impl FileFormat {
     /// Whether the file is HDF5 inside, and so may be chunked and compressed.
     pub fn is_hdf5(self) -> bool {
         matches!(self, Self::Netcdf4 | Self::Netcdf4Classic)
@@ -39,7 +73,7 @@ impl Format {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Header {
-    pub format: Format,
+    pub format: FileFormat,
     pub groups: Vec<Group>,
     pub dimensions: Vec<Dimension>,
     pub variables: Vec<Variable>,
@@ -77,7 +111,7 @@ pub struct Variable {
 impl Header {
     pub const ROOT: GroupId = 0;
 
-    pub fn new(format: Format) -> Self {
+    pub fn new(format: FileFormat) -> Self {
         Self {
             format,
             groups: vec![Group::default()],

@@ -16,12 +16,13 @@ mod work;
 pub use buffer::{MAX_POOLED_BYTES, recycling};
 pub use field::{Cut, Field, FieldRef, InMemory};
 pub use header::{
-    Attribute, Attributes, DimId, Dimension, Format, Group, GroupId, Header, VarId, Variable,
+    Attribute, Attributes, CompoundMember, DimId, Dimension, FileFormat, Group, GroupId, Header,
+    TypeClass, UserType, VarId, Variable,
 };
 pub use names::did_you_mean;
 pub use region::{Indices, Region, Span};
 pub use storage::{ChunkFormat, Filter, Storage};
 pub use target::{Mode, Target};
-pub use types::{CompoundMember, DataType, Element, Number, TypeClass, TypeId, UserType};
+pub use types::{DataType, Element, Number, TypeId};
 pub use values::{ByteOrder, Values};
 pub use work::{Effort, Work};

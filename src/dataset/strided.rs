@@ -7,12 +7,12 @@ use super::transpose::{SQUARE, Transpose};
 
 /// Where an array's elements lie in a flat slice, counted in elements.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Layout {
+pub struct StridedLayout {
     pub offset: usize,
     pub strides: SmallVec<[isize; 6]>,
 }
 
-impl Layout {
+impl StridedLayout {
     /// Row-major, with no gaps.
     pub fn dense(shape: &[usize]) -> Self {
         let mut strides: SmallVec<[isize; 6]> = shape.iter().map(|_| 1).collect();
@@ -34,22 +34,22 @@ impl Layout {
 }
 
 #[derive(Clone, Copy)]
-struct Axis {
+struct CopyAxis {
     len: usize,
     from: isize,
     to: isize,
 }
 
-const SINGLE: Axis = Axis { len: 1, from: 1, to: 1 };
+const SINGLE: CopyAxis = CopyAxis { len: 1, from: 1, to: 1 };
 
 /// [`copy`] on elements of `size` bytes (1, 2, 4 or 8) with any alignment.
 pub fn copy_bytes(
     size: usize,
     shape: &[usize],
     source: &[u8],
-    from: &Layout,
+    from: &StridedLayout,
     target: &mut [u8],
-    to: &Layout,
+    to: &StridedLayout,
 ) {
     match size {
         1 => copy(shape, source.as_chunks::<1>().0, from, target.as_chunks_mut().0, to),
@@ -64,9 +64,9 @@ pub fn copy_bytes(
 pub fn copy<T: Transpose>(
     shape: &[usize],
     source: &[T],
-    from: &Layout,
+    from: &StridedLayout,
     target: &mut [T],
-    to: &Layout,
+    to: &StridedLayout,
 ) {
     if shape.contains(&0) {
         return;
@@ -98,15 +98,19 @@ pub fn copy<T: Transpose>(
 }
 
 /// Drops axes of length 1 and joins neighbours that both layouts keep adjacent.
-fn merged_axes(shape: &[usize], from: &Layout, to: &Layout) -> SmallVec<[Axis; 6]> {
-    let mut axes: SmallVec<[Axis; 6]> = SmallVec::new();
+fn merged_axes(
+    shape: &[usize],
+    from: &StridedLayout,
+    to: &StridedLayout,
+) -> SmallVec<[CopyAxis; 6]> {
+    let mut axes: SmallVec<[CopyAxis; 6]> = SmallVec::new();
     for (at, &len) in shape.iter().enumerate().filter(|(_, len)| **len > 1) {
-        let axis = Axis { len, from: from.strides[at], to: to.strides[at] };
+        let axis = CopyAxis { len, from: from.strides[at], to: to.strides[at] };
         match axes.last_mut() {
             Some(outer)
                 if outer.from == axis.from * len as isize && outer.to == axis.to * len as isize =>
             {
-                *outer = Axis { len: outer.len * len, ..axis };
+                *outer = CopyAxis { len: outer.len * len, ..axis };
             }
             _ => axes.push(axis),
         }
@@ -115,8 +119,8 @@ fn merged_axes(shape: &[usize], from: &Layout, to: &Layout) -> SmallVec<[Axis; 6
 }
 
 fn copy_plane<T: Transpose>(
-    rows: Axis,
-    columns: Axis,
+    rows: CopyAxis,
+    columns: CopyAxis,
     source: &[T],
     read: isize,
     target: &mut [T],
@@ -127,8 +131,8 @@ fn copy_plane<T: Transpose>(
             for left in (0..columns.len).step_by(SQUARE) {
                 let read = read + top as isize * rows.from + left as isize * columns.from;
                 let write = write + top as isize * rows.to + left as isize * columns.to;
-                let rows = Axis { len: SQUARE.min(rows.len - top), ..rows };
-                let columns = Axis { len: SQUARE.min(columns.len - left), ..columns };
+                let rows = CopyAxis { len: SQUARE.min(rows.len - top), ..rows };
+                let columns = CopyAxis { len: SQUARE.min(columns.len - left), ..columns };
                 if (rows.len, columns.len, rows.from, columns.to) == (SQUARE, SQUARE, 1, 1) {
                     let line = |line: usize| {
                         let start = (read + line as isize * columns.from) as usize;
@@ -146,8 +150,8 @@ fn copy_plane<T: Transpose>(
 }
 
 fn copy_rows<T: Clone>(
-    rows: Axis,
-    columns: Axis,
+    rows: CopyAxis,
+    columns: CopyAxis,
     source: &[T],
     read: isize,
     target: &mut [T],

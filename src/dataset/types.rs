@@ -5,8 +5,6 @@ use std::fmt;
 use bytemuck::Pod;
 use serde::{Deserialize, Serialize};
 
-use super::{GroupId, Values};
-
 /// An index into [`Header::types`](super::Header::types).
 pub type TypeId = usize;
 
@@ -122,40 +120,6 @@ impl fmt::Display for DataType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
     }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct UserType {
-    pub group: GroupId,
-    pub name: String,
-    pub class: TypeClass,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum TypeClass {
-    /// Each member's value is one element of `base`.
-    Enum {
-        base: DataType,
-        members: Vec<(String, Values)>,
-    },
-    Opaque {
-        size: usize,
-    },
-    Vlen {
-        base: DataType,
-    },
-    Compound {
-        size: usize,
-        members: Vec<CompoundMember>,
-    },
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct CompoundMember {
-    pub name: String,
-    pub ty: DataType,
-    pub offset: usize,
-    pub shape: Vec<usize>,
 }
 
 /// One value of any numeric type, held exactly. NaN equals NaN, as befits a marker.

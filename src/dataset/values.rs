@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use serde::{Deserialize, Serialize};
 
 use super::buffer::Buffer;
-use super::strided::{self, Layout};
+use super::strided::{self, StridedLayout};
 use super::{DataType, Element, Number, Region};
 use crate::simd::vectorised;
 use crate::with_element;
@@ -221,29 +221,40 @@ impl Values {
 
     /// The first element, `len` times.
     pub fn repeated(&self, len: usize) -> Self {
-        self.gather(&[len], &Layout { offset: 0, strides: [0].into_iter().collect() })
+        self.gather(&[len], &StridedLayout { offset: 0, strides: [0].into_iter().collect() })
     }
 
     /// A dense array of `shape`, whose elements lie in `self` as `from` says.
-    pub fn gather(&self, shape: &[usize], from: &Layout) -> Self {
+    pub fn gather(&self, shape: &[usize], from: &StridedLayout) -> Self {
         let mut dense = Self::unfilled(self.ty, shape.iter().product()).assume_order(self.order);
-        dense.copy_from(&Layout::dense(shape), self, from, shape);
+        dense.copy_from(&StridedLayout::dense(shape), self, from, shape);
         dense
     }
 
     /// A region of `self`, seen as an array of `shape`.
     pub fn slice(&self, shape: &[usize], region: &Region) -> Self {
-        self.gather(&region.shape(), &Layout::of_region(shape, region))
+        self.gather(&region.shape(), &StridedLayout::of_region(shape, region))
     }
 
     /// Overwrites a region of `self`, seen as an array of `shape`, with the dense `block`.
     pub fn paste(&mut self, shape: &[usize], region: &Region, block: Self) {
         let (block, extent) = (block.into_order(self.order), region.shape());
-        self.copy_from(&Layout::of_region(shape, region), &block, &Layout::dense(&extent), &extent);
+        self.copy_from(
+            &StridedLayout::of_region(shape, region),
+            &block,
+            &StridedLayout::dense(&extent),
+            &extent,
+        );
     }
 
     /// Copies an array of `shape` between layouts. Both sides have the same type and byte order.
-    pub fn copy_from(&mut self, to: &Layout, source: &Self, from: &Layout, shape: &[usize]) {
+    pub fn copy_from(
+        &mut self,
+        to: &StridedLayout,
+        source: &Self,
+        from: &StridedLayout,
+        shape: &[usize],
+    ) {
         assert_eq!((self.ty, self.order), (source.ty, source.order));
         let size = self.ty.nominal_size();
         match &mut self.data {

@@ -15,7 +15,7 @@ use crate::resources::locked;
 
 /// Stands for the parts from `index << level` on, `1 << level` of them or as many as there are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Node {
+pub struct MergeNode {
     pub job: usize,
     pub tile: usize,
     pub level: u32,
@@ -23,20 +23,20 @@ pub struct Node {
 }
 
 #[derive(Default)]
-pub struct Merges(Mutex<BTreeMap<Node, Values>>);
+pub struct Merges(Mutex<BTreeMap<MergeNode, Values>>);
 
 impl Merges {
     /// Merges as far up the tree as results allow, and finishes the tile at the root.
     pub fn add(
         &self,
         job: &dyn Job,
-        mut node: Node,
+        mut node: MergeNode,
         mut partial: Values,
         sink: &dyn Sink,
     ) -> Result<()> {
         let parts = job.parts();
         while 1 << node.level < parts {
-            let sibling = Node { index: node.index ^ 1, ..node };
+            let sibling = MergeNode { index: node.index ^ 1, ..node };
             if sibling.index << node.level < parts {
                 let mut pending = self.pending();
                 let Some(mut other) = pending.remove(&sibling) else {
@@ -49,12 +49,12 @@ impl Merges {
                 }
                 job.merge(&mut partial, &other);
             }
-            node = Node { level: node.level + 1, index: node.index / 2, ..node };
+            node = MergeNode { level: node.level + 1, index: node.index / 2, ..node };
         }
         job.finish(node.tile, partial, sink)
     }
 
-    pub fn pending(&self) -> MutexGuard<'_, BTreeMap<Node, Values>> {
+    pub fn pending(&self) -> MutexGuard<'_, BTreeMap<MergeNode, Values>> {
         locked(&self.0)
     }
 }

@@ -56,7 +56,7 @@ fn dataset(Output { target, header, jobs }: Output, files: &Files) -> Result<Dat
                 } else {
                     Storage::default()
                 };
-                Arc::new(Pending {
+                Arc::new(PreviewField {
                     var,
                     ty: variable.ty,
                     shape,
@@ -72,7 +72,7 @@ fn dataset(Output { target, header, jobs }: Output, files: &Files) -> Result<Dat
     Ok(Dataset::in_memory(&target.path, header, fields))
 }
 
-struct Pending {
+struct PreviewField {
     var: VarId,
     ty: DataType,
     shape: Vec<usize>,
@@ -85,9 +85,9 @@ struct Pending {
     values: OnceLock<Result<Arc<Scratch>>>,
 }
 
-impl Pending {
+impl PreviewField {
     fn compute(&self) -> Result<Arc<Scratch>> {
-        let sink = Capture { var: self.var, array: Scratch::new(self.ty, &self.shape) };
+        let sink = CapturingSink { var: self.var, array: Scratch::new(self.ty, &self.shape) };
         if let Some(old) = &self.old {
             sink.array.write(&Region::whole(old.shape()), old.read_all()?)?;
         }
@@ -100,7 +100,7 @@ impl Pending {
     }
 }
 
-impl Field for Pending {
+impl Field for PreviewField {
     fn ty(&self) -> DataType {
         self.ty
     }
@@ -139,12 +139,12 @@ impl Field for Pending {
 }
 
 /// Keeps one variable of whatever a job writes.
-struct Capture {
+struct CapturingSink {
     var: VarId,
     array: Arc<Scratch>,
 }
 
-impl Sink for Capture {
+impl Sink for CapturingSink {
     fn write(&self, to: &Destination, region: &Region, values: Values) -> Result<()> {
         match to {
             Destination::Variable(var) if *var == self.var => self.array.write(region, values),

@@ -6,11 +6,10 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Context, Result};
 
 use super::Progress;
-use super::merge::{Merges, Node};
+use super::merge::{MergeNode, Merges};
 use crate::dataset::{MAX_POOLED_BYTES, recycling};
-use crate::plan::{Job, Sink, Stage, thread_memory, threads_for};
-use crate::resources::locked;
-use crate::resources::{Reservation, Resources};
+use crate::plan::{Job, Sink, StepSample, thread_memory, threads_for};
+use crate::resources::{Reservation, Resources, locked};
 
 /// Where threads get the numbers of their tasks.
 pub trait Supply: Sync {
@@ -61,7 +60,7 @@ impl<'a> Tasks<'a> {
         if resources.threads() == 1 && !budget.is_strict() {
             return (1, 0);
         }
-        let (mut work, tasks) = Stage::sample(self.jobs).total();
+        let (mut work, tasks) = StepSample::sample(self.jobs).total();
         if budget.is_strict() {
             self.jobs.iter().for_each(|job| work.hold(job.memory()));
         }
@@ -130,7 +129,7 @@ impl<'a> Tasks<'a> {
         let (tile, part) = job.task(own);
         let done = job.run(tile, part, sink).and_then(|partial| match partial {
             Some(partial) => {
-                merges.add(job, Node { job: at, tile, level: 0, index: part }, partial, sink)
+                merges.add(job, MergeNode { job: at, tile, level: 0, index: part }, partial, sink)
             }
             None => Ok(()),
         });

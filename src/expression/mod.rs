@@ -27,10 +27,10 @@ use self::interpreter::Interpreter;
 pub use self::numerics::{GeneratorChoice, SEED_VARIABLE, TYPE_VARIABLE};
 use self::passes::Interpretation;
 use self::symbols::Symbols;
-use self::syntax::{Source, Statement};
-use crate::dataset::{Format, Header};
+use self::syntax::{ScriptSource, Statement};
+use crate::dataset::{FileFormat, Header};
 use crate::io::{Dataset, Files};
-use crate::ops::common::{Existing, Request};
+use crate::ops::request::{Existing, Request};
 use crate::ops::{Context, Operator};
 use crate::plan::{Plan, Step};
 
@@ -80,7 +80,7 @@ impl Operator for Script {
     }
 
     fn reads_unlisted(&self, text: &dyn Fn(&Path) -> Option<String>) -> bool {
-        self.inline.iter().any(|inline| syntax::may_include(&Source::new("", inline).text))
+        self.inline.iter().any(|inline| syntax::may_include(&ScriptSource::new("", inline).text))
             || self.files.iter().any(|path| text(path).is_none_or(|it| syntax::may_include(&it)))
     }
 
@@ -98,7 +98,7 @@ impl Script {
             request.output = Some(path.to_owned());
             if request.existing == Existing::Overwrite || !files.exists(path) {
                 let nothing =
-                    Dataset::in_memory(Path::new(""), Header::new(Format::Classic), Vec::new());
+                    Dataset::in_memory(Path::new(""), Header::new(FileFormat::Classic), Vec::new());
                 return Ok((request, nothing, None));
             }
             request.existing = Existing::Append;
@@ -113,13 +113,14 @@ impl Script {
     }
 
     fn parse(&self, files: &Files) -> Result<Vec<Statement>> {
-        let read =
-            |path: &Path| Ok(Source::new(path.display().to_string(), &files.read_bytes(path)?));
+        let read = |path: &Path| {
+            Ok(ScriptSource::new(path.display().to_string(), &files.read_bytes(path)?))
+        };
         let inline = self.inline.iter().enumerate().map(|(index, text)| match self.inline.len() {
-            1 => Ok(Source::new("the script", text)),
-            _ => Ok(Source::new(format!("script {}", index + 1), text)),
+            1 => Ok(ScriptSource::new("the script", text)),
+            _ => Ok(ScriptSource::new(format!("script {}", index + 1), text)),
         });
-        let sources: Vec<Arc<Source>> =
+        let sources: Vec<Arc<ScriptSource>> =
             inline.chain(self.files.iter().map(|path| read(path))).collect::<Result<_>>()?;
         let include = |name: &str| {
             let elsewhere = self.include_path.iter().map(|directory| directory.join(name));

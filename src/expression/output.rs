@@ -5,11 +5,14 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::graph::{Joint, NodeRef, sharing_inputs};
-use super::symbols::{Change, Symbols};
-use super::syntax::Reference;
+use super::symbols::{Symbols, VariableChange};
+use super::syntax::NameReference;
 use crate::dataset::{Field, Header, VarId, Variable};
 use crate::ops::Context;
-use crate::ops::common::{Draft, Existing, Extraction, Request, Selection, Slot};
+use crate::ops::draft::{Draft, Slot};
+use crate::ops::extraction::Extraction;
+use crate::ops::request::{Existing, Request};
+use crate::ops::selection::Selection;
 use crate::plan::Output;
 
 const APPENDED_HISTORY: &str = "history_of_appended_files";
@@ -21,7 +24,7 @@ pub fn output(
     only_defined: bool,
     context: &Context,
 ) -> Result<Output> {
-    let computed: Vec<&str> = symbols.changed(Change::Values).collect();
+    let computed: Vec<&str> = symbols.changed(VariableChange::Values).collect();
     let in_place = symbols.is_in_place();
     // Written anew, a variable may have any type and shape.
     let rewrites = in_place && computed.iter().any(|name| symbols.is_existing(name));
@@ -46,7 +49,7 @@ pub fn output(
     draft.kept_groups.retain(|_| keeps_all);
     draft.appends_global_attributes = true;
     draft.repairs = computed.iter().map(|&name| name.to_owned()).collect();
-    draft.groups[Header::ROOT].attributes.clone_from(&symbols.loose[Reference::GLOBAL]);
+    draft.groups[Header::ROOT].attributes.clone_from(&symbols.loose[NameReference::GLOBAL]);
 
     let mut results = Results::new(symbols, &computed);
     // As in NCO, what the script made comes first, except in a file edited in place.
@@ -57,9 +60,9 @@ pub fn output(
         let name = Some(variable.name.as_str()).filter(|_| variable.group == Header::ROOT);
         let is_there = !rewrites && name.is_some_and(|name| symbols.is_existing(name));
         match name.and_then(|name| symbols.change(name)) {
-            Some(Change::Values) => results.place(&mut draft, &variable.name),
+            Some(VariableChange::Values) => results.place(&mut draft, &variable.name),
             _ if is_there => {}
-            Some(Change::Attributes) => {
+            Some(VariableChange::Attributes) => {
                 let (slot, edited) = (draft.copy(var)?, &symbols.variables[&variable.name]);
                 draft.variable_mut(slot).attributes.clone_from(&edited.description.attributes);
             }
@@ -93,13 +96,13 @@ fn amend_attributes(symbols: &Symbols, header: &mut Header) {
     for variable in header.variables.iter_mut().filter(|variable| variable.group == Header::ROOT) {
         let Some(change) = symbols.change(&variable.name) else { continue };
         let wanted = &symbols.variables[&variable.name].description.attributes;
-        if change == Change::Attributes && symbols.is_existing(&variable.name) {
+        if change == VariableChange::Attributes && symbols.is_existing(&variable.name) {
             variable.attributes.clone_from(wanted);
         }
         variable.attributes.0.retain(|attribute| wanted.get(&attribute.name).is_some());
     }
     let (global, wanted) =
-        (&mut header.groups[Header::ROOT].attributes, &symbols.loose[Reference::GLOBAL]);
+        (&mut header.groups[Header::ROOT].attributes, &symbols.loose[NameReference::GLOBAL]);
     global.0.retain(|attribute| {
         !symbols.removed_globals.contains(&attribute.name) || wanted.get(&attribute.name).is_some()
     });

@@ -5,9 +5,11 @@ use std::rc::Rc;
 
 use anyhow::{Error, Result, anyhow};
 
-use super::array::{Array, Axis, Calculator, Description, Encoded, Fill, Missing};
+use super::array::{
+    Array, ArrayAxis, Calculator, DeclaredFill, Encoded, InheritedMetadata, Missing,
+};
 use super::graph::{Node, NodeRef};
-use super::syntax::Reference;
+use super::syntax::NameReference;
 use crate::cf::{Encoding, Marker, View};
 use crate::dataset::{
     Attributes, DataType, DimId, Dimension, Field, Header, Number, Values, VarId, did_you_mean,
@@ -16,8 +18,8 @@ use crate::io::Dataset;
 use crate::plan::decode;
 
 #[derive(Clone)]
-pub struct Variable {
-    pub description: Rc<Description>,
+pub struct ScriptVariable {
+    pub description: Rc<InheritedMetadata>,
     /// Its gaps are marked, and it has no ancestor.
     pub array: Array,
     /// For a variable as a file has it, and one that `pack` made.
@@ -30,7 +32,7 @@ pub struct Variable {
     pub touches: usize,
 }
 
-impl Variable {
+impl ScriptVariable {
     /// The numbers as a file holds them.
     pub fn stored(&self) -> &NodeRef {
         self.encoded.as_ref().map_or(&self.array.values, |encoded| &encoded.stored)
@@ -47,7 +49,7 @@ impl Variable {
             self.array.missing = Missing::Marked(decoded.gaps, None);
             let value = encoding.declared.first().and_then(|fill| fill.as_type(self.array.ty()));
             let formal = Marker::Fill.get(attributes).is_some();
-            self.array.fill = value.map(|value| Fill { value, formal });
+            self.array.fill = value.map(|value| DeclaredFill { value, formal });
         }
         self.array.in_range = encoding.packing.is_none() && encoding.raw == encoding.stored;
         self.encoded = Some(encoded);
@@ -56,7 +58,7 @@ impl Variable {
 
 /// What the script has done to a variable that is not in RAM.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Change {
+pub enum VariableChange {
     Attributes,
     Values,
 }
@@ -75,11 +77,11 @@ pub struct Symbols {
     pub used_dimensions: BTreeSet<DimId>,
     /// The root variables of the files, and whether each is in `existing`.
     in_files: HashMap<String, (VarId, bool)>,
-    pub variables: HashMap<String, Variable>,
+    pub variables: HashMap<String, ScriptVariable>,
     /// They hide the others.
-    pub ram: HashMap<String, Variable>,
+    pub ram: HashMap<String, ScriptVariable>,
     /// In the order of their first change.
-    changes: Vec<(String, Change)>,
+    changes: Vec<(String, VariableChange)>,
     change_places: HashMap<String, usize>,
     /// The global attributes, and those of owners that are not variables.
     pub loose: HashMap<String, Attributes>,
@@ -124,7 +126,7 @@ impl Symbols {
             global.0.into_iter().for_each(|attribute| merged.set(&attribute.name, attribute.value));
             global = merged;
         }
-        symbols.loose.insert(Reference::GLOBAL.to_owned(), global);
+        symbols.loose.insert(NameReference::GLOBAL.to_owned(), global);
         symbols
     }
 
@@ -153,11 +155,11 @@ impl Symbols {
     }
 
     /// `(time=2, lat=3)`
-    pub fn describe(&self, axes: &[Axis], shape: &[usize]) -> String {
-        let describe = |(axis, len): (&Axis, &usize)| match *axis {
-            Axis::Whole(dim) => format!("{}={len}", self.dimensions[dim].name),
-            Axis::Cut(dim) => format!("{len} of {}", self.dimensions[dim].name),
-            Axis::Plain => format!("{len} values"),
+    pub fn describe(&self, axes: &[ArrayAxis], shape: &[usize]) -> String {
+        let describe = |(axis, len): (&ArrayAxis, &usize)| match *axis {
+            ArrayAxis::Whole(dim) => format!("{}={len}", self.dimensions[dim].name),
+            ArrayAxis::Cut(dim) => format!("{len} of {}", self.dimensions[dim].name),
+            ArrayAxis::Plain => format!("{len} values"),
         };
         format!("({})", axes.iter().zip(shape).map(describe).collect::<Vec<_>>().join(", "))
     }
@@ -182,7 +184,8 @@ impl Symbols {
     pub fn has_changes(&self) -> bool {
         !self.changes.is_empty()
             || !self.defined_dimensions.is_empty()
-            || self.loose[Reference::GLOBAL] != self.input.header.groups[Header::ROOT].attributes
+            || self.loose[NameReference::GLOBAL]
+                != self.input.header.groups[Header::ROOT].attributes
     }
 
     /// Whether a valid range applies to any variable that has been read.
@@ -210,7 +213,7 @@ impl Symbols {
         anyhow!("there is no variable {name}{advice}")
     }
 
-    pub fn variable(&mut self, name: &str, calculator: &Calculator) -> Result<&mut Variable> {
+    pub fn variable(&mut self, name: &str, calculator: &Calculator) -> Result<&mut ScriptVariable> {
         if !self.ram.contains_key(name) && !self.variables.contains_key(name) {
             let &(var, is_existing) = self.in_files.get(name).ok_or_else(|| self.unknown(name))?;
             let variable = self.load(var, is_existing, calculator)?;
@@ -220,7 +223,12 @@ impl Symbols {
         variable.ok_or_else(|| anyhow!("there is no variable {name}"))
     }
 
-    fn load(&self, var: VarId, is_existing: bool, calculator: &Calculator) -> Result<Variable> {
+    fn load(
+        &self,
+        var: VarId,
+        is_existing: bool,
+        calculator: &Calculator,
+    ) -> Result<ScriptVariable> {
         let file = self.existing.as_ref().filter(|_| is_existing).unwrap_or(&self.input);
         let view = self.existing_view.as_ref().filter(|_| is_existing).unwrap_or(&self.view);
         let stored = &file.header.variables[var];
@@ -231,9 +239,9 @@ impl Symbols {
         let dims: Vec<DimId> = stored.dims.iter().map(id).collect::<Result<_>>()?;
         let values = Node::stored(file.field(var)?);
         let encoding = view.encoding(var, calculator.rule);
-        let mut variable = Variable {
-            array: Array::new(values.clone(), dims.iter().copied().map(Axis::Whole).collect()),
-            description: Rc::new(Description {
+        let mut variable = ScriptVariable {
+            array: Array::new(values.clone(), dims.iter().copied().map(ArrayAxis::Whole).collect()),
+            description: Rc::new(InheritedMetadata {
                 name: stored.name.clone(),
                 dims,
                 attributes: stored.attributes.clone(),
@@ -253,7 +261,7 @@ impl Symbols {
     }
 
     /// The variable has been loaded or made.
-    pub fn note_change(&mut self, name: &str, change: Change) {
+    pub fn note_change(&mut self, name: &str, change: VariableChange) {
         if self.ram.contains_key(name) {
             return;
         }
@@ -270,11 +278,11 @@ impl Symbols {
     }
 
     /// The variables that have had this change and no greater one.
-    pub fn changed(&self, change: Change) -> impl Iterator<Item = &str> {
+    pub fn changed(&self, change: VariableChange) -> impl Iterator<Item = &str> {
         self.changes.iter().filter(move |(_, had)| *had == change).map(|(name, _)| name.as_str())
     }
 
-    pub fn change(&self, name: &str) -> Option<Change> {
+    pub fn change(&self, name: &str) -> Option<VariableChange> {
         self.change_places.get(name).map(|&at| self.changes[at].1)
     }
 

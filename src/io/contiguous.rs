@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::buffer::block;
 use super::bytes::{Bytes, read_failure};
-use super::mapping::{Axis, Mapping, Position};
+use super::mapping::{Mapping, MappingAxis, Position};
 use crate::dataset::{ByteOrder, DataType, Field, Region, Values, Work};
 
 /// Where and how a variable is stored.
@@ -28,7 +28,7 @@ impl Placement {
         let width = self.ty.nominal_size();
         let mut origin = Position { stored: self.offset, block: 0 };
         let (mut stored, mut block) = (width, width);
-        let mut axes = SmallVec::<[Axis; 6]>::new();
+        let mut axes = SmallVec::<[MappingAxis; 6]>::new();
         for (axis, (span, &len)) in region.iter().zip(&self.shape).enumerate().rev() {
             // Past the end lie the values of another variable.
             assert!(span.len == 0 || span.end() <= len, "{region:?} is outside {:?}", self.shape);
@@ -36,7 +36,7 @@ impl Placement {
                 stored = self.record_bytes.unwrap_or(stored);
             }
             origin.stored += span.start * stored;
-            axes.push(Axis { len: span.len, stored: stored * span.step, block });
+            axes.push(MappingAxis { len: span.len, stored: stored * span.step, block });
             stored *= len;
             block *= span.len;
         }
@@ -45,20 +45,20 @@ impl Placement {
 }
 
 /// The bytes that a variable lies in, and what messages call the two.
-pub struct Origin {
+pub struct VariableBytes {
     pub bytes: Arc<dyn Bytes>,
     pub name: Arc<Path>,
     pub label: String,
 }
 
-impl Origin {
+impl VariableBytes {
     pub fn failure(&self) -> String {
         read_failure(&self.label, &self.name, &*self.bytes)
     }
 }
 
 pub struct Contiguous {
-    pub origin: Origin,
+    pub origin: VariableBytes,
     pub placement: Placement,
 }
 

@@ -80,13 +80,13 @@ impl ChunkEncoder {
         &self,
         region: &Region,
         values: Values,
-        emit: &mut dyn FnMut(Region, Part) -> Result<()>,
+        emit: &mut dyn FnMut(Region, ChunkPart) -> Result<()>,
     ) -> Result<()> {
         let values = values.into_order(self.format.order);
         for overlap in overlaps(region, &self.format.shape) {
             let part = overlap.within(region);
             if !overlap.is_whole(&self.format.shape, &self.shape) {
-                emit(part, Part::Block(values.slice(&region.shape(), &overlap.place)))?;
+                emit(part, ChunkPart::Block(values.slice(&region.shape(), &overlap.place)))?;
                 continue;
             }
             let mapping = self.mapping(&overlap, region);
@@ -105,8 +105,8 @@ impl ChunkEncoder {
                 }
             };
             match self.format.filters.is_empty() {
-                true => emit(part, Part::Chunk(chunk))?,
-                false => emit(part, Part::Chunk(&self.compress(chunk)?))?,
+                true => emit(part, ChunkPart::Chunk(chunk))?,
+                false => emit(part, ChunkPart::Chunk(&self.compress(chunk)?))?,
             }
         }
         Ok(())
@@ -114,14 +114,14 @@ impl ChunkEncoder {
 }
 
 /// What [`ChunkEncoder::split`] makes of a region's overlap with one chunk.
-pub enum Part<'a> {
+pub enum ChunkPart<'a> {
     Chunk(&'a [u8]),
     Block(Values),
 }
 
 /// Something for [`Writer::store`](super::Writer::store).
 #[derive(Debug)]
-pub enum Piece {
+pub enum OutputPiece {
     /// Bytes that any process may instead write itself, at this offset of the temporary file.
     Bytes {
         offset: u64,
@@ -140,7 +140,7 @@ pub enum Piece {
     },
 }
 
-impl Piece {
+impl OutputPiece {
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut out = Vec::new();
         let mut start = |kind: usize, id: usize, region: &[Span]| {
@@ -183,7 +183,7 @@ impl Piece {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Entry {
+struct VariableEncoder {
     label: String,
     ty: DataType,
     shape: Vec<usize>,
@@ -191,11 +191,11 @@ struct Entry {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Encoder(Vec<Entry>);
+pub struct Encoder(Vec<VariableEncoder>);
 
 impl Encoder {
     pub(super) fn new(header: &Header, deliveries: Vec<Delivery>) -> Self {
-        let entry = |(var, delivery)| Entry {
+        let entry = |(var, delivery)| VariableEncoder {
             label: header.label(var),
             ty: header.variables[var].ty,
             shape: header.shape(var),
@@ -215,7 +215,7 @@ impl Encoder {
         region: &Region,
         values: &Values,
     ) -> Result<&Delivery> {
-        let Entry { ty, shape, delivery, .. } = &self.0[var];
+        let VariableEncoder { ty, shape, delivery, .. } = &self.0[var];
         let inside = region.len() == shape.len()
             && region.iter().zip(shape).all(|(span, &len)| span.end() <= len);
         let fits =
@@ -243,28 +243,30 @@ impl Encoder {
         var: VarId,
         region: &Region,
         values: Values,
-        emit: &mut dyn FnMut(Piece) -> Result<()>,
+        emit: &mut dyn FnMut(OutputPiece) -> Result<()>,
     ) -> Result<()> {
         match self.delivery(var, region, &values)? {
-            Delivery::Blocks => emit(Piece::Values { var, region: region.clone(), values }),
+            Delivery::Blocks => emit(OutputPiece::Values { var, region: region.clone(), values }),
             Delivery::Chunks(chunks) => {
                 chunks.split(region, values, &mut |region, part| match part {
-                    Part::Chunk(bytes) => emit(self.encode_chunk(var, &region, bytes.to_vec())),
-                    Part::Block(values) => emit(Piece::Values { var, region, values }),
+                    ChunkPart::Chunk(bytes) => {
+                        emit(self.encode_chunk(var, &region, bytes.to_vec()))
+                    }
+                    ChunkPart::Block(values) => emit(OutputPiece::Values { var, region, values }),
                 })
             }
             Delivery::Placed(placement) => {
                 let (values, mapping) =
                     (values.into_order(placement.order), placement.mapping(region));
                 if mapping.only_run().is_some() {
-                    return emit(Piece::Bytes {
+                    return emit(OutputPiece::Bytes {
                         offset: mapping.first_stored() as u64,
                         bytes: values,
                     });
                 }
                 mapping.try_for_each_run(|at| {
                     let run = &values.bytes()[at.block..][..mapping.run()];
-                    emit(Piece::Bytes {
+                    emit(OutputPiece::Bytes {
                         offset: at.stored as u64,
                         bytes: Values::from_bytes(placement.ty, placement.order, run),
                     })
@@ -274,7 +276,7 @@ impl Encoder {
     }
 
     /// The piece for an already encoded chunk, which covers `region`.
-    pub fn encode_chunk(&self, var: VarId, region: &Region, bytes: Vec<u8>) -> Piece {
-        Piece::Chunk { var, region: region.clone(), bytes }
+    pub fn encode_chunk(&self, var: VarId, region: &Region, bytes: Vec<u8>) -> OutputPiece {
+        OutputPiece::Chunk { var, region: region.clone(), bytes }
     }
 }

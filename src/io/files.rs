@@ -14,15 +14,14 @@ use super::confine::Confinement;
 use super::format::{Location, Opening};
 use super::formats::{self, output_format};
 use super::input::data_bytes;
-use super::route::{Content, Route};
-use super::source::{Identity, Source, Stamp, reserve_descriptors};
-use super::staged::{Place, check_target, directory_of, ensure_writable, follow_links};
+use super::route::{FileContent, Route};
+use super::source::{FileId, LocalFile, Stamp, reserve_descriptors};
+use super::staged::{OutputPlace, check_target, directory_of, ensure_writable, follow_links};
 use super::{Dataset, Writer, ZarrZero, memory, settle};
 use crate::dataset::{Header, Mode, Target, VarId, did_you_mean};
-use crate::resources::check_cancelled;
-use crate::resources::locked;
+use crate::resources::{check_cancelled, locked};
 
-const MOST_TEXT_BYTES: u64 = 64 << 20;
+const MAX_TEXT_BYTES: u64 = 64 << 20;
 
 /// The one place that opens paths. Cheap to clone.
 #[derive(Clone)]
@@ -31,7 +30,7 @@ pub struct Files {
     directory: PathBuf,
     confinement: Option<Arc<Confinement>>,
     routes: Arc<HashMap<PathBuf, Route>>,
-    state: Arc<Mutex<State>>,
+    state: Arc<Mutex<FilesState>>,
     /// What the zeros of a Zarr array are, where the store leaves that open.
     pub zarr_zero: Option<ZarrZero>,
     /// Whether what is opened is taken to be packed by the HDF convention.
@@ -39,11 +38,11 @@ pub struct Files {
 }
 
 #[derive(Default)]
-struct State {
-    inputs: HashSet<Identity>,
+struct FilesState {
+    inputs: HashSet<FileId>,
     opened: Vec<Opened>,
     /// What was committed under each routed name.
-    written: HashMap<PathBuf, Content>,
+    written: HashMap<PathBuf, FileContent>,
 }
 
 /// One opening of a file, for the cost model.
@@ -106,7 +105,7 @@ impl Files {
     }
 
     /// What was committed under a routed name.
-    pub fn written(&self, name: &Path) -> Option<Content> {
+    pub fn written(&self, name: &Path) -> Option<FileContent> {
         locked(&self.state).written.get(name).cloned()
     }
 
@@ -147,18 +146,18 @@ impl Files {
     }
 
     /// What `name` stands for now.
-    fn content(&self, name: &Path) -> Content {
+    fn content(&self, name: &Path) -> FileContent {
         match self.routes.get(name) {
             Some(route) => self.written(name).unwrap_or_else(|| route.source.clone()),
-            None => Content::Disk(name.to_owned()),
+            None => FileContent::Disk(name.to_owned()),
         }
     }
 
     fn readable(&self, name: &Path) -> Result<PathBuf> {
         match self.content(name) {
-            Content::Disk(path) => self.permitted(&path, false),
-            Content::Absent => bail!("No such file or directory"),
-            Content::Memory(_) => bail!("it is a netCDF file, not text"),
+            FileContent::Disk(path) => self.permitted(&path, false),
+            FileContent::Absent => bail!("No such file or directory"),
+            FileContent::Memory(_) => bail!("it is a netCDF file, not text"),
         }
     }
 }
@@ -184,7 +183,7 @@ impl Files {
     }
 
     pub fn exists(&self, path: &Path) -> bool {
-        matches!(self.content(path), Content::Memory(_))
+        matches!(self.content(path), FileContent::Memory(_))
             || self.readable(path).is_ok_and(|real| real.exists())
     }
 
@@ -208,11 +207,11 @@ impl Files {
             let mut bytes = Vec::new();
             let file =
                 std::fs::File::open(&real).map_err(|error| Self::suggest(&real, error.into()))?;
-            file.take(MOST_TEXT_BYTES + 1).read_to_end(&mut bytes)?;
+            file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?;
             ensure!(
-                bytes.len() as u64 <= MOST_TEXT_BYTES,
+                bytes.len() as u64 <= MAX_TEXT_BYTES,
                 "it is longer than the limit of {} MiB for text",
-                MOST_TEXT_BYTES >> 20
+                MAX_TEXT_BYTES >> 20
             );
             Ok(bytes)
         };
@@ -221,7 +220,7 @@ impl Files {
 
     fn open_some(&self, path: &Path, wanted: Option<&HashSet<String>>) -> Result<Dataset> {
         check_cancelled()?;
-        if let Content::Memory(mut dataset) = self.content(path) {
+        if let FileContent::Memory(mut dataset) = self.content(path) {
             dataset.path = path.to_owned();
             return Ok(dataset.packed(self.hdf_packing));
         }
@@ -266,11 +265,11 @@ impl Files {
     /// Tries again if that fails while another command commits an edit.
     fn read_header(
         &self,
-        mut source: Arc<Source>,
+        mut source: Arc<LocalFile>,
         wanted: Option<&HashSet<String>>,
-    ) -> Result<(Dataset, Option<Identity>)> {
+    ) -> Result<(Dataset, Option<FileId>)> {
         const MAX_ATTEMPTS: usize = 5;
-        let read = |source: &Arc<Source>| {
+        let read = |source: &Arc<LocalFile>| {
             let dataset = self.open_at(&source.name, Location::File(source), wanted)?;
             dataset.map_or_else(|| formats::refuse(&**source), Ok)
         };
@@ -320,7 +319,7 @@ impl Files {
             produce(&mut out)?;
             out.flush()?;
             staged.commit()?;
-            self.record(path, Content::Disk(place.target));
+            self.record(path, FileContent::Disk(place.target));
             anyhow::Ok(())
         };
         write().with_context(|| format!("cannot write {}", path.display()))
@@ -337,9 +336,10 @@ impl Files {
                 copied_bytes: 0,
                 sieved_record_bytes: format.sieved_record_bytes(&header)?,
             };
-            if target.mode != Mode::Create && matches!(self.content(&target.path), Content::Disk(_))
+            if target.mode != Mode::Create
+                && matches!(self.content(&target.path), FileContent::Disk(_))
             {
-                let source = Source::open(&target.path, &self.readable(&target.path)?)?;
+                let source = LocalFile::open(&target.path, &self.readable(&target.path)?)?;
                 if self.amends_copy(target) || !format.fits_in_place(&source, &header)? {
                     footprint.copied_bytes = source.len() as usize;
                 }
@@ -375,14 +375,14 @@ impl Files {
         Ok(writer)
     }
 
-    fn record(&self, name: &Path, content: Content) {
+    fn record(&self, name: &Path, content: FileContent) {
         if self.routes.contains_key(name) {
             locked(&self.state).written.insert(name.to_owned(), content);
         }
     }
 
     /// Where an output goes, provided that it can.
-    fn place(&self, name: &Path, mode: Mode) -> Result<Place> {
+    fn place(&self, name: &Path, mode: Mode) -> Result<OutputPlace> {
         let route = self.routes.get(name);
         if let Some(staging) = route.and_then(|route| route.staging.as_ref()) {
             let target = if self.confinement.is_some() {
@@ -391,14 +391,14 @@ impl Files {
                 self.directory.join(staging)
             };
             // A second output of the same command must not cut short the file that it reads.
-            return Ok(Place {
+            return Ok(OutputPlace {
                 target,
                 replaced_input: None,
                 private: self.written(name).is_none(),
             });
         }
         let target = match route.map(|route| &route.source) {
-            Some(Content::Disk(path)) => self.permitted(path, true)?,
+            Some(FileContent::Disk(path)) => self.permitted(path, true)?,
             _ => self.permitted(name, true)?,
         };
         let directory = check_target(&target)?;
@@ -408,10 +408,10 @@ impl Files {
         if mode != Mode::Amend {
             ensure_writable(directory)?;
         }
-        let is_input = |old| locked(&self.state).inputs.contains(&Identity::of(&old));
+        let is_input = |old| locked(&self.state).inputs.contains(&FileId::of(&old));
         let replaces_input = mode != Mode::Create || target.metadata().is_ok_and(is_input);
         let replaced_input = Stamp::at(&target).filter(|_| replaces_input);
-        Ok(Place { target, replaced_input, private: false })
+        Ok(OutputPlace { target, replaced_input, private: false })
     }
 
     fn create_on_disk(&self, target: &Target, header: &Header, written: &[bool]) -> Result<Writer> {
@@ -419,13 +419,19 @@ impl Files {
         let (mut place, format) = (self.place(name, target.mode)?, output_format(header));
         let mut writer = match (target.mode, self.content(name)) {
             (Mode::Create, _) => format.create(&place, header, written)?,
-            (_, Content::Memory(old)) => {
+            (_, FileContent::Memory(old)) => {
                 formats::save(&place, &old)?;
                 place.private = false;
-                format.amend(&Source::open(name, &place.target)?, &place, header, written, false)?
+                format.amend(
+                    &LocalFile::open(name, &place.target)?,
+                    &place,
+                    header,
+                    written,
+                    false,
+                )?
             }
             _ => format.amend(
-                &Source::open(name, &self.readable(name)?)?,
+                &LocalFile::open(name, &self.readable(name)?)?,
                 &place,
                 header,
                 written,
@@ -433,7 +439,8 @@ impl Files {
             )?,
         };
         let (files, name) = (self.clone(), name.clone());
-        writer.on_commit = Some(Box::new(move || files.record(&name, Content::Disk(place.target))));
+        writer.on_commit =
+            Some(Box::new(move || files.record(&name, FileContent::Disk(place.target))));
         Ok(writer)
     }
 
@@ -447,10 +454,10 @@ impl Files {
         let (files, name) = (self.clone(), target.path.clone());
         let receiver = move |header, fields| {
             let dataset = Dataset::in_memory(&name, Header { padding: 0, ..header }, fields);
-            files.record(&name, Content::Memory(dataset));
+            files.record(&name, FileContent::Memory(dataset));
         };
         // A file may be gone by the time that the result is read.
-        let share = matches!(self.content(&target.path), Content::Memory(_));
+        let share = matches!(self.content(&target.path), FileContent::Memory(_));
         memory::create(header, written, old.as_ref(), share, Box::new(receiver))
     }
 }

@@ -1,6 +1,5 @@
 //! The value of elements that nobody wrote, and the blocks in which io's own loops move data.
 
-use super::chunk::overlaps;
 use crate::dataset::{DataType, Number, Region, Span, Values, Variable};
 
 pub const FILL_ATTRIBUTE: &str = "_FillValue";
@@ -46,18 +45,4 @@ pub fn box_within(shape: &[usize], most: usize) -> Vec<usize> {
         room = if *side < len { 1 } else { room / *side };
     }
     extent
-}
-
-/// A dense region in blocks: its parts in each of `chunks`, or else about a megabyte at a time.
-pub fn blocks(
-    region: &Region,
-    ty: DataType,
-    chunks: Option<&[usize]>,
-) -> impl Iterator<Item = Region> + use<> {
-    let side = chunks.map_or_else(
-        || box_within(&region.shape(), (1 << 20) / ty.nominal_size()),
-        <[usize]>::to_vec,
-    );
-    let whole = region.clone();
-    overlaps(region, &side).map(move |overlap| overlap.within(&whole))
 }

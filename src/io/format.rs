@@ -7,10 +7,10 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::bytes::Bytes;
-use super::contiguous::Origin;
+use super::contiguous::VariableBytes;
 use super::input::Dataset;
-use super::source::Source;
-use super::staged::Place;
+use super::source::LocalFile;
+use super::staged::OutputPlace;
 use super::writer::Writer;
 use crate::dataset::Header;
 
@@ -24,7 +24,7 @@ pub enum ZarrZero {
 /// Where an input lies.
 #[derive(Clone, Copy)]
 pub enum Location<'a> {
-    File(&'a Arc<Source>),
+    File(&'a Arc<LocalFile>),
     /// Whatever else the path leads to, such as a directory.
     Other(&'a Path),
 }
@@ -44,13 +44,13 @@ pub struct Opening<'a> {
 
 impl<'a> Opening<'a> {
     /// All of a file.
-    pub fn of(source: &'a Arc<Source>) -> Self {
+    pub fn of(source: &'a Arc<LocalFile>) -> Self {
         let (name, location) = (&source.name, Location::File(source));
         Self { name, location, wanted: None, is_confined: false, zarr_zero: None }
     }
 
-    pub fn origin(&self, bytes: Arc<dyn Bytes>, label: String) -> Origin {
-        Origin { bytes, name: self.name.clone(), label }
+    pub fn origin(&self, bytes: Arc<dyn Bytes>, label: String) -> VariableBytes {
+        VariableBytes { bytes, name: self.name.clone(), label }
     }
 }
 
@@ -62,20 +62,20 @@ pub trait Format {
 
 /// A format that ncops writes. `written` says which variables the jobs will fill.
 pub trait OutputFormat {
-    fn create(&self, place: &Place, header: &Header, written: &[bool]) -> Result<Writer>;
+    fn create(&self, place: &OutputPlace, header: &Header, written: &[bool]) -> Result<Writer>;
 
     /// Gives `source` the new header: in place where that can be done, and otherwise at `place`.
     fn amend(
         &self,
-        source: &Arc<Source>,
-        place: &Place,
+        source: &Arc<LocalFile>,
+        place: &OutputPlace,
         header: &Header,
         written: &[bool],
         on_copy: bool,
     ) -> Result<Writer>;
 
     /// Whether `amend` can leave the data of `source` where it is.
-    fn fits_in_place(&self, source: &Arc<Source>, header: &Header) -> Result<bool>;
+    fn fits_in_place(&self, source: &Arc<LocalFile>, header: &Header) -> Result<bool>;
 
     /// The bytes of the file that hold no values.
     fn header_bytes(&self, header: &Header) -> usize;

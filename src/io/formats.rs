@@ -7,7 +7,7 @@ use super::classic::Classic;
 use super::format::{Format, Opening, OutputFormat};
 use super::input::Dataset;
 use super::netcdf4::{Libnetcdf, Netcdf4};
-use super::staged::Place;
+use super::staged::OutputPlace;
 use super::zarr::Zarr;
 use crate::dataset::Header;
 
@@ -29,7 +29,7 @@ pub fn writer_memory(header: &Header) -> usize {
 }
 
 /// Writes a copy of `dataset`, on this thread.
-pub fn save(place: &Place, dataset: &Dataset) -> Result<()> {
+pub fn save(place: &OutputPlace, dataset: &Dataset) -> Result<()> {
     let (header, variables) = (&dataset.header, dataset.header.variables.len());
     let writer = output_format(header).create(place, header, &vec![true; variables])?;
     (0..variables).try_for_each(|var| writer.copy(var, &*dataset.field(var)?))?;

@@ -3,8 +3,6 @@
 //! New data goes past the old end, where no reader looks. Whatever would overwrite old bytes waits
 //! in an overlay until the commit, which saves those bytes in a journal first.
 
-use super::writer::Commit;
-use crate::resources::budget;
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
@@ -17,13 +15,14 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use tempfile::SpooledTempFile;
 
-use super::Hold;
+use super::InterruptGuard;
 use super::bytes::Bytes;
 use super::durable::confirm;
-use super::journal::{Change, Journal, PAGE};
-use super::source::{CHANGED, Identity, MAX_PROBE_TIME, Source, Stamp, flock_within};
+use super::journal::{ByteChange, EditJournal, PAGE};
+use super::source::{CHANGED, FileId, LocalFile, MAX_PROBE_TIME, Stamp, flock_within};
 use super::staged::{Staged, scratch_directory};
-use crate::resources::locked;
+use super::writer::Commit;
+use crate::resources::{budget, locked};
 
 /// More of the overlay goes to a nameless file.
 const MAX_RESIDENT_BYTES: usize = 16 << 20;
@@ -33,12 +32,12 @@ const MAX_WAIT_FOR_READERS: Duration = Duration::from_secs(10);
 const ENDED: &str = "the edit has ended";
 
 /// The file that an output is written to.
-pub enum Home {
+pub enum OutputFile {
     Staged(Staged),
     InPlace(InPlace),
 }
 
-impl Home {
+impl OutputFile {
     pub fn path(&self) -> &Path {
         match self {
             Self::Staged(staged) => staged.path(),
@@ -73,7 +72,7 @@ pub struct InPlace {
 /// The file as the edit has made it so far.
 pub struct Overlay {
     pub file: Arc<File>,
-    identity: Identity,
+    identity: FileId,
     old_len: u64,
     /// `None` once the edit has ended.
     pages: Mutex<Option<Pages>>,
@@ -88,7 +87,7 @@ struct Pages {
 
 impl InPlace {
     /// Starts an edit of the first `len` bytes of `source`. Any others are left from an edit that was killed.
-    pub fn begin(source: &Source, len: u64) -> Result<Self> {
+    pub fn begin(source: &LocalFile, len: u64) -> Result<Self> {
         let file = Arc::new(File::options().read(true).write(true).open(source.path())?);
         let is_alone = flock_within(&file, File::try_lock, MAX_PROBE_TIME);
         ensure!(is_alone && Stamp::of(&file.metadata()?) == source.stamp(), CHANGED);
@@ -97,7 +96,7 @@ impl InPlace {
         if len < source.len() {
             file.set_len(len)?;
         }
-        Hold::new().track_length(&file, len);
+        InterruptGuard::new().track_length(&file, len);
         let resident = MAX_RESIDENT_BYTES.min(budget().target() / 64);
         let spool = tempfile::spooled_tempfile_in(resident, scratch_directory(source.path()));
         let pages = Mutex::new(Some(Pages { places: BTreeMap::new(), spool }));
@@ -109,7 +108,7 @@ impl InPlace {
         let overlay = self.overlay.clone();
         let Overlay { file, old_len, .. } = &*overlay;
         let Pages { places, mut spool } = locked(&overlay.pages).take().context(ENDED)?;
-        ensure!(Identity::of(&self.path.metadata()?) == overlay.identity, CHANGED);
+        ensure!(FileId::of(&self.path.metadata()?) == overlay.identity, CHANGED);
         confirm(file)?;
         let change = |(&start, &place): (&u64, &u64)| {
             let mut old = overlay.old_page(start)?;
@@ -118,7 +117,7 @@ impl InPlace {
             spool.read_exact(&mut new)?;
             let differs = |&at: &usize| old[at] != new[at];
             let range = (0..old.len()).find(differs).zip((0..old.len()).rfind(differs));
-            Ok(range.map(|(first, last)| Change {
+            Ok(range.map(|(first, last)| ByteChange {
                 offset: start + first as u64,
                 old: old.drain(first..=last).collect(),
                 new: new.drain(first..=last).collect(),
@@ -133,12 +132,12 @@ impl InPlace {
         let journal = match changes.peek() {
             Some(_) => {
                 let all = std::iter::once(Ok(first.clone())).chain(changes);
-                Some(Journal::write(file, *old_len, all)?)
+                Some(EditJournal::write(file, *old_len, all)?)
             }
             None => None,
         };
         exclude_readers(file)?;
-        let hold = Hold::new();
+        let hold = InterruptGuard::new();
         hold.forget_length(file);
         self.is_untouched = false;
         let Some(journal) = journal else {
@@ -155,7 +154,7 @@ impl InPlace {
 impl Drop for InPlace {
     fn drop(&mut self) {
         let Overlay { file, old_len, pages, .. } = &*self.overlay;
-        let hold = Hold::new();
+        let hold = InterruptGuard::new();
         locked(pages).take();
         if self.is_untouched && file.metadata().is_ok_and(|now| now.len() != *old_len) {
             let _ = file.set_len(*old_len);
@@ -175,7 +174,7 @@ pub fn exclude_readers(file: &File) -> Result<()> {
 }
 
 impl Overlay {
-    pub fn is_editing(&self, file: Identity) -> bool {
+    pub fn is_editing(&self, file: FileId) -> bool {
         self.identity == file && locked(&self.pages).is_some()
     }
 

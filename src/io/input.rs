@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 
-use super::library::Input;
+use super::library::LibraryInput;
 use crate::cf::View;
 use crate::dataset::{Attributes, FieldRef, Header, VarId};
 
@@ -18,7 +18,7 @@ pub struct Dataset {
     pub header: Arc<Header>,
     /// A variable that cannot be read is no obstacle to the others.
     fields: Arc<[Result<FieldRef, String>]>,
-    pub(super) library: Option<Arc<Input>>,
+    pub(super) library: Option<Arc<LibraryInput>>,
     /// Whether libnetcdf had to read the header.
     pub(super) by_library: bool,
     /// What was read to open it.
@@ -65,7 +65,7 @@ impl Dataset {
 
     /// What a netCDF-4 file records of its origin, as the attributes that libnetcdf hides.
     pub fn provenance(&self) -> Result<Attributes> {
-        self.library.as_ref().map_or_else(|| Ok(Attributes::default()), Input::provenance)
+        self.library.as_ref().map_or_else(|| Ok(Attributes::default()), LibraryInput::provenance)
     }
 
     /// Builds the fields of all variables or, dropping the rest, of those at the `wanted` paths and

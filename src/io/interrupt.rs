@@ -8,7 +8,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, Once, PoisonError};
 use super::hooks::hooks;
 use crate::resources::locked;
 
-struct Pending {
+struct UnfinishedOutputs {
     temporaries: BTreeSet<PathBuf>,
     /// Files that are being edited in place, and the lengths to cut them back to.
     lengths: Vec<(Arc<File>, u64)>,
@@ -16,7 +16,7 @@ struct Pending {
     interrupted: bool,
 }
 
-static PENDING: Mutex<Pending> = Mutex::new(Pending {
+static PENDING: Mutex<UnfinishedOutputs> = Mutex::new(UnfinishedOutputs {
     temporaries: BTreeSet::new(),
     lengths: Vec::new(),
     holds: 0,
@@ -25,9 +25,9 @@ static PENDING: Mutex<Pending> = Mutex::new(Pending {
 static RELEASED: Condvar = Condvar::new();
 
 /// While one of these lives, an interrupt waits.
-pub struct Hold(());
+pub struct InterruptGuard(());
 
-impl Hold {
+impl InterruptGuard {
     pub fn new() -> Self {
         static FIRST: Once = Once::new();
         FIRST.call_once(hooks().before_first_output);
@@ -56,13 +56,13 @@ impl Hold {
     }
 }
 
-impl Default for Hold {
+impl Default for InterruptGuard {
     fn default() -> Self {
         Self::new()
     }
 }
 
-impl Drop for Hold {
+impl Drop for InterruptGuard {
     fn drop(&mut self) {
         let mut pending = locked(&PENDING);
         pending.holds -= 1;
@@ -84,7 +84,7 @@ pub fn interrupt(end: impl FnOnce()) {
     end();
 }
 
-impl Pending {
+impl UnfinishedOutputs {
     fn remove_temporaries(&self) {
         for (file, len) in &self.lengths {
             let _ = file.set_len(*len);
@@ -96,8 +96,8 @@ impl Pending {
 }
 
 fn wait_while(
-    pending: MutexGuard<'_, Pending>,
-    condition: impl FnMut(&mut Pending) -> bool,
-) -> MutexGuard<'_, Pending> {
+    pending: MutexGuard<'_, UnfinishedOutputs>,
+    condition: impl FnMut(&mut UnfinishedOutputs) -> bool,
+) -> MutexGuard<'_, UnfinishedOutputs> {
     RELEASED.wait_while(pending, condition).unwrap_or_else(PoisonError::into_inner)
 }

@@ -24,13 +24,13 @@ const FOOTER_BYTES: usize = 4 * 8 + MAGIC.len();
 const BUFFER_BYTES: usize = 1 << 20;
 
 #[derive(Clone)]
-pub struct Change {
+pub struct ByteChange {
     pub offset: u64,
     pub old: Vec<u8>,
     pub new: Vec<u8>,
 }
 
-pub struct Journal {
+pub struct EditJournal {
     /// The file's length before the edit.
     old_len: u64,
     /// Its length after, which is where the journal begins.
@@ -40,7 +40,7 @@ pub struct Journal {
 
 /// How far the edit of a journal got.
 #[derive(PartialEq)]
-pub enum Extent {
+pub enum EditProgress {
     Undone,
     Torn,
     Done,
@@ -48,18 +48,18 @@ pub enum Extent {
     Overtaken,
 }
 
-impl Journal {
+impl EditJournal {
     /// Adds a journal to `file`, and syncs both it and the data before it.
     pub fn write(
         mut file: &File,
         old_len: u64,
-        changes: impl Iterator<Item = Result<Change>>,
+        changes: impl Iterator<Item = Result<ByteChange>>,
     ) -> Result<Self> {
         let new_len = file.seek(SeekFrom::End(0))?;
         let mut journal = Self { old_len, new_len, change_bytes: 0 };
         let (mut out, mut checksum) = (BufWriter::with_capacity(BUFFER_BYTES, file), Crc::new());
         for change in changes {
-            let (Change { offset, old, new }, mut bytes) = (change?, Vec::new());
+            let (ByteChange { offset, old, new }, mut bytes) = (change?, Vec::new());
             [offset as usize, old.len()].into_iter().for_each(|it| put_number(&mut bytes, it));
             bytes.extend(old.iter().chain(&new));
             checksum.update(&bytes);
@@ -104,9 +104,9 @@ impl Journal {
         Ok((u64::from(checksum.sum()) == number()?).then_some(journal))
     }
 
-    pub fn extent(&self, file: &File) -> Result<Extent> {
+    pub fn extent(&self, file: &File) -> Result<EditProgress> {
         let (mut all_old, mut all_new, mut all_known) = (true, true, true);
-        self.for_each(file, |Change { offset, old, new }| {
+        self.for_each(file, |ByteChange { offset, old, new }| {
             let mut found = vec![0; old.len()];
             file.read_range(offset, &mut found)?;
             all_old &= found == old;
@@ -115,10 +115,10 @@ impl Journal {
             Ok(())
         })?;
         Ok(match (all_old, all_new, all_known) {
-            (true, ..) => Extent::Undone,
-            (_, true, _) => Extent::Done,
-            (.., true) => Extent::Torn,
-            _ => Extent::Overtaken,
+            (true, ..) => EditProgress::Undone,
+            (_, true, _) => EditProgress::Done,
+            (.., true) => EditProgress::Torn,
+            _ => EditProgress::Overtaken,
         })
     }
 
@@ -145,7 +145,7 @@ impl Journal {
         Ok(BufReader::with_capacity(BUFFER_BYTES, file).take(self.change_bytes))
     }
 
-    fn for_each(&self, file: &File, mut visit: impl FnMut(Change) -> Result<()>) -> Result<()> {
+    fn for_each(&self, file: &File, mut visit: impl FnMut(ByteChange) -> Result<()>) -> Result<()> {
         let mut input = self.reader(file)?;
         while input.limit() > 0 {
             let mut head = [0; 16];
@@ -159,7 +159,7 @@ impl Journal {
             let (mut old, mut new) = (vec![0; len], vec![0; len]);
             input.read_exact(&mut old)?;
             input.read_exact(&mut new)?;
-            visit(Change { offset, old, new })?;
+            visit(ByteChange { offset, old, new })?;
         }
         Ok(())
     }

@@ -3,7 +3,6 @@
 //! `flock` alone will not do. Clusters mount file systems without it, or with locks that each node
 //! keeps to itself. It serves only to tell quickly whether a holder is still alive.
 
-use crate::resources::check_cancelled;
 use std::fs::{self, File, TryLockError};
 use std::io::{ErrorKind, Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
@@ -14,10 +13,10 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result};
 use rustix::fs::{Timespec, Timestamps, UTIME_NOW};
 
-use super::Hold;
-use super::source::Identity;
+use super::InterruptGuard;
+use super::source::FileId;
 use super::staged::directory_of;
-use crate::resources::locked;
+use crate::resources::{check_cancelled, locked};
 
 /// How often a holder touches its file.
 const HEARTBEAT: Duration = Duration::from_secs(1);
@@ -72,7 +71,7 @@ impl Lock {
     }
 
     fn create(path: &Path) -> Result<Option<Self>> {
-        let hold = Hold::new();
+        let hold = InterruptGuard::new();
         let file = match File::options().write(true).create_new(true).open(path) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => return Ok(None),
             created => created?,
@@ -91,7 +90,7 @@ impl Lock {
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        let hold = Hold::new();
+        let hold = InterruptGuard::new();
         if leads_to(&self.path, &self.file) {
             let _ = fs::remove_file(&self.path);
         }
@@ -137,7 +136,7 @@ fn on_this_host() -> String {
 
 fn leads_to(path: &Path, file: &File) -> bool {
     let both = path.symlink_metadata().ok().zip(file.metadata().ok());
-    both.is_some_and(|(named, open)| Identity::of(&named) == Identity::of(&open))
+    both.is_some_and(|(named, open)| FileId::of(&named) == FileId::of(&open))
 }
 
 /// Asks the file system's own clock too, since a file server's can differ from this machine's.

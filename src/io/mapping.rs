@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 
 use super::buffer::ByteBuffer;
 use super::bytes::{Bytes, MAX_BATCH, SMALL_GAP};
-use crate::dataset::strided::Layout;
+use crate::dataset::strided::StridedLayout;
 use crate::dataset::{Effort, Region, Work};
 
 /// The most read at once for the sake of scattered values. It fits the L2 cache.
@@ -21,7 +21,7 @@ const SIEVE_BYTES: usize = 128 << 10;
 
 /// `len` steps of `stored` bytes on one side and `block` bytes on the other.
 #[derive(Clone, Copy, Debug)]
-pub struct Axis {
+pub struct MappingAxis {
     pub len: usize,
     pub stored: usize,
     pub block: usize,
@@ -40,12 +40,12 @@ pub struct Mapping {
     /// Bytes that are consecutive on both sides.
     run: usize,
     /// Slowest first.
-    axes: SmallVec<[Axis; 4]>,
+    axes: SmallVec<[MappingAxis; 4]>,
 }
 
 impl Mapping {
     /// Maps values of `width` bytes along `axes`, given fastest first.
-    pub fn new(origin: Position, width: usize, axes: impl Iterator<Item = Axis>) -> Self {
+    pub fn new(origin: Position, width: usize, axes: impl Iterator<Item = MappingAxis>) -> Self {
         let mut mapping = Self { origin, run: width, axes: SmallVec::new() };
         for axis in axes.filter(|axis| axis.len != 1) {
             match mapping.axes.last_mut() {
@@ -78,9 +78,9 @@ impl Mapping {
         place: &Region,
     ) -> Self {
         let (stored, block) =
-            (Layout::of_region(shape, inside), Layout::of_region(block_shape, place));
+            (StridedLayout::of_region(shape, inside), StridedLayout::of_region(block_shape, place));
         let origin = Position { stored: stored.offset * width, block: block.offset * width };
-        let axes = (0..shape.len()).rev().map(|axis| Axis {
+        let axes = (0..shape.len()).rev().map(|axis| MappingAxis {
             len: inside[axis].len,
             stored: stored.strides[axis].unsigned_abs() * width,
             block: block.strides[axis].unsigned_abs() * width,
@@ -192,12 +192,12 @@ impl Mapping {
     /// Asks the disk for all scattered runs at once, if they are not in the page cache. Waiting
     /// for each in turn would take ten times as long.
     pub fn prefetch(&self, stored: &dyn Bytes) {
-        const LEAST_SPANS: usize = 8;
+        const MIN_SPANS: usize = 8;
         let spans = match self.sieve() {
             Some((level, _)) => &self.axes[..level],
             None => &self.axes[..],
         };
-        if spans.iter().map(|axis| axis.len).product::<usize>() < LEAST_SPANS {
+        if spans.iter().map(|axis| axis.len).product::<usize>() < MIN_SPANS {
             return;
         }
         // Opening a file reads its start, and a neighbouring block may have read either end.
@@ -246,7 +246,7 @@ impl Mapping {
             return work.add(Effort::ReadBytes, self.bytes());
         };
         let outer: usize = self.axes[..level].iter().map(|axis| axis.len).product();
-        let Axis { len, stored, .. } = self.axes[level];
+        let MappingAxis { len, stored, .. } = self.axes[level];
         let batches = len.div_ceil(batch);
         let inner = extent(&self.axes[level + 1..], self.run);
         work.add(Effort::ReadCalls, outer * batches);
@@ -262,7 +262,7 @@ impl Mapping {
 
     /// The fastest axis, if only small gaps part long runs, as a time coordinate
     /// parts the records of a classic file's one field.
-    fn close_runs(&self) -> Option<Axis> {
+    fn close_runs(&self) -> Option<MappingAxis> {
         let &axis = self.axes.last()?;
         let close = axis.stored - self.run <= SMALL_GAP;
         (close && self.run > SMALL_GAP).then_some(axis)
@@ -308,12 +308,12 @@ impl Mapping {
     }
 }
 
-fn extent(axes: &[Axis], run: usize) -> usize {
+fn extent(axes: &[MappingAxis], run: usize) -> usize {
     axes.iter().map(|axis| (axis.len - 1) * axis.stored).sum::<usize>() + run
 }
 
 fn walk<E>(
-    axes: &[Axis],
+    axes: &[MappingAxis],
     origin: Position,
     visit: &mut impl FnMut(Position) -> Result<(), E>,
 ) -> Result<(), E> {
@@ -356,7 +356,7 @@ mod tests {
         let mut file = tempfile::tempfile().unwrap();
         file.write_all(&bytes).unwrap();
         let mapping = |len| {
-            let axis = Axis { len, stored, block: run };
+            let axis = MappingAxis { len, stored, block: run };
             Mapping::new(Position { stored: first, block: 0 }, run, [axis].into_iter())
         };
 

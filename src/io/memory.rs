@@ -8,14 +8,14 @@ use super::Dataset;
 use super::buffer::block;
 use super::encoder::{Delivery, Encoder};
 use super::fill::fill_value;
-use super::writer::{Amendment, Commit, Store, Writer};
+use super::writer::{Amendment, Commit, OutputStore, Writer};
 use crate::dataset::{FieldRef, Header, InMemory, Region, Values, VarId};
 use crate::resources::locked;
 
 /// Takes the finished header and fields.
 pub type Receiver = Box<dyn FnOnce(Header, Vec<FieldRef>) + Send + Sync>;
 
-enum Slot {
+enum MemoryVariable {
     /// A variable that an amendment does not touch.
     Shared(FieldRef),
     Own(Mutex<Values>),
@@ -23,7 +23,7 @@ enum Slot {
 
 struct MemoryStore {
     header: Header,
-    slots: Vec<Slot>,
+    slots: Vec<MemoryVariable>,
     receiver: Receiver,
 }
 
@@ -44,7 +44,7 @@ pub fn create(
         if let Some(field) =
             kept.as_ref().filter(|field| share && !written[var] && field.shape() == shape)
         {
-            slots.push(Slot::Shared(field.clone()));
+            slots.push(MemoryVariable::Shared(field.clone()));
             continue;
         }
         let mut values = block(variable.ty, shape.iter().product())?;
@@ -54,15 +54,17 @@ pub fn create(
         if let Some(field) = kept {
             values.paste(&shape, &Region::whole(field.shape()), field.read_all()?);
         }
-        slots.push(Slot::Own(Mutex::new(values)));
+        slots.push(MemoryVariable::Own(Mutex::new(values)));
     }
     let encoder = Encoder::new(&header, vec![Delivery::Blocks; slots.len()]);
     Ok(Writer::new(encoder, None, Box::new(MemoryStore { header, slots, receiver })))
 }
 
-impl Store for MemoryStore {
+impl OutputStore for MemoryStore {
     fn block(&self, var: VarId, region: &Region, values: Values) -> Result<()> {
-        let Slot::Own(array) = &self.slots[var] else { bail!("it was not announced as written") };
+        let MemoryVariable::Own(array) = &self.slots[var] else {
+            bail!("it was not announced as written")
+        };
         let values = values.into_native();
         locked(array).paste(&self.header.shape(var), region, values);
         Ok(())
@@ -75,8 +77,8 @@ impl Store for MemoryStore {
     fn finish(self: Box<Self>) -> Result<Commit> {
         let Self { header, slots, receiver } = *self;
         let field = |(var, slot)| match slot {
-            Slot::Shared(field) => field,
-            Slot::Own(array) => InMemory::field(
+            MemoryVariable::Shared(field) => field,
+            MemoryVariable::Own(array) => InMemory::field(
                 &header.shape(var),
                 array.into_inner().unwrap_or_else(PoisonError::into_inner),
             ),

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::Dataset;
 
 #[derive(Clone)]
-pub enum Content {
+pub enum FileContent {
     Absent,
     Disk(PathBuf),
     Memory(Dataset),
@@ -15,7 +15,7 @@ pub enum Content {
 #[derive(Clone)]
 pub struct Route {
     /// What reading the name finds, and what amending it starts from.
-    pub source: Content,
+    pub source: FileContent,
     /// A private name that takes the output, which leaves `source` untouched. With `None`, the
     /// output goes to the source's file, or else to the name itself.
     pub staging: Option<PathBuf>,

@@ -5,16 +5,12 @@ use std::collections::HashSet;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::chunk::codec;
-use super::classic::Layout;
+use super::classic::ClassicLayout;
 use super::fill::{FILL_ATTRIBUTE, box_within, declared_fill};
-use crate::dataset::{Attributes, ByteOrder, DataType, Filter, Format, Header, Storage, VarId};
+use super::limits::{MAX_AXES, MAX_HDF5_AXES, MAX_NAME_BYTES};
+use crate::dataset::{Attributes, ByteOrder, DataType, FileFormat, Filter, Header, Storage, VarId};
 
-/// libnetcdf's limits.
-pub const MOST_NAME_BYTES: usize = 256;
-pub const MOST_AXES: usize = 1024;
-/// HDF5's limits.
-pub const MOST_HDF5_AXES: usize = 32;
-const MOST_CHUNK_BYTES: usize = u32::MAX as usize;
+const MAX_CHUNK_BYTES: usize = u32::MAX as usize;
 
 /// Attributes that netCDF-4 keeps for itself. Classic files sometimes carry stale copies.
 const BOOKKEEPING: [&str; 13] = [
@@ -47,7 +43,7 @@ pub fn settle(header: &Header) -> Result<Header> {
     check_model(&header)?;
     if !header.format.is_hdf5() {
         header.variables.iter_mut().for_each(|variable| variable.storage = Storage::default());
-        Layout::new(&header, header.padding)?;
+        ClassicLayout::new(&header, header.padding)?;
         return Ok(header);
     }
     // netCDF takes a length of zero to mean unlimited.
@@ -80,8 +76,8 @@ pub fn default_chunks(header: &Header, var: VarId) -> Vec<usize> {
 fn settle_variable(header: &mut Header, var: VarId) -> Result<()> {
     let variable = &header.variables[var];
     ensure!(
-        variable.dims.len() <= MOST_HDF5_AXES,
-        "netCDF-4 allows at most {MOST_HDF5_AXES} dimensions"
+        variable.dims.len() <= MAX_HDF5_AXES,
+        "netCDF-4 allows at most {MAX_HDF5_AXES} dimensions"
     );
     let mut storage = variable.storage.clone();
     storage.order =
@@ -136,7 +132,7 @@ fn settle_variable(header: &mut Header, var: VarId) -> Result<()> {
             .iter()
             .fold(variable.ty.size().unwrap_or(16), |bytes, &side| bytes.saturating_mul(side));
         ensure!(
-            bytes <= MOST_CHUNK_BYTES,
+            bytes <= MAX_CHUNK_BYTES,
             "its chunks {chunks:?} exceed HDF5's limit of 4 GiB; choose smaller ones"
         );
     }
@@ -201,8 +197,8 @@ fn check_scope<'a>(kind: &str, names: impl Iterator<Item = (usize, &'a str)>) ->
             "{name:?} is not a netCDF name: one starts with a letter, a digit or _, has no / and does not end in a space"
         );
         ensure!(
-            name.len() <= MOST_NAME_BYTES,
-            "the name {name} is longer than netCDF's limit of {MOST_NAME_BYTES} bytes"
+            name.len() <= MAX_NAME_BYTES,
+            "the name {name} is longer than netCDF's limit of {MAX_NAME_BYTES} bytes"
         );
         ensure!(seen.insert((scope, name)), "more than one {kind} would be named {name}");
     }
@@ -213,13 +209,13 @@ fn check_scope<'a>(kind: &str, names: impl Iterator<Item = (usize, &'a str)>) ->
 fn check_model(header: &Header) -> Result<()> {
     for variable in &header.variables {
         ensure!(
-            variable.dims.len() <= MOST_AXES,
-            "variable {} has more than {MOST_AXES} dimensions",
+            variable.dims.len() <= MAX_AXES,
+            "variable {} has more than {MAX_AXES} dimensions",
             variable.name
         );
     }
     let format = header.format;
-    if format == Format::Netcdf4 {
+    if format == FileFormat::Netcdf4 {
         return Ok(());
     }
     ensure!(

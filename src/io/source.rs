@@ -22,7 +22,7 @@ use crate::resources::locked;
 /// Descriptors kept for inputs: as a rule, and for a long series, whose every variable would
 /// otherwise open each file again.
 const USUAL_DESCRIPTORS: u64 = 500;
-const MOST_DESCRIPTORS: u64 = 20_000;
+const MAX_DESCRIPTORS: u64 = 20_000;
 /// Left for outputs, MPI and the libraries.
 const SPARE_DESCRIPTORS: u64 = 500;
 
@@ -34,13 +34,13 @@ const REPLACED: &str = "the file was replaced while it was being read";
 pub const CHANGED: &str =
     "another program changed it while the command was running; run the command again";
 
-type Slot = Mutex<Option<Arc<File>>>;
+type DescriptorSlot = Mutex<Option<Arc<File>>>;
 
 /// What tells one file from another, whatever its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Identity(u64, u64);
+pub struct FileId(u64, u64);
 
-impl Identity {
+impl FileId {
     pub fn of(metadata: &Metadata) -> Self {
         Self(metadata.dev(), metadata.ino())
     }
@@ -54,7 +54,7 @@ impl Identity {
 /// What tells one state of a file from another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp {
-    identity: Identity,
+    identity: FileId,
     len: u64,
     modified: (i64, i64),
 }
@@ -62,7 +62,7 @@ pub struct Stamp {
 impl Stamp {
     pub fn of(metadata: &Metadata) -> Self {
         let modified = (metadata.mtime(), metadata.mtime_nsec());
-        Self { identity: Identity::of(metadata), len: metadata.len(), modified }
+        Self { identity: FileId::of(metadata), len: metadata.len(), modified }
     }
 
     pub fn at(path: &Path) -> Option<Self> {
@@ -71,15 +71,15 @@ impl Stamp {
 }
 
 #[derive(Debug)]
-pub struct Source {
+pub struct LocalFile {
     /// As the user wrote it.
     pub name: Arc<Path>,
     path: PathBuf,
     stamp: Stamp,
-    slot: Arc<Slot>,
+    slot: Arc<DescriptorSlot>,
 }
 
-impl Source {
+impl LocalFile {
     pub fn open(name: &Path, path: &Path) -> Result<Arc<Self>> {
         let (file, metadata) = open_regular(path)?;
         let slot = Arc::new(Mutex::new(Some(Arc::new(file))));
@@ -96,7 +96,7 @@ impl Source {
         &self.path
     }
 
-    pub fn identity(&self) -> Identity {
+    pub fn identity(&self) -> FileId {
         self.stamp.identity
     }
 
@@ -111,7 +111,7 @@ impl Source {
 
     /// Refuses if the path has come to lead to another file, before a library opens it.
     pub fn ensure_unmoved(&self) -> Result<()> {
-        ensure!(Identity::of(&self.path.metadata()?) == self.identity(), REPLACED);
+        ensure!(FileId::of(&self.path.metadata()?) == self.identity(), REPLACED);
         Ok(())
     }
 
@@ -142,7 +142,7 @@ impl Source {
             return Ok(Arc::clone(file));
         }
         let (file, metadata) = open_regular(&self.path)?;
-        ensure!(Identity::of(&metadata) == self.identity(), REPLACED);
+        ensure!(FileId::of(&metadata) == self.identity(), REPLACED);
         let file = Arc::new(file);
         if locked(&self.slot).replace(Arc::clone(&file)).is_none() {
             admit(&self.slot);
@@ -151,7 +151,7 @@ impl Source {
     }
 }
 
-impl Bytes for Source {
+impl Bytes for LocalFile {
     fn size(&self) -> Result<u64> {
         Ok(self.len())
     }
@@ -212,7 +212,7 @@ static CAPACITY: AtomicU64 = AtomicU64::new(0);
 
 /// Makes room for the descriptors of this many inputs, as far as the process's limit allows.
 pub fn reserve_descriptors(inputs: usize) {
-    let wanted = (inputs as u64).clamp(USUAL_DESCRIPTORS, MOST_DESCRIPTORS);
+    let wanted = (inputs as u64).clamp(USUAL_DESCRIPTORS, MAX_DESCRIPTORS);
     if wanted <= CAPACITY.load(Ordering::Relaxed) {
         return;
     }
@@ -227,8 +227,8 @@ pub fn reserve_descriptors(inputs: usize) {
 }
 
 /// Counts `slot` as holding a descriptor, closing another's if the budget is spent.
-fn admit(slot: &Arc<Slot>) {
-    static HOLDERS: Mutex<Vec<Weak<Slot>>> = Mutex::new(Vec::new());
+fn admit(slot: &Arc<DescriptorSlot>) {
+    static HOLDERS: Mutex<Vec<Weak<DescriptorSlot>>> = Mutex::new(Vec::new());
     let mut holders = locked(&HOLDERS);
     if holders.len() as u64 >= CAPACITY.load(Ordering::Relaxed).max(1) {
         // Tasks sweep a series over and over; closing the oldest would miss on every read.

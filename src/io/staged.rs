@@ -1,6 +1,5 @@
 //! An output under a temporary name, which takes its target's place whole or not at all.
 
-use super::writer::Commit;
 use std::fs::{self, File, Permissions};
 use std::io::ErrorKind;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -12,15 +11,16 @@ use rustix::io::Errno;
 use rustix::process::{Resource, getrlimit};
 
 use super::durable::{confirm, sync};
-use super::interrupt::Hold;
+use super::interrupt::InterruptGuard;
 use super::source::{CHANGED, Stamp};
+use super::writer::Commit;
 
 /// The most symbolic links followed from one name, as in Linux.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 /// Where an output is to end up.
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct OutputPlace {
     /// With symbolic links already followed.
     pub target: PathBuf,
     /// The target as it is now, if it is the only other copy of the data.
@@ -29,10 +29,10 @@ pub struct Place {
     pub private: bool,
 }
 
-impl Place {
+impl OutputPlace {
     /// Creates the empty file that will become the target.
     pub fn stage(&self) -> Result<(Staged, File)> {
-        let hold = Hold::new();
+        let hold = InterruptGuard::new();
         let directory = directory_of(&self.target);
         let created = match self.private {
             true => File::options()
@@ -70,7 +70,7 @@ impl Place {
 pub struct Staged {
     temporary: Temporary,
     file: File,
-    place: Place,
+    place: OutputPlace,
 }
 
 impl Staged {
@@ -104,7 +104,7 @@ struct Temporary(PathBuf);
 
 impl Temporary {
     fn keep(&mut self, name: Option<&PathBuf>) -> Result<()> {
-        let hold = Hold::new();
+        let hold = InterruptGuard::new();
         name.map_or(Ok(()), |name| fs::rename(&self.0, name))?;
         hold.forget(&std::mem::take(&mut self.0));
         Ok(())
@@ -114,7 +114,7 @@ impl Temporary {
 impl Drop for Temporary {
     fn drop(&mut self) {
         if !self.0.as_os_str().is_empty() {
-            let hold = Hold::new();
+            let hold = InterruptGuard::new();
             let _ = fs::remove_file(&self.0);
             hold.forget(&self.0);
         }
@@ -172,7 +172,7 @@ pub fn directory_of(path: &Path) -> &Path {
 /// The name at the end of a chain of symbolic links, which need not exist yet.
 pub fn follow_links(path: &Path) -> Result<PathBuf> {
     let mut path = path.to_owned();
-    for _ in 0..MOST_LINKS {
+    for _ in 0..MAX_LINKS {
         match fs::read_link(&path) {
             Ok(next) => path = directory_of(&path).join(next),
             Err(_) => return Ok(path),
@@ -194,8 +194,8 @@ pub fn reserve(file: &File, len: u64) -> Result<()> {
 /// Has the disk set blocks aside for a range of `file`. That makes writing them faster, and
 /// reports a full disk before any work is done.
 pub fn claim(file: &File, offset: u64, len: u64) -> Result<()> {
-    const LEAST_CLAIMED_BYTES: u64 = 256 << 10;
-    if len < LEAST_CLAIMED_BYTES {
+    const MIN_CLAIMED_BYTES: u64 = 256 << 10;
+    if len < MIN_CLAIMED_BYTES {
         return Ok(());
     }
     // A claim that fails halfway would fill the disk for everyone meanwhile.

@@ -13,9 +13,9 @@ use md5::{Digest, Md5};
 
 use super::Files;
 use super::in_place::exclude_readers;
-use super::journal::{Extent, Journal};
+use super::journal::{EditJournal, EditProgress};
 use super::lock::Lock;
-use super::source::Source;
+use super::source::LocalFile;
 use super::staged::{directory_of, ensure_writable, scratch_directory};
 
 /// Of more inputs than this, only those named like the output are examined for being it.
@@ -50,18 +50,18 @@ impl Files {
     }
 
     /// Opens `real` once no edit of it is half made.
-    pub(super) fn open_whole(&self, name: &Path, real: &Path) -> Result<Arc<Source>> {
-        let source = Source::open(name, real)?;
-        let Some(journal) = Journal::find(&*source.file()?, source.len())? else {
+    pub(super) fn open_whole(&self, name: &Path, real: &Path) -> Result<Arc<LocalFile>> {
+        let source = LocalFile::open(name, real)?;
+        let Some(journal) = EditJournal::find(&*source.file()?, source.len())? else {
             return Ok(source);
         };
         let target = real.canonicalize()?;
         if self.permitted(&target, true).is_ok() && ensure_writable(&target).is_ok() {
             let _turn = take_turn(&target, &mut |_| Ok(()))?;
-            return Source::open(name, real);
+            return LocalFile::open(name, real);
         }
         ensure!(
-            journal.extent(&*source.file()?)? != Extent::Torn,
+            journal.extent(&*source.file()?)? != EditProgress::Torn,
             "an edit of it was interrupted, and this command may not write it; to undo the edit, \
              run `ncks -m` on it as a user who may"
         );
@@ -106,7 +106,7 @@ fn real_path(path: &Path) -> Result<PathBuf> {
 
 /// Ends the edit whose journal is in the file, if there is one.
 fn repair(path: &Path) -> Result<()> {
-    let find = |file: &File| Journal::find(file, file.metadata()?.len());
+    let find = |file: &File| EditJournal::find(file, file.metadata()?.len());
     if find(&File::open(path)?)?.is_none() {
         return Ok(());
     }
@@ -115,8 +115,8 @@ fn repair(path: &Path) -> Result<()> {
     exclude_readers(&file)?;
     let Some(journal) = find(&file)? else { return Ok(()) };
     match journal.extent(&file)? {
-        Extent::Undone | Extent::Torn => journal.undo(&file),
-        Extent::Done => journal.close(&file),
-        Extent::Overtaken => Ok(()),
+        EditProgress::Undone | EditProgress::Torn => journal.undo(&file),
+        EditProgress::Done => journal.close(&file),
+        EditProgress::Overtaken => Ok(()),
     }
 }

@@ -7,12 +7,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::encoder::{Delivery, Encoder, Part, Piece};
-use super::fill::{blocks, fill_value};
-use crate::dataset::{ChunkFormat, Field, Header, Region, Values, VarId};
+use super::chunk::overlaps;
+use super::encoder::{ChunkPart, Delivery, Encoder, OutputPiece};
+use super::fill::{box_within, fill_value};
+use crate::dataset::{ChunkFormat, DataType, Field, Header, Region, Values, VarId};
 
 /// What takes the pieces that cannot simply be written at an offset. Dropping it abandons the output.
-pub trait Store: Send + Sync {
+pub trait OutputStore: Send + Sync {
     fn block(&self, var: VarId, region: &Region, values: Values) -> Result<()>;
 
     fn chunk(&self, var: VarId, region: &Region, bytes: &[u8]) -> Result<()>;
@@ -40,14 +41,14 @@ pub struct Writer {
     encoder: Encoder,
     /// The file that placed bytes go to.
     file: Option<(PathBuf, Arc<File>)>,
-    store: Box<dyn Store>,
+    store: Box<dyn OutputStore>,
 }
 
 impl Writer {
     pub(super) fn new(
         encoder: Encoder,
         file: Option<(PathBuf, Arc<File>)>,
-        store: Box<dyn Store>,
+        store: Box<dyn OutputStore>,
     ) -> Self {
         Self { name: PathBuf::new(), on_commit: None, encoder, file, store }
     }
@@ -62,8 +63,8 @@ impl Writer {
                 .write(values.into_order(placement.order).bytes(), self.file()?),
             Delivery::Chunks(chunks) => {
                 chunks.split(region, values, &mut |region, part| match part {
-                    Part::Chunk(bytes) => self.store.chunk(var, &region, bytes),
-                    Part::Block(values) => self.store.block(var, &region, values),
+                    ChunkPart::Chunk(bytes) => self.store.chunk(var, &region, bytes),
+                    ChunkPart::Block(values) => self.store.block(var, &region, values),
                 })
             }
         };
@@ -85,19 +86,19 @@ impl Writer {
         &self.encoder
     }
 
-    /// The file that [`Piece::Bytes`] go to, if there can be any.
+    /// The file that [`OutputPiece::Bytes`] go to, if there can be any.
     pub fn temporary_path(&self) -> Option<&Path> {
         self.file.as_ref().map(|(path, _)| path.as_path())
     }
 
-    pub fn store(&self, piece: Piece) -> Result<()> {
+    pub fn store(&self, piece: OutputPiece) -> Result<()> {
         match piece {
-            Piece::Bytes { offset, bytes } => self
+            OutputPiece::Bytes { offset, bytes } => self
                 .file()?
                 .write_all_at(bytes.bytes(), offset)
                 .with_context(|| format!("cannot write {}", self.name.display())),
-            Piece::Chunk { var, region, bytes } => self.write_chunk(var, &region, bytes),
-            Piece::Values { var, region, values } => self.write(var, &region, values),
+            OutputPiece::Chunk { var, region, bytes } => self.write_chunk(var, &region, bytes),
+            OutputPiece::Values { var, region, values } => self.write(var, &region, values),
         }
     }
 
@@ -201,4 +202,18 @@ impl<'a> Amendment<'a> {
             old.ty == new.ty && old.dims == new.dims && old.dims.iter().all(same)
         })
     }
+}
+
+/// A dense region in blocks: its parts in each of `chunks`, or else about a megabyte at a time.
+pub fn blocks(
+    region: &Region,
+    ty: DataType,
+    chunks: Option<&[usize]>,
+) -> impl Iterator<Item = Region> + use<> {
+    let side = chunks.map_or_else(
+        || box_within(&region.shape(), (1 << 20) / ty.nominal_size()),
+        <[usize]>::to_vec,
+    );
+    let whole = region.clone();
+    overlaps(region, &side).map(move |overlap| overlap.within(&whole))
 }

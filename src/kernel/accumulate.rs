@@ -6,7 +6,7 @@
 
 use multiversion::multiversion;
 
-use super::accumulators::{Fold, State};
+use super::fold::{Fold, FoldState};
 use super::{Sample, Scalar};
 use crate::simd::vectorised;
 
@@ -26,7 +26,7 @@ pub struct Skip {
 
 /// Offsets into the values, the weights and a plane of states.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Start {
+pub struct RowStart {
     pub value: usize,
     pub weight: usize,
     pub output: usize,
@@ -45,12 +45,12 @@ pub struct Columns {
 /// A block as rows. A row starts at the sum of one of `kept` and one of `reduced`.
 pub struct Rows {
     pub columns: Columns,
-    pub kept: Vec<Start>,
-    pub reduced: Vec<Start>,
+    pub kept: Vec<RowStart>,
+    pub reduced: Vec<RowStart>,
 }
 
 /// What a reduction takes in. A NaN weight makes its value missing.
-pub(super) struct Block<'a, S> {
+pub(super) struct KernelBlock<'a, S> {
     pub values: &'a [S],
     pub weights: &'a [f64],
     pub skip: Skip,
@@ -60,9 +60,9 @@ pub(super) struct Block<'a, S> {
 /// A row's values, and its weights: one for each, or one for all.
 pub(super) type Row<'a, S> = (&'a [S], &'a [f64]);
 
-impl<'a, S> Block<'a, S> {
+impl<'a, S> KernelBlock<'a, S> {
     #[inline(always)]
-    pub fn row<const WEIGHTED: bool>(&self, outer: &Start, inner: &Start) -> Row<'a, S> {
+    pub fn row<const WEIGHTED: bool>(&self, outer: &RowStart, inner: &RowStart) -> Row<'a, S> {
         let len = self.rows.columns.len;
         let weights =
             &self.weights[outer.weight + inner.weight..][..if WEIGHTED { len } else { 1 }];
@@ -71,7 +71,7 @@ impl<'a, S> Block<'a, S> {
 }
 
 #[inline(always)]
-fn state_at<F: Fold>(states: &[f64], outputs: usize, output: usize) -> State {
+fn state_at<F: Fold>(states: &[f64], outputs: usize, output: usize) -> FoldState {
     std::array::from_fn(
         #[inline(always)]
         |plane| if plane < F::PLANES { states[plane * outputs + output] } else { 0.0 },
@@ -79,14 +79,19 @@ fn state_at<F: Fold>(states: &[f64], outputs: usize, output: usize) -> State {
 }
 
 #[inline(always)]
-fn set_state<F: Fold>(states: &mut [f64], outputs: usize, output: usize, state: State) {
+fn set_state<F: Fold>(states: &mut [f64], outputs: usize, output: usize, state: FoldState) {
     for plane in 0..F::PLANES {
         states[plane * outputs + output] = state[plane];
     }
 }
 
 #[inline(always)]
-pub(super) fn merge_one<F: Fold>(states: &mut [f64], outputs: usize, output: usize, later: State) {
+pub(super) fn merge_one<F: Fold>(
+    states: &mut [f64],
+    outputs: usize,
+    output: usize,
+    later: FoldState,
+) {
     set_state::<F>(
         states,
         outputs,
@@ -108,7 +113,7 @@ pub(super) fn merge<F: Fold>(earlier: &mut [f64], later: &[f64]) {
 }
 
 /// True if a value other than the declared one was skipped.
-pub(super) fn add<F: Fold, S: Sample>(states: &mut [f64], block: &Block<S>) -> bool {
+pub(super) fn add<F: Fold, S: Sample>(states: &mut [f64], block: &KernelBlock<S>) -> bool {
     match block.rows.columns {
         Columns { kept: true, weighted: true, .. } => across::<F, S, true>(states, block),
         Columns { kept: true, weighted: false, .. } => across::<F, S, false>(states, block),
@@ -119,13 +124,13 @@ pub(super) fn add<F: Fold, S: Sample>(states: &mut [f64], block: &Block<S>) -> b
 
 /// One value into one state.
 #[derive(Clone, Copy)]
-struct Step<V> {
+struct FoldStep<V> {
     marker: V,
     declared: V,
     keep_nan: bool,
 }
 
-impl<V: Scalar> Step<V> {
+impl<V: Scalar> FoldStep<V> {
     #[inline(always)]
     fn new(skip: Skip) -> Self {
         Self {
@@ -136,7 +141,7 @@ impl<V: Scalar> Step<V> {
     }
 
     #[inline(always)]
-    fn take<F: Fold>(self, state: &mut State, value: V, weight: f64) -> u32 {
+    fn take<F: Fold>(self, state: &mut FoldState, value: V, weight: f64) -> u32 {
         let present = (value != self.marker) & (self.keep_nan | !value.is_nan());
         let (taken, added) = (present & !weight.is_nan(), F::add(*state, value.to_f64(), weight));
         for plane in 0..F::PLANES {
@@ -146,7 +151,10 @@ impl<V: Scalar> Step<V> {
     }
 }
 
-fn across<F: Fold, S: Sample, const WEIGHTED: bool>(states: &mut [f64], block: &Block<S>) -> bool {
+fn across<F: Fold, S: Sample, const WEIGHTED: bool>(
+    states: &mut [f64],
+    block: &KernelBlock<S>,
+) -> bool {
     let (outputs, len, mut remark) = (states.len() / F::PLANES, block.rows.columns.len, false);
     for outer in &block.rows.kept {
         let mut planes = states.chunks_mut(outputs).map(|plane| &mut plane[outer.output..][..len]);
@@ -187,7 +195,7 @@ fn add_rows<F: Fold, S: Sample, const N: usize, const WEIGHTED: bool>(
     for (values, weights) in &mut rows {
         (*values, *weights) = (&values[..len], &weights[..if WEIGHTED { len } else { 1 }]);
     }
-    let (step, mut remark) = (Step::new(skip), 0);
+    let (step, mut remark) = (FoldStep::new(skip), 0);
     for column in 0..len {
         let mut state = match F::PLANES > 2 {
             true => [a[column], b[column], c[column], d[column]],
@@ -209,7 +217,10 @@ fn add_rows<F: Fold, S: Sample, const N: usize, const WEIGHTED: bool>(
 }
 
 /// Each run of `LANES` columns is added as a row of its own, whose outputs are the lanes.
-fn along<F: Fold, S: Sample, const WEIGHTED: bool>(states: &mut [f64], block: &Block<S>) -> bool {
+fn along<F: Fold, S: Sample, const WEIGHTED: bool>(
+    states: &mut [f64],
+    block: &KernelBlock<S>,
+) -> bool {
     let (len, mut remark) = (block.rows.columns.len, false);
     for outer in &block.rows.kept {
         let mut planes = F::EMPTY.map(|empty| [empty; LANES]);

@@ -3,35 +3,17 @@
 //! The states of many outputs are stored as planes, one for each number in a state, so that a loop
 //! over outputs vectorises.
 
-use super::accumulate::{self, Block, Rows, Skip};
+use super::accumulate::{self, KernelBlock, Rows, Skip};
+use super::fold::{Fold, FoldState};
 use super::{Sample, Samples};
 use crate::simd::vectorised;
-
-const MOST_PLANES: usize = 4;
-
-/// A value, the sum of the weights taken, and two more numbers for a variance.
-///
-/// The weight starts as -0.0, which adding any weight (even 0) changes. That tells "no values"
-/// from "weights that sum to zero" at no cost.
-pub(super) type State = [f64; MOST_PLANES];
-
-pub(super) trait Fold {
-    const PLANES: usize = 2;
-    const EMPTY: State = [-0.0; MOST_PLANES];
-    fn add(state: State, value: f64, weight: f64) -> State;
-
-    #[inline(always)]
-    fn merge(earlier: State, later: State) -> State {
-        [earlier[0] + later[0], earlier[1] + later[1], 0.0, 0.0]
-    }
-}
 
 macro_rules! sums {
     ($($name:ident: $term:expr),*) => {$(
         pub(super) struct $name;
         impl Fold for $name {
             #[inline(always)]
-            fn add([sum, total, ..]: State, value: f64, weight: f64) -> State {
+            fn add([sum, total, ..]: FoldState, value: f64, weight: f64) -> FoldState {
                 [f64::mul_add($term(value), weight, sum), total + weight, 0.0, 0.0]
             }
         }
@@ -43,15 +25,15 @@ macro_rules! extremes {
     ($($name:ident: $empty:expr, $term:expr, $beats:expr;)*) => {$(
         struct $name;
         impl Fold for $name {
-            const EMPTY: State = [$empty, -0.0, 0.0, 0.0];
+            const EMPTY: FoldState = [$empty, -0.0, 0.0, 0.0];
             #[inline(always)]
-            fn add(state: State, value: f64, weight: f64) -> State {
+            fn add(state: FoldState, value: f64, weight: f64) -> FoldState {
                 // A weight only tells whether its value counts.
                 let (term, count) = if weight == 0.0 { ($empty, -0.0) } else { ($term(value), 1.0) };
                 Self::merge(state, [term, count, 0.0, 0.0])
             }
             #[inline(always)]
-            fn merge([best, count, ..]: State, [other, more, ..]: State) -> State {
+            fn merge([best, count, ..]: FoldState, [other, more, ..]: FoldState) -> FoldState {
                 [if $beats(other, best) { other } else { best }, count + more, 0.0, 0.0]
             }
         }
@@ -73,13 +55,13 @@ impl Fold for Moments {
     const PLANES: usize = 4;
 
     #[inline(always)]
-    fn add(state: State, value: f64, weight: f64) -> State {
+    fn add(state: FoldState, value: f64, weight: f64) -> FoldState {
         Self::merge(state, [value, weight, 0.0, weight * weight])
     }
 
     /// Chan's formula.
     #[inline(always)]
-    fn merge(a: State, b: State) -> State {
+    fn merge(a: FoldState, b: FoldState) -> FoldState {
         let weight = a[1] + b[1];
         let share = if weight == 0.0 { 0.0 } else { b[1] / weight };
         let step = b[0] - a[0];
@@ -148,15 +130,15 @@ impl Accumulator {
         rows: &Rows,
     ) -> bool {
         match samples {
-            Samples::F32(values) => self.add(states, &Block { values, weights, skip, rows }),
-            Samples::F64(values) => self.add(states, &Block { values, weights, skip, rows }),
+            Samples::F32(values) => self.add(states, &KernelBlock { values, weights, skip, rows }),
+            Samples::F64(values) => self.add(states, &KernelBlock { values, weights, skip, rows }),
             _ if !self.swaps() => unreachable!("{self:?} takes samples in native order"),
-            Samples::Swapped32(values) => sum(states, &Block { values, weights, skip, rows }),
-            Samples::Swapped64(values) => sum(states, &Block { values, weights, skip, rows }),
+            Samples::Swapped32(values) => sum(states, &KernelBlock { values, weights, skip, rows }),
+            Samples::Swapped64(values) => sum(states, &KernelBlock { values, weights, skip, rows }),
         }
     }
 
-    fn add<S: Sample>(self, states: &mut [f64], block: &Block<S>) -> bool {
+    fn add<S: Sample>(self, states: &mut [f64], block: &KernelBlock<S>) -> bool {
         match self {
             Self::Sum => sum(states, block),
             _ => with_fold!(self, F => accumulate::add::<F, S>(states, block)),
@@ -168,7 +150,7 @@ impl Accumulator {
     }
 }
 
-fn sum<S: Sample>(states: &mut [f64], block: &Block<S>) -> bool {
+fn sum<S: Sample>(states: &mut [f64], block: &KernelBlock<S>) -> bool {
     #[cfg(target_arch = "x86_64")]
     if let Some(remark) = super::sums::add(states, block) {
         return remark;

@@ -3,6 +3,7 @@
 mod accumulate;
 mod accumulators;
 mod elementwise;
+mod fold;
 pub mod ks;
 mod sample;
 pub mod series;
@@ -10,7 +11,7 @@ mod statistic;
 #[cfg(target_arch = "x86_64")]
 mod sums;
 
-pub use accumulate::{Columns, Rows, Skip, Start};
+pub use accumulate::{Columns, RowStart, Rows, Skip};
 pub use accumulators::Accumulator;
 pub use elementwise::{Scalar, blank, combine, combine_into, translate, translate_in_place};
 pub use sample::{Sample, Samples, Swapped32, Swapped64};

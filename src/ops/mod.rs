@@ -1,16 +1,25 @@
 //! The operators. Each turns a request and its inputs' headers into a plan, and does no more.
+//!
+//! All share the [`request`] as typed, with its [`extraction`], [`hyperslab`] and [`storage`]
+//! options, the [`selection`] that it makes of an input, and the [`draft`] of an output.
 
 pub mod arithmetic;
 pub mod average;
 pub mod binary;
-pub mod common;
+pub mod draft;
 pub mod edit;
 pub mod emergence;
 pub mod ensemble;
+pub mod extraction;
+pub mod hyperslab;
+pub mod pattern;
 pub mod permute;
 pub mod print;
 pub mod records;
+pub mod request;
+pub mod selection;
 pub mod series;
+pub mod storage;
 pub mod subset;
 
 use std::path::{Path, PathBuf};

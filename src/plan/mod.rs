@@ -19,11 +19,11 @@ pub use fields::{
     read_values, reorder, reverse, select, stack, take, watch_range,
 };
 pub use job::{Destination, Job, Sink};
-pub use notices::{Censuses, Flag, Notice, Notices};
+pub use notices::{Censuses, Notice, NoticeFlag, Notices};
 pub use reduce::{Factor, Groups, Preparation, Reduce, Reduction, reduce};
 pub use scan::{Along, Segment, Summary, Threshold};
 pub use scratch::Scratch;
-pub use stage::{Stage, thread_memory, threads_for};
+pub use stage::{StepSample, thread_memory, threads_for};
 pub use steps::{Output, Plan, Report, Reporter, Resume, Step};
-pub use tiling::{BLOCK_BYTES, Grid};
+pub use tiling::{BLOCK_BYTES, Tiling};
 pub use transfer::{Transfer, stored};

@@ -24,9 +24,9 @@ pub enum Notice {
 
 /// Raised by any task that meets what a notice describes.
 #[derive(Clone, Debug, Default)]
-pub struct Flag(Arc<AtomicBool>);
+pub struct NoticeFlag(Arc<AtomicBool>);
 
-impl Flag {
+impl NoticeFlag {
     pub fn raise(&self) {
         self.0.store(true, Ordering::Relaxed);
     }
@@ -45,7 +45,7 @@ impl Flag {
 /// The notices of one command. Clones share them.
 #[derive(Clone, Default)]
 pub struct Notices {
-    board: Arc<Mutex<Board>>,
+    board: Arc<Mutex<NoticeBoard>>,
     /// The input whose valid ranges are meant, where a command judges each input's apart.
     input: Option<Arc<str>>,
 }
@@ -62,8 +62,8 @@ pub struct RangeName {
 pub type Censuses = Vec<(RangeName, Census)>;
 
 #[derive(Default)]
-struct Board {
-    flags: BTreeMap<Notice, Flag>,
+struct NoticeBoard {
+    flags: BTreeMap<Notice, NoticeFlag>,
     shown: BTreeSet<String>,
     widened: BTreeSet<String>,
     censuses: BTreeMap<RangeName, Census>,
@@ -72,7 +72,7 @@ struct Board {
 
 impl Notices {
     /// The flag that gives `notice` if it is raised.
-    pub fn flag(&self, notice: Notice) -> Flag {
+    pub fn flag(&self, notice: Notice) -> NoticeFlag {
         self.board().flags.entry(notice).or_default().clone()
     }
 
@@ -194,7 +194,7 @@ impl Notices {
         })
     }
 
-    fn board(&self) -> MutexGuard<'_, Board> {
+    fn board(&self) -> MutexGuard<'_, NoticeBoard> {
         self.board.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

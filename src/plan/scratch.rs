@@ -6,12 +6,12 @@ use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use anyhow::{Context, Result, anyhow};
 
-use super::Grid;
+use super::Tiling;
 use crate::dataset::{Cut, DataType, Effort, Field, Region, Span, Values, Work};
 use crate::resources::{Reservation, budget};
 
 /// Larger arrays go to a temporary file that has no name, so nothing can leave it behind.
-const MOST_RESIDENT_BYTES: usize = 32 << 20;
+const MAX_RESIDENT_BYTES: usize = 32 << 20;
 /// Smaller ones stay in memory whatever the budget, as each file takes a descriptor.
 const MIN_SPILLED_BYTES: usize = 64 << 10;
 
@@ -19,10 +19,10 @@ const MIN_SPILLED_BYTES: usize = 64 << 10;
 pub struct Scratch {
     ty: DataType,
     shape: Vec<usize>,
-    store: OnceLock<std::io::Result<Store>>,
+    store: OnceLock<std::io::Result<ScratchBacking>>,
 }
 
-enum Store {
+enum ScratchBacking {
     Resident { array: RwLock<Values>, _memory: Reservation },
     Spilled(File),
 }
@@ -38,16 +38,21 @@ impl Scratch {
 
     /// Whether it goes to disk even if the budget has room.
     pub fn spills(&self) -> bool {
-        self.ty.size().is_some() && self.bytes() > MOST_RESIDENT_BYTES
+        self.ty.size().is_some() && self.bytes() > MAX_RESIDENT_BYTES
     }
 
-    fn allocate(&self) -> std::io::Result<Store> {
+    fn allocate(&self) -> std::io::Result<ScratchBacking> {
         let memory = match self.ty.size().is_none() || self.bytes() < MIN_SPILLED_BYTES {
             true => Some(budget().reserve(self.bytes())),
             false => budget().try_reserve(self.bytes()).filter(|_| !self.spills()),
         };
-        let Some(_memory) = memory else { return tempfile::tempfile().map(Store::Spilled) };
-        Ok(Store::Resident { array: Values::unfilled(self.ty, self.elements()).into(), _memory })
+        let Some(_memory) = memory else {
+            return tempfile::tempfile().map(ScratchBacking::Spilled);
+        };
+        Ok(ScratchBacking::Resident {
+            array: Values::unfilled(self.ty, self.elements()).into(),
+            _memory,
+        })
     }
 
     pub fn write(&self, region: &Region, values: Values) -> Result<()> {
@@ -60,14 +65,14 @@ impl Scratch {
             )
         };
         match store.as_ref().map_err(|error| anyhow!("{error}")).with_context(failure)? {
-            Store::Resident { array, .. } => {
+            ScratchBacking::Resident { array, .. } => {
                 array.write().unwrap_or_else(PoisonError::into_inner).paste(
                     &self.shape,
                     region,
                     values,
                 );
             }
-            Store::Spilled(file) => {
+            ScratchBacking::Spilled(file) => {
                 let (run, offsets) = self.runs(region);
                 for (bytes, offset) in values.bytes().chunks(run).zip(offsets) {
                     file.write_all_at(bytes, offset).with_context(failure)?;
@@ -86,7 +91,7 @@ impl Scratch {
                 break;
             }
         }
-        let (runs, size) = (Grid::new(&region.shape(), cuts), self.ty.nominal_size());
+        let (runs, size) = (Tiling::new(&region.shape(), cuts), self.ty.nominal_size());
         let bytes = runs.box_elements() * size;
         let offsets = (0..runs.count()).map(move |index| {
             let run = runs.region(index);
@@ -124,10 +129,10 @@ impl Field for Scratch {
             .and_then(|store| store.as_ref().ok())
             .context("a value is needed before it is computed")?
         {
-            Store::Resident { array, .. } => {
+            ScratchBacking::Resident { array, .. } => {
                 Ok(array.read().unwrap_or_else(PoisonError::into_inner).slice(&self.shape, region))
             }
-            Store::Spilled(file) => {
+            ScratchBacking::Spilled(file) => {
                 if let Some((last, hull)) = Self::hull(region) {
                     let wanted =
                         Region::whole(&hull.shape()).with(last, Span { start: 0, ..region[last] });

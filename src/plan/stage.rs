@@ -4,14 +4,14 @@ use super::{Destination, Job};
 use crate::dataset::{Effort, Filter, Header, MAX_POOLED_BYTES, Work};
 
 /// Less work than this is done before a second thread would have started.
-const LEAST_SHARED_WEIGHT: u64 = 1 << 20;
+const MIN_SHARED_WEIGHT: u64 = 1 << 20;
 
-pub struct Stage<'a> {
+pub struct StepSample<'a> {
     /// Each job with its number of tasks and the work of its first.
     samples: Vec<(&'a dyn Job, usize, Work)>,
 }
 
-impl<'a> Stage<'a> {
+impl<'a> StepSample<'a> {
     pub fn sample(jobs: &'a [Box<dyn Job>]) -> Self {
         let sample = |job: &'a dyn Job| {
             let mut first = Work::default();
@@ -61,7 +61,7 @@ impl<'a> Stage<'a> {
 
 /// How many of the `available` threads are worth starting for `work`, and fit in `memory` bytes.
 pub fn threads_for(work: &Work, tasks: usize, available: usize, memory: usize) -> usize {
-    let worthwhile = weight(work).div_ceil(LEAST_SHARED_WEIGHT) as usize;
+    let worthwhile = weight(work).div_ceil(MIN_SHARED_WEIGHT) as usize;
     // Beside what a task holds, its thread recycles as much again.
     let held = work.memory as usize;
     let affordable = memory / (thread_memory(held) + held.min(MAX_POOLED_BYTES));

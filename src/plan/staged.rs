@@ -31,19 +31,19 @@ pub fn staged(job: impl Job, arrays: Vec<Arc<Scratch>>) -> Vec<FieldRef> {
 
 /// Takes the jobs that `fields` wait for, in rounds of which each reads only those before it.
 pub fn take_jobs<'a>(fields: impl IntoIterator<Item = &'a FieldRef>) -> Vec<Vec<Box<dyn Job>>> {
-    let mut walk = Walk::default();
+    let mut walk = FieldWalk::default();
     walk.rounds_before_all(fields);
     walk.rounds
 }
 
 #[derive(Default)]
-struct Walk {
+struct FieldWalk {
     rounds: Vec<Vec<Box<dyn Job>>>,
     /// For each field and producer met, by its address, how many rounds it waits for.
     known: HashMap<*const (), usize>,
 }
 
-impl Walk {
+impl FieldWalk {
     fn rounds_before_all<'a>(&mut self, fields: impl IntoIterator<Item = &'a FieldRef>) -> usize {
         fields.into_iter().map(|field| self.rounds_before(field)).max().unwrap_or(0)
     }

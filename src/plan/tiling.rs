@@ -7,12 +7,12 @@ pub const BLOCK_BYTES: usize = 256 << 10;
 
 /// A division of an array into boxes, numbered in row-major order.
 #[derive(Clone, Debug)]
-pub struct Grid {
+pub struct Tiling {
     shape: Vec<usize>,
     cuts: Vec<Cut>,
 }
 
-impl Grid {
+impl Tiling {
     pub fn new(shape: &[usize], cuts: Vec<Cut>) -> Self {
         let fitted = |(cut, &len): (Cut, &usize)| match cut.size >= len + cut.phase {
             true => Cut::every(len.max(1)),

@@ -6,19 +6,19 @@ use anyhow::Result;
 
 use super::stage::weight;
 use super::staged::staged;
-use super::{BLOCK_BYTES, Destination, Grid, Job, Scratch, Sink};
+use super::{BLOCK_BYTES, Destination, Job, Scratch, Sink, Tiling};
 use crate::dataset::{
     ByteOrder, ChunkFormat, Cut, Effort, FieldRef, Header, Region, Span, Values, VarId, Work,
 };
 
 /// Shorter writes are dominated by the system call.
-const LEAST_WRITE_BYTES: usize = 32 << 10;
-const MOST_TILE_BYTES: usize = 16 << 20;
+const MIN_WRITE_BYTES: usize = 32 << 10;
+const MAX_TILE_BYTES: usize = 16 << 20;
 /// Fewer tiles than this are cut finer if each is more work than reading that many bytes.
 const FEW_TILES: usize = 64;
-const MOST_TILE_WEIGHT: u64 = 8 << 20;
+const MAX_TILE_WEIGHT: u64 = 8 << 20;
 
-const MOST_INFLATIONS: usize = 4;
+const MAX_INFLATIONS: usize = 4;
 /// Tiles read from a temporary file lie across it, and only a large one has long runs there.
 const SPILLED_TILE_BYTES: usize = 8 << 20;
 
@@ -30,7 +30,7 @@ pub struct Transfer {
     origin: Vec<usize>,
     /// The output's chunks, as far as its header tells them.
     chunks: Option<ChunkFormat>,
-    tiles: Grid,
+    tiles: Tiling,
     /// The size that tiles aim at, and the most that whole chunks of the input may make them.
     tile_bytes: (usize, usize),
     /// Whether the field is one arithmetic operation on two others.
@@ -86,7 +86,7 @@ impl Transfer {
         origin: Vec<usize>,
         chunks: Option<ChunkFormat>,
     ) -> Self {
-        let (tiles, tile_bytes) = (Grid::new(&[], Vec::new()), (BLOCK_BYTES, MOST_TILE_BYTES));
+        let (tiles, tile_bytes) = (Tiling::new(&[], Vec::new()), (BLOCK_BYTES, MAX_TILE_BYTES));
         let mut job =
             Self { label, field, to, origin, chunks, tiles, tile_bytes, is_binary: false };
         job.cut();
@@ -96,7 +96,7 @@ impl Transfer {
         {
             let mut work = Work::default();
             job.field.cost(&tiles.region(0), &mut work);
-            if let finer @ 2.. = weight(&work) / MOST_TILE_WEIGHT {
+            if let finer @ 2.. = weight(&work) / MAX_TILE_WEIGHT {
                 job.tile_bytes.0 /= (finer as usize).min(FEW_TILES) * room;
                 job.cut();
             }
@@ -132,7 +132,7 @@ impl Transfer {
         if format.filters.is_empty() || cuts.iter().any(|cut| cut.phase != 0) {
             return None;
         }
-        let mut chunks = Grid::new(self.field.shape(), cuts).split(tile).peekable();
+        let mut chunks = Tiling::new(self.field.shape(), cuts).split(tile).peekable();
         self.field.chunk_size(chunks.peek()?, format)?;
         Some(chunks.collect())
     }
@@ -158,7 +158,7 @@ impl Transfer {
             let run = contiguous_run(shape, &region.shape());
             return work.add(Effort::WriteCalls, region.elements() / run.max(1));
         };
-        let chunks = Grid::new(shape, chunk_cuts(&format.shape, &self.origin));
+        let chunks = Tiling::new(shape, chunk_cuts(&format.shape, &self.origin));
         // A chunk is gathered, and then each filter writes it anew.
         work.hold((region.elements() + (1 + format.filters.len()) * chunks.box_elements()) * size);
         work.add(Effort::StoredChunks, chunks.inside(region).count());
@@ -222,12 +222,12 @@ impl Job for Transfer {
     /// The field is then inflated once, into a temporary file.
     fn split_off(&mut self) -> Option<Box<dyn Job>> {
         let (chunks, grain) =
-            (self.chunks.as_ref()?, Grid::new(self.field.shape(), self.field.grain()));
+            (self.chunks.as_ref()?, Tiling::new(self.field.shape(), self.field.grain()));
         let tiles_per_chunk: usize = (0..chunks.shape.len())
             .map(|axis| grain.extent(axis).div_ceil(self.tiles.extent(axis)))
             .product();
         if self.tiles.count() == 0
-            || tiles_per_chunk <= MOST_INFLATIONS
+            || tiles_per_chunk <= MAX_INFLATIONS
             || grain.inside(&self.tile(0)).count() == 1
         {
             return None;
@@ -254,7 +254,7 @@ impl Job for Transfer {
 
     fn shrink(&mut self) -> bool {
         let most = self.tile_bytes.1.min(self.largest_tile_bytes()) / 2;
-        if most < LEAST_WRITE_BYTES {
+        if most < MIN_WRITE_BYTES {
             return false;
         }
         self.tile_bytes = (self.tile_bytes.0.min(most), most);
@@ -274,24 +274,24 @@ fn contiguous_run(shape: &[usize], extent: &[usize]) -> usize {
 }
 
 /// Tiles of whole output chunks, which cover an input chunk where memory allows.
-fn chunked_tiles(field: &FieldRef, chunks: Vec<Cut>, bytes: usize, most: usize) -> Grid {
+fn chunked_tiles(field: &FieldRef, chunks: Vec<Cut>, bytes: usize, most: usize) -> Tiling {
     let (shape, size) = (field.shape(), field.ty().nominal_size());
-    let mut tiles = Grid::new(shape, chunks);
+    let mut tiles = Tiling::new(shape, chunks);
     for (axis, cut) in field.grain().iter().enumerate().rev() {
         let wanted = cut.size.min(shape[axis]).div_ceil(tiles.extent(axis));
         tiles.grow(axis, wanted.min(most / size / tiles.box_elements()));
     }
-    Grid::blocks(shape, tiles.cuts().to_vec(), bytes / size)
+    Tiling::blocks(shape, tiles.cuts().to_vec(), bytes / size)
 }
 
 /// Tiles of whole input chunks, long enough in the output's last axes to be written cheaply.
-fn contiguous_tiles(field: &FieldRef, bytes: usize, most: usize) -> Grid {
+fn contiguous_tiles(field: &FieldRef, bytes: usize, most: usize) -> Tiling {
     let (shape, size) = (field.shape(), field.ty().nominal_size());
-    let mut tiles = Grid::blocks(shape, field.grain(), bytes / size);
+    let mut tiles = Tiling::blocks(shape, field.grain(), bytes / size);
     tiles.shrink(0..shape.len(), most / size);
     let mut run = size;
     for axis in (0..shape.len()).rev() {
-        let wanted = (bytes / (BLOCK_BYTES / LEAST_WRITE_BYTES)).div_ceil(run * tiles.extent(axis));
+        let wanted = (bytes / (BLOCK_BYTES / MIN_WRITE_BYTES)).div_ceil(run * tiles.extent(axis));
         if !tiles.grow(axis, wanted.min(most / size / tiles.box_elements())) {
             break;
         }

@@ -2,45 +2,12 @@
 
 use super::canvas::{Anchor, Canvas, INK, MEDIUM, Rect, SMALL, shorten, text_width};
 use super::colour::Rgb;
+use super::range::ValueRange;
 use super::ticks::{self, Tick};
 use crate::cf::calendar::Calendar;
 
 const TICK_LENGTH: f64 = 4.0;
 const WIDEST_NAME: f64 = 170.0;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Span {
-    pub low: f64,
-    pub high: f64,
-}
-
-impl Span {
-    /// The least and the greatest finite value.
-    pub fn of(values: impl IntoIterator<Item = f64>) -> Option<Self> {
-        let finite = values.into_iter().filter(|value| value.is_finite());
-        let (low, high) = finite
-            .fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
-        (low <= high).then_some(Self { low, high })
-    }
-
-    /// Like [`Span::of`], but never empty.
-    pub fn around(values: impl IntoIterator<Item = f64>) -> Self {
-        let span = Self::of(values).unwrap_or(Self { low: 0.0, high: 1.0 });
-        if span.length() > 1e-12 * span.high.abs() {
-            return span;
-        }
-        let margin = if span.high == 0.0 {
-            1.0
-        } else {
-            (0.05 * span.high.abs()).min(1.0).max(1e-6 * span.high.abs())
-        };
-        Self { low: span.low - margin, high: span.high + margin }
-    }
-
-    pub fn length(&self) -> f64 {
-        self.high - self.low
-    }
-}
 
 #[derive(Clone, Debug)]
 pub enum AxisKind {
@@ -56,21 +23,26 @@ pub enum AxisKind {
 }
 
 #[derive(Clone, Debug)]
-pub struct Axis {
+pub struct PlotAxis {
     pub label: String,
     pub kind: AxisKind,
-    pub span: Span,
+    pub span: ValueRange,
     /// Values grow leftward or downward, as depth does.
     pub reversed: bool,
 }
 
-impl Axis {
+impl PlotAxis {
     pub fn new(label: impl Into<String>, kind: AxisKind) -> Self {
-        Self { label: label.into(), kind, span: Span { low: 0.0, high: 1.0 }, reversed: false }
+        Self {
+            label: label.into(),
+            kind,
+            span: ValueRange { low: 0.0, high: 1.0 },
+            reversed: false,
+        }
     }
 
     pub fn cover(&mut self, values: impl IntoIterator<Item = f64>) {
-        self.span = Span::around(values);
+        self.span = ValueRange::around(values);
     }
 
     /// How far along the axis a value lies, from 0 to 1.
@@ -156,13 +128,13 @@ fn widest(ticks: &[Tick]) -> f64 {
 }
 
 /// A panel's area and its axes.
-pub(super) struct Frame<'a> {
+pub(super) struct PanelFrame<'a> {
     pub area: Rect,
-    pub x: &'a Axis,
-    pub y: &'a Axis,
+    pub x: &'a PlotAxis,
+    pub y: &'a PlotAxis,
 }
 
-impl Frame<'_> {
+impl PanelFrame<'_> {
     pub fn position(&self, (x, y): (f64, f64)) -> (f64, f64) {
         (
             self.area.left + self.x.fraction(x) * self.area.width,

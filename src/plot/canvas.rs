@@ -21,12 +21,12 @@ pub const MEDIUM: f64 = 13.5;
 const LARGE: f64 = 16.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
+pub enum ImageFormat {
     Png,
     Svg,
 }
 
-impl Format {
+impl ImageFormat {
     /// The format that a file's extension asks for.
     pub fn of(path: &Path) -> Result<Self> {
         match path.extension() {
@@ -65,9 +65,9 @@ impl Rect {
 }
 
 /// Opaque pixels, row by row from the top.
-pub struct Image(Pixmap);
+pub struct Bitmap(Pixmap);
 
-impl Image {
+impl Bitmap {
     pub fn from_fn(
         width: usize,
         height: usize,
@@ -106,7 +106,7 @@ pub struct Canvas {
     height: f64,
     shapes: String,
     /// These lie beneath every shape.
-    images: Vec<(Rect, Image)>,
+    images: Vec<(Rect, Bitmap)>,
 }
 
 impl Canvas {
@@ -195,15 +195,15 @@ impl Canvas {
     /// Fills `area` with the colour of each pixel, given its column and row.
     pub fn paint(&mut self, area: Rect, colour: impl Fn(usize, usize) -> Rgb) -> Result<()> {
         let (width, height) = area.pixels();
-        self.images.push((area, Image::from_fn(width, height, colour)?));
+        self.images.push((area, Bitmap::from_fn(width, height, colour)?));
         Ok(())
     }
 
     /// The bytes of the picture's file.
-    pub fn encode(&self, format: Format) -> Result<Vec<u8>> {
+    pub fn encode(&self, format: ImageFormat) -> Result<Vec<u8>> {
         match format {
-            Format::Png => self.png(),
-            Format::Svg => self.svg(),
+            ImageFormat::Png => self.png(),
+            ImageFormat::Svg => self.svg(),
         }
     }
 
@@ -212,7 +212,7 @@ impl Canvas {
         let mut pixmap = Pixmap::new(pixels(self.width), pixels(self.height))
             .context("the figure has no area")?;
         pixmap.data_mut().fill(u8::MAX);
-        for (area, Image(image)) in &self.images {
+        for (area, Bitmap(image)) in &self.images {
             let (x, y) = (pixels(area.left) as i32, pixels(area.top) as i32);
             pixmap.draw_pixmap(
                 x,
@@ -225,7 +225,7 @@ impl Canvas {
         }
         let scale = PIXELS_PER_UNIT as f32;
         resvg::render(&self.tree("")?, Transform::from_scale(scale, scale), &mut pixmap.as_mut());
-        Image(pixmap).png()
+        Bitmap(pixmap).png()
     }
 
     fn svg(&self) -> Result<Vec<u8>> {

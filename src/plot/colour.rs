@@ -26,12 +26,12 @@ impl fmt::Display for Rgb {
 
 /// How one cell of a map is filled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fill {
+pub enum CellFill {
     Solid(Rgb),
     Hatched,
 }
 
-impl Fill {
+impl CellFill {
     pub fn at(self, column: usize, row: usize) -> Rgb {
         match self {
             Self::Solid(colour) => colour,

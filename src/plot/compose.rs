@@ -2,11 +2,12 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::axis::{Axis, AxisKind, Span};
-use super::colour::{DISTINCT_COLOURS, Fill, GREY, Scale, distinct};
-use super::lines::{Line, LineFigure, MOST_LINES};
+use super::axis::{AxisKind, PlotAxis};
+use super::colour::{CellFill, DISTINCT_COLOURS, GREY, Scale, distinct};
+use super::lines::{LineFigure, MAX_LINES, PlotLine};
 use super::map::{MapFigure, Panel};
-use super::view::View;
+use super::range::ValueRange;
+use super::view::PlotView;
 use super::wording;
 use crate::cf::{Conformity, Quantity};
 use crate::dataset::DimId;
@@ -14,18 +15,18 @@ use crate::plan::Notices;
 
 /// How a view's free dimensions are drawn.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Shape {
+pub enum FigureShape {
     Map,
     /// One line along the first dimension for each element of the second.
     Lines(DimId, Option<DimId>),
 }
 
-impl Shape {
-    pub fn of(view: &View) -> Result<Self> {
+impl FigureShape {
+    pub fn of(view: &PlotView) -> Result<Self> {
         let (name, free) = (&view.variable().name, view.free_dimensions());
         ensure!(free.iter().all(|&dim| view.length(dim) > 0), "{name} has no values");
         let is_legend = |list, along| {
-            view.listing(list) > view.listing(along) && view.length(list) <= MOST_LINES
+            view.listing(list) > view.listing(along) && view.length(list) <= MAX_LINES
         };
         Ok(match free[..] {
             [] => bail!("{name} is a single value; a picture needs one dimension or two"),
@@ -39,7 +40,7 @@ impl Shape {
     }
 }
 
-pub fn too_many_dimensions(view: &View, free: &[DimId]) -> String {
+pub fn too_many_dimensions(view: &PlotView, free: &[DimId]) -> String {
     let sizes: Vec<_> = free
         .iter()
         .map(|&dim| format!("{} = {}", view.dimension_name(dim), view.length(dim)))
@@ -55,16 +56,16 @@ pub fn too_many_dimensions(view: &View, free: &[DimId]) -> String {
     )
 }
 
-pub fn map(view: &View, range: Option<Span>) -> Result<MapFigure> {
+pub fn map(view: &PlotView, range: Option<ValueRange>) -> Result<MapFigure> {
     let (variable, values) = (view.variable(), view.numbers(view.var)?);
     let classes = variable.attributes.categories();
     let class = |value: f64| classes.iter().position(|class| class.0 == value);
     let are_classes = (1..=DISTINCT_COLOURS).contains(&classes.len())
         && values.iter().all(|&value| value.is_nan() || class(value).is_some());
 
-    let missing = Fill::Solid(GREY);
+    let missing = CellFill::Solid(GREY);
     let (fills, bar, mut keys): (Vec<_>, _, _) = if are_classes {
-        let fill = |class| Fill::Solid(distinct(class));
+        let fill = |class| CellFill::Solid(distinct(class));
         let keys = classes.iter().enumerate().map(|(at, (_, meaning))| (fill(at), meaning.clone()));
         (
             values.iter().map(|&value| class(value).map_or(missing, fill)).collect(),
@@ -72,12 +73,17 @@ pub fn map(view: &View, range: Option<Span>) -> Result<MapFigure> {
             keys.collect(),
         )
     } else {
-        let Span { low, high } = range.unwrap_or_else(|| Span::around(values.iter().copied()));
+        let ValueRange { low, high } =
+            range.unwrap_or_else(|| ValueRange::around(values.iter().copied()));
         let scale =
             if range.is_some() { Scale::between(low, high) } else { Scale::spanning(low, high) };
         let fills = values
             .iter()
-            .map(|&value| if value.is_nan() { missing } else { Fill::Solid(scale.colour(value)) })
+            .map(
+                |&value| {
+                    if value.is_nan() { missing } else { CellFill::Solid(scale.colour(value)) }
+                },
+            )
             .collect();
         let bar = values
             .iter()
@@ -101,21 +107,21 @@ pub fn map(view: &View, range: Option<Span>) -> Result<MapFigure> {
 
 /// Each view comes with what sets it apart from the others, which may be nothing.
 pub fn lines(
-    views: &[(String, View)],
-    range: Option<Span>,
+    views: &[(String, PlotView)],
+    range: Option<ValueRange>,
     notices: &Notices,
 ) -> Result<LineFigure> {
     let (_, first) = views.first().context("there is nothing to draw")?;
     let variable = first.variable();
     let fixed = first.fixed_positions()?;
     let (mut x, mut lines, mut shared, mut one_unit) =
-        (None::<Axis>, Vec::new(), fixed.clone(), true);
+        (None::<PlotAxis>, Vec::new(), fixed.clone(), true);
     for (name, view) in views {
-        let Shape::Lines(dim, list) = Shape::of(view)? else {
+        let FigureShape::Lines(dim, list) = FigureShape::of(view)? else {
             bail!("a map takes one variable of one file")
         };
         let along = view.along(dim)?;
-        let axis = x.get_or_insert_with(|| Axis { reversed: false, ..along.axis.clone() });
+        let axis = x.get_or_insert_with(|| PlotAxis { reversed: false, ..along.axis.clone() });
         let place = view.selection.dataset.path.display();
         ensure!(
             are_alike(axis, &along.axis),
@@ -150,7 +156,7 @@ pub fn lines(
                 .join(", ");
             // An empty line would take a place in the legend that nothing in the picture answers.
             if points.iter().any(|point| point.1.is_finite()) {
-                lines.push(Line { name, points });
+                lines.push(PlotLine { name, points });
             }
         }
     }
@@ -167,7 +173,7 @@ pub fn lines(
         (true, _) => wording::with_units(&variable.name, variable),
         (false, _) => wording::units(variable),
     };
-    let (x, y) = (x.context("there is nothing to draw")?, Axis::new(label, AxisKind::Number));
+    let (x, y) = (x.context("there is nothing to draw")?, PlotAxis::new(label, AxisKind::Number));
     let mut figure =
         LineFigure { title: titles.join(", "), subtitle: shared.join(", "), x, y, lines };
     figure.fit_axes();
@@ -175,7 +181,7 @@ pub fn lines(
     Ok(figure)
 }
 
-fn are_alike(a: &Axis, b: &Axis) -> bool {
+fn are_alike(a: &PlotAxis, b: &PlotAxis) -> bool {
     use AxisKind::*;
     match (&a.kind, &b.kind) {
         (Names(a), Names(b)) => a == b,
@@ -188,7 +194,7 @@ fn are_alike(a: &Axis, b: &Axis) -> bool {
 }
 
 /// Puts the values of one view in the units of another, if they measure the same thing.
-fn convert_like(values: &mut [f64], view: &View, target: &View) -> bool {
+fn convert_like(values: &mut [f64], view: &PlotView, target: &PlotView) -> bool {
     let [from, to] = [view, target].map(|view| Quantity::of(&view.variable().attributes));
     match from.conformity(&to) {
         Conformity::Same => from.units.is_some() == to.units.is_some(),

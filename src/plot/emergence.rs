@@ -1,26 +1,23 @@
 //! The maps of an emergence analysis, on one scale.
 
-use std::path::PathBuf;
-
 use anyhow::{Context as _, Result, ensure};
 
-use super::axis::Span;
-use super::canvas::Format;
-use super::colour::{Fill, GREY, Scale};
+use super::colour::{CellFill, GREY, Scale};
 use super::compose::too_many_dimensions;
-use super::grid::Grid;
+use super::grid::MapGrid;
 use super::map::{MapFigure, Panel};
-use super::operator::{Plot, drawing_work};
-use super::view::View;
+use super::range::ValueRange;
+use super::view::PlotView;
 use crate::cf::MissingRule;
 use crate::io::Dataset;
-use crate::ops::common::{Existing, Extraction, Hyperslabs, Request, Selection};
-use crate::ops::emergence::Status;
-use crate::ops::{Context, Operator};
-use crate::plan::{Notices, Output, Report, Step};
+use crate::ops::emergence::EmergenceStatus;
+use crate::ops::extraction::Extraction;
+use crate::ops::hyperslab::Hyperslabs;
+use crate::ops::selection::Selection;
+use crate::plan::Notices;
 
-pub const NO_EMERGENCE: Fill = Fill::Solid(GREY);
-pub const NO_DATA: Fill = Fill::Hatched;
+pub const NO_EMERGENCE: CellFill = CellFill::Solid(GREY);
+pub const NO_DATA: CellFill = CellFill::Hatched;
 
 /// The variables that hold years, in the order drawn, with their panels' titles.
 const YEARS: [(&str, &str); 5] = [
@@ -33,21 +30,22 @@ const YEARS: [(&str, &str); 5] = [
 
 /// The one scale for several maps of years, NaN where there is none; `None` if nothing emerges.
 pub fn scale<'a>(maps: impl IntoIterator<Item = &'a [f64]>) -> Option<Scale> {
-    Span::of(maps.into_iter().flatten().copied()).map(|span| Scale::years(span.low, span.high))
+    ValueRange::of(maps.into_iter().flatten().copied())
+        .map(|span| Scale::years(span.low, span.high))
 }
 
 /// The fill of each cell of a map of years.
-pub fn fills(years: &[f64], statuses: &[Status], scale: Option<&Scale>) -> Vec<Fill> {
-    let fill = |(&year, status): (&f64, &Status)| match (status, scale) {
-        (Status::NoData, _) => NO_DATA,
-        (_, Some(scale)) if !year.is_nan() => Fill::Solid(scale.colour(year)),
+pub fn fills(years: &[f64], statuses: &[EmergenceStatus], scale: Option<&Scale>) -> Vec<CellFill> {
+    let fill = |(&year, status): (&f64, &EmergenceStatus)| match (status, scale) {
+        (EmergenceStatus::NoData, _) => NO_DATA,
+        (_, Some(scale)) if !year.is_nan() => CellFill::Solid(scale.colour(year)),
         _ => NO_EMERGENCE,
     };
     years.iter().zip(statuses).map(fill).collect()
 }
 
 /// Where the cells of a `toe` output lie, in the order of its maps' values.
-pub fn grid(output: Dataset) -> Result<Grid> {
+pub fn grid(output: Dataset) -> Result<MapGrid> {
     let var = output.header.find_variable(0, "toe").context("this is not an output of toe")?;
     let selection = Selection::new(
         output,
@@ -55,19 +53,20 @@ pub fn grid(output: Dataset) -> Result<Grid> {
         &Hyperslabs::default(),
         &Notices::default(),
     )?;
-    let view = View { selection, var, missing: MissingRule::Standard, notices: Default::default() };
+    let view =
+        PlotView { selection, var, missing: MissingRule::Standard, notices: Default::default() };
     check_dimensions(&view)?;
     view.grid()
 }
 
-pub(super) fn check_dimensions(view: &View) -> Result<()> {
+pub(super) fn check_dimensions(view: &PlotView) -> Result<()> {
     let free = view.free_dimensions();
     ensure!(free.len() <= 2, "{}", too_many_dimensions(view, &free));
     Ok(())
 }
 
 /// Every map of years in the file whose `toe` is in view.
-pub(super) fn figure(view: &View, range: Option<Span>) -> Result<MapFigure> {
+pub(super) fn figure(view: &PlotView, range: Option<ValueRange>) -> Result<MapFigure> {
     let header = view.selection.header();
     let find = |name| {
         header
@@ -76,12 +75,13 @@ pub(super) fn figure(view: &View, range: Option<Span>) -> Result<MapFigure> {
     };
     let status = find("status")
         .context("the variable status is not beside toe; draw that alone with -v toe")?;
-    let statuses: Vec<_> = view.numbers(status)?.into_iter().map(Status::from_flag).collect();
+    let statuses: Vec<_> =
+        view.numbers(status)?.into_iter().map(EmergenceStatus::from_flag).collect();
     let present = YEARS.into_iter().filter_map(|(name, title)| Some((title, find(name)?)));
     let maps =
         present.map(|(title, var)| Ok((title, view.numbers(var)?))).collect::<Result<Vec<_>>>()?;
     let scale = match range {
-        Some(Span { low, high }) => Some(Scale::years(low, high - 1.0)),
+        Some(ValueRange { low, high }) => Some(Scale::years(low, high - 1.0)),
         None => scale(maps.iter().map(|(_, years)| &years[..])),
     };
 
@@ -105,38 +105,4 @@ pub(super) fn figure(view: &View, range: Option<Span>) -> Result<MapFigure> {
         bar: scale.map(|scale| (scale, "Year of emergence".into())),
         keys: vec![(NO_EMERGENCE, "no emergence".into()), (NO_DATA, "no data".into())],
     })
-}
-
-/// The step that draws `output` once it is written. Refuses at once what could not be drawn.
-pub fn report(output: &Output, picture: PathBuf, context: &Context) -> Result<Report> {
-    Format::of(&picture)?;
-    let header = &output.header;
-    let dims = header.find_variable(0, "toe").map_or(&[][..], |var| &header.variables[var].dims);
-    let free: Vec<_> = dims
-        .iter()
-        .map(|&dim| &header.dimensions[dim])
-        .filter(|dimension| dimension.len > 1)
-        .collect();
-    ensure!(
-        free.len() <= 2,
-        "--plot draws two dimensions, and the maps have {}; choose with -d {},0",
-        free.len(),
-        free[0].name
-    );
-
-    let inputs = vec![output.target.path.clone()];
-    let request = Request {
-        inputs,
-        output: Some(picture),
-        existing: Existing::Overwrite,
-        ..Request::default()
-    };
-    let context = context.clone();
-    Ok(Report::new(drawing_work(), move |out| {
-        let plan = Plot { request, title: None, range: None }.plan(&context)?;
-        plan.steps.into_iter().try_for_each(|step| match step {
-            Step::Report(report) => (report.run)(out),
-            _ => Ok(()),
-        })
-    }))
 }

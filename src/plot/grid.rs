@@ -1,17 +1,18 @@
 //! Where the cells of a map lie, and which of them each pixel shows.
 
-use super::axis::{Axis, AxisKind, Span};
+use super::axis::{AxisKind, PlotAxis};
 use super::canvas::PIXELS_PER_UNIT;
+use super::range::ValueRange;
 
 const FULL_CIRCLE: f64 = 360.0;
 
-pub struct Grid {
-    pub x: Axis,
-    pub y: Axis,
-    pub(super) cells: Cells,
+pub struct MapGrid {
+    pub x: PlotAxis,
+    pub y: PlotAxis,
+    pub(super) cells: CellShapes,
 }
 
-pub(super) enum Cells {
+pub(super) enum CellShapes {
     /// Edges along each axis; a cell's number is its column and row times these strides.
     Boxes {
         x_edges: Vec<f64>,
@@ -46,35 +47,35 @@ impl Raster {
 
     /// Fills the pixels whose centres lie inside a polygon given in pixels.
     fn fill(&mut self, corners: &[(f64, f64)], cell: usize) {
-        let pixels = |span: Span, size: usize| {
+        let pixels = |span: ValueRange, size: usize| {
             (span.low - 0.5).ceil() as usize..((span.high - 0.5).ceil() as usize).min(size)
         };
-        let Some(rows) = Span::of(corners.iter().map(|corner| corner.1)) else { return };
+        let Some(rows) = ValueRange::of(corners.iter().map(|corner| corner.1)) else { return };
         for row in pixels(rows, self.height) {
             let y = row as f64 + 0.5;
             let sides = corners.iter().zip(corners.iter().cycle().skip(1));
             let crossings = sides
                 .filter(|(a, b)| (a.1 <= y) != (b.1 <= y))
                 .map(|(a, b)| a.0 + (y - a.1) / (b.1 - a.1) * (b.0 - a.0));
-            for column in Span::of(crossings).map_or(0..0, |span| pixels(span, self.width)) {
+            for column in ValueRange::of(crossings).map_or(0..0, |span| pixels(span, self.width)) {
                 self.cells[row * self.width + column] = cell as u32;
             }
         }
     }
 }
 
-impl Grid {
+impl MapGrid {
     /// Cells around monotonic centres. `x_is_fastest` says that x is the last dimension of the data.
     pub fn rectilinear(
-        (mut x, x_centres): (Axis, &[f64]),
-        (mut y, y_centres): (Axis, &[f64]),
+        (mut x, x_centres): (PlotAxis, &[f64]),
+        (mut y, y_centres): (PlotAxis, &[f64]),
         x_is_fastest: bool,
     ) -> Self {
         let (x_edges, y_edges) = (edges(x_centres, &x.kind), edges(y_centres, &y.kind));
         x.cover(x_edges.iter().copied());
         y.cover(y_edges.iter().copied());
         let strides = if x_is_fastest { (1, x_centres.len()) } else { (y_centres.len(), 1) };
-        Self { x, y, cells: Cells::Boxes { x_edges, y_edges, strides } }
+        Self { x, y, cells: CellShapes::Boxes { x_edges, y_edges, strides } }
     }
 
     /// Cells around the longitudes and latitudes of a grid with rows of `columns` cells.
@@ -121,11 +122,11 @@ impl Grid {
         }
         let (mut x, mut y) = geographic_axes(corners.iter().copied());
         if x.span.length() > FULL_CIRCLE {
-            x.span = Span { low: middle - 180.0, high: middle + 180.0 };
+            x.span = ValueRange { low: middle - 180.0, high: middle + 180.0 };
             // The cells around a pole are stretched beyond what straight sides can fill.
             y.cover([y.span.low.max(-88.5), y.span.high.min(88.5)]);
         }
-        Self { x, y, cells: Cells::Polygons { corners, sides } }
+        Self { x, y, cells: CellShapes::Polygons { corners, sides } }
     }
 
     /// Markers at longitudes and latitudes, with a name for each or for none.
@@ -136,10 +137,12 @@ impl Grid {
         let margin = (x.span.length().max(y.span.length())
             * if names.is_empty() { 0.05 } else { 0.2 })
         .max(0.05);
-        x.span = Span { low: x.span.low - margin, high: x.span.high + margin };
-        y.span =
-            Span { low: (y.span.low - margin).max(-90.0), high: (y.span.high + margin).min(90.0) };
-        Self { x, y, cells: Cells::Points { places, names } }
+        x.span = ValueRange { low: x.span.low - margin, high: x.span.high + margin };
+        y.span = ValueRange {
+            low: (y.span.low - margin).max(-90.0),
+            high: (y.span.high + margin).min(90.0),
+        };
+        Self { x, y, cells: CellShapes::Points { places, names } }
     }
 
     /// The width over the height at which the map keeps its shape.
@@ -162,7 +165,7 @@ impl Grid {
             (self.x.fraction(x) * width as f64, (1.0 - self.y.fraction(y)) * height as f64)
         };
         match &self.cells {
-            Cells::Boxes { x_edges, y_edges, strides } => {
+            CellShapes::Boxes { x_edges, y_edges, strides } => {
                 let centre = |pixel: usize, size: usize| (pixel as f64 + 0.5) / size as f64;
                 let columns: Vec<_> = (0..width)
                     .map(|at| interval(x_edges, self.x.value(centre(at, width))))
@@ -174,7 +177,7 @@ impl Grid {
                     }
                 }
             }
-            Cells::Polygons { corners, sides } => {
+            CellShapes::Polygons { corners, sides } => {
                 let mut outline = Vec::new();
                 for (cell, corners) in corners.chunks(*sides).enumerate() {
                     if !corners.iter().all(|(x, y)| x.is_finite() && y.is_finite()) {
@@ -195,7 +198,7 @@ impl Grid {
                     }
                 }
             }
-            Cells::Points { places, .. } => {
+            CellShapes::Points { places, .. } => {
                 let radius = marker_radius(places.len()) * PIXELS_PER_UNIT;
                 for (cell, &place) in
                     places.iter().enumerate().filter(|(_, (x, y))| x.is_finite() && y.is_finite())
@@ -218,8 +221,9 @@ pub(super) fn marker_radius(markers: usize) -> f64 {
     (150.0 / (markers as f64).sqrt()).clamp(1.5, 8.0)
 }
 
-fn geographic_axes(places: impl Iterator<Item = (f64, f64)> + Clone) -> (Axis, Axis) {
-    let (mut x, mut y) = (Axis::new("", AxisKind::Longitude), Axis::new("", AxisKind::Latitude));
+fn geographic_axes(places: impl Iterator<Item = (f64, f64)> + Clone) -> (PlotAxis, PlotAxis) {
+    let (mut x, mut y) =
+        (PlotAxis::new("", AxisKind::Longitude), PlotAxis::new("", AxisKind::Latitude));
     x.cover(places.clone().map(|place| place.0));
     y.cover(places.map(|place| place.1));
     (x, y)

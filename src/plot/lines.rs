@@ -1,8 +1,9 @@
 //! A figure of lines on shared axes, with a legend when there are several.
 
-use super::axis::{Axis, AxisKind, Frame, Span};
+use super::axis::{AxisKind, PanelFrame, PlotAxis};
 use super::canvas::{Anchor, Canvas, INK, PIXELS_PER_UNIT, Rect, SMALL, shorten, text_width};
 use super::colour::{DISTINCT_COLOURS, Rgb, distinct};
+use super::range::ValueRange;
 
 const WIDTH: f64 = 680.0;
 const HEIGHT: f64 = 380.0;
@@ -11,11 +12,11 @@ const LEGEND_SAMPLE: f64 = 26.0;
 const WIDEST_NAME: f64 = 300.0;
 const DASHES: [&str; 6] = ["none", "6 3", "1.5 2", "8 2 2 2", "12 4", "3 5"];
 /// As many as differ in colour or dashes.
-pub const MOST_LINES: usize = DISTINCT_COLOURS * DASHES.len();
+pub const MAX_LINES: usize = DISTINCT_COLOURS * DASHES.len();
 /// A line with no more points than this marks each of them.
 const MARKED_POINTS: usize = 24;
 
-pub struct Line {
+pub struct PlotLine {
     pub name: String,
     /// A point that is not finite leaves a gap.
     pub points: Vec<(f64, f64)>,
@@ -24,9 +25,9 @@ pub struct Line {
 pub struct LineFigure {
     pub title: String,
     pub subtitle: String,
-    pub x: Axis,
-    pub y: Axis,
-    pub lines: Vec<Line>,
+    pub x: PlotAxis,
+    pub y: PlotAxis,
+    pub lines: Vec<PlotLine>,
 }
 
 impl LineFigure {
@@ -34,11 +35,13 @@ impl LineFigure {
     pub fn fit_axes(&mut self) {
         let points =
             || self.lines.iter().flat_map(|line| &line.points).filter(|point| point.1.is_finite());
-        let padded =
-            |span: Span, margin: f64| Span { low: span.low - margin, high: span.high + margin };
+        let padded = |span: ValueRange, margin: f64| ValueRange {
+            low: span.low - margin,
+            high: span.high + margin,
+        };
         let (x, y) = (
-            Span::around(points().map(|point| point.0)),
-            Span::around(points().map(|point| point.1)),
+            ValueRange::around(points().map(|point| point.0)),
+            ValueRange::around(points().map(|point| point.1)),
         );
         let marked = self.lines.iter().any(|line| line.points.len() <= MARKED_POINTS);
         self.x.span = match self.x.kind {
@@ -69,7 +72,7 @@ impl LineFigure {
         let mut canvas =
             Canvas::new(area.right() + legend_width, area.bottom() + self.x.margin_below() + 4.0);
         canvas.heading(area.left, &self.title, &self.subtitle);
-        let frame = Frame { area, x: &self.x, y: &self.y };
+        let frame = PanelFrame { area, x: &self.x, y: &self.y };
         frame.draw_grid_lines(&mut canvas);
         canvas.clipped(area, |canvas| {
             for (number, line) in self.lines.iter().enumerate() {
@@ -87,7 +90,7 @@ impl LineFigure {
         canvas
     }
 
-    fn draw_line(&self, canvas: &mut Canvas, frame: &Frame, line: &Line, number: usize) {
+    fn draw_line(&self, canvas: &mut Canvas, frame: &PanelFrame, line: &PlotLine, number: usize) {
         let (colour, dashes) = style(number);
         let is_dense = line.points.len() as f64 > WIDTH;
         let width = if is_dense {
@@ -121,7 +124,7 @@ fn thin(points: &[(f64, f64)]) -> Vec<(f64, f64)> {
     let column = |point: &(f64, f64)| (point.0 * PIXELS_PER_UNIT).floor();
     let mut kept = Vec::new();
     for run in points.chunk_by(|a, b| column(a) == column(b)) {
-        match (run, Span::of(run.iter().map(|point| point.1))) {
+        match (run, ValueRange::of(run.iter().map(|point| point.1))) {
             (&[first, _, _, .., last], Some(span)) => {
                 kept.extend([first, (first.0, span.low), (last.0, span.high), last])
             }

@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 
-use super::axis::{Axis, AxisKind, Frame, Span};
+use super::axis::{AxisKind, PanelFrame, PlotAxis};
 use super::canvas::{Anchor, Canvas, INK, MEDIUM, Rect, SMALL, shorten, text_width};
-use super::colour::{Fill, Scale, WHITE};
-use super::grid::{Cells, Grid, Raster, marker_radius};
+use super::colour::{CellFill, Scale, WHITE};
+use super::grid::{CellShapes, MapGrid, Raster, marker_radius};
+use super::range::ValueRange;
 use super::ticks;
 
 const PANEL_GAP: f64 = 46.0;
@@ -20,23 +21,23 @@ pub(super) const NAMED_MARKERS: usize = 20;
 pub struct Panel {
     pub title: String,
     /// One for each cell of the grid.
-    pub fills: Vec<Fill>,
+    pub fills: Vec<CellFill>,
 }
 
 pub struct MapFigure {
     pub title: String,
     pub subtitle: String,
-    pub grid: Grid,
+    pub grid: MapGrid,
     pub panels: Vec<Panel>,
     /// The colour bar and its label.
     pub bar: Option<(Scale, String)>,
     /// The fills that are not on the bar, and what they mean.
-    pub keys: Vec<(Fill, String)>,
+    pub keys: Vec<(CellFill, String)>,
 }
 
 impl MapFigure {
     pub fn draw(&self) -> Result<Canvas> {
-        let Grid { x, y, .. } = &self.grid;
+        let MapGrid { x, y, .. } = &self.grid;
         let (aspect, count) = (self.grid.aspect(), self.panels.len());
         let columns = if aspect > 2.4 { 1 } else { count };
         let (widest, tallest) =
@@ -63,7 +64,7 @@ impl MapFigure {
                 height,
             );
             canvas.text((area.left, area.top - 12.0), Anchor::Start, MEDIUM, INK, &panel.title);
-            let frame = Frame { area, x, y };
+            let frame = PanelFrame { area, x, y };
             self.draw_panel(&mut canvas, &frame, &raster, panel)?;
             frame.draw(&mut canvas, column == 0.0);
         }
@@ -113,14 +114,14 @@ impl MapFigure {
     fn draw_panel(
         &self,
         canvas: &mut Canvas,
-        frame: &Frame,
+        frame: &PanelFrame,
         raster: &Raster,
         panel: &Panel,
     ) -> Result<()> {
         canvas.paint(frame.area, |column, row| {
             raster.cell(column, row).map_or(WHITE, |cell| panel.fills[cell].at(column, row))
         })?;
-        if let Cells::Points { places, names } = &self.grid.cells
+        if let CellShapes::Points { places, names } = &self.grid.cells
             && places.len() <= OUTLINED_MARKERS
         {
             let radius = marker_radius(places.len());
@@ -145,9 +146,9 @@ impl MapFigure {
 }
 
 fn draw_bar(canvas: &mut Canvas, area: Rect, scale: &Scale, label: &str) -> Result<()> {
-    let axis = Axis {
-        span: Span { low: scale.low, high: scale.high },
-        ..Axis::new(label, AxisKind::Number)
+    let axis = PlotAxis {
+        span: ValueRange { low: scale.low, high: scale.high },
+        ..PlotAxis::new(label, AxisKind::Number)
     };
     let (columns, _) = area.pixels();
     canvas.paint(area, |column, _| {

@@ -1,6 +1,6 @@
 //! Pictures of data: maps and lines as PNG or SVG, with no need of fonts on the machine.
 //!
-//! [`Plot`] is the operator behind `ncplot`. A [`View`] reads a variable with its coordinates;
+//! [`Plot`] is the operator behind `ncplot`. A [`PlotView`] reads a variable with its coordinates;
 //! [`MapFigure`] and [`LineFigure`] know no files and draw on a [`Canvas`].
 
 mod axis;
@@ -12,15 +12,17 @@ mod grid;
 mod lines;
 mod map;
 mod operator;
+mod range;
 mod ticks;
 mod view;
 mod wording;
 
-pub use axis::{Axis, AxisKind, Span};
-pub use canvas::{Anchor, Canvas, Format, Image};
-pub use colour::{Fill, Rgb, Scale};
-pub use grid::{Grid, Raster};
-pub use lines::{Line, LineFigure};
+pub use axis::{AxisKind, PlotAxis};
+pub use canvas::{Anchor, Bitmap, Canvas, ImageFormat};
+pub use colour::{CellFill, Rgb, Scale};
+pub use grid::{MapGrid, Raster};
+pub use lines::{LineFigure, PlotLine};
 pub use map::{MapFigure, Panel};
-pub use operator::Plot;
-pub use view::View;
+pub use operator::{Plot, emergence_report};
+pub use range::ValueRange;
+pub use view::PlotView;

@@ -4,39 +4,41 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-use super::axis::Span;
-use super::canvas::Format;
-use super::compose::{self, Shape};
-use super::lines::MOST_LINES;
-use super::view::View;
+use super::canvas::ImageFormat;
+use super::compose::{self, FigureShape};
+use super::lines::MAX_LINES;
+use super::range::ValueRange;
+use super::view::PlotView;
 use super::{emergence, wording};
 use crate::cf::Source;
 use crate::dataset::{Effort, Region, VarId, Work};
-use crate::ops::common::{Request, Selection};
 use crate::ops::emergence::{data_variables, is_output, only_variable};
+use crate::ops::request::{Existing, Request};
+use crate::ops::selection::Selection;
 use crate::ops::{Context, Operator};
-use crate::plan::{Plan, Report};
+use crate::plan::{Output, Plan, Report, Step};
 
 /// A map has fewer pixels than this along either side.
-const MOST_CELLS_A_SIDE: usize = 2048;
-const MOST_LINE_POINTS: usize = 10_000_000;
+const MAX_CELLS_A_SIDE: usize = 2048;
+const MAX_LINE_POINTS: usize = 10_000_000;
 
 pub struct Plot {
     pub request: Request,
     pub title: Option<String>,
     /// The ends of the colour bar, or of the lines' vertical axis.
-    pub range: Option<Span>,
+    pub range: Option<ValueRange>,
 }
 
 impl Operator for Plot {
     fn plan(&self, context: &Context) -> Result<Plan> {
-        let format = Format::of(self.request.output.as_deref().context("no picture is named")?)?;
+        let format =
+            ImageFormat::of(self.request.output.as_deref().context("no picture is named")?)?;
         let path = self.request.writable_output(context)?.to_owned();
         let mut views = self.views(context)?;
         let is_emergence =
             matches!(&views[..], [(_, view)] if self.shows_emergence(&view.selection));
         let is_map = match &mut views[..] {
-            [(_, view)] if is_emergence || Shape::of(view)? == Shape::Map => {
+            [(_, view)] if is_emergence || FigureShape::of(view)? == FigureShape::Map => {
                 emergence::check_dimensions(view)?;
                 thin(view);
                 true
@@ -95,11 +97,11 @@ impl Plot {
     }
 
     /// Each variable of each input, with the name that a legend gives it.
-    fn views(&self, context: &Context) -> Result<Vec<(String, View)>> {
+    fn views(&self, context: &Context) -> Result<Vec<(String, PlotView)>> {
         let Request { inputs, extraction, hyperslabs, missing, .. } = &self.request;
         ensure!(
-            inputs.len() <= MOST_LINES,
-            "{} inputs are more than the {MOST_LINES} lines that a picture tells apart",
+            inputs.len() <= MAX_LINES,
+            "{} inputs are more than the {MAX_LINES} lines that a picture tells apart",
             inputs.len()
         );
         let paths: Vec<_> =
@@ -122,7 +124,7 @@ impl Plot {
                 let name = parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
                 views.push((
                     name,
-                    View {
+                    PlotView {
                         selection: selection.clone(),
                         var,
                         missing: *missing,
@@ -147,11 +149,11 @@ impl Plot {
     }
 }
 
-fn check_lines(views: &[(String, View)]) -> Result<()> {
+fn check_lines(views: &[(String, PlotView)]) -> Result<()> {
     let (mut lines, mut points) = (0, 0);
     for (_, view) in views {
         let place = || view.selection.dataset.path.display().to_string();
-        let Shape::Lines(along, list) = Shape::of(view).with_context(place)? else {
+        let FigureShape::Lines(along, list) = FigureShape::of(view).with_context(place)? else {
             bail!(
                 "{}: {} is a map, which takes one variable of one file; for lines, fix a dimension with -d",
                 place(),
@@ -162,23 +164,57 @@ fn check_lines(views: &[(String, View)]) -> Result<()> {
         (lines, points) = (lines + members, points + members * view.length(along));
     }
     ensure!(
-        lines <= MOST_LINES,
-        "{lines} lines are more than the {MOST_LINES} that a picture tells apart; choose fewer with -d"
+        lines <= MAX_LINES,
+        "{lines} lines are more than the {MAX_LINES} that a picture tells apart; choose fewer with -d"
     );
     ensure!(
-        points <= MOST_LINE_POINTS,
-        "{points} points are beyond the limit of {MOST_LINE_POINTS}; give -d a range or a stride"
+        points <= MAX_LINE_POINTS,
+        "{points} points are beyond the limit of {MAX_LINE_POINTS}; give -d a range or a stride"
     );
     Ok(())
 }
 
 /// Keeps evenly spaced rows and columns of a grid that is finer than the picture.
-pub(super) fn thin(view: &mut View) {
+pub(super) fn thin(view: &mut PlotView) {
     if let [rows, columns] = view.free_dimensions()[..] {
         for dim in [rows, columns] {
-            let step = view.length(dim).div_ceil(MOST_CELLS_A_SIDE);
+            let step = view.length(dim).div_ceil(MAX_CELLS_A_SIDE);
             let kept = view.selection.indices(dim).iter().step_by(step).collect();
             view.selection.set_indices(dim, kept);
         }
     }
+}
+
+/// The step that draws `output` once it is written. Refuses at once what could not be drawn.
+pub fn emergence_report(output: &Output, picture: PathBuf, context: &Context) -> Result<Report> {
+    ImageFormat::of(&picture)?;
+    let header = &output.header;
+    let dims = header.find_variable(0, "toe").map_or(&[][..], |var| &header.variables[var].dims);
+    let free: Vec<_> = dims
+        .iter()
+        .map(|&dim| &header.dimensions[dim])
+        .filter(|dimension| dimension.len > 1)
+        .collect();
+    ensure!(
+        free.len() <= 2,
+        "--plot draws two dimensions, and the maps have {}; choose with -d {},0",
+        free.len(),
+        free[0].name
+    );
+
+    let inputs = vec![output.target.path.clone()];
+    let request = Request {
+        inputs,
+        output: Some(picture),
+        existing: Existing::Overwrite,
+        ..Request::default()
+    };
+    let context = context.clone();
+    Ok(Report::new(drawing_work(), move |out| {
+        let plan = Plot { request, title: None, range: None }.plan(&context)?;
+        plan.steps.into_iter().try_for_each(|step| match step {
+            Step::Report(report) => (report.run)(out),
+            _ => Ok(()),
+        })
+    }))
 }

@@ -1,8 +1,9 @@
 //! Round positions along an axis, and their labels.
 
-use super::axis::Span;
 use super::grid::nearest_turn;
+use super::range::ValueRange;
 use super::wording;
+use super::wording::superscript;
 use crate::cf::calendar::{Calendar, DateTime, Instant, NANOS_PER_DAY, NANOS_PER_SECOND};
 
 const MONTHS: [&str; 12] =
@@ -23,11 +24,11 @@ pub fn round_step(least: f64) -> f64 {
         * power
 }
 
-pub fn numbers(span: Span, most: usize, least_step: f64) -> Vec<Tick> {
+pub fn numbers(span: ValueRange, most: usize, least_step: f64) -> Vec<Tick> {
     multiples(span, round_step(span.length() / most as f64).max(least_step))
 }
 
-pub fn multiples(span: Span, step: f64) -> Vec<Tick> {
+pub fn multiples(span: ValueRange, step: f64) -> Vec<Tick> {
     let largest = span.low.abs().max(span.high.abs());
     let label = |value: f64| match value {
         0.0 if !(1e-3..1e6).contains(&largest) => "0".to_owned(),
@@ -46,17 +47,11 @@ pub fn multiples(span: Span, step: f64) -> Vec<Tick> {
     steps(span, step).map(|value| Tick { value, label: label(value).replace('-', "−") }).collect()
 }
 
-pub fn superscript(number: &str) -> String {
-    let raise =
-        |digit: char| digit.to_digit(10).and_then(|digit| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit as usize));
-    number.chars().map(|letter| raise(letter).unwrap_or('⁻')).collect()
-}
-
 fn decimals(step: f64) -> usize {
     (-(step.log10() + 1e-9).floor()) as usize
 }
 
-fn steps(span: Span, step: f64) -> impl Iterator<Item = f64> {
+fn steps(span: ValueRange, step: f64) -> impl Iterator<Item = f64> {
     let (first, last) =
         ((span.low / step - 1e-9).ceil() as i64, (span.high / step + 1e-9).floor() as i64);
     // The limit matters only for a span too wide for its length to be finite.
@@ -66,15 +61,15 @@ fn steps(span: Span, step: f64) -> impl Iterator<Item = f64> {
         .filter(|value| value.is_finite())
 }
 
-pub fn longitudes(span: Span, most: usize) -> Vec<Tick> {
+pub fn longitudes(span: ValueRange, most: usize) -> Vec<Tick> {
     degrees(span, most, ["W", "E"])
 }
 
-pub fn latitudes(span: Span, most: usize) -> Vec<Tick> {
+pub fn latitudes(span: ValueRange, most: usize) -> Vec<Tick> {
     degrees(span, most, ["S", "N"])
 }
 
-fn degrees(span: Span, most: usize, sides: [&str; 2]) -> Vec<Tick> {
+fn degrees(span: ValueRange, most: usize, sides: [&str; 2]) -> Vec<Tick> {
     let least = span.length() / most as f64;
     let wide = [15.0, 20.0, 30.0, 60.0, 90.0, 180.0]
         .into_iter()
@@ -94,7 +89,7 @@ pub fn fractional_year(date: DateTime, calendar: Calendar) -> f64 {
 }
 
 /// Years, months, days or times of day, as the span of fractional years calls for.
-pub fn dates(span: Span, most: usize, calendar: Calendar) -> Vec<Tick> {
+pub fn dates(span: ValueRange, most: usize, calendar: Calendar) -> Vec<Tick> {
     let days = span.length() * 365.0 / most as f64;
     if days > 183.0 {
         return numbers(span, most, 1.0);
@@ -139,7 +134,7 @@ pub fn dates(span: Span, most: usize, calendar: Calendar) -> Vec<Tick> {
 }
 
 /// Multiples of `minutes` from just before the span's start, enough of them to pass its end.
-fn clock_times(span: Span, minutes: u32, most: usize, calendar: Calendar) -> Vec<DateTime> {
+fn clock_times(span: ValueRange, minutes: u32, most: usize, calendar: Calendar) -> Vec<DateTime> {
     let year = span.low.floor() as i32;
     let Ok(new_year) = calendar.instant(DateTime::midnight(year, 1, 1)) else { return Vec::new() };
     let gone = (span.low - f64::from(year))

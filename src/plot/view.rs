@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result};
 
-use super::axis::{Axis, AxisKind};
-use super::grid::{Grid, nearest_turn};
+use super::axis::{AxisKind, PlotAxis};
+use super::grid::{MapGrid, nearest_turn};
 use super::map::NAMED_MARKERS;
 use super::{ticks, wording};
 use crate::cf::angle::TURN;
@@ -11,11 +11,11 @@ use crate::cf::grid::Grids;
 use crate::cf::time::Timeline;
 use crate::cf::{MissingRule, Orientation, Source};
 use crate::dataset::{DimId, VarId, Variable};
-use crate::ops::common::Selection;
+use crate::ops::selection::Selection;
 use crate::plan::{self, Notices};
 
 #[derive(Clone)]
-pub struct View {
+pub struct PlotView {
     pub selection: Selection,
     pub var: VarId,
     pub missing: MissingRule,
@@ -23,14 +23,14 @@ pub struct View {
 }
 
 /// A dimension as an axis, and where each of its elements stands on it.
-pub(super) struct Along {
-    pub axis: Axis,
+pub(super) struct PlottedDimension {
+    pub axis: PlotAxis,
     pub positions: Vec<f64>,
     /// How strongly the dimension asks to run across the page rather than up it.
     across: i8,
 }
 
-impl View {
+impl PlotView {
     pub fn variable(&self) -> &Variable {
         &self.selection.header().variables[self.var]
     }
@@ -164,10 +164,10 @@ impl View {
         Ok(fixed.map(|dim| self.element_names(dim)).collect::<Result<Vec<_>>>()?.concat())
     }
 
-    fn by_index(&self, dim: DimId) -> Along {
+    fn by_index(&self, dim: DimId) -> PlottedDimension {
         let positions = (0..self.length(dim)).map(|at| at as f64).collect();
-        let mut along = Along {
-            axis: Axis::new(format!("{} (index)", self.dimension_name(dim)), AxisKind::Count),
+        let mut along = PlottedDimension {
+            axis: PlotAxis::new(format!("{} (index)", self.dimension_name(dim)), AxisKind::Count),
             positions,
             across: 0,
         };
@@ -179,11 +179,11 @@ impl View {
         along
     }
 
-    pub(super) fn along(&self, dim: DimId) -> Result<Along> {
+    pub(super) fn along(&self, dim: DimId) -> Result<PlottedDimension> {
         if let Some(labels) = self.labels(dim)? {
             let positions = (0..labels.len()).map(|at| at as f64).collect();
-            return Ok(Along {
-                axis: Axis::new("", AxisKind::Names(labels)),
+            return Ok(PlottedDimension {
+                axis: PlotAxis::new("", AxisKind::Names(labels)),
                 positions,
                 across: -1,
             });
@@ -195,8 +195,8 @@ impl View {
                 date.map_or(f64::NAN, |date| ticks::fractional_year(date, calendar))
             };
             let positions = timeline.places().iter().map(year).collect();
-            return Ok(Along {
-                axis: Axis::new("", AxisKind::Date(calendar)),
+            return Ok(PlottedDimension {
+                axis: PlotAxis::new("", AxisKind::Date(calendar)),
                 positions,
                 across: 2,
             });
@@ -211,9 +211,9 @@ impl View {
                         positions[at] = nearest_turn(positions[at], positions[at - 1])
                     });
                 }
-                (Axis::new("", AxisKind::Longitude), 3)
+                (PlotAxis::new("", AxisKind::Longitude), 3)
             }
-            Some(kind) => (Axis::new("", kind), -1),
+            Some(kind) => (PlotAxis::new("", kind), -1),
             None => {
                 let (reversed, across) = match self.selection.view().orientation(var) {
                     Some(Orientation::Vertical(vertical)) => (vertical.is_downward, -2),
@@ -225,14 +225,14 @@ impl View {
                 } else {
                     AxisKind::Number
                 };
-                let axis = Axis {
+                let axis = PlotAxis {
                     reversed,
-                    ..Axis::new(wording::with_units(&wording::title(variable), variable), kind)
+                    ..PlotAxis::new(wording::with_units(&wording::title(variable), variable), kind)
                 };
                 (axis, across)
             }
         };
-        Ok(Along { axis, positions, across })
+        Ok(PlottedDimension { axis, positions, across })
     }
 
     /// The variables of longitude and latitude that have the free dimensions.
@@ -249,14 +249,14 @@ impl View {
     }
 
     /// The cells of a variable with at most two free dimensions.
-    pub fn grid(&self) -> Result<Grid> {
+    pub fn grid(&self) -> Result<MapGrid> {
         let ordered = |dim| {
             self.along(dim).map(|along| {
                 if is_monotonic(&along.positions) { along } else { self.by_index(dim) }
             })
         };
-        let blank = || Along {
-            axis: Axis::new("", AxisKind::Names(vec![String::new()])),
+        let blank = || PlottedDimension {
+            axis: PlotAxis::new("", AxisKind::Names(vec![String::new()])),
             positions: vec![0.0],
             across: 1,
         };
@@ -267,30 +267,30 @@ impl View {
         if let Some(coordinates) = self.auxiliary_places().filter(|_| !is_plain_map) {
             let centres = self.places(coordinates)?;
             return match free[..] {
-                [_, columns] => Ok(Grid::curvilinear(&centres, self.length(columns))),
+                [_, columns] => Ok(MapGrid::curvilinear(&centres, self.length(columns))),
                 _ => self.scattered(&centres, coordinates),
             };
         }
         alongs.resize_with(2, blank);
         let [slow, fast] =
-            <[Along; 2]>::try_from(alongs).ok().context("a map has two dimensions")?;
+            <[PlottedDimension; 2]>::try_from(alongs).ok().context("a map has two dimensions")?;
         let x_is_fastest = fast.across >= slow.across;
         let (mut x, y) = if x_is_fastest { (fast, slow) } else { (slow, fast) };
         x.axis.reversed = false;
-        Ok(Grid::rectilinear((x.axis, &x.positions), (y.axis, &y.positions), x_is_fastest))
+        Ok(MapGrid::rectilinear((x.axis, &x.positions), (y.axis, &y.positions), x_is_fastest))
     }
 
     /// The cells of a mesh where its coordinates have corners, and otherwise markers.
-    fn scattered(&self, centres: &[(f64, f64)], coordinates: [VarId; 2]) -> Result<Grid> {
+    fn scattered(&self, centres: &[(f64, f64)], coordinates: [VarId; 2]) -> Result<MapGrid> {
         if let [Some(x), Some(y)] = coordinates.map(|var| self.selection.view().bounds(var)) {
             let corners = self.places([x, y])?;
             if let Some(sides @ 3..) = corners.len().checked_div(centres.len()) {
-                return Ok(Grid::polygons(centres, corners, sides));
+                return Ok(MapGrid::polygons(centres, corners, sides));
             }
         }
         let named = self.free_dimensions().pop().filter(|_| centres.len() <= NAMED_MARKERS);
         let names = named.map(|dim| self.labels(dim)).transpose()?.flatten();
-        Ok(Grid::points(centres, names.unwrap_or_default()))
+        Ok(MapGrid::points(centres, names.unwrap_or_default()))
     }
 }
 

@@ -4,7 +4,6 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::ticks::superscript;
 use crate::dataset::Variable;
 
 /// The long name, else the standard name, else the name, as a sentence begins.
@@ -72,6 +71,12 @@ pub fn differing_parts(names: &[String]) -> Vec<String> {
 pub fn degrees(angle: f64, sides: [&str; 2]) -> String {
     let side = if angle % 180.0 == 0.0 { "" } else { sides[usize::from(angle > 0.0)] };
     format!("{}°{side}", (angle.abs() * 1000.0).round() / 1000.0)
+}
+
+pub fn superscript(number: &str) -> String {
+    let raise =
+        |digit: char| digit.to_digit(10).and_then(|digit| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit as usize));
+    number.chars().map(|letter| raise(letter).unwrap_or('⁻')).collect()
 }
 
 #[cfg(test)]

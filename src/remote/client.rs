@@ -13,7 +13,7 @@ use ureq::{Agent, Body};
 use super::{API_VERSION, TOKEN_VARIABLE};
 
 /// A prediction lists every command of its script.
-const MOST_JSON_BYTES: u64 = 1 << 30;
+const MAX_JSON_BYTES: u64 = 1 << 30;
 
 pub struct Client {
     agent: Agent,
@@ -87,6 +87,6 @@ impl Client {
 }
 
 fn json<T: DeserializeOwned>(body: Body) -> Result<T> {
-    let bytes = body.into_with_config().limit(MOST_JSON_BYTES).read_to_vec()?;
+    let bytes = body.into_with_config().limit(MAX_JSON_BYTES).read_to_vec()?;
     serde_json::from_slice(&bytes).context("the answer is not one of ncserve's")
 }

@@ -7,26 +7,26 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Client, Script};
+use super::{Client, Submission};
 use crate::cost::{format_bytes, format_seconds};
 
 /// The longest that the link is timed for.
 const PROBE: Duration = Duration::from_secs(2);
 /// The most that a server predicts for.
-const MOST_THREADS: usize = 256;
+const MAX_THREADS: usize = 256;
 
 #[derive(Serialize)]
-pub struct Comparison {
+pub struct ServerComparison {
     bytes_per_second: f64,
-    server: Way,
-    local: Way,
+    server: RouteCost,
+    local: RouteCost,
     /// The jobs in the server's queue, whose time is not counted.
     waiting: usize,
     uncounted: Vec<Gap>,
 }
 
 #[derive(Serialize)]
-struct Way {
+struct RouteCost {
     download_bytes: u64,
     download_seconds: f64,
     threads: usize,
@@ -41,7 +41,7 @@ struct Gap {
 }
 
 #[derive(Deserialize)]
-struct Prediction {
+struct ServerPrediction {
     seconds: f64,
     threads: usize,
     input_bytes: u64,
@@ -53,18 +53,18 @@ struct Prediction {
 
 impl Client {
     /// Only the server can see the headers, so it predicts for this machine's `threads` too.
-    pub fn compare(&self, script: &Script, threads: usize) -> Result<Comparison> {
-        let there: Prediction = self.post("estimate", script)?;
-        let here: Prediction =
-            self.post(&format!("estimate?threads={}", threads.min(MOST_THREADS)), script)?;
+    pub fn compare(&self, script: &Submission, threads: usize) -> Result<ServerComparison> {
+        let there: ServerPrediction = self.post("estimate", script)?;
+        let here: ServerPrediction =
+            self.post(&format!("estimate?threads={}", threads.min(MAX_THREADS)), script)?;
         let bytes_per_second = self.speed()?;
-        let way = |download_bytes: u64, run: &Prediction| {
+        let way = |download_bytes: u64, run: &ServerPrediction| {
             let download_seconds = download_bytes as f64 / bytes_per_second;
             let (threads, run_seconds) = (run.threads, run.seconds);
             let seconds = download_seconds + run_seconds;
-            Way { download_bytes, download_seconds, threads, run_seconds, seconds }
+            RouteCost { download_bytes, download_seconds, threads, run_seconds, seconds }
         };
-        Ok(Comparison {
+        Ok(ServerComparison {
             bytes_per_second,
             server: way(there.write_bytes.saturating_sub(there.intermediate_bytes), &there),
             local: way(there.input_bytes, &here),
@@ -87,7 +87,7 @@ impl Client {
     }
 }
 
-impl fmt::Display for Comparison {
+impl fmt::Display for ServerComparison {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let mut row = |name: &str, [bytes, transfer, run, total]: [&str; 4]| {
             writeln!(f, "{name:<26}{bytes:>10}{transfer:>10}{run:>10}{total:>10}")

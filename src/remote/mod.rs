@@ -8,11 +8,10 @@ use std::path::{Component, Path};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+pub use client::Client;
+pub use comparison::ServerComparison;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
-
-pub use client::Client;
-pub use comparison::Comparison;
 
 use crate::exec::Progress;
 use crate::io::Files;
@@ -21,13 +20,13 @@ use crate::io::Files;
 pub const API_VERSION: u32 = 1;
 pub const TOKEN_VARIABLE: &str = "NCSERVE_TOKEN";
 
-const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+const MAX_PAUSE: Duration = Duration::from_millis(500);
 /// How long a server may be away, as when it restarts, before the client gives up.
 const MAX_SERVER_ABSENCE: Duration = Duration::from_secs(60);
 
 #[derive(Serialize)]
 #[serde(tag = "kind", rename = "script")]
-pub struct Script {
+pub struct Submission {
     pub title: String,
     pub script: String,
     pub arguments: Vec<String>,
@@ -35,7 +34,7 @@ pub struct Script {
 }
 
 #[derive(Deserialize)]
-struct Status {
+struct RemoteStatus {
     id: u64,
     state: String,
     progress: Option<f64>,
@@ -43,56 +42,57 @@ struct Status {
 
 /// A job that has ended.
 #[derive(Deserialize)]
-pub struct Job {
+pub struct EndedJob {
     pub id: u64,
     /// `None` if it was stopped.
     pub status: Option<u8>,
     pub error: Option<String>,
     pub stderr: String,
-    results: Vec<ResultFile>,
+    results: Vec<RemoteFile>,
 }
 
 #[derive(Deserialize)]
-struct ResultFile {
+struct RemoteFile {
     name: String,
 }
 
 impl Client {
     /// Queues a script, and gives the job's number.
-    pub fn submit(&self, script: &Script) -> Result<u64> {
-        Ok(self.post::<Status>("jobs", script)?.id)
+    pub fn submit(&self, script: &Submission) -> Result<u64> {
+        Ok(self.post::<RemoteStatus>("jobs", script)?.id)
     }
 
-    pub fn wait(&self, id: u64, progress: Progress) -> Result<Job> {
+    pub fn wait(&self, id: u64, progress: Progress) -> Result<EndedJob> {
         const STEPS: usize = 1000;
         let meter = progress.start(STEPS);
         let (mut pause, mut heard) = (Duration::from_millis(20), Instant::now());
         loop {
-            match self.get::<Status>(&format!("jobs/{id}/status")) {
+            match self.get::<RemoteStatus>(&format!("jobs/{id}/status")) {
                 Ok(status) if matches!(status.state.as_str(), "queued" | "running") => {
                     meter.advance((status.progress.unwrap_or(0.0) * STEPS as f64) as usize);
                     heard = Instant::now();
                 }
                 Ok(_) => return self.get(&format!("jobs/{id}")),
-                Err(error) if error.is::<ureq::Error>() && heard.elapsed() < MAX_SERVER_ABSENCE => {}
+                Err(error) if error.is::<ureq::Error>() && heard.elapsed() < MAX_SERVER_ABSENCE => {
+                }
                 Err(error) => return Err(error.context(format!("lost sight of job {id}"))),
             }
             std::thread::sleep(pause);
-            pause = LONGEST_PAUSE.min(pause * 3 / 2);
+            pause = MAX_PAUSE.min(pause * 3 / 2);
         }
     }
 
     /// Copies all that the job printed.
-    pub fn copy_stdout(&self, job: &Job, to: &mut dyn Write) -> Result<()> {
+    pub fn copy_stdout(&self, job: &EndedJob, to: &mut dyn Write) -> Result<()> {
         std::io::copy(&mut self.stream(&format!("jobs/{}/stdout", job.id))?, to)?;
         Ok(())
     }
 
     /// Writes the results under the current directory, each whole or not at all.
-    pub fn download(&self, job: &Job, overwrite: bool) -> Result<()> {
+    pub fn download(&self, job: &EndedJob, overwrite: bool) -> Result<()> {
         // The names are another machine's, and must not lead elsewhere on this one.
         let files = Files::default().confined(&[], Path::new("."))?;
-        for ResultFile { name } in &job.results {
+        for RemoteFile { name } in &job.results {
             let plain =
                 Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
             ensure!(plain, "the server names a result {name}, outside this directory");
@@ -103,7 +103,7 @@ impl Client {
                 job.id
             );
         }
-        for ResultFile { name } in &job.results {
+        for RemoteFile { name } in &job.results {
             let address =
                 format!("jobs/{}/files/{}", job.id, utf8_percent_encode(name, NON_ALPHANUMERIC));
             let fetch = || {

@@ -8,7 +8,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use anyhow::{Result, bail};
 
-use super::system::{Resident, cgroup_limit};
+use super::system::{ResidentMemory, cgroup_limit};
 
 const DEFAULT_BYTES: usize = 1 << 30;
 /// A smaller share of the budget would leave a thread no room for a task.
@@ -23,7 +23,7 @@ pub struct Budget {
     /// Work that needs more is refused. Without one, it runs on a single thread.
     ceiling: Option<usize>,
     is_from_cgroup: bool,
-    resident: Option<Resident>,
+    resident: Option<ResidentMemory>,
     ledger: Mutex<Ledger>,
     released: Condvar,
 }
@@ -53,7 +53,7 @@ impl Budget {
             target: limit.or(cgroup.map(|bytes| bytes / 2)).unwrap_or(usual),
             ceiling: limit.or(cgroup),
             is_from_cgroup: cgroup.is_some(),
-            resident: whole_process.then(Resident::open).flatten(),
+            resident: whole_process.then(ResidentMemory::open).flatten(),
             ledger: Mutex::default(),
             released: Condvar::new(),
         };
@@ -87,7 +87,7 @@ impl Budget {
 
     /// Measures what the process holds, as planning adds to it.
     pub fn recount(&self) {
-        let Some(resident) = self.resident.as_ref().and_then(Resident::bytes) else { return };
+        let Some(resident) = self.resident.as_ref().and_then(ResidentMemory::bytes) else { return };
         let mut ledger = self.ledger();
         let base = (resident + UNTOUCHED_CODE_BYTES).saturating_sub(ledger.reserved);
         // A running plan may not have touched all that it has claimed.
@@ -198,7 +198,8 @@ impl Drop for Reservation {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+    use std::sync::atomic::AtomicUsize;
+    use std::sync::atomic::Ordering::SeqCst;
 
     use super::*;
 

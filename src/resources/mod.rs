@@ -12,7 +12,6 @@ use std::cell::RefCell;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
-
 pub use budget::{Budget, Reservation};
 pub use cancellation::{Cancellation, Cancelled};
 

@@ -5,9 +5,9 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 /// Stays open, so that it can still be read inside a sandbox.
-pub struct Resident(File);
+pub struct ResidentMemory(File);
 
-impl Resident {
+impl ResidentMemory {
     pub fn open() -> Option<Self> {
         File::open("/proc/self/statm").ok().map(Self)
     }

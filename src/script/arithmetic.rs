@@ -5,23 +5,9 @@ use brush_parser::ast::{
     ArithmeticExpr, ArithmeticTarget, BinaryOperator, UnaryAssignmentOperator, UnaryOperator,
 };
 
-use super::limits::{EXPRESSION, NESTING};
-use super::syntax;
-use super::variables::{Key, Variables};
-
-pub fn parse(text: &str) -> Result<ArithmeticExpr> {
-    ensure!(text.len() <= EXPRESSION, "an expression is longer than {EXPRESSION} characters");
-    syntax::check_brackets(text)?;
-    brush_parser::arithmetic::parse(text.trim()).map_err(|_| {
-        let octal = text
-            .split(|c: char| !c.is_ascii_alphanumeric() && c != '#')
-            .find(|word| word.starts_with('0') && word.contains(['8', '9']));
-        match octal {
-            Some(number) => anyhow!("the leading zero makes {number} octal; write 10#{number}"),
-            None => anyhow!("{} is not integer arithmetic", text.trim()),
-        }
-    })
-}
+use super::limits::NESTING;
+use super::syntax::parse_arithmetic;
+use super::variables::{VariablePart, Variables};
 
 /// Evaluates `text`, whose expansions have been made.
 pub fn evaluate(text: &str, variables: &mut Variables) -> Result<i64> {
@@ -46,7 +32,7 @@ impl Evaluator<'_> {
         }
         ensure!(self.depth < NESTING, "{text} refers to itself");
         self.depth += 1;
-        let value = self.expression(&parse(text)?);
+        let value = self.expression(&parse_arithmetic(text)?);
         self.depth -= 1;
         value
     }
@@ -104,21 +90,21 @@ impl Evaluator<'_> {
         })
     }
 
-    fn place<'t>(&mut self, target: &'t ArithmeticTarget) -> Result<(&'t str, Key)> {
+    fn place<'t>(&mut self, target: &'t ArithmeticTarget) -> Result<(&'t str, VariablePart)> {
         Ok(match target {
-            ArithmeticTarget::Variable(name) => (name, Key::Whole),
+            ArithmeticTarget::Variable(name) => (name, VariablePart::Whole),
             ArithmeticTarget::ArrayElement(name, index) => match &**index {
                 ArithmeticExpr::Reference(ArithmeticTarget::Variable(key))
                     if self.variables.is_associative(name) =>
                 {
-                    (name, Key::Name(key.clone()))
+                    (name, VariablePart::Name(key.clone()))
                 }
-                index => (name, Key::Index(self.expression(index)?)),
+                index => (name, VariablePart::Index(self.expression(index)?)),
             },
         })
     }
 
-    fn read(&mut self, name: &str, key: &Key) -> Result<i64> {
+    fn read(&mut self, name: &str, key: &VariablePart) -> Result<i64> {
         let text = self.variables.element(name, key).unwrap_or_default().into_owned();
         self.text(&text)
     }

@@ -13,38 +13,38 @@ use rustix::io::{FdFlags, fcntl_dupfd_cloexec, fcntl_setfd};
 
 use super::syntax::Text;
 use super::syntax::writing::{self, quoted};
-use super::{Parser, Request};
+use super::{OperatorParser, ScriptRequest};
 
 /// Above the descriptors that scripts open by number, but for 99, 100 and 200.
 const MIN_DESCRIPTOR: RawFd = 40;
 
 /// Whether bash may run what cannot be followed.
-pub enum Fallback {
+pub enum BashFallback {
     /// These flags, and the other ranks, then do nothing.
     Allowed { unheeded: Vec<&'static str> },
     /// This flag promises something that bash would not keep.
     Barred(&'static str),
 }
 
-impl Fallback {
+impl BashFallback {
     /// The end of the line that says why bash runs `what`.
     pub(super) fn notice(&self, what: &str) -> String {
         match self {
-            Fallback::Allowed { unheeded } if unheeded.is_empty() => {
+            BashFallback::Allowed { unheeded } if unheeded.is_empty() => {
                 format!("bash runs {what}, with ncops on the path")
             }
-            Fallback::Allowed { unheeded } => {
+            BashFallback::Allowed { unheeded } => {
                 format!(
                     "bash runs {what}, with ncops on the path but without {}",
                     unheeded.join(" or ")
                 )
             }
-            Fallback::Barred(flag) => format!("without {flag}, bash would run {what}"),
+            BashFallback::Barred(flag) => format!("without {flag}, bash would run {what}"),
         }
     }
 
     pub(super) fn is_allowed(&self) -> bool {
-        matches!(self, Fallback::Allowed { .. })
+        matches!(self, BashFallback::Allowed { .. })
     }
 }
 
@@ -75,7 +75,11 @@ impl Inherited {
 
 impl Bash {
     /// For the whole of a script, of which nothing has run.
-    pub(super) fn for_script(request: &Request, parser: &dyn Parser, text: &Text) -> Result<Self> {
+    pub(super) fn for_script(
+        request: &ScriptRequest,
+        parser: &dyn OperatorParser,
+        text: &Text,
+    ) -> Result<Self> {
         let name = request.script.to_string_lossy();
         let mut inherited = Inherited::default();
         let mut setup = prelude(parser)?;
@@ -104,7 +108,7 @@ impl Bash {
 
     /// For `body`, after `setup`. The caller adds `$0`, the arguments and the environment.
     pub(super) fn for_text(
-        parser: &dyn Parser,
+        parser: &dyn OperatorParser,
         mut inherited: Inherited,
         setup: &str,
         body: &str,
@@ -164,7 +168,7 @@ pub(super) fn search_path(path: Option<&OsStr>) -> Result<OsString> {
 
 /// Functions keep the operators ncops's after `module load nco`. They are not exported, and
 /// `command -v` and `type` see through them.
-fn prelude(parser: &dyn Parser) -> Result<String> {
+fn prelude(parser: &dyn OperatorParser) -> Result<String> {
     let home = home()?;
     let entries = home.read_dir().with_context(|| format!("cannot list {}", home.display()))?;
     let names = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok());

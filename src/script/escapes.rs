@@ -1,20 +1,20 @@
 //! Backslash escapes, as `printf`, `echo -e` and `$'...'` read them.
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Dialect {
+pub enum EscapeDialect {
     /// `echo -e` and `%b`: octal starts with `\0`, and `\c` ends all output.
     Echo,
     /// The format of `printf`, and `$'...'`: any octal, and escaped quotes.
     Format,
 }
 
-pub struct Decoded {
+pub struct Unescaped {
     pub bytes: Vec<u8>,
     /// Whether `\c` cut the text short.
     pub stopped: bool,
 }
 
-pub fn decode(text: &str, dialect: Dialect) -> Decoded {
+pub fn decode(text: &str, dialect: EscapeDialect) -> Unescaped {
     let mut bytes = Vec::with_capacity(text.len());
     let mut rest = text;
     while let Some((plain, escape)) = rest.split_once('\\') {
@@ -22,8 +22,8 @@ pub fn decode(text: &str, dialect: Dialect) -> Decoded {
         let letter = escape.bytes().next().unwrap_or(0);
         let simple = b"abeEfnrtv\\".iter().position(|&known| known == letter);
         let number = match letter {
-            b'0' if dialect == Dialect::Echo => digits(escape, 8, 4),
-            b'0'..=b'7' if dialect == Dialect::Format => digits(escape, 8, 3),
+            b'0' if dialect == EscapeDialect::Echo => digits(escape, 8, 4),
+            b'0'..=b'7' if dialect == EscapeDialect::Format => digits(escape, 8, 3),
             b'x' => digits(&escape[1..], 16, 2),
             b'u' => digits(&escape[1..], 16, 4),
             b'U' => digits(&escape[1..], 16, 8),
@@ -43,8 +43,10 @@ pub fn decode(text: &str, dialect: Dialect) -> Decoded {
                 bytes.push(value as u8);
                 after
             }
-            (.., b'c') if dialect == Dialect::Echo => return Decoded { bytes, stopped: true },
-            (.., b'"' | b'\'' | b'?') if dialect == Dialect::Format => escape,
+            (.., b'c') if dialect == EscapeDialect::Echo => {
+                return Unescaped { bytes, stopped: true };
+            }
+            (.., b'"' | b'\'' | b'?') if dialect == EscapeDialect::Format => escape,
             _ => {
                 bytes.push(b'\\');
                 escape
@@ -52,7 +54,7 @@ pub fn decode(text: &str, dialect: Dialect) -> Decoded {
         };
     }
     bytes.extend(rest.as_bytes());
-    Decoded { bytes, stopped: false }
+    Unescaped { bytes, stopped: false }
 }
 
 /// The number that up to `most` leading digits spell, and the text after them.

@@ -6,12 +6,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::Report;
+use super::DryRunReport;
 use crate::cost::format_seconds;
-use crate::plot::{Anchor, Canvas, Format, Rgb};
+use crate::plot::{Anchor, Canvas, ImageFormat, Rgb};
 
 /// The most commands in a picture.
-const MOST_DRAWN: usize = 1000;
+const MAX_DRAWN: usize = 1000;
 const LABEL_WIDTH: f64 = 250.0;
 const GRAPH_WIDTH: f64 = 640.0;
 const ROW_HEIGHT: f64 = 26.0;
@@ -23,7 +23,7 @@ const LINK: Rgb = Rgb([0xc8, 0xc8, 0xc8]);
 #[derive(Clone, Copy)]
 pub enum Drawing {
     Graphviz,
-    Picture(Format),
+    Picture(ImageFormat),
 }
 
 impl Drawing {
@@ -34,13 +34,13 @@ impl Drawing {
         {
             return Ok(Self::Graphviz);
         }
-        Format::of(path)
+        ImageFormat::of(path)
             .ok()
             .map(Self::Picture)
             .context("--graph=FILE takes a name that ends in .png, .svg or .dot")
     }
 
-    pub fn render(self, report: &Report) -> Result<Vec<u8>> {
+    pub fn render(self, report: &DryRunReport) -> Result<Vec<u8>> {
         match self {
             Self::Graphviz => Ok(graphviz(report)?.into_bytes()),
             Self::Picture(format) => picture(report)?.encode(format),
@@ -49,11 +49,11 @@ impl Drawing {
 }
 
 /// A row for each line of the script, with a dot for each time that it runs.
-fn picture(report: &Report) -> Result<Canvas> {
+fn picture(report: &DryRunReport) -> Result<Canvas> {
     let nodes = &report.forecast.nodes;
     ensure!(
-        nodes.len() <= MOST_DRAWN,
-        "{} commands are more than a picture can show ({MOST_DRAWN}); write a .dot file",
+        nodes.len() <= MAX_DRAWN,
+        "{} commands are more than a picture can show ({MAX_DRAWN}); write a .dot file",
         nodes.len()
     );
     let rows = report.lines();
@@ -86,7 +86,7 @@ fn picture(report: &Report) -> Result<Canvas> {
     Ok(canvas)
 }
 
-fn graphviz(report: &Report) -> Result<String> {
+fn graphviz(report: &DryRunReport) -> Result<String> {
     let quote = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
     let critical: HashSet<usize> = report.path.iter().copied().collect();
     let links: HashSet<&[usize]> = report.path.windows(2).collect();

@@ -20,16 +20,15 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, Sender};
 
 use anyhow::{Context, Result, anyhow};
-
-pub use bash::Fallback;
+pub use bash::BashFallback;
 pub use graph::Drawing;
 pub use limits::STACK_BYTES;
-pub use report::Report;
-pub use shell::End;
+pub use report::DryRunReport;
+pub use shell::ScriptEnd;
 pub use syntax::Text;
 
 use self::bash::Bash;
-use self::schedule::{Errand, Means, Schedule};
+use self::schedule::{CommandRunner, RemoteCommand, Schedule};
 use self::shell::Shell;
 use crate::Runtime;
 use crate::cost::Profile;
@@ -37,7 +36,7 @@ use crate::exec::{Progress, Team};
 use crate::ops::Operator;
 
 /// A script and how to run it.
-pub struct Request {
+pub struct ScriptRequest {
     pub script: PathBuf,
     pub arguments: Vec<String>,
     /// As if the script began with `set -e`, or `set -x`.
@@ -47,7 +46,7 @@ pub struct Request {
     pub strict: bool,
     /// Whether the runtime's files are confined, so that every path must be checked with it.
     pub confined: bool,
-    pub fallback: Fallback,
+    pub fallback: BashFallback,
     /// Its memory is for all running commands and all intermediates together.
     pub runtime: Runtime,
     pub resume: bool,
@@ -56,7 +55,7 @@ pub struct Request {
 }
 
 /// The operators' command-line grammar, which belongs to a layer above this one.
-pub trait Parser: Sync {
+pub trait OperatorParser: Sync {
     /// Whether `name` is an operator.
     fn knows(&self, name: &str) -> bool;
 
@@ -77,7 +76,7 @@ pub trait Parser: Sync {
 }
 
 pub enum Parsed {
-    Operator(Command),
+    Operator(OperatorCommand),
     /// Help or a version.
     Message {
         stderr: String,
@@ -87,7 +86,7 @@ pub enum Parsed {
     Alone,
 }
 
-pub struct Command {
+pub struct OperatorCommand {
     pub operator: Box<dyn Operator>,
     /// Whether it replaces an existing output without looking at it.
     pub overwrites: bool,
@@ -97,24 +96,29 @@ pub struct Command {
     pub amends: bool,
 }
 
-pub struct Outcome {
-    pub end: End,
+pub struct ScriptOutcome {
+    pub end: ScriptEnd,
     /// What a dry run found.
-    pub report: Option<Report>,
+    pub report: Option<DryRunReport>,
 }
 
 /// Runs a script, which prints to this process's standard output and error. With a `team`, every
 /// rank calls this: the first interprets the script and the others run commands for it.
-pub fn run(request: &Request, parser: &dyn Parser, team: Option<&Team>) -> Result<Outcome> {
+pub fn run(
+    request: &ScriptRequest,
+    parser: &dyn OperatorParser,
+    team: Option<&Team>,
+) -> Result<ScriptOutcome> {
     request.runtime.resources.start()?;
     request.runtime.resources.budget.share();
-    let means = Means { runtime: request.runtime.clone(), profile: Profile::load()?.into() };
+    let runner =
+        CommandRunner { runtime: request.runtime.clone(), profile: Profile::load()?.into() };
     if let Some(team) = team.filter(|team| team.rank() > 0) {
-        schedule::work(team, &means, parser)?;
-        return Ok(Outcome { end: End::Status(0), report: None });
+        schedule::work(team, &runner, parser)?;
+        return Ok(ScriptOutcome { end: ScriptEnd::Status(0), report: None });
     }
     let ranks = team.filter(|_| !request.dry_run).map_or(1, Team::size);
-    let (errands, outbox) = mpsc::channel();
+    let (remote_commands, outbox) = mpsc::channel();
     std::thread::scope(|scope| {
         let interpreter = std::thread::Builder::new()
             .stack_size(limits::STACK_BYTES)
@@ -122,7 +126,7 @@ pub fn run(request: &Request, parser: &dyn Parser, team: Option<&Team>) -> Resul
                 request
                     .runtime
                     .resources
-                    .enter(|| interpret(request, parser, means, ranks, errands))
+                    .enter(|| interpret(request, parser, runner, ranks, remote_commands))
             })
             .context("cannot start a thread")?;
         if let Some(team) = team {
@@ -133,12 +137,12 @@ pub fn run(request: &Request, parser: &dyn Parser, team: Option<&Team>) -> Resul
 }
 
 fn interpret(
-    request: &Request,
-    parser: &dyn Parser,
-    means: Means,
+    request: &ScriptRequest,
+    parser: &dyn OperatorParser,
+    runner: CommandRunner,
     ranks: usize,
-    errands: Sender<Errand>,
-) -> Result<Outcome> {
+    remote_commands: Sender<RemoteCommand>,
+) -> Result<ScriptOutcome> {
     let name = request.script.display();
     let complain = |message: &str| writeln!(std::io::stderr(), "{name}: {message}");
     let text = Text::of_script(&request.script)?;
@@ -151,7 +155,7 @@ fn interpret(
         Err(refusals) if request.fallback.is_allowed() => {
             complain(&format!("{}; {notice}", refusals[0]))?;
             let bash = Bash::for_script(request, parser, &text)?;
-            return Ok(Outcome { end: End::Bash(Box::new(bash)), report: None });
+            return Ok(ScriptOutcome { end: ScriptEnd::Bash(Box::new(bash)), report: None });
         }
         Err(refusals) => {
             refusals.iter().try_for_each(|refusal| complain(refusal))?;
@@ -160,12 +164,13 @@ fn interpret(
             } else {
                 format!("nothing was run; {notice}")
             })?;
-            return Ok(Outcome { end: End::Status(shell::REFUSED), report: None });
+            return Ok(ScriptOutcome { end: ScriptEnd::Status(shell::REFUSED), report: None });
         }
     };
-    let mut schedule = Schedule::new(request, means, ranks, (ranks > 1).then_some(errands));
+    let mut schedule =
+        Schedule::new(request, runner, ranks, (ranks > 1).then_some(remote_commands));
     let end = Shell::new(&mut schedule, parser, request)?.run(&script.body)?;
-    let End::Status(status) = end else { return Ok(Outcome { end, report: None }) };
+    let ScriptEnd::Status(status) = end else { return Ok(ScriptOutcome { end, report: None }) };
     let failed = schedule.failed_lines();
     if let Some(first) = failed.first().filter(|_| failed.len() > 1 || status == 0) {
         let commands = if failed.len() == 1 {
@@ -176,7 +181,7 @@ fn interpret(
         complain(&format!("{commands} on line {first}"))?;
     }
     let Some(mut forecast) = schedule.take_forecast() else {
-        return Ok(Outcome { end, report: None });
+        return Ok(ScriptOutcome { end, report: None });
     };
     let guessed = schedule.was_guessing() && status != shell::REFUSED;
     forecast
@@ -195,5 +200,8 @@ fn interpret(
     } else {
         status
     };
-    Ok(Outcome { end: End::Status(status), report: Some(Report::new(forecast, request)) })
+    Ok(ScriptOutcome {
+        end: ScriptEnd::Status(status),
+        report: Some(DryRunReport::new(forecast, request)),
+    })
 }

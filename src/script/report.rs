@@ -5,8 +5,8 @@ use std::fmt::Write;
 
 use serde_json::json;
 
-use super::Request;
-use super::schedule::{Forecast, Node};
+use super::ScriptRequest;
+use super::schedule::{Forecast, ForecastNode};
 use crate::cost::{format_bytes, format_seconds};
 
 /// The most commands of the critical path that the table lists.
@@ -14,7 +14,7 @@ const LISTED: usize = 12;
 /// The most characters of a command that the table shows.
 const SHOWN: usize = 72;
 
-pub struct Report {
+pub struct DryRunReport {
     pub(super) forecast: Forecast,
     pub(super) path: Vec<usize>,
     pub(super) script: String,
@@ -25,8 +25,8 @@ pub struct Report {
     pub ranks: usize,
 }
 
-impl Report {
-    pub(super) fn new(forecast: Forecast, request: &Request) -> Self {
+impl DryRunReport {
+    pub(super) fn new(forecast: Forecast, request: &ScriptRequest) -> Self {
         let path = forecast.critical_path();
         let script = request.script.display().to_string();
         Self {
@@ -48,7 +48,7 @@ impl Report {
         lines
     }
 
-    fn total(&self, of: impl Fn(&Node) -> u64) -> u64 {
+    fn total(&self, of: impl Fn(&ForecastNode) -> u64) -> u64 {
         self.forecast.nodes.iter().map(of).sum()
     }
 

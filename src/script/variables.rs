@@ -13,9 +13,9 @@ use super::limits::{TEXT_BYTES, WORDS};
 /// Cheap to clone, because every subshell and command substitution starts from a copy.
 #[derive(Clone)]
 pub struct Variables {
-    table: Rc<HashMap<Rc<str>, Rc<Variable>>>,
+    table: Rc<HashMap<Rc<str>, Rc<ShellVariable>>>,
     /// For each open scope, what its local variables hide.
-    scopes: Vec<Vec<(String, Option<Rc<Variable>>)>>,
+    scopes: Vec<Vec<(String, Option<Rc<ShellVariable>>)>>,
     /// When `SECONDS` was last set, and to what.
     started: (Instant, u64),
     changes: u64,
@@ -24,8 +24,8 @@ pub struct Variables {
 }
 
 #[derive(Clone, Default)]
-pub struct Variable {
-    pub value: Value,
+pub struct ShellVariable {
+    pub value: ShellValue,
     pub exported: bool,
     pub readonly: bool,
     pub integer: bool,
@@ -34,7 +34,7 @@ pub struct Variable {
 }
 
 #[derive(Clone, Default)]
-pub enum Value {
+pub enum ShellValue {
     #[default]
     Unset,
     Scalar(String),
@@ -44,27 +44,27 @@ pub enum Value {
 }
 
 /// Which part of a variable is meant.
-pub enum Key {
+pub enum VariablePart {
     Whole,
     /// Counted from the end when negative.
     Index(i64),
     Name(String),
 }
 
-impl Key {
+impl VariablePart {
     fn position(&self, elements: &BTreeMap<i64, String>) -> i64 {
         match self {
-            Key::Index(index @ ..0) => index.saturating_add(next_index(elements)),
-            Key::Index(index) => *index,
+            VariablePart::Index(index @ ..0) => index.saturating_add(next_index(elements)),
+            VariablePart::Index(index) => *index,
             _ => 0,
         }
     }
 
     fn text(&self) -> String {
         match self {
-            Key::Whole => "0".to_owned(),
-            Key::Index(index) => index.to_string(),
-            Key::Name(name) => name.clone(),
+            VariablePart::Whole => "0".to_owned(),
+            VariablePart::Index(index) => index.to_string(),
+            VariablePart::Name(name) => name.clone(),
         }
     }
 }
@@ -79,8 +79,11 @@ impl Variables {
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
             .filter(|(name, _)| name != "IFS")
             .map(|(name, value)| {
-                let variable =
-                    Variable { value: Value::Scalar(value), exported: true, ..Variable::default() };
+                let variable = ShellVariable {
+                    value: ShellValue::Scalar(value),
+                    exported: true,
+                    ..ShellVariable::default()
+                };
                 (name.into(), Rc::new(variable))
             })
             .collect();
@@ -93,21 +96,21 @@ impl Variables {
         }
     }
 
-    pub fn find(&self, name: &str) -> Option<&Variable> {
+    pub fn find(&self, name: &str) -> Option<&ShellVariable> {
         self.table.get(name).map(Rc::as_ref)
     }
 
     pub fn get(&self, name: &str) -> Option<Cow<'_, str>> {
-        self.element(name, &Key::Whole)
+        self.element(name, &VariablePart::Whole)
     }
 
-    pub fn element(&self, name: &str, key: &Key) -> Option<Cow<'_, str>> {
+    pub fn element(&self, name: &str, key: &VariablePart) -> Option<Cow<'_, str>> {
         let text = match (self.find(name).map(|variable| &variable.value), name) {
-            (Some(Value::Scalar(text)), _) => {
-                matches!(key, Key::Whole | Key::Index(0 | -1)).then_some(text)
+            (Some(ShellValue::Scalar(text)), _) => {
+                matches!(key, VariablePart::Whole | VariablePart::Index(0 | -1)).then_some(text)
             }
-            (Some(Value::Indexed(elements)), _) => elements.get(&key.position(elements)),
-            (Some(Value::Associative(entries)), _) => {
+            (Some(ShellValue::Indexed(elements)), _) => elements.get(&key.position(elements)),
+            (Some(ShellValue::Associative(entries)), _) => {
                 entries.get(&key.text()).map(|(_, text)| text)
             }
             (None, "RANDOM") => return Some(fastrand::u16(..1 << 15).to_string().into()),
@@ -123,11 +126,11 @@ impl Variables {
     /// The keys and values of a variable, in the order in which bash lists them.
     pub fn entries(&self, name: &str) -> Vec<(String, String)> {
         match self.find(name).map(|variable| &variable.value) {
-            Some(Value::Scalar(text)) => vec![("0".to_owned(), text.clone())],
-            Some(Value::Indexed(elements)) => {
+            Some(ShellValue::Scalar(text)) => vec![("0".to_owned(), text.clone())],
+            Some(ShellValue::Indexed(elements)) => {
                 elements.iter().map(|(index, text)| (index.to_string(), text.clone())).collect()
             }
-            Some(Value::Associative(entries)) => {
+            Some(ShellValue::Associative(entries)) => {
                 let mut listed: Vec<_> = entries.iter().collect();
                 listed.sort_by_key(|(key, (age, _))| (bucket(key), Reverse(*age)));
                 listed.into_iter().map(|(key, (_, text))| (key.clone(), text.clone())).collect()
@@ -138,22 +141,22 @@ impl Variables {
 
     pub fn count(&self, name: &str) -> usize {
         match self.find(name).map(|variable| &variable.value) {
-            Some(Value::Scalar(_)) => 1,
-            Some(Value::Indexed(elements)) => elements.len(),
-            Some(Value::Associative(entries)) => entries.len(),
+            Some(ShellValue::Scalar(_)) => 1,
+            Some(ShellValue::Indexed(elements)) => elements.len(),
+            Some(ShellValue::Associative(entries)) => entries.len(),
             _ => 0,
         }
     }
 
     pub fn is_associative(&self, name: &str) -> bool {
-        matches!(self.find(name), Some(Variable { value: Value::Associative(_), .. }))
+        matches!(self.find(name), Some(ShellVariable { value: ShellValue::Associative(_), .. }))
     }
 
     /// The index at which `name+=(...)` goes on.
     pub fn end(&self, name: &str) -> i64 {
         match self.find(name).map(|variable| &variable.value) {
-            Some(Value::Scalar(_)) => 1,
-            Some(Value::Indexed(elements)) => next_index(elements),
+            Some(ShellValue::Scalar(_)) => 1,
+            Some(ShellValue::Indexed(elements)) => next_index(elements),
             _ => 0,
         }
     }
@@ -174,7 +177,7 @@ impl Variables {
 
     pub fn exported_value(&self, name: &str) -> Option<&str> {
         match self.find(name)? {
-            Variable { value: Value::Scalar(text), exported: true, .. } => Some(text),
+            ShellVariable { value: ShellValue::Scalar(text), exported: true, .. } => Some(text),
             _ => None,
         }
     }
@@ -184,12 +187,12 @@ impl Variables {
     }
 
     /// The variable, made if need be, for a change of attributes.
-    pub fn entry(&mut self, name: &str) -> &mut Variable {
+    pub fn entry(&mut self, name: &str) -> &mut ShellVariable {
         self.changes += 1;
         Rc::make_mut(Rc::make_mut(&mut self.table).entry(name.into()).or_default())
     }
 
-    fn value_mut(&mut self, name: &str) -> Result<&mut Value> {
+    fn value_mut(&mut self, name: &str) -> Result<&mut ShellValue> {
         let exports = self.exports_all;
         let variable = self.entry(name);
         ensure!(!variable.readonly, "{name} is read-only");
@@ -199,10 +202,10 @@ impl Variables {
     }
 
     pub fn set(&mut self, name: &str, text: String) -> Result<()> {
-        self.set_element(name, Key::Whole, text)
+        self.set_element(name, VariablePart::Whole, text)
     }
 
-    pub fn set_element(&mut self, name: &str, key: Key, text: String) -> Result<()> {
+    pub fn set_element(&mut self, name: &str, key: VariablePart, text: String) -> Result<()> {
         ensure!(text.len() <= TEXT_BYTES, "{name} would hold more than {} MiB", TEXT_BYTES >> 20);
         ensure!(self.count(name) <= WORDS, "{name} would hold more than {WORDS} elements");
         if name == "SECONDS" && self.find(name).is_none() {
@@ -210,16 +213,16 @@ impl Variables {
             return Ok(());
         }
         let value = self.value_mut(name)?;
-        if !matches!(key, Key::Whole) {
+        if !matches!(key, VariablePart::Whole) {
             value.make_array();
         }
         match value {
-            Value::Unset | Value::Scalar(_) => *value = Value::Scalar(text),
-            Value::Indexed(elements) => match key.position(elements) {
+            ShellValue::Unset | ShellValue::Scalar(_) => *value = ShellValue::Scalar(text),
+            ShellValue::Indexed(elements) => match key.position(elements) {
                 ..0 => bail!("{name}[{}] lies before the array's start", key.text()),
                 position => drop(elements.insert(position, text)),
             },
-            Value::Associative(entries) => {
+            ShellValue::Associative(entries) => {
                 let age = entries.len();
                 entries.entry(key.text()).or_insert((age, String::new())).1 = text;
             }
@@ -230,8 +233,8 @@ impl Variables {
     /// Makes `name` an array without elements.
     pub fn clear(&mut self, name: &str) -> Result<()> {
         match self.value_mut(name)? {
-            Value::Associative(entries) => entries.clear(),
-            value => *value = Value::Indexed(BTreeMap::new()),
+            ShellValue::Associative(entries) => entries.clear(),
+            value => *value = ShellValue::Indexed(BTreeMap::new()),
         }
         Ok(())
     }
@@ -241,16 +244,18 @@ impl Variables {
         name: &str,
         elements: impl IntoIterator<Item = String>,
     ) -> Result<()> {
-        *self.value_mut(name)? = Value::Indexed((0..).zip(elements).collect());
+        *self.value_mut(name)? = ShellValue::Indexed((0..).zip(elements).collect());
         Ok(())
     }
 
-    pub fn unset(&mut self, name: &str, key: &Key) -> Result<()> {
+    pub fn unset(&mut self, name: &str, key: &VariablePart) -> Result<()> {
         match (self.value_mut(name)?, key) {
-            (Value::Indexed(elements), Key::Index(_)) => {
+            (ShellValue::Indexed(elements), VariablePart::Index(_)) => {
                 drop(elements.remove(&key.position(elements)))
             }
-            (Value::Associative(entries), Key::Name(name)) => drop(entries.remove(name)),
+            (ShellValue::Associative(entries), VariablePart::Name(name)) => {
+                drop(entries.remove(name))
+            }
             _ => drop(Rc::make_mut(&mut self.table).remove(name)),
         }
         Ok(())
@@ -283,13 +288,13 @@ impl Variables {
     }
 }
 
-impl Value {
+impl ShellValue {
     /// Turns a scalar into the first element of an array.
     pub fn make_array(&mut self) {
         match self {
-            Value::Unset => *self = Value::Indexed(BTreeMap::new()),
-            Value::Scalar(text) => {
-                *self = Value::Indexed(BTreeMap::from([(0, std::mem::take(text))]))
+            ShellValue::Unset => *self = ShellValue::Indexed(BTreeMap::new()),
+            ShellValue::Scalar(text) => {
+                *self = ShellValue::Indexed(BTreeMap::from([(0, std::mem::take(text))]))
             }
             _ => {}
         }

@@ -10,17 +10,16 @@ use regex::Regex;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::limits::{DIRECTORY_ENTRIES, Refusal};
+use super::limits::{ApiRefusal, DIRECTORY_ENTRIES};
 use super::reader;
 use super::workspace::visible_entries;
 use crate::cf::time::Timeline;
 use crate::cf::{Source, View};
 use crate::dataset::{Attributes, VarId};
 use crate::io::Dataset;
-use crate::ops::common::Selection;
 use crate::ops::emergence::Settings;
-use crate::resources::locked;
-use crate::resources::parallel_map;
+use crate::ops::selection::Selection;
+use crate::resources::{locked, parallel_map};
 
 /// A date or a range of dates in a file's name, such as `1950`, `0001-01` or `195001-200512`.
 static DATES: LazyLock<Option<Regex>> =
@@ -29,17 +28,17 @@ static DATES: LazyLock<Option<Regex>> =
 const ATTRIBUTE_CHARACTERS: usize = 20_000;
 
 /// A file's size and time of change.
-type Stamp = (u64, Option<SystemTime>);
+type CatalogStamp = (u64, Option<SystemTime>);
 /// A year, a month, a day and an hour.
 pub type Date = (i32, u8, u8, u8);
 
 pub struct Catalog {
     data: PathBuf,
-    known: Mutex<HashMap<PathBuf, (Stamp, Arc<Contents>)>>,
+    known: Mutex<HashMap<PathBuf, (CatalogStamp, Arc<FileSummary>)>>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash, Serialize)]
-struct Variable {
+struct CatalogVariable {
     name: String,
     long_name: Option<String>,
     units: Option<String>,
@@ -47,17 +46,17 @@ struct Variable {
     dimensions: Vec<(String, Option<usize>)>,
 }
 
-struct Contents {
-    variables: Vec<Variable>,
+struct FileSummary {
+    variables: Vec<CatalogVariable>,
     calendar: Option<String>,
     dates: Option<(Date, Date)>,
     steps: usize,
 }
 
-struct File {
+struct CatalogFile {
     name: String,
     bytes: u64,
-    contents: Arc<Contents>,
+    contents: Arc<FileSummary>,
 }
 
 impl Catalog {
@@ -70,7 +69,7 @@ impl Catalog {
         let (files, directory) = (reader(&self.data)?, Path::new(directory));
         files.permit(&Path::new(".").join(directory), false)?;
         if !self.data.join(directory).is_dir() {
-            bail!(Refusal::NotFound(format!("directory {}", directory.display())));
+            bail!(ApiRefusal::NotFound(format!("directory {}", directory.display())));
         }
         let (mut directories, mut candidates) = (Vec::new(), Vec::new());
         let mut others = BTreeMap::new();
@@ -86,12 +85,13 @@ impl Catalog {
         }
         directories.sort();
         candidates.sort();
-        let read = |(name, stamp): &(String, Stamp)| self.contents(&directory.join(name), *stamp);
+        let read =
+            |(name, stamp): &(String, CatalogStamp)| self.contents(&directory.join(name), *stamp);
         let read: Vec<_> = parallel_map(&candidates, read);
         let mut readable = Vec::new();
         for ((name, (bytes, _)), contents) in candidates.into_iter().zip(read) {
             match contents {
-                Ok(contents) => readable.push(File { name, bytes, contents }),
+                Ok(contents) => readable.push(CatalogFile { name, bytes, contents }),
                 Err(error) => drop(others.insert(name, error.root_cause().to_string())),
             }
         }
@@ -102,11 +102,11 @@ impl Catalog {
         Ok(json!({"directories": directories, "series": series, "others": others}))
     }
 
-    fn contents(&self, name: &Path, stamp: Stamp) -> Result<Arc<Contents>> {
+    fn contents(&self, name: &Path, stamp: CatalogStamp) -> Result<Arc<FileSummary>> {
         if let Some((_, contents)) = locked(&self.known).get(name).filter(|old| old.0 == stamp) {
             return Ok(contents.clone());
         }
-        let contents = Arc::new(Contents::of(&reader(&self.data)?.open(name)?));
+        let contents = Arc::new(FileSummary::of(&reader(&self.data)?.open(name)?));
         let mut known = locked(&self.known);
         if known.len() >= DIRECTORY_ENTRIES {
             known.clear();
@@ -116,7 +116,7 @@ impl Catalog {
     }
 }
 
-impl Contents {
+impl FileSummary {
     fn of(dataset: &Dataset) -> Self {
         let header = &View::new(dataset.header.clone());
         let (locates, mut time) = (header.locators(), None);
@@ -128,7 +128,7 @@ impl Contents {
                 (name.to_owned(), axis.is_none_or(|(axis, _)| axis != at).then_some(len))
             });
             let attributes = header.attributes(var);
-            Variable {
+            CatalogVariable {
                 name: header.label(var),
                 long_name: attributes.long_name().or_else(|| attributes.standard_name()),
                 units: attributes.units(),
@@ -171,17 +171,17 @@ fn pattern(name: &str) -> String {
 
 /// Files form a series if their names differ only in a date, they have the same variables, grid and
 /// calendar, and each begins and ends later than the one before. So ensemble members do not.
-fn into_series(files: Vec<File>) -> Vec<Vec<File>> {
-    let mut alike: HashMap<_, Vec<File>> = HashMap::new();
+fn into_series(files: Vec<CatalogFile>) -> Vec<Vec<CatalogFile>> {
+    let mut alike: HashMap<_, Vec<CatalogFile>> = HashMap::new();
     for file in files {
-        let Contents { variables, calendar, .. } = &*file.contents;
+        let FileSummary { variables, calendar, .. } = &*file.contents;
         let key = (pattern(&file.name), variables.clone(), calendar.clone());
         alike.entry(key).or_default().push(file);
     }
     let mut series = Vec::new();
     for mut files in alike.into_values() {
         files.sort_by_key(|file| file.contents.dates);
-        let follows = |pair: &[File]| {
+        let follows = |pair: &[CatalogFile]| {
             let dates = pair[0].contents.dates.zip(pair[1].contents.dates);
             dates.is_some_and(|(earlier, later)| earlier.0 < later.0 && earlier.1 < later.1)
         };
@@ -194,14 +194,14 @@ fn into_series(files: Vec<File>) -> Vec<Vec<File>> {
     series
 }
 
-fn describe_series(directory: &Path, files: &[File]) -> Value {
-    let years = |file: &File| file.contents.dates.map(|(first, last)| (first.0, last.0));
+fn describe_series(directory: &Path, files: &[CatalogFile]) -> Value {
+    let years = |file: &CatalogFile| file.contents.dates.map(|(first, last)| (first.0, last.0));
     let (first, last) = (&files[0], &files[files.len() - 1]);
-    let gap = |pair: &[File]| {
+    let gap = |pair: &[CatalogFile]| {
         let (earlier, later) = years(&pair[0]).zip(years(&pair[1]))?;
         (later.0 > earlier.1 + 1).then_some((earlier.1 + 1, later.0 - 1))
     };
-    let describe = |file: &File| json!({"path": directory.join(&file.name), "bytes": file.bytes, "years": years(file)});
+    let describe = |file: &CatalogFile| json!({"path": directory.join(&file.name), "bytes": file.bytes, "years": years(file)});
     json!({
         "name": if files.len() > 1 { pattern(&first.name) } else { first.name.clone() },
         "years": years(first).zip(years(last)).map(|(first, last)| (first.0, last.1)),

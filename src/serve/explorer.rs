@@ -11,46 +11,45 @@ use serde_json::{Value, json};
 use super::limits::{RESIDENT_BYTES, size};
 use super::reader;
 use crate::dataset::Header;
-use crate::ops::emergence::{Method, Outcome, Parameters, SavedIndex, Status};
-use crate::plot::{Axis, AxisKind, Grid, Image, Raster, Rgb, emergence};
-use crate::resources::locked;
-use crate::resources::parallel_map;
+use crate::ops::emergence::{CellEmergence, EmergenceStatus, Method, Parameters, SavedIndex};
+use crate::plot::{AxisKind, Bitmap, MapGrid, PlotAxis, Raster, Rgb, emergence};
+use crate::resources::{locked, parallel_map};
 
 /// The pixels that a map fits within.
 const MAP_SIZE: (f64, f64) = (1000.0, 800.0);
 const BACKGROUND: Rgb = Rgb([0xff; 3]);
 /// What a redraw holds for each cell: its outcome, and its year and fill on three maps.
-const CELL_BYTES: usize = size_of::<Outcome>() + 40;
+const CELL_BYTES: usize = size_of::<CellEmergence>() + 40;
 /// Each keeps a file open.
-const MOST_RESIDENT: usize = 16;
+const MAX_RESIDENT: usize = 16;
 
 /// The query of a request: the names of flags of `toe`, and their text.
 pub type Choices = BTreeMap<String, String>;
 
 /// The least recently used come first.
 #[derive(Default)]
-pub struct Explorer(Mutex<VecDeque<Arc<Resident>>>);
+pub struct Explorer(Mutex<VecDeque<Arc<LoadedIndex>>>);
 
-pub struct Resident {
+pub struct LoadedIndex {
     path: PathBuf,
     bytes: usize,
     index: SavedIndex,
-    grid: Grid,
+    grid: MapGrid,
     raster: Raster,
     size: (usize, usize),
 }
 
 impl Explorer {
     /// `path` is a result, and so never changes.
-    pub fn resident(&self, path: &Path) -> Result<Arc<Resident>> {
+    pub fn resident(&self, path: &Path) -> Result<Arc<LoadedIndex>> {
         let mut held = locked(&self.0);
         let known = held.iter().position(|resident| resident.path == path);
         let resident = match known.and_then(|at| held.remove(at)) {
             Some(resident) => resident,
-            None => Arc::new(Resident::load(path)?),
+            None => Arc::new(LoadedIndex::load(path)?),
         };
         held.push_back(resident.clone());
-        while held.len() > MOST_RESIDENT
+        while held.len() > MAX_RESIDENT
             || held.iter().map(|resident| resident.bytes).sum::<usize>() > RESIDENT_BYTES
         {
             held.pop_front();
@@ -64,7 +63,7 @@ impl Explorer {
     }
 }
 
-impl Resident {
+impl LoadedIndex {
     fn load(path: &Path) -> Result<Self> {
         let files = reader(path.parent().context("not a file")?)?;
         let header = files.open(path)?.header;
@@ -97,7 +96,7 @@ impl Resident {
         let parameters = self.parameters(choices)?;
         let outcomes = self.index.analyse(&parameters)?;
         let statuses: Vec<_> = outcomes.iter().map(|outcome| outcome.status).collect();
-        let years = |year: fn(&Outcome) -> Option<i32>| -> Vec<f64> {
+        let years = |year: fn(&CellEmergence) -> Option<i32>| -> Vec<f64> {
             outcomes.iter().map(|outcome| year(outcome).map_or(f64::NAN, f64::from)).collect()
         };
         let mut maps = vec![("toe", years(|outcome| outcome.toe))];
@@ -108,14 +107,14 @@ impl Resident {
         let scale = emergence::scale(maps.iter().map(|(_, years)| &years[..]));
         let draw = |(name, years): &(&str, Vec<f64>)| {
             let fills = emergence::fills(years, &statuses, scale.as_ref());
-            let image = Image::from_fn(self.size.0, self.size.1, |x, y| {
+            let image = Bitmap::from_fn(self.size.0, self.size.1, |x, y| {
                 self.raster.cell(x, y).map_or(BACKGROUND, |cell| fills[cell].at(x, y))
             })?;
             let png = format!("data:image/png;base64,{}", BASE64_STANDARD.encode(image.png()?));
             Ok(json!({"name": name, "image": png}))
         };
         let count = |status| statuses.iter().filter(|&&found| found == status).count();
-        let ends = |axis: &Axis| [0.0, 0.5, 1.0].map(|fraction| place(axis, fraction));
+        let ends = |axis: &PlotAxis| [0.0, 0.5, 1.0].map(|fraction| place(axis, fraction));
         Ok(json!({
             "meaning": self.index.meaning,
             "units": self.index.units,
@@ -132,10 +131,10 @@ impl Resident {
             })),
             "axes": {"x": ends(&self.grid.x), "y": ends(&self.grid.y)},
             "cells": {
-                "no_data": count(Status::NoData),
-                "no_emergence": count(Status::NoEmergence),
-                "upward": count(Status::Upward),
-                "downward": count(Status::Downward),
+                "no_data": count(EmergenceStatus::NoData),
+                "no_emergence": count(EmergenceStatus::NoEmergence),
+                "upward": count(EmergenceStatus::Upward),
+                "downward": count(EmergenceStatus::Downward),
             },
         }))
     }
@@ -220,7 +219,7 @@ impl Resident {
 }
 
 /// A position along an axis in words, no finer than the map's pixels can tell.
-fn place(axis: &Axis, fraction: f64) -> String {
+fn place(axis: &PlotAxis, fraction: f64) -> String {
     let value = axis.value(fraction);
     let decimals = (2.0 - axis.span.length().abs().log10()).ceil().clamp(0.0, 6.0) as usize;
     let degrees = |value: f64, [positive, negative]: [char; 2]| {

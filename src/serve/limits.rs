@@ -23,7 +23,7 @@ pub const RESIDENT_BYTES: usize = 2 << 30;
 
 /// The limits that flags set.
 #[derive(Clone, Copy, Debug, Serialize)]
-pub struct Limits {
+pub struct JobLimits {
     /// Jobs that may wait.
     pub queue: usize,
     pub seconds: u64,
@@ -33,7 +33,7 @@ pub struct Limits {
     pub output_bytes: u64,
 }
 
-impl Default for Limits {
+impl Default for JobLimits {
     fn default() -> Self {
         Self { queue: 200, seconds: 6 * 3600, memory_bytes: 4 << 30, output_bytes: 20 << 30 }
     }
@@ -41,14 +41,14 @@ impl Default for Limits {
 
 /// Any other error counts as a request that cannot be followed.
 #[derive(Debug)]
-pub enum Refusal {
+pub enum ApiRefusal {
     NotFound(String),
     /// The job is not in a state that allows this.
     Conflict(String),
     QueueFull(usize),
 }
 
-impl fmt::Display for Refusal {
+impl fmt::Display for ApiRefusal {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::NotFound(what) => write!(f, "there is no {what}"),
@@ -60,7 +60,7 @@ impl fmt::Display for Refusal {
     }
 }
 
-impl std::error::Error for Refusal {}
+impl std::error::Error for ApiRefusal {}
 
 /// A limit as its flag would give it, in powers of 1024.
 pub fn size(bytes: u64) -> String {

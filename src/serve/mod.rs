@@ -21,18 +21,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-
-pub use limits::Limits;
+pub use limits::JobLimits;
 
 use self::catalog::Catalog;
 use self::explorer::Explorer;
-use self::http::Keys;
-use self::queue::Queue;
-use self::store::Store;
+use self::http::Credentials;
+use self::queue::JobQueue;
+use self::store::JobStore;
 use crate::Runtime;
 use crate::io::Files;
 
-const SHORTEST_TOKEN: usize = 16;
+const MIN_TOKEN: usize = 16;
 
 pub struct Config {
     /// The directory that jobs may read.
@@ -47,7 +46,7 @@ pub struct Config {
     /// The words that go before `ncrun`, such as `mpirun -n 8`.
     pub launcher: Vec<String>,
     pub ncrun: PathBuf,
-    pub limits: Limits,
+    pub limits: JobLimits,
 }
 
 impl Config {
@@ -62,9 +61,9 @@ struct App {
     config: Config,
     /// For listings and pictures. Each job has its own, in a process of its own.
     runtime: Runtime,
-    keys: Keys,
+    keys: Credentials,
     landlock: bool,
-    queue: Queue,
+    queue: JobQueue,
     catalog: Catalog,
     explorer: Explorer,
 }
@@ -89,15 +88,15 @@ impl Server {
             "the store {} lies in the data directory, where jobs could read its token; choose another with --store",
             config.store.display()
         );
-        let store = Store::open(&config.store)
+        let store = JobStore::open(&config.store)
             .with_context(|| format!("cannot use the store {}", config.store.display()))?;
         config.store = config.store.canonicalize()?;
         workspace::remove_tree(&config.estimates())?;
         let token = config.token.take().map_or_else(|| store.secret("token"), Ok)?;
         ensure!(
-            token.len() >= SHORTEST_TOKEN
+            token.len() >= MIN_TOKEN
                 && token.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)),
-            "a token needs at least {SHORTEST_TOKEN} characters, all letters, digits, - or _"
+            "a token needs at least {MIN_TOKEN} characters, all letters, digits, - or _"
         );
         let listener = TcpListener::bind(config.address).with_context(|| {
             format!("cannot listen on {}; choose another port with --port", config.address)
@@ -105,9 +104,9 @@ impl Server {
         config.address = listener.local_addr()?;
         let app = App {
             runtime: Runtime::new(crate::Limits::default()),
-            keys: Keys::new(token, &store.secret("salt")?, config.address.port()),
+            keys: Credentials::new(token, &store.secret("salt")?, config.address.port()),
             landlock: sandbox::kernel_has_landlock(),
-            queue: Queue::new(store),
+            queue: JobQueue::new(store),
             catalog: Catalog::new(&config.data),
             explorer: Explorer::default(),
             config,

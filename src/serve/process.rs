@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::limits::{ESTIMATE_SECONDS, Limits, size};
-use super::spec::{Order, Spec};
+use super::limits::{ESTIMATE_SECONDS, JobLimits, size};
+use super::spec::{CheckedJob, Spec};
 use super::workspace::{SCRIPT, Workspace};
 use super::{Config, sandbox};
 
@@ -27,7 +27,7 @@ const FOR_LAUNCHERS: &[&str] = &[
 ];
 const CREDENTIAL: &str = "SLURM_JWT";
 
-pub enum End {
+pub enum ProcessEnd {
     Exited(i32),
     Cancelled,
 }
@@ -35,22 +35,22 @@ pub enum End {
 /// `watch` is told the progress, and answers whether to cancel. Passing a limit is an error.
 pub fn run(
     config: &Config,
-    order: &Order,
+    order: &CheckedJob,
     workspace: &Workspace,
     watch: &dyn Fn(f64) -> bool,
-) -> Result<End> {
+) -> Result<ProcessEnd> {
     let mut options = vec!["--progress".to_owned()];
     if config.launcher.is_empty() {
         options.push(format!("--threads={}", threads_for_a_job(config)));
     }
-    let process = Process::start(config, &config.launcher, &options, order, workspace)?;
+    let process = JobProcess::start(config, &config.launcher, &options, order, workspace)?;
     process.supervise(&config.limits, workspace, watch)
 }
 
 /// What `ncrun --dry-run=json` says of a job, for one process with `threads`.
 pub fn estimate(
     config: &Config,
-    order: &Order,
+    order: &CheckedJob,
     threads: Option<usize>,
 ) -> Result<serde_json::Value> {
     std::fs::create_dir_all(config.estimates())?;
@@ -58,10 +58,11 @@ pub fn estimate(
     let workspace = Workspace(directory.path().to_owned());
     let threads = threads.unwrap_or_else(|| threads_for_a_job(config));
     let options = ["--dry-run=json".to_owned(), format!("--threads={threads}")];
-    let limits = Limits { seconds: ESTIMATE_SECONDS.min(config.limits.seconds), ..config.limits };
-    let process = Process::start(config, &[], &options, order, &workspace)?;
+    let limits =
+        JobLimits { seconds: ESTIMATE_SECONDS.min(config.limits.seconds), ..config.limits };
+    let process = JobProcess::start(config, &[], &options, order, &workspace)?;
     let end = process.supervise(&limits, &workspace, &|_| false).context("no prediction")?;
-    if let End::Exited(status @ 1..) = end {
+    if let ProcessEnd::Exited(status @ 1..) = end {
         bail!(workspace.complaint(status));
     }
     serde_json::from_slice(&std::fs::read(workspace.stdout())?).context("no prediction")
@@ -72,20 +73,20 @@ fn threads_for_a_job(config: &Config) -> usize {
 }
 
 /// Is stopped when dropped.
-struct Process(Child);
+struct JobProcess(Child);
 
-impl Process {
+impl JobProcess {
     fn start(
         config: &Config,
         launcher: &[String],
         options: &[String],
-        order: &Order,
+        order: &CheckedJob,
         workspace: &Workspace,
     ) -> Result<Self> {
         workspace.prepare(order, &config.data).context("cannot prepare the job's directory")?;
         let mut words: Vec<OsString> = launcher.iter().map(OsString::from).collect();
         words.push(config.ncrun.clone().into());
-        let Limits { memory_bytes, output_bytes, .. } = config.limits;
+        let JobLimits { memory_bytes, output_bytes, .. } = config.limits;
         let (errexit, arguments) = match &order.spec {
             Spec::Script(script) => (script.errexit, &script.arguments[..]),
             _ => (true, &[][..]),
@@ -115,10 +116,10 @@ impl Process {
 
     fn supervise(
         mut self,
-        limits: &Limits,
+        limits: &JobLimits,
         workspace: &Workspace,
         watch: &dyn Fn(f64) -> bool,
-    ) -> Result<End> {
+    ) -> Result<ProcessEnd> {
         let (start, mut progress) = (Instant::now(), 0.0);
         let too_much =
             || format!("the job passed its output limit of {}", size(limits.output_bytes));
@@ -130,7 +131,7 @@ impl Process {
             }
             progress = workspace.progress().unwrap_or(progress);
             if watch(progress) {
-                return Ok(End::Cancelled);
+                return Ok(ProcessEnd::Cancelled);
             }
             let seconds = limits.seconds;
             ensure!(
@@ -149,7 +150,10 @@ impl Process {
             "the job passed its memory limit of {}",
             size(limits.memory_bytes)
         );
-        status.code().map(End::Exited).with_context(|| format!("the job ended with {status}"))
+        status
+            .code()
+            .map(ProcessEnd::Exited)
+            .with_context(|| format!("the job ended with {status}"))
     }
 
     fn wait(&mut self, most: Duration) -> Result<Option<ExitStatus>> {
@@ -161,7 +165,7 @@ impl Process {
     }
 }
 
-impl Drop for Process {
+impl Drop for JobProcess {
     fn drop(&mut self) {
         // Until the child is reaped, its group's number cannot be anyone else's.
         for (patience, signal) in [(Duration::ZERO, Signal::TERM), (GRACE, Signal::KILL)] {

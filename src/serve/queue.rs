@@ -8,68 +8,70 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::Config;
-use super::limits::Refusal;
-use super::process::{self, End};
-use super::spec::Order;
-use super::store::{JobId, Outcome, State, Store, Summary};
+use super::limits::ApiRefusal;
+use super::process::{self, ProcessEnd};
+use super::spec::CheckedJob;
+use super::store::{JobId, JobOutcome, JobState, JobStore, JobSummary};
 use super::workspace::Workspace;
 use crate::resources::locked;
 
 /// The wait before a worker tries a failing store again.
 const RETRY: Duration = Duration::from_secs(5);
 
-pub struct Queue {
-    store: Mutex<Store>,
+pub struct JobQueue {
+    store: Mutex<JobStore>,
     arrived: Condvar,
     progress: Mutex<HashMap<JobId, f64>>,
 }
 
 #[derive(Serialize)]
-pub struct Status {
+pub struct JobStatus {
     #[serde(flatten)]
-    pub job: Summary,
+    pub job: JobSummary,
     /// From 0 to 1, while it runs.
     progress: Option<f64>,
     /// The queued jobs before it, while it waits.
     ahead: Option<usize>,
 }
 
-impl Queue {
-    pub fn new(store: Store) -> Self {
+impl JobQueue {
+    pub fn new(store: JobStore) -> Self {
         Self { store: Mutex::new(store), arrived: Condvar::new(), progress: Mutex::default() }
     }
 
-    pub fn store(&self) -> MutexGuard<'_, Store> {
+    pub fn store(&self) -> MutexGuard<'_, JobStore> {
         locked(&self.store)
     }
 
-    pub fn submit(&self, order: &Order, limit: usize) -> Result<Status> {
+    pub fn submit(&self, order: &CheckedJob, limit: usize) -> Result<JobStatus> {
         let store = self.store();
         if store.waiting_before(JobId::MAX)? >= limit {
-            bail!(Refusal::QueueFull(limit));
+            bail!(ApiRefusal::QueueFull(limit));
         }
         let id = store.add(order)?;
         self.arrived.notify_one();
         self.status(&store, store.summary(id)?)
     }
 
-    pub fn status(&self, store: &Store, job: Summary) -> Result<Status> {
+    pub fn status(&self, store: &JobStore, job: JobSummary) -> Result<JobStatus> {
         let so_far = || locked(&self.progress).get(&job.id).copied().unwrap_or(0.0);
-        Ok(Status {
-            progress: (job.state == State::Running).then(so_far),
-            ahead: (job.state == State::Queued)
+        Ok(JobStatus {
+            progress: (job.state == JobState::Running).then(so_far),
+            ahead: (job.state == JobState::Queued)
                 .then(|| store.waiting_before(job.id))
                 .transpose()?,
             job,
         })
     }
 
-    pub fn cancel(&self, id: JobId) -> Result<Status> {
+    pub fn cancel(&self, id: JobId) -> Result<JobStatus> {
         let store = self.store();
         match store.summary(id)?.state {
-            State::Queued => store.finish(id, State::Cancelled, None, &Outcome::default())?,
-            State::Running => store.ask_to_stop(id)?,
-            _ => bail!(Refusal::Conflict(format!("job {id} has already ended"))),
+            JobState::Queued => {
+                store.finish(id, JobState::Cancelled, None, &JobOutcome::default())?
+            }
+            JobState::Running => store.ask_to_stop(id)?,
+            _ => bail!(ApiRefusal::Conflict(format!("job {id} has already ended"))),
         }
         self.status(&store, store.summary(id)?)
     }
@@ -77,8 +79,8 @@ impl Queue {
     /// The files of a job that no process can change any more.
     pub fn ended(&self, id: JobId, config: &Config) -> Result<Workspace> {
         let job = self.store().summary(id)?;
-        if matches!(job.state, State::Queued | State::Running) {
-            bail!(Refusal::Conflict(format!("job {id} has not ended")));
+        if matches!(job.state, JobState::Queued | JobState::Running) {
+            bail!(ApiRefusal::Conflict(format!("job {id} has not ended")));
         }
         Ok(Workspace::of(config, &job))
     }
@@ -103,11 +105,13 @@ impl Queue {
                     continue;
                 }
             };
-            let mut outcome =
-                Outcome { version: Some(env!("CARGO_PKG_VERSION").into()), ..Outcome::default() };
+            let mut outcome = JobOutcome {
+                version: Some(env!("CARGO_PKG_VERSION").into()),
+                ..JobOutcome::default()
+            };
             let (state, error) = match self.run(&job, config, &mut outcome) {
                 Ok(state) => (state, None),
-                Err(error) => (State::Failed, Some(format!("{error:#}"))),
+                Err(error) => (JobState::Failed, Some(format!("{error:#}"))),
             };
             let record = || self.store().finish(job.id, state, error.as_deref(), &outcome);
             while let Err(error) = record() {
@@ -117,7 +121,7 @@ impl Queue {
         }
     }
 
-    fn next(&self) -> Result<Summary> {
+    fn next(&self) -> Result<JobSummary> {
         let mut store = self.store();
         loop {
             if let Some(job) = store.claim()? {
@@ -127,7 +131,7 @@ impl Queue {
         }
     }
 
-    fn run(&self, job: &Summary, config: &Config, outcome: &mut Outcome) -> Result<State> {
+    fn run(&self, job: &JobSummary, config: &Config, outcome: &mut JobOutcome) -> Result<JobState> {
         let order = self.store().order(job.id)?;
         // What an interrupted attempt left is only in the way of the disk's space.
         let _ = Workspace::remove_all(config, job.id);
@@ -136,16 +140,16 @@ impl Queue {
             locked(&self.progress).insert(job.id, progress);
             self.store().summary(job.id).is_ok_and(|job| job.cancelling)
         });
-        let Ok(End::Exited(status)) = end else {
+        let Ok(ProcessEnd::Exited(status)) = end else {
             workspace.discard()?;
-            return end.map(|_| State::Cancelled);
+            return end.map(|_| JobState::Cancelled);
         };
         outcome.status = Some(status);
         let results = workspace.collect()?;
         workspace.sync()?;
         outcome.results = results;
         match status {
-            0 => Ok(State::Done),
+            0 => Ok(JobState::Done),
             _ => bail!(workspace.complaint(status)),
         }
     }

@@ -16,14 +16,14 @@ use crate::ops::emergence::Settings;
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Spec {
-    Toe(Toe),
-    Average(Average),
-    Script(Script),
+    Toe(ToeSpec),
+    Average(AverageSpec),
+    Script(ScriptSpec),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Toe {
+pub struct ToeSpec {
     title: Option<String>,
     inputs: Vec<String>,
     variable: Option<String>,
@@ -36,7 +36,7 @@ pub struct Toe {
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Average {
+pub struct AverageSpec {
     title: Option<String>,
     inputs: Vec<String>,
     variable: String,
@@ -67,7 +67,7 @@ struct Baseline {
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Script {
+pub struct ScriptSpec {
     title: Option<String>,
     script: String,
     #[serde(default)]
@@ -78,31 +78,31 @@ pub struct Script {
 
 /// A checked job, ready to run.
 #[derive(Serialize, Deserialize)]
-pub struct Order {
+pub struct CheckedJob {
     #[serde(skip)]
     pub title: String,
     pub spec: Spec,
     pub script: String,
     /// The files that a form named, as they were when it was submitted.
-    inputs: Vec<Input>,
+    inputs: Vec<InputFile>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Input {
+struct InputFile {
     name: String,
     bytes: u64,
     modified: String,
 }
 
 impl Spec {
-    pub fn order(self, data: &Path) -> Result<Order> {
+    pub fn order(self, data: &Path) -> Result<CheckedJob> {
         let files = super::reader(data)?;
         let describe = |name: &String| {
             files.permit(name.as_ref(), false)?;
             let file = files.metadata(name.as_ref()).filter(|file| file.is_file());
             let file = file.with_context(|| format!("the data directory has no file {name}"))?;
             let modified = format!("{:.0}", jiff::Timestamp::try_from(file.modified()?)?);
-            Ok(Input { name: name.clone(), bytes: file.len(), modified })
+            Ok(InputFile { name: name.clone(), bytes: file.len(), modified })
         };
         let inputs = self.inputs().into_iter().map(describe).collect::<Result<_>>()?;
         let (title, default, script) = match &self {
@@ -117,13 +117,13 @@ impl Spec {
             "the title is over the limit of {TITLE} characters"
         );
         let title = title.unwrap_or(&default).chars().take(TITLE).collect();
-        Ok(Order { title, spec: self, script, inputs })
+        Ok(CheckedJob { title, spec: self, script, inputs })
     }
 
     fn inputs(&self) -> Vec<&String> {
         match self {
             Self::Toe(toe) => toe.inputs.iter().chain(&toe.global).collect(),
-            Self::Average(Average { inputs, minus, .. }) => inputs
+            Self::Average(AverageSpec { inputs, minus, .. }) => inputs
                 .iter()
                 .chain(minus.iter().flat_map(|minus| &minus.inputs).flatten())
                 .collect(),
@@ -132,7 +132,7 @@ impl Spec {
     }
 }
 
-impl Toe {
+impl ToeSpec {
     fn name(&self) -> String {
         let settings = ["index", "threshold"].iter().filter_map(|&name| self.settings.get(name));
         let words: Vec<&str> = self.variable.iter().chain(settings).map(String::as_str).collect();
@@ -140,7 +140,7 @@ impl Toe {
     }
 
     fn script(&self, data: &Path) -> Result<String> {
-        let mut line = Line::new("toe", self.variable.as_deref());
+        let mut line = CommandLine::new("toe", self.variable.as_deref());
         for (name, text) in &self.settings {
             // This also keeps out every flag that is not a setting.
             Settings::default().set(name, text)?;
@@ -155,14 +155,14 @@ impl Toe {
 }
 
 /// The dimensions of the variable to average.
-struct Axes {
+struct AveragedDimensions {
     time: String,
     /// Any before the last two, such as levels.
     layers: Vec<String>,
     horizontal: Vec<String>,
 }
 
-impl Average {
+impl AverageSpec {
     fn name(&self) -> String {
         let what = if self.over == Over::Time { "Mean" } else { "Yearly area mean" };
         let span = |years: Option<(i32, i32)>| years.map(|(first, last)| format!("{first}–{last}"));
@@ -199,7 +199,7 @@ impl Average {
             script += &format!("ncdiff mean.nc baseline.nc {result}\n");
         }
         if !axes.horizontal.is_empty() {
-            let mut plot = Line::new("ncplot", Some(&self.variable));
+            let mut plot = CommandLine::new("ncplot", Some(&self.variable));
             for layer in &axes.layers {
                 plot.add(["-d", &format!("{layer},0")]);
             }
@@ -209,7 +209,7 @@ impl Average {
         Ok(script)
     }
 
-    fn axes(&self, data: &Path, inputs: &[String]) -> Result<Axes> {
+    fn axes(&self, data: &Path, inputs: &[String]) -> Result<AveragedDimensions> {
         let first = inputs.first().context("choose at least one input file")?;
         let (header, name) = (super::reader(data)?.open(first.as_ref())?.header, &self.variable);
         let var = header.find_variable(Header::ROOT, name);
@@ -219,7 +219,7 @@ impl Average {
         time.units()?;
         let mut layers: Vec<_> =
             header.dimension_names(var).into_iter().map(String::from).collect();
-        Ok(Axes {
+        Ok(AveragedDimensions {
             time: layers.remove(axis),
             horizontal: layers.split_off(layers.len().saturating_sub(2)),
             layers,
@@ -252,8 +252,8 @@ impl Average {
         Ok(())
     }
 
-    fn over_time(&self, axes: &Axes, years: Option<(i32, i32)>) -> Line {
-        let mut line = Line::new("ncra", Some(&self.variable));
+    fn over_time(&self, axes: &AveragedDimensions, years: Option<(i32, i32)>) -> CommandLine {
+        let mut line = CommandLine::new("ncra", Some(&self.variable));
         line.add(self.time_weights.then_some("--time-weights"));
         if let Some((first, last)) = years {
             line.add(["-d", &format!("{},{first:04}-01-01,{last:04}-12-31", axes.time)]);
@@ -263,16 +263,16 @@ impl Average {
 
     /// Averages an intermediate over `dimensions`, and removes it.
     fn collapse(&self, dimensions: &[String], from: &str, to: &str) -> Result<String> {
-        let mut line = Line::new("ncwa", Some(&self.variable));
+        let mut line = CommandLine::new("ncwa", Some(&self.variable));
         line.add((self.over == Over::Area).then_some("--area-weights"));
         Ok(line.end(["-a", &dimensions.join(","), from, to])? + &format!("rm {from}\n"))
     }
 }
 
 /// A command, whose words stay words whatever they hold.
-struct Line(Vec<String>);
+struct CommandLine(Vec<String>);
 
-impl Line {
+impl CommandLine {
     fn new(operator: &str, variable: Option<&str>) -> Self {
         let mut line = Self(vec![operator.to_owned()]);
         if let Some(variable) = variable {

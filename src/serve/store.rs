@@ -9,9 +9,8 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, params};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::limits::Refusal;
-use super::spec::Order;
-use super::workspace::ResultFile;
+use super::limits::ApiRefusal;
+use super::spec::CheckedJob;
 use crate::io::Lock;
 
 /// Raised whenever an older server could misread the store.
@@ -38,11 +37,17 @@ const SCHEMA: &str = "
 const SUMMARY: &str =
     "SELECT id, title, state, cancelling, attempts, submitted, started, finished, error FROM jobs";
 
+#[derive(Serialize, Deserialize)]
+pub struct ResultFile {
+    pub name: String,
+    pub bytes: u64,
+}
+
 pub type JobId = i64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum State {
+pub enum JobState {
     Queued,
     Running,
     Done,
@@ -51,10 +56,10 @@ pub enum State {
 }
 
 #[derive(Serialize)]
-pub struct Summary {
+pub struct JobSummary {
     pub id: JobId,
     pub title: String,
-    pub state: State,
+    pub state: JobState,
     /// Whether it was told to stop, and has not yet.
     pub cancelling: bool,
     /// How often it was started.
@@ -68,7 +73,7 @@ pub struct Summary {
 /// What a run left.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Outcome {
+pub struct JobOutcome {
     /// The script's exit status, unless it was stopped.
     pub status: Option<i32>,
     pub results: Vec<ResultFile>,
@@ -76,12 +81,12 @@ pub struct Outcome {
     pub version: Option<String>,
 }
 
-pub struct Store {
+pub struct JobStore {
     connection: Connection,
     _lock: Lock,
 }
 
-impl Store {
+impl JobStore {
     /// Jobs that were running when the last server ended return to the queue.
     pub fn open(directory: &Path) -> Result<Self> {
         DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
@@ -124,7 +129,7 @@ impl Store {
         Ok(self.connection.query_row(select, [name], |row| row.get(0))?)
     }
 
-    pub fn add(&self, order: &Order) -> Result<JobId> {
+    pub fn add(&self, order: &CheckedJob) -> Result<JobId> {
         self.connection.execute(
             "INSERT INTO jobs (title, submitted, job_order) VALUES (?, ?, ?)",
             params![order.title, now(), serde_json::to_string(order)?],
@@ -139,7 +144,7 @@ impl Store {
     }
 
     /// Marks the oldest queued job as running.
-    pub fn claim(&self) -> Result<Option<Summary>> {
+    pub fn claim(&self) -> Result<Option<JobSummary>> {
         let oldest = "SELECT min(id) FROM jobs WHERE state = 'queued'";
         let Some(id) = self.connection.query_row(oldest, [], |row| row.get(0))? else {
             return Ok(None);
@@ -154,9 +159,9 @@ impl Store {
     pub fn finish(
         &self,
         id: JobId,
-        state: State,
+        state: JobState,
         error: Option<&str>,
-        outcome: &Outcome,
+        outcome: &JobOutcome,
     ) -> Result<()> {
         self.connection.execute(
             "UPDATE jobs SET state = ?, cancelling = 0, finished = ?, error = ?, outcome = ? WHERE id = ?",
@@ -175,7 +180,7 @@ impl Store {
         Ok(())
     }
 
-    pub fn summary(&self, id: JobId) -> Result<Summary> {
+    pub fn summary(&self, id: JobId) -> Result<JobSummary> {
         let select = format!("{SUMMARY} WHERE id = ?");
         let mut statement = self.connection.prepare_cached(&select)?;
         let found = statement.query_and_then([id], summary)?.next();
@@ -183,17 +188,17 @@ impl Store {
     }
 
     /// Up to `most` jobs with numbers below `before`, the latest first.
-    pub fn list(&self, before: JobId, most: u32) -> Result<Vec<Summary>> {
+    pub fn list(&self, before: JobId, most: u32) -> Result<Vec<JobSummary>> {
         let select = format!("{SUMMARY} WHERE id < ? ORDER BY id DESC LIMIT ?");
         let mut statement = self.connection.prepare_cached(&select)?;
         statement.query_and_then(params![before, most], summary)?.collect()
     }
 
-    pub fn order(&self, id: JobId) -> Result<Order> {
+    pub fn order(&self, id: JobId) -> Result<CheckedJob> {
         self.json(id, "SELECT job_order FROM jobs WHERE id = ?")
     }
 
-    pub fn outcome(&self, id: JobId) -> Result<Outcome> {
+    pub fn outcome(&self, id: JobId) -> Result<JobOutcome> {
         self.json(id, "SELECT outcome FROM jobs WHERE id = ?")
     }
 
@@ -204,8 +209,8 @@ impl Store {
     }
 }
 
-fn summary(row: &Row) -> Result<Summary> {
-    Ok(Summary {
+fn summary(row: &Row) -> Result<JobSummary> {
+    Ok(JobSummary {
         id: row.get("id")?,
         title: row.get("title")?,
         state: serde_json::from_value(row.get::<_, String>("state")?.into())?,
@@ -218,8 +223,8 @@ fn summary(row: &Row) -> Result<Summary> {
     })
 }
 
-fn missing(id: JobId) -> Refusal {
-    Refusal::NotFound(format!("job {id}"))
+fn missing(id: JobId) -> ApiRefusal {
+    ApiRefusal::NotFound(format!("job {id}"))
 }
 
 fn now() -> String {

@@ -6,12 +6,11 @@ use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
 
 use super::Config;
-use super::limits::{DIRECTORY_ENTRIES, RESULT_FILES, Refusal};
-use super::spec::{Order, Spec};
-use super::store::{JobId, Summary};
+use super::limits::{ApiRefusal, DIRECTORY_ENTRIES, RESULT_FILES};
+use super::spec::{CheckedJob, Spec};
+use super::store::{JobId, JobSummary, ResultFile};
 use crate::io::sync;
 
 /// The script, as seen from `work`.
@@ -22,17 +21,11 @@ const SHOWN_BYTES: usize = 64 << 10;
 /// The end of standard error that is searched for those, since most of it may be progress.
 const SEARCHED_BYTES: usize = 4 << 20;
 
-#[derive(Serialize, Deserialize)]
-pub struct ResultFile {
-    pub name: String,
-    pub bytes: u64,
-}
-
 pub struct Workspace(pub PathBuf);
 
 impl Workspace {
     /// Each attempt has its own, so that a process that outlived its server cannot disturb the next.
-    pub fn of(config: &Config, job: &Summary) -> Self {
+    pub fn of(config: &Config, job: &JobSummary) -> Self {
         Self(attempts(config, job.id).join(job.attempts.to_string()))
     }
 
@@ -57,7 +50,7 @@ impl Workspace {
     }
 
     /// A script finds a link to each entry of `data`, and so runs as it would in that directory.
-    pub fn prepare(&self, order: &Order, data: &Path) -> Result<()> {
+    pub fn prepare(&self, order: &CheckedJob, data: &Path) -> Result<()> {
         DirBuilder::new().recursive(true).mode(0o700).create(self.temporary())?;
         fs::write(self.work().join(SCRIPT), &order.script)?;
         if let Spec::Script(_) = order.spec {
@@ -126,7 +119,7 @@ impl Workspace {
     pub fn result(&self, name: &str) -> Result<PathBuf> {
         let real = self.work().join(name).canonicalize().ok();
         let inside = real.filter(|real| real.starts_with(self.work()) && real.is_file());
-        Ok(inside.ok_or_else(|| Refusal::NotFound(format!("result {name}")))?)
+        Ok(inside.ok_or_else(|| ApiRefusal::NotFound(format!("result {name}")))?)
     }
 
     /// The end of standard output.

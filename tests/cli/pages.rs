@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use ncops::cli::commands::ALL;
-use ncops::cli::{Origin, manual};
+use ncops::cli::{FlagOrigin, manual, options_table};
 
 use crate::support::Dir;
 
@@ -39,7 +39,7 @@ fn the_table_of_options_is_current() {
     let heading = "## Options that ncops adds\n";
     let page = read("docs/options.md");
     let prose = page.split_once(heading).unwrap().0;
-    let [added, inherited] = [Origin::Ncops, Origin::Nco].map(manual::options_table);
+    let [added, inherited] = [FlagOrigin::Ncops, FlagOrigin::Nco].map(options_table);
     keep_current(
         "docs/options.md",
         &format!("{prose}{heading}\n{added}\n## NCO's options\n\n{inherited}"),

@@ -3,19 +3,22 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 
-use ncops::cli::commands::{ALL, NCO, find};
-use ncops::cli::{Command, Flag, Invocation, Origin, Status, Unattended, Value, parse};
+use ncops::cli::commands::{ALL, find};
+use ncops::cli::{
+    Command, Flag, FlagOrigin, FlagStatus, FlagValue, Invocation, NCO, Unattended, parse,
+};
 
 use crate::support::Dir;
 
 /// What parsing says of a flag, with a value if it takes one, followed by `--version`.
-fn accepts(name: &str, spelling: &str, value: Value) -> anyhow::Result<Invocation> {
+fn accepts(name: &str, spelling: &str, value: FlagValue) -> anyhow::Result<Invocation> {
     let words = [spelling, "man", "--version"];
-    let words = words.iter().filter(|&&word| word != "man" || matches!(value, Value::Required(_)));
+    let words =
+        words.iter().filter(|&&word| word != "man" || matches!(value, FlagValue::Required(_)));
     parse(name, &words.map(OsString::from).collect::<Vec<_>>(), &mut Unattended::default())
 }
 
-fn longs(command: &Command, origin: Origin) -> Vec<(&'static str, &'static Flag)> {
+fn longs(command: &Command, origin: FlagOrigin) -> Vec<(&'static str, &'static Flag)> {
     let flags = command.flags().filter(|flag| flag.origin == origin);
     flags.flat_map(|flag| flag.longs().map(move |long| (long, flag))).collect()
 }
@@ -62,8 +65,8 @@ fn longs_of_nco(dir: &Dir, name: &str) -> BTreeSet<String> {
     let listed = listing.lines().find_map(|line| line.split_once("possibilities:")).unwrap().1;
     let mut known: BTreeSet<String> =
         listed.split_whitespace().map(|word| word.trim_matches(['\'', '-']).to_owned()).collect();
-    let unlisted: Vec<&str> = (longs(find(name).unwrap().0, Origin::Nco).into_iter())
-        .filter(|(long, flag)| flag.value == Value::None && !known.contains(*long))
+    let unlisted: Vec<&str> = (longs(find(name).unwrap().0, FlagOrigin::Nco).into_iter())
+        .filter(|(long, flag)| flag.value == FlagValue::None && !known.contains(*long))
         .map(|(long, _)| long)
         .collect();
     let mut pending = vec![&unlisted[..]];
@@ -91,7 +94,8 @@ fn every_long_option_of_nco_and_every_prefix_that_is_unique_there_keeps_its_mean
         let command = find(name).unwrap().0;
         let owner = |long: &str| command.flags().find(|flag| flag.longs().any(|it| it == long));
         let theirs = longs_of_nco(&dir, name);
-        let is_declared = |long: &str| owner(long).is_some_and(|flag| flag.origin == Origin::Nco);
+        let is_declared =
+            |long: &str| owner(long).is_some_and(|flag| flag.origin == FlagOrigin::Nco);
         for long in &theirs {
             if !is_declared(long) && !STRAYS.split(' ').any(|stray| stray == long) {
                 lost.push(format!("{name} --{long}"));
@@ -118,8 +122,8 @@ fn every_long_option_of_nco_and_every_prefix_that_is_unique_there_keeps_its_mean
 #[test]
 fn refused_flags_fail_by_name() {
     for command in ALL {
-        for flag in command.flags().filter(|flag| flag.status == Status::Refused) {
-            let value = matches!(flag.value, Value::Required(_)).then_some("1");
+        for flag in command.flags().filter(|flag| flag.status == FlagStatus::Refused) {
+            let value = matches!(flag.value, FlagValue::Required(_)).then_some("1");
             let words: Vec<OsString> = [flag.label()]
                 .into_iter()
                 .chain(value)

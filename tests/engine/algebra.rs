@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use ncops::dataset::{Dimension, Format, Header, Mode, Variable};
+use ncops::dataset::{Dimension, FileFormat, Header, Mode, Variable};
 use ncops::kernel::Statistic;
 use ncops::plan::{
     self, Along, Decoded, Factor, Gaps, Output, Reduce, Reduction, Segment, Store, Summary,
@@ -70,7 +70,7 @@ fn a_reduction_of_a_scan_of_a_quantile_runs_in_order() {
 }
 
 fn output(path: std::path::PathBuf, field: FieldRef) -> Output {
-    let mut header = Header::new(Format::Classic);
+    let mut header = Header::new(FileFormat::Classic);
     let len = field.shape()[0];
     header.dimensions.push(Dimension { group: 0, name: "x".into(), len, unlimited: false });
     header.variables.push(Variable {

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use ncops::dataset::{DataType, Field, FieldRef, InMemory, Indices, Number, Region, Span, Values};
-use ncops::plan::{self, Decoded, Flag, Gaps, Notices, Operation, Rounding, Store, Transfer};
+use ncops::plan::{self, Decoded, Gaps, NoticeFlag, Notices, Operation, Rounding, Store, Transfer};
 use ndarray::{ArrayD, Axis, Slice};
 
 use crate::{random_shape, run, stored};
@@ -155,7 +155,7 @@ fn storing_rounds_as_asked_and_never_wraps() {
 fn wide_integers_combine_exactly() {
     let big = (1 << 62) + 1;
     let combined = |operation, left: &[i128], right: &[i128]| {
-        let (overflow, ty) = (Flag::default(), DataType::Int64);
+        let (overflow, ty) = (NoticeFlag::default(), DataType::Int64);
         let result = plan::combine(
             operation,
             &integers(ty, left),

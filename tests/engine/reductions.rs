@@ -1,7 +1,10 @@
 //! Every statistic over any axes, with weights, masks and groups.
 
+use std::sync::Arc;
+
 use fastrand::Rng;
 use ncops::cf::Encoding;
+use ncops::cost::PublishedAlgorithm;
 use ncops::dataset::{DataType, Field, InMemory, Number, Values};
 use ncops::kernel::Statistic::{self, *};
 use ncops::plan::{
@@ -9,10 +12,7 @@ use ncops::plan::{
 };
 use ndarray::{ArrayD, Dimension};
 
-use std::sync::Arc;
-
 use crate::{random_shape, run, stored};
-use ncops::cost::PublishedAlgorithm;
 
 const FILL: f64 = -99.0;
 const STATISTICS: [Statistic; 16] = [

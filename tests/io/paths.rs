@@ -5,7 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
 use ncops::dataset::{Mode, Span, Values};
-use ncops::io::{Content, Files, Route};
+use ncops::io::{FileContent, Files, Route};
 
 use crate::support::Dir;
 use crate::{assert_refused, numbers, open, target};
@@ -88,7 +88,7 @@ fn a_routed_amendment_leaves_its_source_and_lands_in_memory_or_at_its_staging_na
         let dir = Dir::new();
         dir.ncgen("a.nc", kind, CDL);
         let name = Path::new("name.nc");
-        let mut source = Content::Disk(dir.path("a.nc"));
+        let mut source = FileContent::Disk(dir.path("a.nc"));
         // The last round is too large for memory, wherever the ones before it were.
         for (len, memory) in [(3, memory), (4, memory), (5, 0)] {
             let route = Route { source, staging: Some(dir.path(&format!("{len}.nc"))), memory };
@@ -103,7 +103,7 @@ fn a_routed_amendment_leaves_its_source_and_lands_in_memory_or_at_its_staging_na
             assert!(files.written(name).is_none());
             writer.commit().unwrap();
             source = files.written(name).unwrap();
-            assert_eq!(matches!(source, Content::Memory(_)), memory > 0);
+            assert_eq!(matches!(source, FileContent::Memory(_)), memory > 0);
         }
         assert_eq!(dir.values("5.nc", "v"), [1., 2., 3., 4., 5.]);
         assert_eq!(numbers(&open(&dir, "a.nc"), "v"), [1., 2.]);

@@ -2,10 +2,10 @@
 
 use fastrand::Rng;
 use ncops::dataset::{
-    ByteOrder, DataType, Dimension, Filter, Format, Header, Mode, Region, Span, Storage, Values,
-    Variable,
+    ByteOrder, DataType, Dimension, FileFormat, Filter, Header, Mode, Region, Span, Storage,
+    Values, Variable,
 };
-use ncops::io::{Encoder, Files, Piece, settle};
+use ncops::io::{Encoder, Files, OutputPiece, settle};
 use rayon::prelude::*;
 
 use crate::support::Dir;
@@ -49,18 +49,18 @@ fn random_files_are_rewritten_in_any_format_storage_and_order() {
         let mut rng = Rng::with_seed(seed);
         let input = open(&dir, &format!("{seed}.nc"));
         for format in [
-            Format::Classic,
-            Format::Offset64,
-            Format::Data64,
-            Format::Netcdf4,
-            Format::Netcdf4Classic,
+            FileFormat::Classic,
+            FileFormat::Offset64,
+            FileFormat::Data64,
+            FileFormat::Netcdf4,
+            FileFormat::Netcdf4Classic,
         ] {
             let mut header = Header { format, padding: rng.usize(..99), ..(*input.header).clone() };
             for var in 0..header.variables.len() {
                 header.variables[var].storage = random_storage(&mut rng, &header.shape(var));
             }
             let Ok(settled) = settle(&header) else {
-                assert!(format != input.header.format && format != Format::Netcdf4);
+                assert!(format != input.header.format && format != FileFormat::Netcdf4);
                 continue;
             };
             let name = format!("{seed}.{format:?}.nc");
@@ -81,7 +81,8 @@ fn random_files_are_rewritten_in_any_format_storage_and_order() {
             }
             tiles.into_par_iter().for_each(|(var, tile, local)| {
                 let values = input.field(var).unwrap().read(&tile).unwrap();
-                let mut ship = |piece: Piece| writer.store(Piece::from_bytes(&piece.to_bytes())?);
+                let mut ship =
+                    |piece: OutputPiece| writer.store(OutputPiece::from_bytes(&piece.to_bytes())?);
                 if local {
                     writer.write(var, &tile, values)
                 } else {
@@ -142,7 +143,7 @@ fn strings_and_nested_user_types_survive_a_copy() {
     assert_eq!(dir.dump("", "b.nc"), dir.dump("", "a.nc"));
 }
 
-fn one_variable(format: Format, ty: DataType, shape: &[usize], storage: Storage) -> Header {
+fn one_variable(format: FileFormat, ty: DataType, shape: &[usize], storage: Storage) -> Header {
     let mut header = Header::new(format);
     let dimension = |(axis, &len)| Dimension {
         group: Header::ROOT,
@@ -169,7 +170,7 @@ fn large_contiguous_variables_and_more_unfinished_chunks_than_memory_holds() {
     // Each row touches every chunk, so all 80 MB are unfinished until the last.
     for (shape, chunks) in [([4, 10_000], None), ([2, 10_000_000], Some(vec![2, 500_000]))] {
         let header = one_variable(
-            Format::Netcdf4,
+            FileFormat::Netcdf4,
             DataType::Int,
             &shape,
             Storage { chunks, ..Storage::default() },
@@ -250,7 +251,8 @@ fn compressed_chunks_pass_through_unchanged() {
 fn a_fill_value_of_another_type_is_converted_or_dropped_in_netcdf4() {
     let dir = Dir::new();
     for (fill, expected) in [(5.0, 5.0), (f64::NAN, -32767.0)] {
-        let mut header = one_variable(Format::Netcdf4, DataType::Short, &[1], Storage::default());
+        let mut header =
+            one_variable(FileFormat::Netcdf4, DataType::Short, &[1], Storage::default());
         header.variables[0].attributes.set("_FillValue", Values::from_slice(&[fill]));
         Files::default()
             .create(&target(&dir.path("a.nc"), Mode::Create), &header, &[])
@@ -264,9 +266,9 @@ fn a_fill_value_of_another_type_is_converted_or_dropped_in_netcdf4() {
 #[test]
 fn what_a_format_cannot_hold_is_refused_with_a_remedy() {
     let plain = |format, ty, shape: &[usize]| one_variable(format, ty, shape, Storage::default());
-    assert_refused(settle(&plain(Format::Offset64, DataType::Int64, &[1])), "-4 or -5");
-    assert_refused(settle(&plain(Format::Classic, DataType::Int, &[0])), "d0 is empty");
-    let mut header = plain(Format::Classic, DataType::Float, &[1 << 15, 1 << 15]);
+    assert_refused(settle(&plain(FileFormat::Offset64, DataType::Int64, &[1])), "-4 or -5");
+    assert_refused(settle(&plain(FileFormat::Classic, DataType::Int, &[0])), "d0 is empty");
+    let mut header = plain(FileFormat::Classic, DataType::Float, &[1 << 15, 1 << 15]);
     assert!(settle(&header).is_ok(), "the last variable may be of any size");
     header.variables.push(header.variables[0].clone());
     assert_refused(settle(&header), "named v");
@@ -274,7 +276,10 @@ fn what_a_format_cannot_hold_is_refused_with_a_remedy() {
     assert_refused(settle(&header), "not a netCDF name");
     header.variables[1].name = "w".into();
     assert_refused(settle(&header), "-6, -5 or -4");
-    assert_refused(settle(&Header { format: Format::Offset64, ..header.clone() }), "with -5 or -4");
+    assert_refused(
+        settle(&Header { format: FileFormat::Offset64, ..header.clone() }),
+        "with -5 or -4",
+    );
     header.dimensions[1].unlimited = true;
     assert_refused(settle(&header), "d1 must come first");
 }

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use ncops::exec::preview;
 use ncops::expression::{Script, function_list};
 use ncops::io::Files;
-use ncops::ops::common::Request;
+use ncops::ops::request::Request;
 use ncops::ops::{Context, Operator};
 use ncops::plan::Step;
 

@@ -6,7 +6,8 @@ use std::net::TcpListener;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use hdf5_metno_sys::{h5f, h5l, h5p::H5P_DEFAULT};
+use hdf5_metno_sys::h5p::H5P_DEFAULT;
+use hdf5_metno_sys::{h5f, h5l};
 use serde_json::json;
 
 use crate::harness::{Server, assert_has, process_status, result_names, script};

@@ -1,7 +1,7 @@
 //! The output file, provenance, and the library's view of a saved index.
 
 use ncops::io::Files;
-use ncops::ops::emergence::{SavedIndex, Status};
+use ncops::ops::emergence::{EmergenceStatus, SavedIndex};
 
 use crate::support::{Dir, assert_close};
 use crate::{PERIODS, with_series};
@@ -133,7 +133,7 @@ fn a_saved_output_gives_what_the_daily_data_would() {
         outcomes.iter().map(|cell| cell.toe.map_or(MISSING_YEAR, f64::from)).collect();
     assert_eq!(years, dir.values("fresh.nc", "toe"));
     let cell = saved.cell(&parameters, 1).unwrap();
-    assert_eq!((cell.outcome, cell.outcome.status), (outcomes[1], Status::Upward));
+    assert_eq!((cell.outcome, cell.outcome.status), (outcomes[1], EmergenceStatus::Upward));
     assert_eq!(cell.series[2].map(f64::from), Some(dir.values("fresh.nc", "index")[2 * 12 + 1]));
     assert_eq!(cell.projections[0].from, (1993, dir.values("fresh.nc", "climatology")[1]));
     assert!(saved.cell(&parameters, 12).is_err());

@@ -13,12 +13,12 @@ use crate::resources::budget;
 const MAX_KEPT_BYTES: usize = 16 << 20;
 
 /// A variable of the first input.
-pub struct Stored {
+pub struct StoredCoordinate {
     pub var: VarId,
     values: OnceLock<Values>,
 }
 
-impl Stored {
+impl StoredCoordinate {
     pub fn new(var: VarId) -> Self {
         Self { var, values: OnceLock::new() }
     }

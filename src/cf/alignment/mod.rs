@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, anyhow, bail};
 
-use self::identity::Stored;
+use self::identity::StoredCoordinate;
 use self::matching::Match;
 use self::points::Points;
 use super::grid::Grids;
@@ -29,9 +29,9 @@ pub struct Places<'a> {
 /// What locates the elements of one dimension.
 struct Locator {
     dim: DimId,
-    coordinate: Option<Stored>,
+    coordinate: Option<StoredCoordinate>,
     /// What names the elements, the likeliest first.
-    labels: Vec<Stored>,
+    labels: Vec<StoredCoordinate>,
     /// Whether other values mean other places, rather than other times, members or the like.
     is_spatial: bool,
     timeline: OnceLock<Option<Timeline>>,
@@ -109,8 +109,8 @@ impl<'a> Places<'a> {
                 dim,
                 is_spatial: lists_stations
                     || coordinate.is_some_and(|it| view.orientation(it).is_some()),
-                coordinate: coordinate.map(Stored::new),
-                labels: labels.into_iter().map(Stored::new).collect(),
+                coordinate: coordinate.map(StoredCoordinate::new),
+                labels: labels.into_iter().map(StoredCoordinate::new).collect(),
                 timeline: OnceLock::new(),
             }
         };

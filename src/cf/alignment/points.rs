@@ -4,22 +4,22 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 
-use super::identity::Stored;
+use super::identity::StoredCoordinate;
 use super::matching::{self, PRECISION, SPACING_SHARE};
 use super::{Alignment, DimensionPairs, namesake};
 use crate::cf::angle::TURN;
 use crate::cf::models::nemo;
 use crate::cf::source::slabs;
 use crate::cf::{Conformity, Quantity, Source};
-use crate::dataset::strided::Layout;
+use crate::dataset::strided::StridedLayout;
 use crate::dataset::{DimId, Region, Span, VarId};
 
 /// A latitude and a longitude in degrees, or another coordinate and 0. NaN where it is not valid.
-type Place = [f64; 2];
+type PointPosition = [f64; 2];
 
 pub struct Points {
     /// A latitude and a longitude, or one other coordinate.
-    pub members: Vec<Stored>,
+    pub members: Vec<StoredCoordinate>,
     /// Their dimensions, but for a first one that is time.
     pub dims: Vec<DimId>,
     is_timed: bool,
@@ -45,7 +45,7 @@ impl Points {
         let is_timed = is_time(all.first()?);
         let dims = all[usize::from(is_timed)..].to_vec();
         let places: usize = dims.iter().map(|&dim| view.dimensions[dim].len).product();
-        let members = members.into_iter().map(Stored::new).collect();
+        let members = members.into_iter().map(StoredCoordinate::new).collect();
         (places > 1 && !dims.iter().any(is_time)).then_some(Self {
             members,
             dims,
@@ -192,7 +192,7 @@ impl Side<'_> {
         })
     }
 
-    fn read(&self, region: &Region, record: usize) -> Result<Vec<Place>> {
+    fn read(&self, region: &Region, record: usize) -> Result<Vec<PointPosition>> {
         let time = self.is_timed.then_some(Span::new(record, 1));
         let stored: Region = time.into_iter().chain(region.iter().copied()).collect();
         let mut places = vec![[0.0; 2]; region.elements()];
@@ -204,7 +204,7 @@ impl Side<'_> {
                 .for_each(|(place, value)| place[at] = value * scale + offset);
         }
         if self.members.len() == 2 {
-            let is_void = |&[y, x]: &Place| {
+            let is_void = |&[y, x]: &PointPosition| {
                 !(y.abs() < 91.0 && x.is_finite())
                     || (region.len() > 1 && nemo::is_land_block(y, x))
             };
@@ -241,15 +241,15 @@ impl Side<'_> {
     }
 
     /// Every place of another input, and its strides along the first input's dimensions.
-    fn load(&self) -> Result<(Vec<Place>, Vec<usize>)> {
-        let strides = Layout::dense(&self.shape()).strides;
+    fn load(&self) -> Result<(Vec<PointPosition>, Vec<usize>)> {
+        let strides = StridedLayout::dense(&self.shape()).strides;
         let strides = self.axes.iter().map(|&axis| strides[axis] as usize).collect();
         Ok((self.read(&Region::whole(&self.shape()), 0)?, strides))
     }
 
     /// Whether `other`, taken in these orders, has the same places wherever both are valid.
     fn agrees(&self, other: &Self, orders: &[Option<Vec<usize>>], tolerance: f64) -> Result<bool> {
-        let is_same = |(&a, &b): (&Place, &Place)| {
+        let is_same = |(&a, &b): (&PointPosition, &PointPosition)| {
             (a[0] + b[0]).is_nan() || matching::is_near(a, b, tolerance)
         };
         if other.axes.is_sorted() && orders.iter().all(Option::is_none) {
@@ -289,7 +289,7 @@ impl Side<'_> {
             return Ok(None);
         };
         let order = |axis: usize| {
-            let line = |places: &[Place], through: usize, stride: usize| {
+            let line = |places: &[PointPosition], through: usize, stride: usize| {
                 let start = through - through / stride % shape[axis] * stride;
                 (0..shape[axis]).map(|at| places[start + at * stride]).collect::<Vec<_>>()
             };

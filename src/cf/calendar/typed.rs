@@ -8,7 +8,7 @@ use super::DateTime;
 
 /// Whether a typed limit is meant as a date rather than as a number: `2000-1` is, `-5` and `1e-3` are not.
 pub fn looks_like_date(text: &str) -> bool {
-    let mut cursor = Cursor(text.trim());
+    let mut cursor = DateCursor(text.trim());
     cursor.skip(&["-", "+"]);
     let year = cursor.digits();
     let separated = cursor.skip(&["-", "/"]) || year.len() == 8 && cursor.skip(&["T"]);
@@ -27,7 +27,7 @@ pub enum TypedDate {
 impl TypedDate {
     /// `None` for text with a time of day, and for what is no date.
     pub fn parse(text: &str) -> Option<Self> {
-        let mut cursor = Cursor(text.trim());
+        let mut cursor = DateCursor(text.trim());
         let date = cursor.date().filter(|_| cursor.0.is_empty() && looks_like_date(text))?;
         let numbers = text.split(['-', '/']).filter(|part| !part.trim().is_empty()).count();
         Some(if numbers == 2 { Self::Month(date) } else { Self::Day(date) })
@@ -36,14 +36,14 @@ impl TypedDate {
 
 /// The local date and time, and the zone in minutes east of Greenwich. Omitted fields take their least value.
 pub(super) fn parse(text: &str) -> Result<(DateTime, i32)> {
-    Cursor(text.trim()).date_time().ok_or_else(|| {
+    DateCursor(text.trim()).date_time().ok_or_else(|| {
         anyhow!("\"{text}\" is not a date; write it like 2000-01-31 or 2000-01-31T12:00:00")
     })
 }
 
-struct Cursor<'a>(&'a str);
+struct DateCursor<'a>(&'a str);
 
-impl<'a> Cursor<'a> {
+impl<'a> DateCursor<'a> {
     fn skip(&mut self, any_of: &[&str]) -> bool {
         let starts = |word: &&&str| {
             self.0.get(..word.len()).is_some_and(|head| head.eq_ignore_ascii_case(word))

@@ -1,7 +1,7 @@
 //! CESM and E3SM: grid variables known by name, and instants that no attribute marks.
 
 use crate::cf::View;
-use crate::cf::coordinate::is_among;
+use crate::cf::names::is_among;
 use crate::dataset::{Header, VarId};
 
 /// The run's constants, which NCO takes from the first input even where it stacks grid variables.

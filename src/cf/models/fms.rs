@@ -1,19 +1,19 @@
 //! GFDL's FMS: each mean's period is kept in three variables, and the calendar has a second name.
 
-use crate::cf::{Extent, View};
+use crate::cf::{PeriodPart, View};
 use crate::dataset::{Attributes, DimId, VarId};
 
 pub fn calendar(attributes: &Attributes) -> Option<String> {
     attributes.word("calendar_type")
 }
 
-pub fn extent(view: &View, var: VarId) -> Option<Extent> {
+pub fn extent(view: &View, var: VarId) -> Option<PeriodPart> {
     let variable = &view.variables[var];
     match variable.name.as_str() {
         _ if variable.dims.len() > 1 => None,
-        "average_T1" => Some(Extent::Start),
-        "average_T2" => Some(Extent::End),
-        "average_DT" => Some(Extent::Length),
+        "average_T1" => Some(PeriodPart::Start),
+        "average_T2" => Some(PeriodPart::End),
+        "average_DT" => Some(PeriodPart::Length),
         _ => None,
     }
 }

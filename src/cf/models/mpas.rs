@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::cf::View;
 use crate::cf::calendar::Calendar;
-use crate::cf::coordinate::is_among;
+use crate::cf::names::is_among;
 use crate::dataset::{DimId, Header, VarId};
 
 const MESH: &str = "angleEdge areaCell areaTriangle cellMask cellsOnCell cellsOnEdge cellsOnVertex \

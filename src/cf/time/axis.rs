@@ -32,7 +32,7 @@ pub(super) enum Ends {
 
 /// The claims to be a dimension's time, the best first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Claim {
+enum TimeEvidence {
     StandardName,
     Axis,
     Coordinate,
@@ -182,16 +182,16 @@ impl View {
         let along = self.along(dim).filter(|&var| self.variables[var].dims.len() == 1);
         let all = along.filter_map(|var| self.counted_axis(var, dim)).chain(self.text_axis(dim));
         let ranked = all.filter_map(|axis| Some((self.claim(axis.var, dim)?, axis)));
-        let rank = |(claim, axis): &(Claim, TimeAxis)| {
+        let rank = |(claim, axis): &(TimeEvidence, TimeAxis)| {
             (axis.fault.is_some(), *claim, !self.is_coordinate(axis.var))
         };
         let (claim, axis) = ranked.min_by_key(rank)?;
-        let is_reference = claim == Claim::ReferenceTime && !self.is_coordinate(axis.var);
+        let is_reference = claim == TimeEvidence::ReferenceTime && !self.is_coordinate(axis.var);
         Some(TimeAxis { is_reference, ..axis })
     }
 
     /// `None` for dates that are data, such as the day of each station's record high.
-    fn claim(&self, var: VarId, dim: DimId) -> Option<Claim> {
+    fn claim(&self, var: VarId, dim: DimId) -> Option<TimeEvidence> {
         let (attributes, dimension) = (self.attributes(var), &self.dimensions[dim]);
         let is_listed = || {
             (0..self.variables.len())
@@ -199,15 +199,15 @@ impl View {
         };
         let is_named = |name: &str| name.eq_ignore_ascii_case("time");
         Some(match attributes.standard_name().as_deref() {
-            Some("time") => Claim::StandardName,
-            Some("forecast_reference_time") => Claim::ReferenceTime,
-            _ if attributes.says("axis", "T") => Claim::Axis,
-            _ if self.is_coordinate(var) => Claim::Coordinate,
-            _ if !self.variables[var].ty.is_numeric() => Claim::Text,
-            _ if is_listed() => Claim::Listed,
+            Some("time") => TimeEvidence::StandardName,
+            Some("forecast_reference_time") => TimeEvidence::ReferenceTime,
+            _ if attributes.says("axis", "T") => TimeEvidence::Axis,
+            _ if self.is_coordinate(var) => TimeEvidence::Coordinate,
+            _ if !self.variables[var].ty.is_numeric() => TimeEvidence::Text,
+            _ if is_listed() => TimeEvidence::Listed,
             _ if fms::extent(self, var).is_some() => return None,
             _ if is_named(&dimension.name) || is_named(&self.variables[var].name) => {
-                Claim::Unlisted
+                TimeEvidence::Unlisted
             }
             _ => return None,
         })

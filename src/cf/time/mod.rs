@@ -2,6 +2,7 @@
 
 mod axis;
 mod climatology;
+mod interval;
 mod periods;
 mod range;
 mod repeats;
@@ -11,10 +12,11 @@ mod timeline;
 mod units;
 
 pub use axis::TimeAxis;
+pub use interval::Interval;
 pub use periods::{Period, Periods};
 pub use range::{DateRange, RangeEnd};
 pub use repeats::Repeats;
 pub use spacing::{Frequency, Spacing};
 pub use stamps::Stamps;
-pub use timeline::{Interval, Timeline};
+pub use timeline::Timeline;
 pub use units::{TimeUnits, counted_unit, is_time_units};

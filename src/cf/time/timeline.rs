@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
 
+use super::interval::Interval;
 use super::{Spacing, Stamps, TimeUnits};
 use crate::cf::Source;
 use crate::cf::calendar::{Calendar, Instant};
@@ -14,36 +15,6 @@ use crate::resources::parallel_map;
 
 /// Fewer records are placed sooner than another thread starts.
 const MIN_SHARED_RECORDS: usize = 4096;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Interval {
-    pub start: Instant,
-    pub end: Instant,
-}
-
-impl Interval {
-    /// `count` months from the one that [`Calendar::month_number`] numbers `first`.
-    pub(super) fn of_months(calendar: Calendar, first: i64, count: i64) -> Result<Self> {
-        Ok(Self { start: calendar.month_start(first)?, end: calendar.month_start(first + count)? })
-    }
-
-    pub fn middle(self) -> Instant {
-        Instant(self.start.0 + self.nanos() / 2)
-    }
-
-    pub fn nanos(self) -> i128 {
-        self.end.0 - self.start.0
-    }
-
-    pub(super) fn within(self, other: Self) -> Self {
-        let start = self.start.max(other.start);
-        Self { start, end: self.end.min(other.end).max(start) }
-    }
-
-    pub(super) fn hull(self, other: Self) -> Self {
-        Self { start: self.start.min(other.start), end: self.end.max(other.end) }
-    }
-}
 
 /// Records are numbered through the files in their order.
 pub struct Timeline {

@@ -12,11 +12,11 @@ use crate::dataset::Attributes;
 pub struct TimeUnits {
     pub calendar: Calendar,
     origin: Instant,
-    step: Step,
+    step: TimeStep,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Step {
+enum TimeStep {
     Nanos(i128),
     /// Calendar months. UDUNITS' month of 30.44 days would put `1 month since 2000-01-01` in January,
     /// which no writer of such a file means.
@@ -75,7 +75,7 @@ impl Calendar {
 impl TimeUnits {
     /// Seconds in which to count dates that a file gives as text.
     pub(super) fn seconds(calendar: Calendar) -> Self {
-        Self { calendar, origin: Instant(0), step: Step::Nanos(NANOS_PER_SECOND) }
+        Self { calendar, origin: Instant(0), step: TimeStep::Nanos(NANOS_PER_SECOND) }
     }
 
     /// Reads a variable's own units and calendar.
@@ -86,7 +86,7 @@ impl TimeUnits {
 
     /// Whether values are the digits of dates, between which they are no use for arithmetic.
     pub fn spells_dates(&self) -> bool {
-        matches!(self.step, Step::Digits(_))
+        matches!(self.step, TimeStep::Digits(_))
     }
 
     /// Reads a `units` attribute with its `calendar` attribute, if there is one.
@@ -96,7 +96,7 @@ impl TimeUnits {
 
     pub fn in_calendar(units: &str, calendar: Calendar) -> Result<Self> {
         if let Some(digits) = Digits::of(units) {
-            return Ok(Self { calendar, origin: Instant(0), step: Step::Digits(digits) });
+            return Ok(Self { calendar, origin: Instant(0), step: TimeStep::Digits(digits) });
         }
         let Some((unit, origin)) = split_units(units) else {
             bail!("the units \"{units}\" are not of the form \"days since 2000-01-01\"");
@@ -104,7 +104,7 @@ impl TimeUnits {
         let read = || {
             Ok(Self {
                 calendar,
-                step: Step::parse(unit, calendar)?,
+                step: TimeStep::parse(unit, calendar)?,
                 origin: calendar.parse_instant(origin)?,
             })
         };
@@ -142,9 +142,9 @@ impl TimeUnits {
     /// The instant of a coordinate value, on the whole second or microsecond where rounding explains the rest.
     pub fn instant(&self, value: f64) -> Result<Instant> {
         let nanos = match self.step {
-            Step::Nanos(step) => scaled(value, step).map(|nanos| self.origin.0 + nanos),
-            Step::Months(step) => self.after_months(value * step as f64),
-            Step::Digits(digits) => digits.instant(value, self.calendar),
+            TimeStep::Nanos(step) => scaled(value, step).map(|nanos| self.origin.0 + nanos),
+            TimeStep::Months(step) => self.after_months(value * step as f64),
+            TimeStep::Digits(digits) => digits.instant(value, self.calendar),
         };
         nanos.map(Instant).with_context(|| format!("{value:?} is not a usable time"))
     }
@@ -152,9 +152,9 @@ impl TimeUnits {
     /// The coordinate value of an instant in this calendar.
     pub fn value(&self, instant: Instant) -> Result<f64> {
         match self.step {
-            Step::Nanos(step) => Ok(ratio(instant.0 - self.origin.0, step)),
-            Step::Digits(digits) => digits.value(instant, self.calendar),
-            Step::Months(step) => {
+            TimeStep::Nanos(step) => Ok(ratio(instant.0 - self.origin.0, step)),
+            TimeStep::Digits(digits) => digits.value(instant, self.calendar),
+            TimeStep::Months(step) => {
                 let month =
                     |at| self.calendar.date_time(at).map(|date| self.calendar.month_number(date));
                 let mut whole = month(instant)? - month(self.origin)?;
@@ -175,7 +175,7 @@ impl TimeUnits {
         );
         match (self.step, target.step) {
             // One addition keeps every bit that the result can hold.
-            (Step::Nanos(from), Step::Nanos(to)) if from == to => {
+            (TimeStep::Nanos(from), TimeStep::Nanos(to)) if from == to => {
                 Ok(value + ratio(self.origin.0 - target.origin.0, to))
             }
             _ => target.value(self.instant(value)?),
@@ -201,7 +201,7 @@ impl TimeUnits {
     }
 }
 
-impl Step {
+impl TimeStep {
     fn parse(unit: &str, calendar: Calendar) -> Result<Self> {
         let lower = unit.to_ascii_lowercase();
         let (count, name) = lower.split_once(char::is_whitespace).unwrap_or(("1", &lower));

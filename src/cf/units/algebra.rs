@@ -7,10 +7,10 @@ use regex::Regex;
 use super::{names, same_units};
 
 /// A name with its power.
-type Factor = (String, i32);
+type UnitPower = (String, i32);
 
 /// The factors of units that are a plain product, or else the whole in parentheses as one.
-fn factors(units: &str) -> Vec<Factor> {
+fn factors(units: &str) -> Vec<UnitPower> {
     static FACTOR: LazyLock<Option<Regex>> = LazyLock::new(|| {
         Regex::new(r"\s*(/|[.*]?)\s*([\p{L}_%°]+|\([^()]*\)|^1\b)(?:\^|\*\*)?([+-]?[0-9]{1,2})?")
             .ok()
@@ -30,8 +30,8 @@ fn factors(units: &str) -> Vec<Factor> {
     factors
 }
 
-fn spelt(factors: impl Iterator<Item = Factor>) -> String {
-    let word = |(name, power): Factor| if power == 1 { name } else { format!("{name}{power}") };
+fn spelt(factors: impl Iterator<Item = UnitPower>) -> String {
+    let word = |(name, power): UnitPower| if power == 1 { name } else { format!("{name}{power}") };
     let words: Vec<String> = factors.filter(|factor| factor.1 != 0).map(word).collect();
     if words.is_empty() { "1".to_owned() } else { words.join(" ") }
 }

@@ -9,19 +9,28 @@ pub mod nces;
 pub mod ncflint;
 pub mod ncks;
 pub mod ncpdq;
+#[cfg(feature = "plot")]
 pub mod ncplot;
 pub mod ncra;
 pub mod ncrcat;
 pub mod ncrename;
+#[cfg(feature = "script")]
 pub mod ncrun;
 #[cfg(feature = "serve")]
 pub mod ncserve;
 pub mod ncwa;
 mod print_flags;
 mod program;
+mod series_flags;
 pub mod toe;
 
-use super::Command;
+use std::ffi::OsString;
+
+use anyhow::{Context, Result};
+
+use super::invocation::Invocation;
+use super::parse::parse_as;
+use super::{Command, Console};
 
 pub const ALL: &[&Command] = &[
     &ncap2::COMMAND,
@@ -33,10 +42,12 @@ pub const ALL: &[&Command] = &[
     &ncflint::COMMAND,
     &ncks::COMMAND,
     &ncpdq::COMMAND,
+    #[cfg(feature = "plot")]
     &ncplot::COMMAND,
     &ncra::COMMAND,
     &ncrcat::COMMAND,
     &ncrename::COMMAND,
+    #[cfg(feature = "script")]
     &ncrun::COMMAND,
     #[cfg(feature = "serve")]
     &ncserve::COMMAND,
@@ -44,14 +55,14 @@ pub const ALL: &[&Command] = &[
     &toe::COMMAND,
 ];
 
-/// The commands that stand in for NCO's.
-pub const NCO: &[&str] = &[
-    "ncap2", "ncatted", "ncbo", "ncecat", "nces", "ncflint", "ncks", "ncpdq", "ncra", "ncrcat",
-    "ncrename", "ncwa",
-];
-
 /// The command that goes by `name`, and that name.
 pub fn find(name: &str) -> Option<(&'static Command, &'static str)> {
     ALL.iter()
         .find_map(|&command| Some((command, *command.names.iter().find(|&&known| known == name)?)))
+}
+
+/// Parses the `arguments` that follow the command's `name`. Opens no file and prints nothing.
+pub fn parse(name: &str, arguments: &[OsString], console: &mut dyn Console) -> Result<Invocation> {
+    let (command, name) = find(name).with_context(|| format!("ncops has no command {name}"))?;
+    parse_as(command, name, arguments, console)
 }

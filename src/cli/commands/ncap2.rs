@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
+use crate::cli::about_flags::FUNCTIONS;
 use crate::cli::flags::{arithmetic, files, inert, metadata, running, selection, storage};
-use crate::cli::{Args, Command, Flag, Kind, Operands, Section};
+use crate::cli::{Args, Command, CommandKind, Flag, Operands, Section};
 use crate::expression::{GeneratorChoice, SEED_VARIABLE, Script, TYPE_VARIABLE};
 use crate::ops::Operator;
-use crate::ops::common::Request;
+use crate::ops::request::Request;
 
 const INLINE: Flag =
     Flag::nco("-s --script --spt", "Statements to run. May be repeated").value("STATEMENTS");
@@ -21,7 +22,6 @@ const ONLY_DEFINED: Flag = Flag::nco(
     "-v --usr_dfn_var --output_user_defined_variables --variable --variables",
     "Write only the variables that the script makes or changes, and their coordinates",
 );
-pub const FUNCTIONS: Flag = Flag::nco("-f --fnc_tbl --prn_fnc_tbl", "List the functions");
 
 const SCRIPT: Section = Section {
     heading: "Script",
@@ -68,7 +68,7 @@ pub const COMMAND: Command = Command {
         running::RUNNING,
         inert::SHARED,
     ]],
-    kind: Kind::Operator { operands: Operands::ONE_AND_MAYBE_OUTPUT, build },
+    kind: CommandKind::Operator { operands: Operands::ONE_AND_MAYBE_OUTPUT, build },
 };
 
 fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {

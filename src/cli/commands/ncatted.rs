@@ -5,10 +5,10 @@ use std::os::unix::ffi::OsStrExt;
 use anyhow::{Context, Result, ensure};
 
 use crate::cli::flags::{files, inert, metadata, running, storage};
-use crate::cli::{Args, Command, Flag, Kind, Operands, Section};
+use crate::cli::{Args, Command, CommandKind, Flag, Operands, Section};
 use crate::ops::Operator;
-use crate::ops::common::Request;
-use crate::ops::edit::{AttributeEdit, AttributeEdits, Change, Edit};
+use crate::ops::edit::{AttributeEdit, AttributeEdits, Edit, MetadataEdit};
+use crate::ops::request::Request;
 
 const ATTRIBUTE: Flag = Flag::nco(
     "-a --attribute",
@@ -46,7 +46,7 @@ pub const COMMAND: Command = Command {
         running::RUNNING,
         inert::SHARED,
     ]],
-    kind: Kind::Operator { operands: Operands::ONE_AND_MAYBE_OUTPUT, build },
+    kind: CommandKind::Operator { operands: Operands::ONE_AND_MAYBE_OUTPUT, build },
 };
 
 fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
@@ -58,5 +58,5 @@ fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
         match_types: args.has(&MATCH_TYPES),
     };
     ensure!(!edits.edits.is_empty(), "nothing to edit; give -a attribute,variable,mode,type,value");
-    Ok(Box::new(Edit { request, change: Change::Attributes(edits) }))
+    Ok(Box::new(Edit { request, change: MetadataEdit::Attributes(edits) }))
 }

@@ -3,10 +3,10 @@
 use anyhow::{Context, Result};
 
 use crate::cli::flags::{STANDARD, arithmetic, files};
-use crate::cli::{Args, Command, Flag, Kind, Operands, Section};
+use crate::cli::{Args, Command, CommandKind, Flag, Operands, Section};
 use crate::ops::Operator;
-use crate::ops::binary::Binary;
-use crate::ops::common::Request;
+use crate::ops::binary::BinaryArithmetic;
+use crate::ops::request::Request;
 use crate::plan::Operation;
 
 const OPERATION: Flag = Flag::nco(
@@ -42,12 +42,12 @@ pub const COMMAND: Command = Command {
         ],
         STANDARD,
     ],
-    kind: Kind::Operator { operands: Operands::TWO, build },
+    kind: CommandKind::Operator { operands: Operands::TWO, build },
 };
 
 fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
     let operation = spelled(args, &OPERATION, &SPELLINGS)?.unwrap_or(Operation::Subtract);
-    Ok(Box::new(Binary { request, operation }))
+    Ok(Box::new(BinaryArithmetic { request, operation }))
 }
 
 /// As [`Args::choice`], where each choice has several spellings, the usual one first.

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail};
 
 use crate::calibrate::calibrate;
-use crate::cli::{Args, Command, Kind};
+use crate::cli::{Args, Command, CommandKind};
 use crate::cost::Profile;
 use crate::io::Files;
 
@@ -25,7 +25,7 @@ pub const COMMAND: Command = Command {
         ("See the speeds that predictions use", "nccost show"),
     ],
     flags: &[],
-    kind: Kind::Tool { run, passes_arguments_on: false },
+    kind: CommandKind::Tool { run, passes_arguments_on: false },
 };
 
 fn run(args: &Args) -> Result<ExitCode> {

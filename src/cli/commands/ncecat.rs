@@ -3,10 +3,10 @@
 use anyhow::{Result, ensure};
 
 use crate::cli::flags::{STANDARD, files, selection};
-use crate::cli::{Args, Command, Flag, Kind, Operands, Section};
+use crate::cli::{Args, Command, CommandKind, Flag, Operands, Section};
 use crate::ops::Operator;
-use crate::ops::common::Request;
 use crate::ops::ensemble::{Aggregate, GroupNames, Stack};
+use crate::ops::request::Request;
 
 const DIMENSION: Flag =
     Flag::nco("-u --ulm_nm --rcd_nm", "The name of the new record dimension (default `record`)")
@@ -24,7 +24,7 @@ const KEEP_UNLIMITED: Flag = Flag::nco(
 
 const JOINING: Section = Section {
     heading: "Joining",
-    flags: &[DIMENSION, AS_GROUPS, NO_GLOBAL, KEEP_UNLIMITED, super::ncrcat::DIGESTS],
+    flags: &[DIMENSION, AS_GROUPS, NO_GLOBAL, KEEP_UNLIMITED, super::series_flags::DIGESTS],
 };
 
 pub const COMMAND: Command = Command {
@@ -39,7 +39,7 @@ pub const COMMAND: Command = Command {
         ("Keep models on different grids in one file", "ncecat --gag cesm.nc giss.nc models.nc"),
     ],
     flags: &[&[JOINING, files::SERIES], STANDARD],
-    kind: Kind::Operator { operands: Operands::MANY, build },
+    kind: CommandKind::Operator { operands: Operands::MANY, build },
 };
 
 fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {

@@ -1,29 +1,12 @@
 //! nces: average files element by element.
 
-use anyhow::{Result, ensure};
-
-use super::ncra::{self, CLIMATOLOGY, MULTI_RECORD, NO_NORMALISATION, PER_RECORD, WEIGHT};
 use super::program;
+use super::series_flags::{
+    CLIMATOLOGY, GROUPS, MULTI_RECORD, NO_NORMALISATION, PER_RECORD, WEIGHT,
+};
 use crate::cli::flags::{STANDARD, arithmetic, files};
-use crate::cli::{Args, Command, Flag, Kind, Operands, Section};
-use crate::ops::Operator;
-use crate::ops::common::Request;
-use crate::ops::ensemble::{Members, Statistics};
+use crate::cli::{Command, CommandKind, Operands, Section};
 
-pub const OF_FILES: Flag =
-    Flag::nco("--nsm_fl --ensemble_file", "nces: the members are the files (default)");
-pub const OF_GROUPS: Flag = Flag::nco(
-    "--nsm_grp --ensemble_group",
-    "nces: the members are sibling groups, and results go to their parent",
-);
-pub const SUFFIX: Flag = Flag::nco(
-    "--nsm_sfx --ensemble_suffix",
-    "nces: put the results of --nsm_grp in a new group, named as the parent with this suffix",
-)
-.value("SUFFIX");
-
-pub(super) const GROUPS: Section =
-    Section { heading: "Ensembles", flags: &[OF_FILES, OF_GROUPS, SUFFIX] };
 const MEMBERS: Section = Section {
     heading: "Ensembles",
     flags: &[WEIGHT, NO_NORMALISATION, arithmetic::PROMOTE, CLIMATOLOGY],
@@ -52,29 +35,5 @@ pub const COMMAND: Command = Command {
         &[program::SHARED, OF_RECORDS],
         STANDARD,
     ],
-    kind: Kind::Operator { operands: Operands::MANY, build: program::build },
+    kind: CommandKind::Operator { operands: Operands::MANY, build: program::build },
 };
-
-pub(super) fn statistics(
-    args: &Args,
-    of_groups: bool,
-    request: Request,
-) -> Result<Box<dyn Operator>> {
-    let (averaging, climatology) = (ncra::averaging(args, &request)?, args.parsed(&CLIMATOLOGY)?);
-    averaging.check()?;
-    if let Some(weights) = &averaging.weights {
-        weights.check_count(request.inputs.len(), "")?;
-    }
-    let suffix = args.text(&SUFFIX)?.map(String::from);
-    let members = match of_groups {
-        true => {
-            ensure!(climatology.is_none(), "--cb applies to files, not to --nsm_grp");
-            Members::Groups { suffix }
-        }
-        false => {
-            ensure!(suffix.is_none(), "--nsm_sfx needs --nsm_grp");
-            Members::Files
-        }
-    };
-    Ok(Box::new(Statistics { request, averaging, members, climatology }))
-}

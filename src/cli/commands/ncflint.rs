@@ -3,10 +3,10 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::cli::flags::{STANDARD, arithmetic};
-use crate::cli::{Args, Command, Flag, Kind, Operands, Section};
+use crate::cli::{Args, Command, CommandKind, Flag, Operands, Section};
 use crate::ops::Operator;
 use crate::ops::binary::{Blend, Interpolate};
-use crate::ops::common::Request;
+use crate::ops::request::Request;
 
 const WEIGHTS: Flag = Flag::nco(
     "-w --weight --wgt_var",
@@ -39,7 +39,7 @@ pub const COMMAND: Command = Command {
         ],
         STANDARD,
     ],
-    kind: Kind::Operator { operands: Operands::TWO, build },
+    kind: CommandKind::Operator { operands: Operands::TWO, build },
 };
 
 fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {

@@ -3,20 +3,13 @@
 use anyhow::{Result, ensure};
 
 use super::print_flags;
+use super::print_flags::{ALL_DIMENSIONS, FILE_ORDER};
 use crate::cli::flags::{files, inert, metadata, running, selection, storage};
-use crate::cli::{Args, Command, Flag, Kind, Operands, Section};
+use crate::cli::{Args, Command, CommandKind, Flag, Operands, Section};
 use crate::ops::Operator;
-use crate::ops::common::Request;
+use crate::ops::request::Request;
 use crate::ops::subset::{RawDump, Subset};
 
-pub const FILE_ORDER: Flag = Flag::nco(
-    "-a --no_alphabetize --no_abc --no-abc --no-alphabetize --abc --alphabetize",
-    "Keep the variables in the file's order instead of sorting them",
-);
-pub const ALL_DIMENSIONS: Flag = Flag::nco(
-    "--retain_all_dimensions --rad --orphan_dimensions --rph_dmn",
-    "Keep the dimensions that no variable uses",
-);
 const MAKE_RECORD: Flag =
     Flag::nco("--mk_rec_dmn --mk_rec_dim", "Make this the record dimension").value("DIM");
 const MAKE_FIXED: Flag =
@@ -135,7 +128,7 @@ pub const COMMAND: Command = Command {
         inert::SHARED,
         OUTSIDE,
     ]],
-    kind: Kind::Operator { operands: Operands::ONE_AND_MAYBE_OUTPUT, build },
+    kind: CommandKind::Operator { operands: Operands::ONE_AND_MAYBE_OUTPUT, build },
 };
 
 fn build(args: &Args, mut request: Request) -> Result<Box<dyn Operator>> {

@@ -4,10 +4,10 @@ use anyhow::Result;
 
 use super::ncbo::spelled;
 use crate::cli::flags::{STANDARD, arithmetic};
-use crate::cli::{Args, Command, Flag, Kind, Operands, Section};
+use crate::cli::{Args, Command, CommandKind, Flag, Operands, Section};
 use crate::ops::Operator;
-use crate::ops::common::Request;
-use crate::ops::permute::{Permute, Policy, TypeMap};
+use crate::ops::permute::{PackingPolicy, Permute, TypeMap};
+use crate::ops::request::Request;
 
 const ORDER: Flag = Flag::nco(
     "-a --arrange --permute --reorder --re-order --rdr",
@@ -30,11 +30,11 @@ const MAP: Flag = Flag::nco(
 .value("MAP");
 const UNPACK: Flag = Flag::nco("-U --unpack --upk", "Unpack, as -P upk does");
 
-pub(super) const POLICIES: [(Policy, &str); 4] = [
-    (Policy::All, "all_new pck_all_new_att"),
-    (Policy::OnlyUnpacked, "all_xst pck_all_xst_att"),
-    (Policy::OnlyPacked, "xst_new pck_xst_new_att"),
-    (Policy::Unpack, "upk unpack pck_upk"),
+pub(super) const POLICIES: [(PackingPolicy, &str); 4] = [
+    (PackingPolicy::All, "all_new pck_all_new_att"),
+    (PackingPolicy::OnlyUnpacked, "all_xst pck_all_xst_att"),
+    (PackingPolicy::OnlyPacked, "xst_new pck_xst_new_att"),
+    (PackingPolicy::Unpack, "upk unpack pck_upk"),
 ];
 const MAPS: [(TypeMap, &str); 7] = [
     (TypeMap::FloatsToShort, "flt_sht pck_map_flt_sht"),
@@ -69,13 +69,16 @@ pub const COMMAND: Command = Command {
         ],
         STANDARD,
     ],
-    kind: Kind::Operator { operands: Operands::ONE, build },
+    kind: CommandKind::Operator { operands: Operands::ONE, build },
 };
 
 fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
     let order = args.list(&ORDER)?;
     let policy = args
-        .last_of(&[(&POLICY, spelled(args, &POLICY, &POLICIES)?), (&UNPACK, Some(Policy::Unpack))])
+        .last_of(&[
+            (&POLICY, spelled(args, &POLICY, &POLICIES)?),
+            (&UNPACK, Some(PackingPolicy::Unpack)),
+        ])
         .flatten();
     let map = spelled(args, &MAP, &MAPS)?;
     let packs = order.is_empty() || policy.is_some() || map.is_some();

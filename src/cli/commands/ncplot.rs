@@ -3,10 +3,10 @@
 use anyhow::{Context, Result};
 
 use crate::cli::flags::{arithmetic, files, running, selection};
-use crate::cli::{Args, Command, Flag, Kind, Operands, Section};
+use crate::cli::{Args, Command, CommandKind, Flag, Operands, Section};
 use crate::ops::Operator;
-use crate::ops::common::Request;
-use crate::plot::{Plot, Span};
+use crate::ops::request::Request;
+use crate::plot::{Plot, ValueRange};
 
 const TITLE: Flag =
     Flag::ours("--title", "The title, instead of the variable's long name").value("TEXT");
@@ -39,7 +39,7 @@ pub const COMMAND: Command = Command {
         running::THREADED,
         running::RUNNING,
     ]],
-    kind: Kind::Operator { operands: Operands::MANY, build },
+    kind: CommandKind::Operator { operands: Operands::MANY, build },
 };
 
 fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
@@ -55,8 +55,8 @@ fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
     }))
 }
 
-fn range(text: &str) -> Option<Span> {
+fn range(text: &str) -> Option<ValueRange> {
     let (low, high) = text.split_once(',')?;
-    let span = Span { low: low.trim().parse().ok()?, high: high.trim().parse().ok()? };
+    let span = ValueRange { low: low.trim().parse().ok()?, high: high.trim().parse().ok()? };
     span.length().is_normal().then_some(span).filter(|span| span.low < span.high)
 }

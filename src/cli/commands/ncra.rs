@@ -1,54 +1,13 @@
 //! ncra: average records across files.
 
-use anyhow::{Result, ensure};
-
-use super::{nces, program};
-use crate::cf::time::Period;
+use super::series_flags::{
+    BY, CLIMATOLOGY, EQUAL_WEIGHTS, KEEP_PARTIAL, MULTI_RECORD, NO_NORMALISATION, PER_RECORD,
+    TIME_WEIGHTS, WEIGHT,
+};
+use super::{program, series_flags};
 use crate::cli::flags::arithmetic::{DROP_OVERLAP, PROMOTE};
 use crate::cli::flags::{STANDARD, arithmetic, files};
-use crate::cli::{Args, Command, Flag, Kind, Operands, Section};
-use crate::ops::Operator;
-use crate::ops::common::Request;
-use crate::ops::records::{Average, Records};
-use crate::ops::series::Averaging;
-
-pub const WEIGHT: Flag = Flag::nco(
-    "-w --weight --wgt --wgt_var",
-    "Weight by a list of one number for each file, or by a variable in the files",
-)
-.value("WEIGHTS");
-pub const NO_NORMALISATION: Flag = Flag::nco(
-    "-N --no_nrm_by_wgt --no-normalize-by-weight",
-    "Do not divide sums by the sum of the weights",
-);
-pub const CLIMATOLOGY: Flag = Flag::nco(
-    "--cb --clm_bnd --clm_nfo --climatology_information",
-    "Write the time and CF bounds of a climatology: first and last year, first and last month, steps a day (0 for monthly data)",
-)
-.value("Y1,Y2,M1,M2,TPD");
-pub const MULTI_RECORD: Flag = Flag::nco(
-    "--mro --multi_record_output",
-    "Write one record for each subcycle of -d DIM,MIN,MAX,STRIDE,SUBCYCLE",
-);
-pub const INTERLEAVE: Flag =
-    Flag::nco("--ilv_srd --interleave_srd", "give the interleave as the sixth field of -d")
-        .value("N")
-        .refused();
-pub const PER_RECORD: Flag = Flag::nco(
-    "--prw --per_record_weights",
-    "Give the numbers of -w to one record after another, round and round",
-);
-pub const TIME_WEIGHTS: Flag =
-    Flag::ours("--time-weights", "Weight each record by its length in time");
-pub const BY: Flag = Flag::ours(
-    "--by",
-    "Write one record for each `year`, `season`, `month` or `day`, or a climatology by `month-of-year` or `season-of-year`",
-)
-.value("PERIOD");
-pub const EQUAL_WEIGHTS: Flag =
-    Flag::ours("--equal-weights", "With --by, count every record alike instead of by its length");
-pub const KEEP_PARTIAL: Flag =
-    Flag::ours("--keep-partial", "With --by, compute periods that the inputs cover only in part");
+use crate::cli::{Command, CommandKind, Operands, Section};
 
 const RECORDS: Section = Section {
     heading: "Records",
@@ -96,63 +55,8 @@ pub const COMMAND: Command = Command {
     ],
     flags: &[
         &[RECORDS, arithmetic::STATISTICS, arithmetic::DECODING, files::SERIES],
-        &[program::SHARED, Section { heading: program::HEADING, ..nces::GROUPS }],
+        &[program::SHARED, Section { heading: program::HEADING, ..series_flags::GROUPS }],
         STANDARD,
     ],
-    kind: Kind::Operator { operands: Operands::MANY, build: program::build },
+    kind: CommandKind::Operator { operands: Operands::MANY, build: program::build },
 };
-
-pub(super) fn average(args: &Args, request: &Request) -> Result<Average> {
-    let periods = [
-        ("year", Period::Year),
-        ("season", Period::Season),
-        ("month", Period::Month),
-        ("day", Period::Day),
-        ("month-of-year", Period::MonthOfYear),
-        ("season-of-year", Period::SeasonOfYear),
-    ];
-    let average = Average {
-        averaging: averaging(args, request)?,
-        cyclic_weights: args.has(&PER_RECORD),
-        time_weights: args.has(&TIME_WEIGHTS),
-        multi_record: args.has(&MULTI_RECORD),
-        by: args.choice(&BY, &periods)?,
-        equal_weights: args.has(&EQUAL_WEIGHTS),
-        keeps_partial: args.has(&KEEP_PARTIAL),
-        cell_methods: arithmetic::cell_methods(args),
-    };
-    average.check(request.inputs.len())?;
-    ensure!(
-        average.by.is_none() || !args.has(&CLIMATOLOGY),
-        "--by writes its own bounds, so it takes no --cb"
-    );
-    ensure!(
-        !(average.by.is_some_and(Period::is_climatology) && args.has(&files::RECORD_APPEND)),
-        "a climatology cannot be appended with --rec_apn"
-    );
-    Ok(average)
-}
-
-pub(super) fn averaging(args: &Args, request: &Request) -> Result<Averaging> {
-    let asked = arithmetic::asked(args, request, !args.has(&NO_NORMALISATION))?;
-    Ok(Averaging { asked, weights: args.parsed(&WEIGHT)? })
-}
-
-pub(super) fn records(
-    args: &Args,
-    average: Option<Average>,
-    request: Request,
-) -> Result<Box<dyn Operator>> {
-    let (climatology, append) = (args.parsed(&CLIMATOLOGY)?, args.has(&files::RECORD_APPEND));
-    ensure!(
-        climatology.is_none() || !append,
-        "--rec_apn keeps the output's time axis, so it takes no --cb"
-    );
-    Ok(Box::new(Records {
-        request,
-        average,
-        climatology,
-        drop_overlap: args.has(&DROP_OVERLAP),
-        append,
-    }))
-}

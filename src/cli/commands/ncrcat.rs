@@ -1,15 +1,10 @@
 //! ncrcat: join records across files.
 
-use super::ncra::{CLIMATOLOGY, MULTI_RECORD, NO_NORMALISATION, PER_RECORD, WEIGHT};
-use super::{nces, program};
+use super::series_flags::{CLIMATOLOGY, MULTI_RECORD, NO_NORMALISATION, PER_RECORD, WEIGHT};
+use super::{program, series_flags};
 use crate::cli::flags::{STANDARD, arithmetic, files};
-use crate::cli::{Command, Flag, Kind, Operands, Section};
+use crate::cli::{Command, CommandKind, Operands, Section};
 
-pub(super) const DIGESTS: Flag = Flag::nco(
-    "--md5_dgs --md5_digest --md5_wrt_att --md5_write_attribute",
-    "ncops neither reads its output back nor computes digests of it",
-)
-.refused();
 const RECORDS: Section = Section {
     heading: "Records",
     flags: &[arithmetic::DROP_OVERLAP, files::RECORD_APPEND, CLIMATOLOGY],
@@ -21,7 +16,7 @@ const AVERAGING: &[Section] = &[
         heading: program::HEADING,
         flags: &[MULTI_RECORD, WEIGHT, PER_RECORD, NO_NORMALISATION, arithmetic::PROMOTE],
     },
-    Section { heading: program::HEADING, ..nces::GROUPS },
+    Section { heading: program::HEADING, ..series_flags::GROUPS },
 ];
 
 pub const COMMAND: Command = Command {
@@ -40,5 +35,5 @@ pub const COMMAND: Command = Command {
         ("Add today's records to an archive, in place", "ncrcat --rec_apn today.nc archive.nc"),
     ],
     flags: &[&[RECORDS, arithmetic::DECODING, files::SERIES], STANDARD, AVERAGING],
-    kind: Kind::Operator { operands: Operands::MANY, build: program::build },
+    kind: CommandKind::Operator { operands: Operands::MANY, build: program::build },
 };

@@ -3,10 +3,10 @@
 use anyhow::{Result, ensure};
 
 use crate::cli::flags::{files, inert, metadata, running, storage};
-use crate::cli::{Args, Command, Flag, Kind, Operands, Section};
+use crate::cli::{Args, Command, CommandKind, Flag, Operands, Section};
 use crate::ops::Operator;
-use crate::ops::common::Request;
-use crate::ops::edit::{Change, Edit, Renames, Summarised};
+use crate::ops::edit::{Edit, MetadataEdit, Renames, Summarised};
+use crate::ops::request::Request;
 
 const VARIABLE: Flag = Flag::nco("-v --variable", "Rename a variable").value("OLD,NEW");
 const DIMENSION: Flag = Flag::nco("-d --dimension --dmn", "Rename a dimension").value("OLD,NEW");
@@ -42,7 +42,7 @@ pub const COMMAND: Command = Command {
         running::RUNNING,
         inert::SHARED,
     ]],
-    kind: Kind::Operator { operands: Operands::ONE_AND_MAYBE_OUTPUT, build },
+    kind: CommandKind::Operator { operands: Operands::ONE_AND_MAYBE_OUTPUT, build },
 };
 
 fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
@@ -56,7 +56,7 @@ fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
         groups: args.all_parsed(&GROUP)?,
         attributes: args.all_parsed(&ATTRIBUTE)?,
     };
-    let edit = Edit { request, change: Change::Names(renames) };
+    let edit = Edit { request, change: MetadataEdit::Names(renames) };
     Ok(match args.parsed(&inert::DEBUG)?.unwrap_or(0_u16) {
         0 => Box::new(edit),
         _ => Box::new(Summarised(edit)),

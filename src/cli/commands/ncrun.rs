@@ -9,13 +9,16 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use crate::Runtime;
 use crate::cli::flags::running;
-use crate::cli::run::DryRun;
-use crate::cli::{self, Args, Command, Console, Flag, Invocation, Kind, Section};
+use crate::cli::flags::running::DryRun;
+use crate::cli::{self, Args, Command, CommandKind, Console, Flag, Invocation, Section};
 use crate::exec::{Progress, Team};
 use crate::io::Files;
-use crate::ops::common::Existing;
+use crate::ops::request::Existing;
 use crate::remote::{self, Client};
-use crate::script::{self, Drawing, End, Fallback, Parsed, Parser, Report, Request, Text};
+use crate::script::{
+    self, BashFallback, Drawing, DryRunReport, OperatorParser, Parsed, ScriptEnd, ScriptRequest,
+    Text,
+};
 
 const ERREXIT: Flag =
     Flag::ours("-e --errexit", "End at the first failure, as if the script began with set -e");
@@ -92,7 +95,7 @@ pub const COMMAND: Command = Command {
             ],
         },
     ]],
-    kind: Kind::Tool { run, passes_arguments_on: true },
+    kind: CommandKind::Tool { run, passes_arguments_on: true },
 };
 
 fn run(args: &Args) -> Result<ExitCode> {
@@ -108,7 +111,7 @@ fn run(args: &Args) -> Result<ExitCode> {
         let title =
             script.file_name().unwrap_or_default().to_string_lossy().chars().take(200).collect();
         let script = Text::of_script(&script)?.decoded().into_owned();
-        let script = remote::Script { title, script, arguments, errexit: args.has(&ERREXIT) };
+        let script = remote::Submission { title, script, arguments, errexit: args.has(&ERREXIT) };
         return run_on_server(args, url, &script, progress);
     }
     ensure!(!args.has(&OVERWRITE), "-O is for --server; within a script each command has its own");
@@ -142,7 +145,7 @@ fn run(args: &Args) -> Result<ExitCode> {
             team.is_some(),
         )?;
     }
-    let request = Request {
+    let request = ScriptRequest {
         script,
         arguments,
         errexit: args.has(&ERREXIT),
@@ -161,8 +164,8 @@ fn run(args: &Args) -> Result<ExitCode> {
         show(&report, options.dry_run, graph.zip(drawing), &request.runtime.files)?;
     }
     match outcome.end {
-        End::Status(status) => Ok(ExitCode::from(status as u8)),
-        End::Bash(bash) => {
+        ScriptEnd::Status(status) => Ok(ExitCode::from(status as u8)),
+        ScriptEnd::Bash(bash) => {
             // The other ranks end here.
             drop(team);
             Err(bash.replace_process())
@@ -170,14 +173,14 @@ fn run(args: &Args) -> Result<ExitCode> {
     }
 }
 
-fn fallback(args: &Args, ranks: bool) -> Fallback {
+fn fallback(args: &Args, ranks: bool) -> BashFallback {
     let barring = [CONFINE, STRICT, running::DRY_RUN, GRAPH, RESUME];
     if let Some(flag) = barring.iter().find(|flag| args.has(flag)) {
-        return Fallback::Barred(flag.label());
+        return BashFallback::Barred(flag.label());
     }
     let flags = [running::THREADS, running::MEMORY, PROGRESS];
     let given = flags.iter().filter(|flag| args.has(flag)).map(|flag| flag.label());
-    Fallback::Allowed { unheeded: given.chain(ranks.then_some("the other ranks")).collect() }
+    BashFallback::Allowed { unheeded: given.chain(ranks.then_some("the other ranks")).collect() }
 }
 
 #[cfg(feature = "serve")]
@@ -189,7 +192,7 @@ fn enter_sandbox(
 ) -> Result<()> {
     use crate::serve::sandbox;
 
-    let size = |text: &str| text.parse().ok().map(|running::Bytes(bytes)| bytes as u64);
+    let size = |text: &str| text.parse().ok().map(|running::ByteSize(bytes)| bytes as u64);
     let parsed = sizes.split_once(',').and_then(|(memory, file)| size(memory).zip(size(file)));
     let (memory, file) = parsed.context("--sandbox: expected two sizes, such as 4G,20G")?;
     sandbox::limit(memory, file, threads)?;
@@ -205,7 +208,7 @@ fn enter_sandbox(_: &str, _: Vec<PathBuf>, _: usize, _: bool) -> Result<()> {
 fn run_on_server(
     args: &Args,
     url: &str,
-    script: &remote::Script,
+    script: &remote::Submission,
     progress: Progress,
 ) -> Result<ExitCode> {
     use running::{COLLECTIVE, MEMORY, RANKS, THREADS};
@@ -236,7 +239,7 @@ fn run_on_server(
 }
 
 fn show(
-    report: &Report,
+    report: &DryRunReport,
     style: Option<DryRun>,
     graph: Option<(PathBuf, Drawing)>,
     files: &Files,
@@ -260,9 +263,10 @@ fn show(
 /// The operators, as a script calls them.
 struct Operators;
 
-impl Parser for Operators {
+impl OperatorParser for Operators {
     fn knows(&self, name: &str) -> bool {
-        super::find(name).is_some_and(|(command, _)| matches!(command.kind, Kind::Operator { .. }))
+        super::find(name)
+            .is_some_and(|(command, _)| matches!(command.kind, CommandKind::Operator { .. }))
     }
 
     fn setting(&self) -> &'static str {
@@ -292,7 +296,7 @@ impl Parser for Operators {
                 let overwrites = existing == Existing::Overwrite;
                 let amends = !overwrites || matches!(name, "ncatted" | "ncrename");
                 let asks = existing == Existing::Refuse;
-                Parsed::Operator(script::Command { operator, overwrites, asks, amends })
+                Parsed::Operator(script::OperatorCommand { operator, overwrites, asks, amends })
             }
             _ => Parsed::Alone,
         })

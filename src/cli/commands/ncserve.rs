@@ -9,14 +9,14 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use md5::{Digest, Md5};
 
-use crate::cli::flags::running::Bytes;
-use crate::cli::{Args, Command, Flag, Kind, Section};
+use crate::cli::flags::running::ByteSize;
+use crate::cli::{Args, Command, CommandKind, Flag, Section};
 use crate::remote::TOKEN_VARIABLE;
-use crate::serve::{Config, Limits, Server};
+use crate::serve::{Config, JobLimits, Server};
 
 const DEFAULT_PORT: u16 = 8642;
 /// Less than this and `ncrun` itself would not start.
-const LEAST_MEMORY: u64 = 64 << 20;
+const MIN_MEMORY: u64 = 64 << 20;
 
 const DATA: Flag = Flag::ours("--data", "The directory that jobs may read").value("DIR");
 const STORE: Flag = Flag::ours(
@@ -52,7 +52,7 @@ pub const COMMAND: Command = Command {
         Section { heading: "The server", flags: &[DATA, STORE, LISTEN, PORT, JOBS, LAUNCHER] },
         Section { heading: "Limits", flags: &[MAX_QUEUE, MAX_TIME, MAX_MEMORY, MAX_OUTPUT] },
     ]],
-    kind: Kind::Tool { run, passes_arguments_on: false },
+    kind: CommandKind::Tool { run, passes_arguments_on: false },
 };
 
 fn run(args: &Args) -> Result<ExitCode> {
@@ -80,15 +80,16 @@ fn config(args: &Args) -> Result<Config> {
     ensure!(args.operands().is_empty(), "there are no operands; name the directory with --data");
     let data = args.path(&DATA).context("name the directory to serve with --data")?;
     let launcher = args.text(&LAUNCHER)?.unwrap_or_default();
-    let default = Limits::default();
-    let bytes = |flag, default| anyhow::Ok(args.parsed(flag)?.map_or(default, |Bytes(n)| n as u64));
-    let limits = Limits {
+    let default = JobLimits::default();
+    let bytes =
+        |flag, default| anyhow::Ok(args.parsed(flag)?.map_or(default, |ByteSize(n)| n as u64));
+    let limits = JobLimits {
         queue: args.parsed(&MAX_QUEUE)?.map_or(default.queue, NonZeroUsize::get),
         seconds: args.parsed(&MAX_TIME)?.map_or(default.seconds, NonZeroU64::get),
         memory_bytes: bytes(&MAX_MEMORY, default.memory_bytes)?,
         output_bytes: bytes(&MAX_OUTPUT, default.output_bytes)?,
     };
-    ensure!(limits.memory_bytes >= LEAST_MEMORY, "--max-memory: at least {}M", LEAST_MEMORY >> 20);
+    ensure!(limits.memory_bytes >= MIN_MEMORY, "--max-memory: at least {}M", MIN_MEMORY >> 20);
     let ip = args.parsed(&LISTEN)?.unwrap_or(IpAddr::V4(Ipv4Addr::LOCALHOST));
     Ok(Config {
         store: std::path::absolute(args.path(&STORE).map_or_else(|| default_store(&data), Ok)?)?,

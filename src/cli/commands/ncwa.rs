@@ -5,12 +5,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use crate::cli::flags::{STANDARD, arithmetic, files};
-use crate::cli::{Args, Command, Flag, Kind, Operands, Section};
+use crate::cli::{Args, Command, CommandKind, Flag, Operands, Section};
 use crate::cost::PublishedAlgorithm;
 use crate::kernel::Statistic;
 use crate::ops::Operator;
 use crate::ops::average::{Average, Mask};
-use crate::ops::common::Request;
+use crate::ops::request::Request;
 use crate::plan::Comparison;
 
 const DIMENSIONS: Flag =
@@ -106,7 +106,7 @@ pub const COMMAND: Command = Command {
         STANDARD,
         &[COMPARING],
     ],
-    kind: Kind::Operator { operands: Operands::ONE, build },
+    kind: CommandKind::Operator { operands: Operands::ONE, build },
 };
 
 fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {

@@ -4,14 +4,13 @@ use std::os::unix::ffi::OsStrExt;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::ncks::{ALL_DIMENSIONS, FILE_ORDER};
 use crate::cli::flags::inert::DEBUG;
 use crate::cli::flags::selection::FORTRAN;
 use crate::cli::{Args, Flag, Section};
 use crate::ops::Operator;
-use crate::ops::common::Request;
-use crate::ops::print::format::{Format, Kind, unescape};
-use crate::ops::print::{DateStyle, Options, Parts, Print, Query, Style, Toggles, XmlOptions};
+use crate::ops::print::format::{PrintFormat, SpecifierKind, unescape};
+use crate::ops::print::{DateStyle, Parts, Print, PrintOptions, Query, Style, Toggles, XmlOptions};
+use crate::ops::request::Request;
 
 pub const DATA: Flag =
     Flag::nco("-H --data --hieronymus", "Print data; with an output file, do not copy it");
@@ -138,12 +137,22 @@ pub const FLAGS: Section = Section {
     ],
 };
 
+pub const FILE_ORDER: Flag = Flag::nco(
+    "-a --no_alphabetize --no_abc --no-abc --no-alphabetize --abc --alphabetize",
+    "Keep the variables in the file's order instead of sorting them",
+);
+
+pub const ALL_DIMENSIONS: Flag = Flag::nco(
+    "--retain_all_dimensions --rad --orphan_dimensions --rph_dmn",
+    "Keep the dimensions that no variable uses",
+);
+
 /// ncks without an output file.
 pub fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
     Ok(Box::new(Print { options: options(args, &request)?, request }))
 }
 
-fn options(args: &Args, request: &Request) -> Result<Options> {
+fn options(args: &Args, request: &Request) -> Result<PrintOptions> {
     let variables_named = !request.extraction.variables.is_empty();
     let given = Parts {
         data: args.has(&DATA),
@@ -159,14 +168,14 @@ fn options(args: &Args, request: &Request) -> Result<Options> {
     };
     let float_format = format(args, &FLOAT_FORMAT)?;
     ensure!(
-        float_format.as_ref().is_none_or(|format| format.kinds().eq([Kind::Float])),
+        float_format.as_ref().is_none_or(|format| format.kinds().eq([SpecifierKind::Float])),
         "--fmt_val needs one of %f, %e and %g"
     );
     ensure!(
         !args.has(&VALUE_FORMAT) || !(args.has(&CALENDAR) || args.has(&DATE_FORMAT)),
         "-s prints numbers, not dates; for dates alone use --trd --cal -H -u -V"
     );
-    Ok(Options {
+    Ok(PrintOptions {
         style: style(args)?,
         detail: args.parsed(&DEBUG)?.unwrap_or(0),
         parts: toggles.into(),
@@ -192,9 +201,9 @@ fn options(args: &Args, request: &Request) -> Result<Options> {
     })
 }
 
-fn format(args: &Args, flag: &Flag) -> Result<Option<Format>> {
+fn format(args: &Args, flag: &Flag) -> Result<Option<PrintFormat>> {
     let Some(typed) = args.raw(flag).last() else { return Ok(None) };
-    Ok(Some(Format::parse(&unescape(typed.as_bytes())).context(flag.label())?))
+    Ok(Some(PrintFormat::parse(&unescape(typed.as_bytes())).context(flag.label())?))
 }
 
 fn style(args: &Args) -> Result<Style> {

@@ -5,16 +5,21 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::ncbo::spelled;
-use super::nces::{self, OF_FILES, OF_GROUPS, SUFFIX};
 use super::ncpdq::POLICIES;
-use super::ncra::{
-    self, BY, EQUAL_WEIGHTS, INTERLEAVE, KEEP_PARTIAL, PER_RECORD, TIME_WEIGHTS, WEIGHT,
+use super::series_flags::{
+    BY, CLIMATOLOGY, EQUAL_WEIGHTS, INTERLEAVE, KEEP_PARTIAL, MULTI_RECORD, NO_NORMALISATION,
+    OF_FILES, OF_GROUPS, PER_RECORD, SUFFIX, TIME_WEIGHTS, WEIGHT,
 };
+use crate::cf::time::Period;
 use crate::cli::flags::arithmetic::{DROP_OVERLAP, OPERATION, PROMOTE};
 use crate::cli::flags::files::RECORD_APPEND;
+use crate::cli::flags::{arithmetic, files};
 use crate::cli::{Args, Flag, Section};
 use crate::ops::Operator;
-use crate::ops::common::Request;
+use crate::ops::ensemble::{Members, Statistics};
+use crate::ops::records::{RecordAverage, Records};
+use crate::ops::request::Request;
+use crate::ops::series::Averaging;
 
 const PROGRAM: Flag = Flag::nco(
     "-Y --prg_nm --pseudonym --program",
@@ -27,23 +32,98 @@ const PACK: Flag = Flag::nco("-P --pack", "As in NCO, no policy packs the result
 
 pub(super) const HEADING: &str = "Acting as another operator";
 pub(super) const SHARED: Section =
-    Section { heading: HEADING, flags: &[PROGRAM, INTERLEAVE, PACK, super::ncrcat::DIGESTS] };
+    Section { heading: HEADING, flags: &[PROGRAM, INTERLEAVE, PACK, super::series_flags::DIGESTS] };
+
+fn average(args: &Args, request: &Request) -> Result<RecordAverage> {
+    let periods = [
+        ("year", Period::Year),
+        ("season", Period::Season),
+        ("month", Period::Month),
+        ("day", Period::Day),
+        ("month-of-year", Period::MonthOfYear),
+        ("season-of-year", Period::SeasonOfYear),
+    ];
+    let average = RecordAverage {
+        averaging: averaging(args, request)?,
+        cyclic_weights: args.has(&PER_RECORD),
+        time_weights: args.has(&TIME_WEIGHTS),
+        multi_record: args.has(&MULTI_RECORD),
+        by: args.choice(&BY, &periods)?,
+        equal_weights: args.has(&EQUAL_WEIGHTS),
+        keeps_partial: args.has(&KEEP_PARTIAL),
+        cell_methods: arithmetic::cell_methods(args),
+    };
+    average.check(request.inputs.len())?;
+    ensure!(
+        average.by.is_none() || !args.has(&CLIMATOLOGY),
+        "--by writes its own bounds, so it takes no --cb"
+    );
+    ensure!(
+        !(average.by.is_some_and(Period::is_climatology) && args.has(&files::RECORD_APPEND)),
+        "a climatology cannot be appended with --rec_apn"
+    );
+    Ok(average)
+}
+
+fn averaging(args: &Args, request: &Request) -> Result<Averaging> {
+    let asked = arithmetic::asked(args, request, !args.has(&NO_NORMALISATION))?;
+    Ok(Averaging { asked, weights: args.parsed(&WEIGHT)? })
+}
+
+fn records(
+    args: &Args,
+    average: Option<RecordAverage>,
+    request: Request,
+) -> Result<Box<dyn Operator>> {
+    let (climatology, append) = (args.parsed(&CLIMATOLOGY)?, args.has(&files::RECORD_APPEND));
+    ensure!(
+        climatology.is_none() || !append,
+        "--rec_apn keeps the output's time axis, so it takes no --cb"
+    );
+    Ok(Box::new(Records {
+        request,
+        average,
+        climatology,
+        drop_overlap: args.has(&DROP_OVERLAP),
+        append,
+    }))
+}
+
+fn statistics(args: &Args, of_groups: bool, request: Request) -> Result<Box<dyn Operator>> {
+    let (averaging, climatology) = (averaging(args, &request)?, args.parsed(&CLIMATOLOGY)?);
+    averaging.check()?;
+    if let Some(weights) = &averaging.weights {
+        weights.check_count(request.inputs.len(), "")?;
+    }
+    let suffix = args.text(&SUFFIX)?.map(String::from);
+    let members = match of_groups {
+        true => {
+            ensure!(climatology.is_none(), "--cb applies to files, not to --nsm_grp");
+            Members::Groups { suffix }
+        }
+        false => {
+            ensure!(suffix.is_none(), "--nsm_sfx needs --nsm_grp");
+            Members::Files
+        }
+    };
+    Ok(Box::new(Statistics { request, averaging, members, climatology }))
+}
 
 #[derive(Clone, Copy)]
-enum Program {
+enum SeriesProgram {
     Average,
     Join,
     FileEnsemble,
     GroupEnsemble,
 }
 
-const NAMES: [(&str, Program); 6] = [
-    ("ncra", Program::Average),
-    ("ncrcat", Program::Join),
-    ("nces", Program::FileEnsemble),
-    ("ncea", Program::FileEnsemble),
-    ("ncfe", Program::FileEnsemble),
-    ("ncge", Program::GroupEnsemble),
+const NAMES: [(&str, SeriesProgram); 6] = [
+    ("ncra", SeriesProgram::Average),
+    ("ncrcat", SeriesProgram::Join),
+    ("nces", SeriesProgram::FileEnsemble),
+    ("ncea", SeriesProgram::FileEnsemble),
+    ("ncfe", SeriesProgram::FileEnsemble),
+    ("ncge", SeriesProgram::GroupEnsemble),
 ];
 
 pub(super) fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
@@ -57,17 +137,17 @@ pub(super) fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> 
 
     let only_average = [BY, EQUAL_WEIGHTS, KEEP_PARTIAL, PER_RECORD, TIME_WEIGHTS];
     let foreign = match program {
-        Program::Average => vec![SUFFIX],
-        Program::Join => [&only_average[..], &[SUFFIX, WEIGHT, PROMOTE, OPERATION]].concat(),
+        SeriesProgram::Average => vec![SUFFIX],
+        SeriesProgram::Join => [&only_average[..], &[SUFFIX, WEIGHT, PROMOTE, OPERATION]].concat(),
         _ => [&only_average[..], &[DROP_OVERLAP, RECORD_APPEND]].concat(),
     };
     for flag in foreign {
         ensure!(!args.has(&flag), "{} does not apply to {name}", flag.label());
     }
     match program {
-        Program::Average => ncra::records(args, Some(ncra::average(args, &request)?), request),
-        Program::Join => ncra::records(args, None, request),
-        Program::FileEnsemble => nces::statistics(args, false, request),
-        Program::GroupEnsemble => nces::statistics(args, true, request),
+        SeriesProgram::Average => records(args, Some(average(args, &request)?), request),
+        SeriesProgram::Join => records(args, None, request),
+        SeriesProgram::FileEnsemble => statistics(args, false, request),
+        SeriesProgram::GroupEnsemble => statistics(args, true, request),
     }
 }

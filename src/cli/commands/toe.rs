@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 
 use crate::cli::flags::{arithmetic, files, inert, metadata, running, selection, storage};
-use crate::cli::{Args, Command, Flag, Kind, Operands, Section};
-use crate::ops::common::{Existing, Request};
+use crate::cli::{Args, Command, CommandKind, Flag, Operands, Section};
 use crate::ops::emergence::{Emergence, Ensemble, Settings};
+use crate::ops::request::{Existing, Request};
 use crate::ops::{Context, Operator};
 use crate::plan::{Plan, Step};
-use crate::plot;
+#[cfg(feature = "plot")]
+use crate::plot::emergence_report;
 
 const INDEX: Section = Section {
     heading: "The yearly index",
@@ -132,17 +133,17 @@ pub const COMMAND: Command = Command {
         running::RUNNING,
         inert::SHARED,
     ]],
-    kind: Kind::Operator { operands: Operands::MANY, build },
+    kind: CommandKind::Operator { operands: Operands::MANY, build },
 };
 
-enum Analysis {
+enum ToeMode {
     OneModel(Emergence),
     Ensemble(Ensemble),
 }
 
 /// An analysis with the picture and the provenance that follow it.
-struct Toe {
-    analysis: Analysis,
+struct ToeOperator {
+    analysis: ToeMode,
     picture: Option<PathBuf>,
     provenance: Option<PathBuf>,
     command: String,
@@ -167,16 +168,16 @@ fn build(args: &Args, mut request: Request) -> Result<Box<dyn Operator>> {
                 flag.label()
             );
         }
-        Analysis::Ensemble(Ensemble { request })
+        ToeMode::Ensemble(Ensemble { request })
     } else {
-        Analysis::OneModel(Emergence {
+        ToeMode::OneModel(Emergence {
             request,
             typed,
             global: args.path(&GLOBAL),
             drop_overlap: args.has(&arithmetic::DROP_OVERLAP),
         })
     };
-    Ok(Box::new(Toe {
+    Ok(Box::new(ToeOperator {
         analysis,
         picture: args.path(&PLOT),
         provenance: args.path(&PROVENANCE),
@@ -184,11 +185,11 @@ fn build(args: &Args, mut request: Request) -> Result<Box<dyn Operator>> {
     }))
 }
 
-impl Toe {
+impl ToeOperator {
     fn request(&self) -> &Request {
         match &self.analysis {
-            Analysis::OneModel(Emergence { request, .. })
-            | Analysis::Ensemble(Ensemble { request }) => request,
+            ToeMode::OneModel(Emergence { request, .. })
+            | ToeMode::Ensemble(Ensemble { request }) => request,
         }
     }
 
@@ -212,18 +213,18 @@ impl Toe {
     }
 }
 
-impl Operator for Toe {
+impl Operator for ToeOperator {
     fn plan(&self, context: &Context) -> Result<Plan> {
         self.check_side_files(context)?;
         let mut record = match &self.analysis {
-            Analysis::OneModel(emergence) => emergence.plan(context)?,
-            Analysis::Ensemble(ensemble) => ensemble.plan(context)?,
+            ToeMode::OneModel(emergence) => emergence.plan(context)?,
+            ToeMode::Ensemble(ensemble) => ensemble.plan(context)?,
         };
         let output = record
             .steps()
             .find_map(|step| if let Step::Write(output) = step { Some(output) } else { None });
         if let Some((picture, output)) = self.picture.clone().zip(output) {
-            let report = plot::emergence::report(output, picture, context)?;
+            let report = emergence_report(output, picture, context)?;
             record.push("plot", [Step::Report(report)]);
         }
         let outputs = self.request().writes().into_iter().chain(self.picture.clone()).collect();
@@ -235,8 +236,8 @@ impl Operator for Toe {
 
     fn reads(&self) -> Vec<PathBuf> {
         match &self.analysis {
-            Analysis::OneModel(emergence) => emergence.reads(),
-            Analysis::Ensemble(ensemble) => ensemble.request.reads(),
+            ToeMode::OneModel(emergence) => emergence.reads(),
+            ToeMode::Ensemble(ensemble) => ensemble.request.reads(),
         }
     }
 
@@ -248,4 +249,13 @@ impl Operator for Toe {
             .chain(self.provenance.clone())
             .collect()
     }
+}
+
+#[cfg(not(feature = "plot"))]
+fn emergence_report(
+    _: &crate::plan::Output,
+    _: PathBuf,
+    _: &Context,
+) -> Result<crate::plan::Report> {
+    anyhow::bail!("--plot needs a build with the plot feature")
 }

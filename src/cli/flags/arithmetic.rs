@@ -3,11 +3,11 @@
 use anyhow::Result;
 
 use crate::cf::MissingRule;
-use crate::cli::flag::Origin;
+use crate::cli::flag::FlagOrigin;
 use crate::cli::{Args, Flag, Section};
 use crate::kernel::Statistic;
 use crate::ops::arithmetic::{Asked, parse_statistic};
-use crate::ops::common::Request;
+use crate::ops::request::Request;
 
 pub const MISSING: Flag = Flag::ours(
     "--missing",
@@ -42,7 +42,7 @@ pub const PROMOTE: Flag = Flag::nco(
     "Store statistics of integers as floats, and average codes as plain numbers",
 );
 /// The same, where NCO lacks it.
-pub const OUR_PROMOTE: Flag = Flag { origin: Origin::Ncops, ..PROMOTE };
+pub const OUR_PROMOTE: Flag = Flag { origin: FlagOrigin::Ncops, ..PROMOTE };
 pub const DROP_OVERLAP: Flag =
     Flag::ours("--drop-overlap", "Of records with the same time, keep only the first");
 

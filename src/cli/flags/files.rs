@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use crate::cli::{Args, Flag, Section};
-use crate::ops::common::Existing;
+use crate::ops::request::Existing;
 
 pub const OUTPUT: Flag =
     Flag::nco("-o --output --fl_out --out_fl", "The output, instead of the last operand")

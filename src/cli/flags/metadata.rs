@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 
 use crate::cli::{Args, Flag, Section, split_escaped};
-use crate::ops::common::Provenance;
+use crate::ops::request::Provenance;
 
 const NO_HISTORY: Flag =
     Flag::nco("-h --history --hst", "Do not record the command in the history attribute");

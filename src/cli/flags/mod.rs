@@ -1,6 +1,5 @@
 //! The flags that several commands share, each beside the code that reads it into a request.
 
-pub(super) mod about;
 pub mod arithmetic;
 pub mod files;
 pub mod inert;

@@ -5,11 +5,10 @@ use std::str::FromStr;
 
 use anyhow::{Context, Error, Result, ensure};
 
-use crate::cli::run::{DryRun, RunOptions};
 use crate::cli::{Args, Flag, Section};
 use crate::io::ZarrZero;
 
-const MOST_THREADS: usize = 4096;
+const MAX_THREADS: usize = 4096;
 
 pub const THREADS: Flag = Flag::nco(
     "-t --threads --thr_nbr --omp_num_threads",
@@ -40,13 +39,31 @@ pub const THREADED: Section = Section { heading: "Running", flags: &[THREADS] };
 pub const RUNNING: Section =
     Section { heading: "Running", flags: &[MEMORY, DRY_RUN, RANKS, COST, COLLECTIVE, ZARR_ZERO] };
 
+/// How to run an operator. None of it changes the result.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RunOptions {
+    pub threads: Option<usize>,
+    /// In bytes.
+    pub memory: Option<usize>,
+    pub dry_run: Option<DryRun>,
+    pub ranks: Option<usize>,
+    pub cost: bool,
+    pub collective: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DryRun {
+    Table,
+    Json,
+}
+
 /// Reads whichever of these flags the command declares.
 pub fn options(args: &Args) -> Result<RunOptions> {
     let threads = args.parsed(&THREADS)?.filter(|&threads: &usize| threads > 0);
-    ensure!(threads <= Some(MOST_THREADS), "-t: at most {MOST_THREADS} threads");
+    ensure!(threads <= Some(MAX_THREADS), "-t: at most {MAX_THREADS} threads");
     let options = RunOptions {
         threads,
-        memory: args.parsed(&MEMORY)?.map(|Bytes(bytes)| bytes),
+        memory: args.parsed(&MEMORY)?.map(|ByteSize(bytes)| bytes),
         dry_run: args.choice(
             &DRY_RUN,
             &[("", DryRun::Table), ("table", DryRun::Table), ("json", DryRun::Json)],
@@ -67,9 +84,9 @@ pub fn zarr_zero(args: &Args) -> Result<Option<ZarrZero>> {
 }
 
 /// A size in bytes, or with K, M, G or T for powers of 1024.
-pub struct Bytes(pub usize);
+pub struct ByteSize(pub usize);
 
-impl FromStr for Bytes {
+impl FromStr for ByteSize {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {

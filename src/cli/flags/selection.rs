@@ -3,7 +3,9 @@
 use anyhow::{Result, bail, ensure};
 
 use crate::cli::{AS_STORED_VARIABLE, Args, Command, Console, Flag, Section};
-use crate::ops::common::{Extraction, Hyperslabs, Limit, Pattern};
+use crate::ops::extraction::Extraction;
+use crate::ops::hyperslab::{Hyperslabs, Limit};
+use crate::ops::pattern::NamePattern;
 
 pub const VARIABLE: Flag = Flag::nco(
     "-v --variable --variables --var_lst",
@@ -95,8 +97,8 @@ pub(in crate::cli) fn extraction(args: &Args) -> Result<Extraction> {
         "-x and --grp_xtr_var_xcl exclude each other"
     );
     Ok(Extraction {
-        variables: Pattern::rejoin(args.list(&VARIABLE)?),
-        groups: Pattern::rejoin(args.list(&GROUP)?),
+        variables: NamePattern::rejoin(args.list(&VARIABLE)?),
+        groups: NamePattern::rejoin(args.list(&GROUP)?),
         exclude: args.has(&EXCLUDE),
         exclude_variables_only,
         union: is_last(&UNION, &INTERSECTION),

@@ -6,10 +6,10 @@ use anyhow::{Context, Result, ensure};
 
 use super::metadata::pairs;
 use crate::cli::{Args, Flag, Section};
-use crate::dataset::Format;
-use crate::ops::common::{Chunking, Compression, Quantization, StorageOptions};
+use crate::dataset::FileFormat;
+use crate::ops::storage::{Chunking, Compression, Quantization, StorageOptions};
 
-const MOST_PADDING: usize = 1 << 30;
+const MAX_PADDING: usize = 1 << 30;
 
 const CLASSIC: Flag = Flag::nco("-3 --classic --3", "Write the classic format (CDF-1)");
 const NETCDF4: Flag = Flag::nco("-4 --netcdf4 --4", "Write netCDF-4");
@@ -109,7 +109,7 @@ pub(in crate::cli) fn options(args: &Args) -> Result<StorageOptions> {
         compression = Some(compression.unwrap_or_default().or_deflate(level)?);
     }
     let header_padding = args.parsed(&PADDING)?;
-    ensure!(header_padding <= Some(MOST_PADDING), "--hdr_pad: at most {MOST_PADDING} bytes");
+    ensure!(header_padding <= Some(MAX_PADDING), "--hdr_pad: at most {MAX_PADDING} bytes");
     Ok(StorageOptions {
         format: format(args)?,
         header_padding,
@@ -119,24 +119,24 @@ pub(in crate::cli) fn options(args: &Args) -> Result<StorageOptions> {
     })
 }
 
-fn format(args: &Args) -> Result<Option<Format>> {
+fn format(args: &Args) -> Result<Option<FileFormat>> {
     let names = [
-        ("classic", Format::Classic),
-        ("netcdf3", Format::Classic),
-        ("64bit_offset", Format::Offset64),
-        ("64bit", Format::Offset64),
-        ("64bit_data", Format::Data64),
-        ("cdf5", Format::Data64),
-        ("pnetcdf", Format::Data64),
-        ("netcdf4", Format::Netcdf4),
-        ("netcdf4_classic", Format::Netcdf4Classic),
+        ("classic", FileFormat::Classic),
+        ("netcdf3", FileFormat::Classic),
+        ("64bit_offset", FileFormat::Offset64),
+        ("64bit", FileFormat::Offset64),
+        ("64bit_data", FileFormat::Data64),
+        ("cdf5", FileFormat::Data64),
+        ("pnetcdf", FileFormat::Data64),
+        ("netcdf4", FileFormat::Netcdf4),
+        ("netcdf4_classic", FileFormat::Netcdf4Classic),
     ];
     let flags = [
-        (&CLASSIC, Some(Format::Classic)),
-        (&OFFSET64, Some(Format::Offset64)),
-        (&DATA64, Some(Format::Data64)),
-        (&NETCDF4, Some(Format::Netcdf4)),
-        (&NETCDF4_CLASSIC, Some(Format::Netcdf4Classic)),
+        (&CLASSIC, Some(FileFormat::Classic)),
+        (&OFFSET64, Some(FileFormat::Offset64)),
+        (&DATA64, Some(FileFormat::Data64)),
+        (&NETCDF4, Some(FileFormat::Netcdf4)),
+        (&NETCDF4_CLASSIC, Some(FileFormat::Netcdf4Classic)),
         (&NAMED_FORMAT, args.choice(&NAMED_FORMAT, &names)?),
     ];
     Ok(args.last_of(&flags).flatten())

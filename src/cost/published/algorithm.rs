@@ -7,7 +7,7 @@ use anyhow::Result;
 use bytemuck::Pod;
 use ndarray::{ArrayView, ArrayViewMut, IxDyn, ShapeBuilder};
 
-use crate::dataset::strided::Layout;
+use crate::dataset::strided::StridedLayout;
 use crate::dataset::{DataType, Effort, Region, Values, Work};
 use crate::plan::{Factor, Preparation};
 
@@ -32,7 +32,7 @@ impl Preparation for PublishedAlgorithm {
         !(self.mrv && is_trailing(kept, shape))
     }
 
-    fn copy(&self, source: &Values, shape: &[usize], from: &Layout) -> Values {
+    fn copy(&self, source: &Values, shape: &[usize], from: &StridedLayout) -> Values {
         by_index(source, shape, from)
     }
 
@@ -50,8 +50,13 @@ pub fn is_trailing(kept: &[bool], shape: &[usize]) -> bool {
 }
 
 /// A dense copy in which each element is found by index arithmetic over every axis.
-fn by_index(source: &Values, shape: &[usize], from: &Layout) -> Values {
-    fn copy<W: Pod>(source: &[W], shape: &[usize], from: &Layout, target: &mut [W]) -> Result<()> {
+fn by_index(source: &Values, shape: &[usize], from: &StridedLayout) -> Values {
+    fn copy<W: Pod>(
+        source: &[W],
+        shape: &[usize],
+        from: &StridedLayout,
+        target: &mut [W],
+    ) -> Result<()> {
         let strides: Vec<usize> = from.strides.iter().map(|&stride| stride as usize).collect();
         let source =
             ArrayView::from_shape(IxDyn(shape).strides(IxDyn(&strides)), &source[from.offset..])?;

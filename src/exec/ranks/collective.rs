@@ -19,21 +19,20 @@ use super::link::SharedFile;
 use super::shares::Shares;
 use super::team::wait_for;
 use crate::dataset::{ChunkFormat, Field, Mode, Region, Values, VarId};
-use crate::exec::merge::{Merges, Node};
+use crate::exec::merge::{MergeNode, Merges};
 use crate::exec::progress::Progress;
 use crate::exec::tasks::{Supply, Tasks};
-use crate::io::{Encoder, Files, Hold, Piece, Writer, confirm};
+use crate::io::{Encoder, Files, InterruptGuard, OutputPiece, Writer, confirm};
 use crate::plan::{
-    Censuses, Destination, Grid, Job, Notice, Notices, Output, Scratch, Sink, Stage,
+    Censuses, Destination, Job, Notice, Notices, Output, Scratch, Sink, StepSample, Tiling,
 };
-use crate::resources::budget;
-use crate::resources::locked;
+use crate::resources::{budget, locked};
 
 const BROADCAST_BYTES: usize = 8 << 20;
 
 /// What the leader tells the others before a step.
 #[derive(Serialize, Deserialize)]
-struct Briefing {
+struct StepSetup {
     /// Each rank's first task, and then the number of tasks.
     starts: Vec<usize>,
     encoder: Option<Encoder>,
@@ -45,11 +44,11 @@ struct Briefing {
 
 /// Says what the piece before it is for.
 #[derive(Serialize, Deserialize)]
-enum Label {
+enum RankMessage {
     Output,
     /// The piece's variable is an index into the step's scratch arrays.
     Scratch,
-    Partial(Node),
+    Partial(MergeNode),
     /// Asks for another run of tasks, with no piece.
     More,
     /// A rank's last message, with its error if any, and no piece.
@@ -58,8 +57,8 @@ enum Label {
 
 /// What the leader tells one rank during a step.
 #[derive(Serialize, Deserialize)]
-enum Order {
-    /// The answer to [`Label::More`]; empty if there is no more.
+enum LeaderMessage {
+    /// The answer to [`RankMessage::More`]; empty if there is no more.
     Run(Range<usize>),
     /// Always the last, and early if a rank has failed.
     Stop,
@@ -85,8 +84,9 @@ pub fn work(
             .and_then(Writer::temporary_path)
             .map(std::path::absolute)
             .transpose()?;
-        Ok(Briefing {
-            starts: Stage::sample(jobs).divide(team.size(), output.map(|output| &output.header)),
+        Ok(StepSetup {
+            starts: StepSample::sample(jobs)
+                .divide(team.size(), output.map(|output| &output.header)),
             encoder: writer.as_ref().map(|writer| writer.encoder().clone()),
             path: path.map(|path| path.as_os_str().as_bytes().to_vec()),
             temporary: output.is_some_and(|output| output.target.mode != Mode::Amend),
@@ -95,7 +95,7 @@ pub fn work(
     let path = briefing.path.as_ref().map(|path| PathBuf::from(std::ffi::OsStr::from_bytes(path)));
     // Should the leader be killed, the launcher's signal to another rank still clears up.
     let guarded = path.as_ref().filter(|_| briefing.temporary && !team.leads());
-    guarded.inspect(|path| Hold::new().track(path));
+    guarded.inspect(|path| InterruptGuard::new().track(path));
 
     // Every rank can work out the first runs, so none waits to start.
     let mut shares = Shares::new(&briefing.starts);
@@ -119,7 +119,7 @@ pub fn work(
     let result = step.run_share(progress, &tasks, path.as_ref());
     let result = if team.leads() { step.collect(result) } else { step.report(result) };
     let raised = team.share(|| result.map(|()| notices.raised()));
-    guarded.inspect(|path| Hold::new().forget(path));
+    guarded.inspect(|path| InterruptGuard::new().forget(path));
     raised?.into_iter().for_each(|notice| notices.flag(notice).raise());
     for scratch in &step.scratches {
         replicate(team, scratch)?;
@@ -140,7 +140,7 @@ fn scratches(jobs: &[Box<dyn Job>]) -> Vec<Arc<Scratch>> {
 }
 
 fn replicate(team: &Team, scratch: &Scratch) -> Result<()> {
-    let blocks = Grid::blocks(
+    let blocks = Tiling::blocks(
         scratch.shape(),
         scratch.grain(),
         BROADCAST_BYTES.min(budget().target() / 64) / scratch.ty().nominal_size(),
@@ -150,7 +150,7 @@ fn replicate(team: &Team, scratch: &Scratch) -> Result<()> {
         let copied = if team.leads() {
             let message = scratch
                 .read(&region)
-                .map(|values| Piece::Values { var: 0, region, values }.to_bytes());
+                .map(|values| OutputPiece::Values { var: 0, region, values }.to_bytes());
             team.broadcast(message.as_ref().cloned().unwrap_or_default());
             message.map(drop)
         } else {
@@ -163,8 +163,8 @@ fn replicate(team: &Team, scratch: &Scratch) -> Result<()> {
 }
 
 fn unpack(piece: &[u8]) -> Result<(usize, Region, Values)> {
-    match Piece::from_bytes(piece)? {
-        Piece::Values { var, region, values } => Ok((var, region, values)),
+    match OutputPiece::from_bytes(piece)? {
+        OutputPiece::Values { var, region, values } => Ok((var, region, values)),
         _ => bail!("a rank sent a piece of the wrong kind"),
     }
 }
@@ -188,7 +188,7 @@ struct RankStep<'a> {
     following: Mutex<Option<Range<usize>>>,
     /// On the leader, how many ranks have sent their last message.
     finished: AtomicUsize,
-    /// On another rank, whether [`Order::Stop`] has come.
+    /// On another rank, whether [`LeaderMessage::Stop`] has come.
     stopped: AtomicBool,
 }
 
@@ -240,14 +240,14 @@ impl RankStep<'_> {
         Ok(())
     }
 
-    fn order(&self, rank: usize, order: &Order) {
+    fn order(&self, rank: usize, order: &LeaderMessage) {
         self.team.send(rank, serde_json::to_vec(order).expect("an order is plain numbers"));
     }
 
     fn obey(&self, message: &[u8]) -> Result<()> {
         match serde_json::from_slice(message)? {
-            Order::Run(run) => *locked(&self.following) = Some(run),
-            Order::Stop => self.stopped.store(true, Ordering::Relaxed),
+            LeaderMessage::Run(run) => *locked(&self.following) = Some(run),
+            LeaderMessage::Stop => self.stopped.store(true, Ordering::Relaxed),
         }
         Ok(())
     }
@@ -267,7 +267,8 @@ impl RankStep<'_> {
     /// The leader's end of a step: takes messages until every rank is done.
     fn collect(&self, mut result: Result<()>) -> Result<()> {
         let others = 1..self.team.size();
-        let mut stop = Some(|| others.clone().for_each(|rank| self.order(rank, &Order::Stop)));
+        let mut stop =
+            Some(|| others.clone().for_each(|rank| self.order(rank, &LeaderMessage::Stop)));
         while self.finished.load(Ordering::Relaxed) < others.len() {
             stop.take_if(|_| result.is_err()).inspect(|stop| stop());
             let (from, message) = self.team.receive();
@@ -284,13 +285,17 @@ impl RankStep<'_> {
     fn report(&self, result: Result<()>) -> Result<()> {
         for (node, values) in std::mem::take(&mut *self.merges.pending()) {
             self.send(
-                Some(Piece::Values { var: 0, region: Region::whole(&[values.len()]), values }),
-                &Label::Partial(node),
+                Some(OutputPiece::Values {
+                    var: 0,
+                    region: Region::whole(&[values.len()]),
+                    values,
+                }),
+                &RankMessage::Partial(node),
             )?;
         }
         self.send(
             None,
-            &Label::Done(
+            &RankMessage::Done(
                 result.err().map(|error| format!("{error:#}")),
                 self.notices.raised(),
                 self.notices.take_censuses(),
@@ -303,7 +308,7 @@ impl RankStep<'_> {
     }
 
     /// A message is the piece, its label, and the label's length.
-    fn send(&self, piece: Option<Piece>, label: &Label) -> Result<()> {
+    fn send(&self, piece: Option<OutputPiece>, label: &RankMessage) -> Result<()> {
         let (mut message, label) =
             (piece.map(|piece| piece.to_bytes()).unwrap_or_default(), serde_json::to_vec(label)?);
         message.extend(label.iter().chain(&label.len().to_le_bytes()));
@@ -316,36 +321,37 @@ impl RankStep<'_> {
             message.split_last_chunk().context("a rank sent an empty message")?;
         let (piece, label) = message.split_at(message.len() - usize::from_le_bytes(*label_len));
         match serde_json::from_slice(label)? {
-            Label::Done(error, notices, censuses) => {
+            RankMessage::Done(error, notices, censuses) => {
                 censuses.iter().for_each(|(range, census)| self.notices.count(range, census));
                 self.finished.fetch_add(1, Ordering::Relaxed);
                 notices.into_iter().for_each(|notice| self.notices.flag(notice).raise());
                 error.map_or(Ok(()), |error| Err(anyhow!("rank {from}: {error}")))
             }
             _ if !wanted => Ok(()),
-            Label::More => {
+            RankMessage::More => {
                 let run = locked(&self.shares).deal(from);
-                self.order(from, &Order::Run(run));
+                self.order(from, &LeaderMessage::Run(run));
                 Ok(())
             }
-            Label::Output => {
-                self.writer.context("this step has no output")?.store(Piece::from_bytes(piece)?)
-            }
-            Label::Scratch => unpack(piece)
+            RankMessage::Output => self
+                .writer
+                .context("this step has no output")?
+                .store(OutputPiece::from_bytes(piece)?),
+            RankMessage::Scratch => unpack(piece)
                 .and_then(|(index, region, values)| self.scratches[index].write(&region, values)),
-            Label::Partial(node) => {
+            RankMessage::Partial(node) => {
                 self.merges.add(self.jobs[node.job].as_ref(), node, unpack(piece)?.2, self)
             }
         }
     }
 
-    fn deliver(&self, piece: Piece) -> Result<()> {
+    fn deliver(&self, piece: OutputPiece) -> Result<()> {
         match (piece, &self.file, self.writer) {
-            (Piece::Bytes { offset, bytes }, Some(file), _) => {
+            (OutputPiece::Bytes { offset, bytes }, Some(file), _) => {
                 self.team.link().write_at(file, offset, bytes.bytes())
             }
             (piece, _, Some(writer)) => writer.store(piece),
-            (piece, _, None) => self.send(Some(piece), &Label::Output),
+            (piece, _, None) => self.send(Some(piece), &RankMessage::Output),
         }
     }
 
@@ -368,7 +374,7 @@ impl Supply for RankStep<'_> {
         let task = run.next();
         // The answer comes while the run's last task is being done.
         if task.is_some() && run.is_empty() && !self.team.leads() {
-            self.send(None, &Label::More)?;
+            self.send(None, &RankMessage::More)?;
         }
         Ok(task)
     }
@@ -385,8 +391,8 @@ impl Sink for RankStep<'_> {
                 let index = self.scratches.iter().position(|known| Arc::ptr_eq(known, scratch));
                 let var = index.context("a job writes an array that it did not declare")?;
                 self.send(
-                    Some(Piece::Values { var, region: region.clone(), values }),
-                    &Label::Scratch,
+                    Some(OutputPiece::Values { var, region: region.clone(), values }),
+                    &RankMessage::Scratch,
                 )
             }
         }
@@ -397,6 +403,6 @@ impl Sink for RankStep<'_> {
     }
 
     fn write_chunk(&self, var: VarId, region: &Region, bytes: Vec<u8>) -> Result<()> {
-        self.deliver(Piece::Chunk { var, region: region.clone(), bytes })
+        self.deliver(OutputPiece::Chunk { var, region: region.clone(), bytes })
     }
 }

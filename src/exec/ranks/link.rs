@@ -12,7 +12,7 @@ use mpi::traits::{AsRaw, Communicator, Equivalence, Root, Source};
 use mpi::{Threading, ffi};
 
 /// MPI counts in `int`. A longer message goes in parts, of which only the last is shorter than this.
-const MOST_CALL_BYTES: usize = 1 << 30;
+const MAX_CALL_BYTES: usize = 1 << 30;
 
 pub struct Link {
     /// Messages on their way, which MPI reads until their request completes.
@@ -49,8 +49,8 @@ impl Link {
     pub fn send(&mut self, to: usize, message: Vec<u8>) {
         let (world, bytes) = (self.universe.world().as_raw(), u8::equivalent_datatype().as_raw());
         let message = Arc::new(message);
-        for start in (0..=message.len()).step_by(MOST_CALL_BYTES) {
-            let part = &message[start..message.len().min(start + MOST_CALL_BYTES)];
+        for start in (0..=message.len()).step_by(MAX_CALL_BYTES) {
+            let part = &message[start..message.len().min(start + MAX_CALL_BYTES)];
             let (len, mut request) = (part.len() as c_int, MaybeUninit::uninit());
             // SAFETY: `unsent` keeps the buffer alive and in place until the request completes. The
             // call sets `request`, or else ends the job, as errors on the world communicator do.
@@ -85,7 +85,7 @@ impl Link {
         loop {
             let mut bytes = vec![0_u8; status.count(u8::equivalent_datatype()) as usize];
             part.matched_receive_into(&mut bytes[..]);
-            let is_last = bytes.len() < MOST_CALL_BYTES;
+            let is_last = bytes.len() < MAX_CALL_BYTES;
             if message.is_empty() {
                 message = bytes
             } else {
@@ -104,7 +104,7 @@ impl Link {
         let mut len = message.len() as u64;
         world.process_at_rank(0).broadcast_into(&mut len);
         message.resize(len as usize, 0);
-        for part in message.chunks_mut(MOST_CALL_BYTES) {
+        for part in message.chunks_mut(MAX_CALL_BYTES) {
             world.process_at_rank(0).broadcast_into(part);
         }
     }
@@ -128,7 +128,7 @@ impl Link {
 
     pub fn write_at(&mut self, file: &SharedFile, mut offset: u64, bytes: &[u8]) -> Result<()> {
         let byte = u8::equivalent_datatype().as_raw();
-        for part in bytes.chunks(MOST_CALL_BYTES) {
+        for part in bytes.chunks(MAX_CALL_BYTES) {
             let (mut status, mut written, len) = (MaybeUninit::zeroed(), 0, part.len() as c_int);
             // SAFETY: the file is open until `close` consumes it, and `part` has `len` bytes.
             unsafe {

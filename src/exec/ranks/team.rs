@@ -8,11 +8,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::link::Link;
-use crate::resources::budget;
-use crate::resources::locked;
+use crate::resources::{budget, locked};
 
 /// A sender waits while more than this is on its way, which bounds memory if the receiver is slow.
-const MOST_UNSENT_BYTES: usize = 32 << 20;
+const MAX_UNSENT_BYTES: usize = 32 << 20;
 
 /// Rank 0 leads: it alone talks to the user and creates outputs.
 ///
@@ -44,7 +43,7 @@ impl Team {
     }
 
     pub fn send(&self, to: usize, message: Vec<u8>) {
-        let most = MOST_UNSENT_BYTES.min(budget().target() / 32);
+        let most = MAX_UNSENT_BYTES.min(budget().target() / 32);
         self.wait(|link| (link.unsent_bytes() <= most).then_some(()));
         self.link().send(to, message);
     }

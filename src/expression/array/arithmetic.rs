@@ -5,10 +5,10 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use smallvec::SmallVec;
 
-use super::{Array, Calculator, Fill, Missing, Origin};
+use super::{Array, Calculator, DeclaredFill, Missing, ValueOrigin};
 use crate::dataset::{DataType, Field, Number, Values};
-use crate::expression::graph::{MASK, Math, Node, NodeRef, Op, Operation};
-use crate::expression::syntax::{Binary, Place};
+use crate::expression::graph::{MASK, Math, Node, NodeOperation, NodeRef, Op};
+use crate::expression::syntax::{BinaryOp, SourceSpan};
 use crate::plan::Gaps;
 
 /// The type of an operation on two variables: a float before any integer, then the wider, then
@@ -24,7 +24,7 @@ pub fn holds_exactly(ty: DataType, values: &Values) -> bool {
 
 impl Calculator {
     /// Refuses a value that `ty` cannot hold, when that is computed.
-    pub fn convert(&mut self, array: Array, ty: DataType, place: &Place) -> Result<Array> {
+    pub fn convert(&mut self, array: Array, ty: DataType, place: &SourceSpan) -> Result<Array> {
         self.convert_except(array, ty, None, place)
     }
 
@@ -34,7 +34,7 @@ impl Calculator {
         array: Array,
         ty: DataType,
         unused: Option<NodeRef>,
-        place: &Place,
+        place: &SourceSpan,
     ) -> Result<Array> {
         let from = array.ty();
         if from == ty {
@@ -58,11 +58,12 @@ impl Calculator {
         let check = may_not_fit.then_some((place, exempt));
         let values = self.checked(Op::Convert(from), ty, array.shape(), &[&array.values], check)?;
         let fill = array.fill.and_then(|fill| match fill.value.as_type(ty) {
-            Some(value) => Some(Fill { value, ..fill }),
-            None => Some(Fill { value: ty.default_fill()?, formal: true }),
+            Some(value) => Some(DeclaredFill { value, ..fill }),
+            None => Some(DeclaredFill { value: ty.default_fill()?, formal: true }),
         });
-        let rounds = array.origin == Origin::Given && from.is_float() && ty.is_integer();
-        let origin = if rounds && array.fill.is_some() { Origin::Computed } else { array.origin };
+        let rounds = array.origin == ValueOrigin::Given && from.is_float() && ty.is_integer();
+        let origin =
+            if rounds && array.fill.is_some() { ValueOrigin::Computed } else { array.origin };
         Ok(Array { values, missing: masked(mask), fill, origin, packed: None, ..array })
     }
 
@@ -76,7 +77,13 @@ impl Calculator {
 
     /// The operands have the same axes, unless one is a single element. The result has those of
     /// the other.
-    pub fn binary(&mut self, operator: Binary, a: Array, b: Array, place: &Place) -> Result<Array> {
+    pub fn binary(
+        &mut self,
+        operator: BinaryOp,
+        a: Array,
+        b: Array,
+        place: &SourceSpan,
+    ) -> Result<Array> {
         a.ensure_numeric()?;
         b.ensure_numeric()?;
         if let Some(test) = self.test_for_gaps(operator, &a, &b, place)? {
@@ -84,7 +91,7 @@ impl Calculator {
         }
         let ty = promoted(a.ty(), b.ty());
         let (a, b) = match (a.is_attribute, b.is_attribute) {
-            _ if matches!(operator, Binary::Power | Binary::Atan2) => {
+            _ if matches!(operator, BinaryOp::Power | BinaryOp::Atan2) => {
                 let ty = promoted(ty, DataType::Float);
                 (self.convert(a, ty, place)?, self.convert(b, ty, place)?)
             }
@@ -101,21 +108,21 @@ impl Calculator {
         let mask = self.either(masks, larger.shape())?;
 
         let (operator, right) = match operator {
-            Binary::Power
+            BinaryOp::Power
                 if b.known_number() == Some(Number::Int(2)) && std::ptr::eq(larger, &a) =>
             {
-                (Binary::Multiply, &a)
+                (BinaryOp::Multiply, &a)
             }
             _ => (operator, &b),
         };
         let may_not_fit = a.ty().is_integer()
             && matches!(
                 operator,
-                Binary::Add
-                    | Binary::Subtract
-                    | Binary::Multiply
-                    | Binary::Divide
-                    | Binary::Remainder
+                BinaryOp::Add
+                    | BinaryOp::Subtract
+                    | BinaryOp::Multiply
+                    | BinaryOp::Divide
+                    | BinaryOp::Remainder
             );
         let check = may_not_fit.then(|| (place, mask.clone()));
         let operands = [&a.values, &right.values];
@@ -133,7 +140,7 @@ impl Calculator {
     }
 
     /// `Negate` or `Abs`.
-    pub fn signed(&mut self, op: Op, array: Array, place: &Place) -> Result<Array> {
+    pub fn signed(&mut self, op: Op, array: Array, place: &SourceSpan) -> Result<Array> {
         array.ensure_numeric()?;
         let mask = self.mask(&array)?;
         let check = array.ty().is_integer().then(|| (place, mask.clone()));
@@ -142,7 +149,7 @@ impl Calculator {
     }
 
     /// Integers become floats first.
-    pub fn math(&mut self, function: Math, array: Array, place: &Place) -> Result<Array> {
+    pub fn math(&mut self, function: Math, array: Array, place: &SourceSpan) -> Result<Array> {
         array.ensure_numeric()?;
         let ty = promoted(array.ty(), DataType::Float);
         let array = self.convert(array, ty, place)?;
@@ -150,7 +157,12 @@ impl Calculator {
     }
 
     /// `operator` with a zero of the array's type.
-    pub fn against_zero(&mut self, operator: Binary, array: Array, place: &Place) -> Result<Array> {
+    pub fn against_zero(
+        &mut self,
+        operator: BinaryOp,
+        array: Array,
+        place: &SourceSpan,
+    ) -> Result<Array> {
         array.ensure_numeric()?;
         let zero = Array::list(Node::scalar(array.ty(), Number::Int(0)));
         let zero = Array { is_attribute: array.is_attribute, ..zero };
@@ -158,20 +170,20 @@ impl Calculator {
     }
 
     /// The mask of the elements that are neither zero nor missing.
-    pub fn truth(&mut self, array: Array, place: &Place) -> Result<Array> {
-        let test = self.against_zero(Binary::NotEqual, array, place)?;
+    pub fn truth(&mut self, array: Array, place: &SourceSpan) -> Result<Array> {
+        let test = self.against_zero(BinaryOp::NotEqual, array, place)?;
         let mut values = test.values.clone();
         if let Some(mask) = self.mask(&test)? {
             let zero = Node::scalar(test.ty(), Number::Int(0));
             values = self.select(&mask, &zero, &values)?;
         }
-        let to_mask = Operation::new(Op::Convert(test.ty()), MASK);
+        let to_mask = NodeOperation::new(Op::Convert(test.ty()), MASK);
         Ok(Array::new(self.graph.apply(to_mask, test.shape(), &[&values])?, test.axes))
     }
 
     /// `set` in the mask, and `unset`, whose shape the result has, outside it.
     pub fn select(&mut self, mask: &NodeRef, set: &NodeRef, unset: &NodeRef) -> Result<NodeRef> {
-        let select = Operation::new(Op::Select, unset.ty());
+        let select = NodeOperation::new(Op::Select, unset.ty());
         self.graph.apply(select, unset.shape(), &[mask, set, unset])
     }
 
@@ -179,7 +191,7 @@ impl Calculator {
     pub fn gaps_as_numbers(&mut self, array: &Array) -> Result<Array> {
         array.ensure_numeric()?;
         let mask = self.mask(array)?.unwrap_or_else(|| Node::scalar(MASK, Number::Int(0)));
-        let convert = Operation::new(Op::Convert(MASK), array.ty());
+        let convert = NodeOperation::new(Op::Convert(MASK), array.ty());
         Ok(array.derived(self.graph.apply(convert, array.shape(), &[&mask])?))
     }
 
@@ -187,12 +199,13 @@ impl Calculator {
     /// Those tests must not be missing themselves just where they are meant to hold.
     fn test_for_gaps(
         &mut self,
-        operator: Binary,
+        operator: BinaryOp,
         a: &Array,
         b: &Array,
-        place: &Place,
+        place: &SourceSpan,
     ) -> Result<Option<Array>> {
-        let (Binary::Equal | Binary::NotEqual, Missing::Marked(gaps, _)) = (operator, &a.missing)
+        let (BinaryOp::Equal | BinaryOp::NotEqual, Missing::Marked(gaps, _)) =
+            (operator, &a.missing)
         else {
             return Ok(None);
         };
@@ -212,7 +225,8 @@ impl Calculator {
         let missing = self.gaps_as_numbers(a)?;
         let ty = if b.is_attribute { a.ty() } else { promoted(a.ty(), b.ty()) };
         let missing = self.convert(missing, ty, place)?;
-        let opposite = if operator == Binary::Equal { Binary::NotEqual } else { Binary::Equal };
+        let opposite =
+            if operator == BinaryOp::Equal { BinaryOp::NotEqual } else { BinaryOp::Equal };
         self.against_zero(opposite, missing, place).map(Some)
     }
 
@@ -223,12 +237,12 @@ impl Calculator {
         ty: DataType,
         shape: &[usize],
         operands: &[&NodeRef],
-        check: Option<(&Place, Option<NodeRef>)>,
+        check: Option<(&SourceSpan, Option<NodeRef>)>,
     ) -> Result<NodeRef> {
         let (place, exempt) = check.unzip();
         let exempt = exempt.flatten();
         let operands: SmallVec<[_; 3]> = operands.iter().copied().chain(&exempt).collect();
-        self.graph.apply(Operation { op, ty, check: place.cloned() }, shape, &operands)
+        self.graph.apply(NodeOperation { op, ty, check: place.cloned() }, shape, &operands)
     }
 
     fn retyped(&mut self, array: &Array, ty: DataType) -> Result<Array> {
@@ -242,18 +256,22 @@ fn masked(mask: Option<NodeRef>) -> Missing {
 }
 
 /// Scripts make gaps by arithmetic, as in `x*keep + (1-keep)*x@_FillValue` or `x*0 - 999`.
-fn origin(operator: Binary, a: &Array, b: &Array) -> Origin {
+fn origin(operator: BinaryOp, a: &Array, b: &Array) -> ValueOrigin {
     /// A typed number nearer to zero is more likely meant as a number.
-    const LEAST_TYPED_FILL: f64 = 99.0;
+    const MIN_TYPED_FILL: f64 = 99.0;
     let is_fill = |operand: &Array, other: &Array| {
         let pair = operand.known_number().zip(other.fill).filter(|_| operand.ancestor.is_none());
-        operand.origin == Origin::FromFill
+        operand.origin == ValueOrigin::FromFill
             || pair.is_some_and(|(number, fill)| {
                 let size = fill.value.to_f64().abs();
                 number.to_f64().abs() as f32 == size as f32
-                    && (operand.is_attribute || size >= LEAST_TYPED_FILL)
+                    && (operand.is_attribute || size >= MIN_TYPED_FILL)
             })
     };
-    let carries = matches!(operator, Binary::Add | Binary::Subtract | Binary::Multiply);
-    if carries && (is_fill(a, b) || is_fill(b, a)) { Origin::FromFill } else { Origin::Computed }
+    let carries = matches!(operator, BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Multiply);
+    if carries && (is_fill(a, b) || is_fill(b, a)) {
+        ValueOrigin::FromFill
+    } else {
+        ValueOrigin::Computed
+    }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Array, Axis, Calculator};
+use super::{Array, ArrayAxis, Calculator};
 
 /// How to give an array other axes.
 pub enum Fit {
@@ -22,7 +22,12 @@ pub enum Matching {
 }
 
 impl Fit {
-    pub fn of(array: &Array, axes: &[Axis], shape: &[usize], matching: Matching) -> Option<Self> {
+    pub fn of(
+        array: &Array,
+        axes: &[ArrayAxis],
+        shape: &[usize],
+        matching: Matching,
+    ) -> Option<Self> {
         let own = || array.axes.iter().copied().zip(array.shape().iter().copied());
         let wanted = || axes.iter().copied().zip(shape.iter().copied());
         let mut sources = vec![None; axes.len()];
@@ -34,16 +39,16 @@ impl Fit {
             return Some(Self::Arrange(sources));
         }
 
-        let is_long = |&(_, len): &(Axis, usize)| len != 1;
+        let is_long = |&(_, len): &(ArrayAxis, usize)| len != 1;
         let (own, wanted): (Vec<_>, Vec<_>) =
             (own().filter(is_long).collect(), wanted().filter(is_long).collect());
-        let stands_for = |(&(a, m), &(b, n)): (&(Axis, usize), &(Axis, usize))| {
-            m == n && (a == b || !matches!((a, b), (Axis::Whole(_), Axis::Whole(_))))
+        let stands_for = |(&(a, m), &(b, n)): (&(ArrayAxis, usize), &(ArrayAxis, usize))| {
+            m == n && (a == b || !matches!((a, b), (ArrayAxis::Whole(_), ArrayAxis::Whole(_))))
         };
         let same_size = array.elements() == shape.iter().product::<usize>();
         let fits = match matching {
             Matching::ByName => false,
-            Matching::Operand if own.iter().any(|(axis, _)| *axis != Axis::Plain) => {
+            Matching::Operand if own.iter().any(|(axis, _)| *axis != ArrayAxis::Plain) => {
                 own.len() == wanted.len() && own.iter().zip(&wanted).all(stands_for)
             }
             Matching::Operand | Matching::Assignment => same_size,
@@ -57,7 +62,7 @@ impl Calculator {
         &mut self,
         array: Array,
         fit: Fit,
-        axes: &[Axis],
+        axes: &[ArrayAxis],
         shape: &[usize],
     ) -> Result<Array> {
         if *array.axes == *axes && array.shape() == shape {

@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::{Array, Calculator, Missing};
 use crate::dataset::{DataType, Field, Number, Values};
-use crate::expression::graph::{Graph, NodeRef, Op, Operation};
-use crate::expression::syntax::Place;
+use crate::expression::graph::{Graph, NodeOperation, NodeRef, Op};
+use crate::expression::syntax::SourceSpan;
 use crate::kernel::Statistic;
 use crate::plan::Gaps;
 
@@ -19,7 +19,7 @@ impl Array {
 }
 
 impl Calculator {
-    pub fn doubles(&mut self, array: Array, place: &Place) -> Result<NodeRef> {
+    pub fn doubles(&mut self, array: Array, place: &SourceSpan) -> Result<NodeRef> {
         array.ensure_numeric()?;
         let array = self.convert(array, DataType::Double, place)?;
         match self.mask(&array)? {
@@ -37,7 +37,7 @@ impl Calculator {
         let shapes = operands.iter().map(|node| (node.elements() != 1, node.shape()));
         let (_, shape) =
             shapes.max_by_key(|&(is_array, shape)| (is_array, shape.len())).unwrap_or_default();
-        let operation = Operation::new(Op::Formula(Arc::new(formula)), DataType::Double);
+        let operation = NodeOperation::new(Op::Formula(Arc::new(formula)), DataType::Double);
         self.graph.apply(operation, shape, operands)
     }
 

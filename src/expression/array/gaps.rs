@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Array, Axes, Calculator, Fill, Missing, Origin};
+use super::{Array, ArrayAxes, Calculator, DeclaredFill, Missing, ValueOrigin};
 use crate::cf::MissingRule;
 use crate::dataset::{DataType, Field, Number};
-use crate::expression::graph::{Graph, MASK, Node, NodeRef, Op, Operation};
-use crate::expression::syntax::Binary;
-use crate::plan::{Flag, Gaps, Notice};
+use crate::expression::graph::{Graph, MASK, Node, NodeOperation, NodeRef, Op};
+use crate::expression::syntax::BinaryOp;
+use crate::plan::{Gaps, Notice, NoticeFlag};
 
 impl Calculator {
     /// The gaps in the stored values of a variable that the script has made.
-    pub fn marks(&self, ty: DataType, fill: Option<Fill>) -> Missing {
+    pub fn marks(&self, ty: DataType, fill: Option<DeclaredFill>) -> Missing {
         let lenient = self.rule != MissingRule::Fill;
         let implied = ty.default_fill().filter(|_| lenient && ty.size() > Some(1));
         let Some(marker) = fill.map(|fill| fill.value).or(implied) else { return Missing::Nowhere };
@@ -34,7 +34,7 @@ impl Calculator {
         if (gaps.marker.is_none() && !gaps.nan) || array.known_number().is_some_and(is_present) {
             return Ok(None);
         }
-        let matches = Operation::new(Op::Matches(array.ty(), gaps.clone()), MASK);
+        let matches = NodeOperation::new(Op::Matches(array.ty(), gaps.clone()), MASK);
         let mask = self.graph.apply(matches, array.shape(), &[&array.values])?;
         let is_clear = mask.values().is_some_and(|mask| mask.bytes().iter().all(|&set| set == 0));
         Ok((!is_clear).then_some(mask))
@@ -48,7 +48,7 @@ impl Calculator {
     ) -> Result<Option<NodeRef>> {
         match masks {
             [Some(a), Some(b)] if !Arc::ptr_eq(&a, &b) => {
-                let or = Operation::new(Op::Binary(Binary::Or), MASK);
+                let or = NodeOperation::new(Op::Binary(BinaryOp::Or), MASK);
                 self.graph.apply(or, shape, &[&a, &b]).map(Some)
             }
             [Some(mask), _] | [_, Some(mask)] if mask.shape() != shape => {
@@ -62,7 +62,7 @@ impl Calculator {
     /// Should a result equal that value, the script is run again with the type's default fill.
     pub fn filled(&mut self, array: Array) -> Result<Array> {
         let mut array = self.with_declared_gaps(array, None)?;
-        let default = array.ty().default_fill().map(|value| Fill { value, formal: true });
+        let default = array.ty().default_fill().map(|value| DeclaredFill { value, formal: true });
         if !self.may_collide(&array) || array.fill.map(|it| it.value) == default.map(|it| it.value)
         {
             return self.filled_as_declared(array);
@@ -83,8 +83,8 @@ impl Calculator {
         let Some(mut mask) = self.mask(&array)? else { return Ok(array) };
         let retry = format!("the gaps of {}", self.graph.label);
         if self.notices.is_widened(&retry) {
-            let fill = array.ty().default_fill().map(|value| Fill { value, formal: true });
-            let (missing, origin) = (Missing::Masked(mask), Origin::Computed);
+            let fill = array.ty().default_fill().map(|value| DeclaredFill { value, formal: true });
+            let (missing, origin) = (Missing::Masked(mask), ValueOrigin::Computed);
             return Ok(Array { missing, fill, origin, ..array });
         }
         if let Some(unused) = unused {
@@ -92,15 +92,16 @@ impl Calculator {
         }
         let undeclared = Some(self.notices.flag(Notice::Widen(retry)));
         let set = Gaps { declared: false, undeclared, ..Gaps::marked(Number::Int(1)) };
-        let watch = Operation::new(Op::Matches(MASK, set), MASK);
+        let watch = NodeOperation::new(Op::Matches(MASK, set), MASK);
         let missing = Missing::Masked(self.graph.apply(watch, array.shape(), &[&mask])?);
         Ok(Array { missing, ..array })
     }
 
     /// Like `filled`, for values that join others: a result that equals the fill value is refused.
     pub fn filled_as_declared(&mut self, array: Array) -> Result<Array> {
-        let Some(Fill { value, .. }) = array.fill.filter(|_| self.may_collide(&array)) else {
-            return self.marked_with(array, Flag::default());
+        let Some(DeclaredFill { value, .. }) = array.fill.filter(|_| self.may_collide(&array))
+        else {
+            return self.marked_with(array, NoticeFlag::default());
         };
         let label = &self.graph.label;
         let refusal = format!(
@@ -113,7 +114,7 @@ impl Calculator {
     fn may_collide(&self, array: &Array) -> bool {
         let Some(fill) = array.fill.map(|fill| fill.value) else { return false };
         self.rule != MissingRule::Fill
-            && array.origin == Origin::Computed
+            && array.origin == ValueOrigin::Computed
             && array.ancestor.is_some()
             && !is_marked_with(array, Some(fill))
             && !fill.is_nan()
@@ -128,7 +129,7 @@ impl Calculator {
         self.marked_with(Array { missing, ..array }, self.notices.flag(collision))
     }
 
-    fn marked_with(&mut self, array: Array, collision: Flag) -> Result<Array> {
+    fn marked_with(&mut self, array: Array, collision: NoticeFlag) -> Result<Array> {
         let fill = array.fill.map(|fill| fill.value);
         if is_marked_with(&array, fill) {
             return Ok(array);
@@ -139,7 +140,7 @@ impl Calculator {
         let ty = array.ty();
         let undeclared = ty.default_fill().filter(|_| ty.is_integer());
         let marker = fill.or(undeclared).unwrap_or(Number::Float(f64::NAN));
-        let mark = Operation::new(Op::Mark(marker, collision), ty);
+        let mark = NodeOperation::new(Op::Mark(marker, collision), ty);
         let values = self.graph.apply(mark, array.shape(), &[&mask, &array.values])?;
         Ok(Array { values, missing: Missing::Marked(Gaps::marked(marker), Some(mask)), ..array })
     }
@@ -162,7 +163,7 @@ impl Calculator {
     pub fn moved(
         &mut self,
         array: Array,
-        axes: Axes,
+        axes: ArrayAxes,
         change: impl FnOnce(&mut Graph, &NodeRef) -> Result<NodeRef>,
     ) -> Result<Array> {
         let (array, _) = self.marked(array)?;

@@ -9,10 +9,9 @@ mod reduce;
 use std::rc::Rc;
 
 use anyhow::{Result, ensure};
-use smallvec::SmallVec;
-
 pub use arithmetic::{holds_exactly, promoted};
 pub use conform::{Fit, Matching};
+use smallvec::SmallVec;
 
 use super::graph::{Graph, Node, NodeRef};
 use crate::cf::{Encoding, MissingRule};
@@ -20,7 +19,7 @@ use crate::dataset::{Attributes, DataType, DimId, Element, Field, Number, Storag
 use crate::plan::{Gaps, Notices};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Axis {
+pub enum ArrayAxis {
     Whole(DimId),
     /// A hyperslab's part of a dimension.
     Cut(DimId),
@@ -28,7 +27,7 @@ pub enum Axis {
     Plain,
 }
 
-impl Axis {
+impl ArrayAxis {
     pub fn dim(self) -> Option<DimId> {
         match self {
             Self::Whole(dim) | Self::Cut(dim) => Some(dim),
@@ -37,7 +36,7 @@ impl Axis {
     }
 }
 
-pub type Axes = SmallVec<[Axis; 4]>;
+pub type ArrayAxes = SmallVec<[ArrayAxis; 4]>;
 
 #[derive(Clone)]
 pub enum Missing {
@@ -50,7 +49,7 @@ pub enum Missing {
 
 /// The value that an attribute declares missing.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Fill {
+pub struct DeclaredFill {
     pub value: Number,
     /// Whether that attribute is `_FillValue`, the only one that NCO heeds.
     pub formal: bool,
@@ -58,7 +57,7 @@ pub struct Fill {
 
 /// What a variable hands down to those made from it.
 #[derive(Clone, Default)]
-pub struct Description {
+pub struct InheritedMetadata {
     pub name: String,
     pub dims: Vec<DimId>,
     pub attributes: Attributes,
@@ -83,7 +82,7 @@ pub struct Packed {
 
 /// Where an array's values come from, which decides what one that equals the fill value means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
+pub enum ValueOrigin {
     /// Read or typed: it is meant as a gap.
     Given,
     /// It is a value like any other.
@@ -95,13 +94,13 @@ pub enum Origin {
 #[derive(Clone)]
 pub struct Array {
     pub values: NodeRef,
-    pub axes: Axes,
+    pub axes: ArrayAxes,
     pub missing: Missing,
     /// In the array's type.
-    pub fill: Option<Fill>,
-    pub origin: Origin,
+    pub fill: Option<DeclaredFill>,
+    pub origin: ValueOrigin,
     /// The leftmost variable of the expression.
-    pub ancestor: Option<Rc<Description>>,
+    pub ancestor: Option<Rc<InheritedMetadata>>,
     /// Whether the ancestor's valid range is still true of these values.
     pub in_range: bool,
     /// Attributes and lists give way to a variable's type.
@@ -111,13 +110,13 @@ pub struct Array {
 }
 
 impl Array {
-    pub fn new(values: NodeRef, axes: Axes) -> Self {
+    pub fn new(values: NodeRef, axes: ArrayAxes) -> Self {
         Self {
             values,
             axes,
             missing: Missing::Nowhere,
             fill: None,
-            origin: Origin::Given,
+            origin: ValueOrigin::Given,
             ancestor: None,
             in_range: false,
             is_attribute: false,
@@ -132,7 +131,7 @@ impl Array {
     }
 
     pub fn list(values: NodeRef) -> Self {
-        let axes = values.shape().iter().map(|_| Axis::Plain).collect();
+        let axes = values.shape().iter().map(|_| ArrayAxis::Plain).collect();
         Self::new(values, axes)
     }
 
@@ -177,7 +176,7 @@ impl Array {
         Self {
             ancestor,
             is_attribute,
-            origin: Origin::Computed,
+            origin: ValueOrigin::Computed,
             ..Self::new(values, self.axes.clone())
         }
     }

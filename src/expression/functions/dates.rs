@@ -5,15 +5,15 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 
-use super::{Call, Function, function};
+use super::{Function, FunctionCall, function};
 use crate::cf::Quantity;
 use crate::cf::calendar::{Calendar, DateTime};
 use crate::cf::time::{TimeUnits, is_time_units};
 use crate::cf::units::Unit;
 use crate::dataset::{DataType, Values};
-use crate::expression::array::{Array, Description, Missing};
+use crate::expression::array::{Array, InheritedMetadata, Missing};
 use crate::expression::interpreter::Interpreter;
-use crate::expression::syntax::Binary;
+use crate::expression::syntax::BinaryOp;
 use crate::plan::Decoded;
 
 pub const FUNCTIONS: &[Function] = &[
@@ -42,7 +42,10 @@ const MONTHS: [&str; 12] = [
 ];
 
 /// The first argument as doubles, with its type and the variable that gives it units.
-fn measured(script: &mut Interpreter, call: Call) -> Result<(Array, DataType, Rc<Description>)> {
+fn measured(
+    script: &mut Interpreter,
+    call: FunctionCall,
+) -> Result<(Array, DataType, Rc<InheritedMetadata>)> {
     let array = call.array(script, 0)?;
     let source = array.ancestor.clone().filter(|source| source.attributes.units().is_some());
     let (source, ty) =
@@ -51,7 +54,7 @@ fn measured(script: &mut Interpreter, call: Call) -> Result<(Array, DataType, Rc
 }
 
 /// As in NCO, the result's `units` attribute is left for the script to set.
-fn change_units(script: &mut Interpreter, call: Call) -> Result<Array> {
+fn change_units(script: &mut Interpreter, call: FunctionCall) -> Result<Array> {
     let (array, ty, source) = measured(script, call)?;
     let (from, to) =
         (source.attributes.units().unwrap_or_default(), script.text(&call.arguments[1])?);
@@ -68,10 +71,14 @@ fn change_units(script: &mut Interpreter, call: Call) -> Result<Array> {
         // The conversion is linear, so it fuses with the arithmetic around it.
         let shift = conversion.apply(0.0);
         let scale = (conversion.apply(1e6) - shift) / 1e6;
-        let scaled =
-            script.calculator.binary(Binary::Multiply, array, Array::scalar(scale), call.place)?;
+        let scaled = script.calculator.binary(
+            BinaryOp::Multiply,
+            array,
+            Array::scalar(scale),
+            call.place,
+        )?;
         let shifted =
-            script.calculator.binary(Binary::Add, scaled, Array::scalar(shift), call.place)?;
+            script.calculator.binary(BinaryOp::Add, scaled, Array::scalar(shift), call.place)?;
         return script.calculator.convert(shifted, ty, call.place);
     };
     let mask = script.calculator.mask(&array)?;
@@ -88,7 +95,7 @@ fn change_units(script: &mut Interpreter, call: Call) -> Result<Array> {
 }
 
 /// Without a format, midnight is left out. A missing time gives an empty string.
-fn dates(script: &mut Interpreter, call: Call, format: Option<String>) -> Result<Array> {
+fn dates(script: &mut Interpreter, call: FunctionCall, format: Option<String>) -> Result<Array> {
     let (array, _, source) = measured(script, call)?;
     let units = TimeUnits::of(&source.attributes)?;
     let origin = units.decode(0.0)?;

@@ -4,13 +4,13 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Call, Function, done, function};
+use super::{Function, FunctionCall, done, function};
 use crate::cf::Reference;
 use crate::dataset::{DataType, Dimension, Header, Values};
-use crate::expression::array::{Array, Axes, Description, promoted};
+use crate::expression::array::{Array, ArrayAxes, InheritedMetadata, promoted};
 use crate::expression::graph::Shape;
 use crate::expression::interpreter::Interpreter;
-use crate::expression::syntax::{Binary, ExprKind};
+use crate::expression::syntax::{BinaryOp, ExprKind};
 
 pub const FUNCTIONS: &[Function] = &[
     function("defdim", 2..=3, define_dimension),
@@ -19,7 +19,7 @@ pub const FUNCTIONS: &[Function] = &[
     function("min_coords", 2..=2, nearest),
 ];
 
-fn define_dimension(script: &mut Interpreter, call: Call) -> Result<Array> {
+fn define_dimension(script: &mut Interpreter, call: FunctionCall) -> Result<Array> {
     let (name, size) = (script.text(&call.arguments[0])?, script.integer(&call.arguments[1])?);
     let Ok(len) = usize::try_from(size) else { bail!("a dimension cannot have {size} elements") };
     let fixed = call.arguments.get(2).map(|fixed| script.integer(fixed)).transpose()?;
@@ -45,14 +45,14 @@ fn define_dimension(script: &mut Interpreter, call: Call) -> Result<Array> {
 }
 
 /// `start + step * position`, in the type of `start`.
-fn array(script: &mut Interpreter, call: Call) -> Result<Array> {
+fn array(script: &mut Interpreter, call: FunctionCall) -> Result<Array> {
     let (start, step, place) = (call.array(script, 0)?, call.array(script, 1)?, call.place);
     ensure!(
         start.elements() == 1 && step.elements() == 1,
         "the start and the step are one number each"
     );
     start.ensure_numeric()?;
-    let (axes, shape): (Axes, Shape) = match &*call.arguments[2].kind {
+    let (axes, shape): (ArrayAxes, Shape) = match &*call.arguments[2].kind {
         ExprKind::Dimensions(names) => script.axes(names)?,
         _ => call.array(script, 2).map(|like| (like.axes.clone(), like.shape().into()))?,
     };
@@ -74,17 +74,17 @@ fn array(script: &mut Interpreter, call: Call) -> Result<Array> {
     };
     let mut result = Array::new(calculator.graph.positions(&shape)?, axes);
     result = calculator.convert(result, working, place)?;
-    for (operator, operand) in [(Binary::Multiply, step), (Binary::Add, start)] {
+    for (operator, operand) in [(BinaryOp::Multiply, step), (BinaryOp::Add, start)] {
         let operand = calculator.convert(operand, working, place)?;
         let operand =
-            calculator.moved(operand, Axes::new(), |graph, one| graph.reshape(one, &[]))?;
+            calculator.moved(operand, ArrayAxes::new(), |graph, one| graph.reshape(one, &[]))?;
         result = calculator.binary(operator, result, operand, place)?;
     }
     Ok(Array { ancestor: None, fill: None, ..calculator.convert(result, ty, place)? })
 }
 
 /// The first argument as doubles, if it has one dimension.
-fn coordinate(script: &mut Interpreter, call: Call) -> Result<(Array, DataType)> {
+fn coordinate(script: &mut Interpreter, call: FunctionCall) -> Result<(Array, DataType)> {
     let array = call.array(script, 0)?;
     ensure!(array.axes.len() == 1, "this needs a coordinate, which has one dimension");
     let ty = array.ty();
@@ -93,7 +93,7 @@ fn coordinate(script: &mut Interpreter, call: Call) -> Result<(Array, DataType)>
 }
 
 /// Edges midway between the points. The outer cells are centred on theirs.
-fn bounds(script: &mut Interpreter, call: Call) -> Result<Array> {
+fn bounds(script: &mut Interpreter, call: FunctionCall) -> Result<Array> {
     let (points, ty) = coordinate(script, call)?;
     let ExprKind::Dimensions(names) = &*call.arguments[1].kind else {
         bail!("the second argument is a dimension of length 2, such as $nv");
@@ -121,7 +121,7 @@ fn bounds(script: &mut Interpreter, call: Call) -> Result<Array> {
     let mut edges = script.calculator.convert(edges, promoted(ty, DataType::Float), call.place)?;
 
     let Some(source) = &points.ancestor else { return Ok(edges) };
-    let mut description = Description::default();
+    let mut description = InheritedMetadata::default();
     description.attributes.set_long_name(&format!("Bounds for ${} coordinate", source.name));
     description.attributes.set_units(&source.attributes.units().unwrap_or_default());
     edges.ancestor = Some(Rc::new(description));
@@ -133,7 +133,7 @@ fn bounds(script: &mut Interpreter, call: Call) -> Result<Array> {
 }
 
 /// The index of the point nearest to a value, or -1 if that is outside the coordinate.
-fn nearest(script: &mut Interpreter, call: Call) -> Result<Array> {
+fn nearest(script: &mut Interpreter, call: FunctionCall) -> Result<Array> {
     let ((points, _), sought) = (coordinate(script, call)?, call.array(script, 1)?);
     ensure!(sought.elements() == 1, "min_coords looks for one value");
     let sought = script.calculator.convert(sought, DataType::Double, call.place)?;

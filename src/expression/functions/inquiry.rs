@@ -2,13 +2,13 @@
 
 use anyhow::{Context, Result, bail};
 
-use super::{Call, Function, done, function};
+use super::{Function, FunctionCall, done, function};
 use crate::dataset::{DataType, Header};
-use crate::expression::array::{Array, Axis};
+use crate::expression::array::{Array, ArrayAxis};
 use crate::expression::interpreter::Interpreter;
-use crate::expression::symbols::{Change, TYPE_CODES, Variable};
-use crate::expression::syntax::{ExprKind, Reference};
-use crate::ops::common::Pattern;
+use crate::expression::symbols::{ScriptVariable, TYPE_CODES, VariableChange};
+use crate::expression::syntax::{ExprKind, NameReference};
+use crate::ops::pattern::NamePattern;
 
 pub const FUNCTIONS: &[Function] = &[
     function("size", 1..=1, |script, call| Ok(Array::count(call.array(script, 0)?.elements()))),
@@ -30,14 +30,18 @@ pub const FUNCTIONS: &[Function] = &[
         matching(roots.map(|variable| variable.name.clone()).collect(), script, call)
     }),
     function("get_vars_out", 0..=1, |script, call| {
-        matching(script.symbols.changed(Change::Values).map(String::from).collect(), script, call)
+        matching(
+            script.symbols.changed(VariableChange::Values).map(String::from).collect(),
+            script,
+            call,
+        )
     }),
     function("ram_write", 1..=1, write_from_ram),
     function("ram_delete", 1..=1, |script, call| {
         match call.reference(script, 0)? {
-            Reference::Variable { name, .. } if script.curves.remove(&name).is_some() => {}
-            Reference::Variable { name, .. } => drop(take_from_ram(script, &name)),
-            Reference::Attribute { owner, name } | Reference::Pointer { owner, name } => {
+            NameReference::Variable { name, .. } if script.curves.remove(&name).is_some() => {}
+            NameReference::Variable { name, .. } => drop(take_from_ram(script, &name)),
+            NameReference::Attribute { owner, name } | NameReference::Pointer { owner, name } => {
                 script.remove_attribute(&owner, &name)?;
             }
         }
@@ -46,16 +50,16 @@ pub const FUNCTIONS: &[Function] = &[
     function("push", 2..=2, push),
 ];
 
-fn exists(script: &mut Interpreter, call: Call) -> Result<Array> {
+fn exists(script: &mut Interpreter, call: FunctionCall) -> Result<Array> {
     let exists = match &*call.arguments[0].kind {
         ExprKind::Dimensions(names) => {
             names.iter().all(|(name, _)| script.symbols.find_dimension(name).is_some())
         }
         _ => match call.reference(script, 0)? {
-            Reference::Variable { name, .. } => {
+            NameReference::Variable { name, .. } => {
                 script.symbols.exists(&name) || script.curves.contains_key(&name)
             }
-            Reference::Attribute { owner, name } | Reference::Pointer { owner, name } => {
+            NameReference::Attribute { owner, name } | NameReference::Pointer { owner, name } => {
                 script.symbols.find_attribute(&owner, &name).is_some()
             }
         },
@@ -64,7 +68,7 @@ fn exists(script: &mut Interpreter, call: Call) -> Result<Array> {
 }
 
 /// The names that match any of the argument's patterns, as with the `-v` of other operators.
-fn matching(mut names: Vec<String>, script: &mut Interpreter, call: Call) -> Result<Array> {
+fn matching(mut names: Vec<String>, script: &mut Interpreter, call: FunctionCall) -> Result<Array> {
     if !call.arguments.is_empty() {
         let patterns = call.array(script, 0)?.values;
         let patterns = script.calculator.graph.values(&patterns)?;
@@ -74,8 +78,8 @@ fn matching(mut names: Vec<String>, script: &mut Interpreter, call: Call) -> Res
             }
             _ => vec![patterns.as_text().context("a pattern must be text")?],
         };
-        let patterns = texts.iter().map(|text| Pattern::new(text, || names.contains(text)));
-        let patterns: Vec<Pattern> = patterns.collect::<Result<_>>()?;
+        let patterns = texts.iter().map(|text| NamePattern::new(text, || names.contains(text)));
+        let patterns: Vec<NamePattern> = patterns.collect::<Result<_>>()?;
         names.retain(|name| {
             patterns.iter().any(|pattern| pattern.matches_variable(&format!("/{name}")))
         });
@@ -83,7 +87,7 @@ fn matching(mut names: Vec<String>, script: &mut Interpreter, call: Call) -> Res
     Ok(Array::strings(names))
 }
 
-fn take_from_ram(script: &mut Interpreter, name: &str) -> Option<Variable> {
+fn take_from_ram(script: &mut Interpreter, name: &str) -> Option<ScriptVariable> {
     let variable = script.symbols.ram.remove(name);
     if variable.is_none() {
         script.calculator.notices.warn(format!("{name} is not a RAM variable"));
@@ -91,27 +95,27 @@ fn take_from_ram(script: &mut Interpreter, name: &str) -> Option<Variable> {
     variable
 }
 
-fn write_from_ram(script: &mut Interpreter, call: Call) -> Result<Array> {
+fn write_from_ram(script: &mut Interpreter, call: FunctionCall) -> Result<Array> {
     let name = call.variable(script)?;
     let Some(variable) = take_from_ram(script, &name) else { return done() };
-    if !variable.array.axes.iter().all(|axis| matches!(axis, Axis::Whole(_))) {
+    if !variable.array.axes.iter().all(|axis| matches!(axis, ArrayAxis::Whole(_))) {
         let axes = script.symbols.describe(&variable.array.axes, variable.array.shape());
         bail!("{name} is {axes}, and needs dimensions of its own; assign it as in v[$n]={name}");
     }
     script.symbols.variables.insert(name.clone(), variable);
-    script.symbols.note_change(&name, Change::Values);
+    script.symbols.note_change(&name, VariableChange::Values);
     done()
 }
 
 /// `push(a, b)` is `a` followed by `b`. `push(&v@a, b)` appends in place, and gives the new size.
-fn push(script: &mut Interpreter, call: Call) -> Result<Array> {
+fn push(script: &mut Interpreter, call: FunctionCall) -> Result<Array> {
     let tail = call.array(script, 1)?;
     if !matches!(*call.arguments[0].kind, ExprKind::ByReference(_)) {
         let head = call.array(script, 0)?;
         let ty = head.ty();
         return script.joined(vec![head, tail], ty, call.place);
     }
-    let Reference::Attribute { owner, name } = call.reference(script, 0)? else {
+    let NameReference::Attribute { owner, name } = call.reference(script, 0)? else {
         bail!("push appends to an attribute, as in push(&v@a, 1)");
     };
     let mut parts = vec![tail];

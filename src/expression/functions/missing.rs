@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 
-use super::{Call, Function, done, function};
+use super::{Function, FunctionCall, done, function};
 use crate::cf::Marker;
 use crate::dataset::{DataType, Number, Values};
 use crate::expression::array::{Array, Missing};
@@ -44,12 +44,12 @@ pub const FUNCTIONS: &[Function] = &[
     }),
 ];
 
-fn mask(script: &mut Interpreter, call: Call) -> Result<Array> {
+fn mask(script: &mut Interpreter, call: FunctionCall) -> Result<Array> {
     let array = call.array(script, 0)?;
     script.calculator.gaps_as_numbers(&array)
 }
 
-fn count(script: &mut Interpreter, call: Call) -> Result<Array> {
+fn count(script: &mut Interpreter, call: FunctionCall) -> Result<Array> {
     let gaps = mask(script, call)?;
     let total = script.calculator.reduce_all(gaps, Statistic::Total)?;
     // The total of no elements is missing, but their count is 0.
@@ -62,7 +62,7 @@ fn count(script: &mut Interpreter, call: Call) -> Result<Array> {
     script.calculator.convert(Array::list(values), script.index_type(), call.place)
 }
 
-fn change(script: &mut Interpreter, call: Call) -> Result<Array> {
+fn change(script: &mut Interpreter, call: FunctionCall) -> Result<Array> {
     let name = call.variable(script)?;
     script.calculator.graph.label.clone_from(&name);
     let fill = script.number(&call.arguments[1])?;
@@ -91,7 +91,7 @@ fn change(script: &mut Interpreter, call: Call) -> Result<Array> {
 }
 
 /// Fills the gaps of each plane of the last two dimensions, from their edges inwards.
-fn fill_from_neighbours(script: &mut Interpreter, call: Call) -> Result<Array> {
+fn fill_from_neighbours(script: &mut Interpreter, call: FunctionCall) -> Result<Array> {
     let (array, calculator) = (call.array(script, 0)?, &mut script.calculator);
     let &[.., rows, columns] = array.shape() else { bail!("this needs two or more dimensions") };
     array.ensure_numeric()?;
@@ -112,7 +112,7 @@ fn fill_from_neighbours(script: &mut Interpreter, call: Call) -> Result<Array> {
 
 /// In each round, a NaN beside values becomes their mean. NCO stops after as many rounds.
 fn spread(plane: &mut [f64], columns: usize) {
-    const MOST_ROUNDS: usize = 1000;
+    const MAX_ROUNDS: usize = 1000;
     let len = plane.len();
     let neighbours = |at: usize| {
         let left = (!at.is_multiple_of(columns)).then(|| at - 1);
@@ -121,7 +121,7 @@ fn spread(plane: &mut [f64], columns: usize) {
         [left, right, at.checked_sub(columns), below].into_iter().flatten()
     };
     let mut candidates: Vec<usize> = (0..len).filter(|&at| plane[at].is_nan()).collect();
-    for _ in 0..MOST_ROUNDS {
+    for _ in 0..MAX_ROUNDS {
         let mean = |&at: &usize| {
             let known = || neighbours(at).map(|next| plane[next]).filter(|value| !value.is_nan());
             known().next().map(|_| (at, known().sum::<f64>() / known().count() as f64))

@@ -17,23 +17,23 @@ use anyhow::{Error, Result, bail};
 
 use super::array::Array;
 use super::interpreter::Interpreter;
-use super::syntax::{Expr, ExprKind, Place, Reference};
+use super::syntax::{Expr, ExprKind, NameReference, SourceSpan};
 use crate::dataset::did_you_mean;
 
 pub struct Function {
     pub name: &'static str,
     /// How many it takes.
     arguments: RangeInclusive<usize>,
-    pub action: Action,
+    pub action: FunctionBody,
 }
 
 /// Arguments are passed unevaluated, since some are names.
-type Action = fn(&mut Interpreter, Call) -> Result<Array>;
+type FunctionBody = fn(&mut Interpreter, FunctionCall) -> Result<Array>;
 
 #[derive(Clone, Copy)]
-pub struct Call<'a> {
+pub struct FunctionCall<'a> {
     pub arguments: &'a [Expr],
-    pub place: &'a Place,
+    pub place: &'a SourceSpan,
 }
 
 const ANY: usize = usize::MAX;
@@ -77,7 +77,7 @@ const LEFT_OUT: [&str; 14] = [
 const fn function(
     name: &'static str,
     arguments: RangeInclusive<usize>,
-    action: Action,
+    action: FunctionBody,
 ) -> Function {
     Function { name, arguments, action }
 }
@@ -88,7 +88,7 @@ impl Function {
     }
 
     /// Refuses the functions that are left out.
-    pub fn find(name: &str, place: &Place) -> Result<Option<&'static Self>> {
+    pub fn find(name: &str, place: &SourceSpan) -> Result<Option<&'static Self>> {
         let found = TABLES.iter().copied().flatten().find(|function| function.name == name);
         if found.is_none() && (name.starts_with("gsl_") || LEFT_OUT.contains(&name)) {
             return Err(
@@ -98,7 +98,7 @@ impl Function {
         Ok(found)
     }
 
-    pub fn unknown(name: &str, place: &Place) -> Error {
+    pub fn unknown(name: &str, place: &SourceSpan) -> Error {
         let near = if name == "mean" {
             "; did you mean avg?".into()
         } else {
@@ -108,7 +108,7 @@ impl Function {
         place.error(format!("there is no method {name}{advice}"))
     }
 
-    pub fn check_count(&self, count: usize, place: &Place) -> Result<()> {
+    pub fn check_count(&self, count: usize, place: &SourceSpan) -> Result<()> {
         let wanted = match (*self.arguments.start(), *self.arguments.end()) {
             _ if self.arguments.contains(&count) => return Ok(()),
             (1, 1) => "1 argument".to_owned(),
@@ -121,13 +121,13 @@ impl Function {
     }
 }
 
-impl Call<'_> {
+impl FunctionCall<'_> {
     fn array(&self, script: &mut Interpreter, index: usize) -> Result<Array> {
         script.evaluate(&self.arguments[index])
     }
 
     /// The variable or attribute that an argument names.
-    fn reference(&self, script: &mut Interpreter, index: usize) -> Result<Reference> {
+    fn reference(&self, script: &mut Interpreter, index: usize) -> Result<NameReference> {
         let argument = &self.arguments[index];
         match &*argument.kind {
             ExprKind::Read(reference, None) | ExprKind::ByReference(reference) => {
@@ -140,8 +140,8 @@ impl Call<'_> {
     /// The name of the variable that is the first argument.
     fn variable(&self, script: &mut Interpreter) -> Result<String> {
         match self.reference(script, 0)? {
-            Reference::Variable { name, .. } if script.symbols.exists(&name) => Ok(name),
-            Reference::Variable { name, .. } => Err(script.symbols.unknown(&name)),
+            NameReference::Variable { name, .. } if script.symbols.exists(&name) => Ok(name),
+            NameReference::Variable { name, .. } => Err(script.symbols.unknown(&name)),
             _ => bail!("this needs a variable, not an attribute"),
         }
     }
@@ -149,13 +149,13 @@ impl Call<'_> {
     /// The name of a variable, new or old, that is to receive a result.
     fn target(&self, script: &mut Interpreter, index: usize) -> Result<(String, bool)> {
         match self.reference(script, index)? {
-            Reference::Variable { name, ram } => Ok((name, ram)),
+            NameReference::Variable { name, ram } => Ok((name, ram)),
             _ => Err(self.arguments[index].place.error("this must be a variable, as in &v")),
         }
     }
 
     /// The dimensions that the arguments after the first name.
-    fn dimension_names(&self) -> Result<Vec<&(String, Place)>> {
+    fn dimension_names(&self) -> Result<Vec<&(String, SourceSpan)>> {
         let mut all = Vec::new();
         for argument in &self.arguments[1..] {
             let ExprKind::Dimensions(names) = &*argument.kind else {

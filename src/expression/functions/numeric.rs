@@ -2,13 +2,13 @@
 
 use anyhow::{Context, Result};
 
-use super::{Call, Function, function};
+use super::{Function, FunctionCall, function};
 use crate::dataset::{DataType, Values};
 use crate::expression::array::{Array, promoted};
 use crate::expression::graph::{Math, Op};
 use crate::expression::interpreter::Interpreter;
 use crate::expression::symbols::TYPE_CODES;
-use crate::expression::syntax::Binary;
+use crate::expression::syntax::BinaryOp;
 
 macro_rules! math {
     ($name:literal, $single:path, $double:path) => {
@@ -67,10 +67,10 @@ pub const FUNCTIONS: &[Function] = &[
     }),
     function("sqr", 1..=1, |script, call| {
         let array = call.array(script, 0)?;
-        script.calculator.binary(Binary::Multiply, array.clone(), array, call.place)
+        script.calculator.binary(BinaryOp::Multiply, array.clone(), array, call.place)
     }),
-    function("pow", 2..=2, |script, call| pair(script, call, Binary::Power)),
-    function("atan2", 2..=2, |script, call| pair(script, call, Binary::Atan2)),
+    function("pow", 2..=2, |script, call| pair(script, call, BinaryOp::Power)),
+    function("atan2", 2..=2, |script, call| pair(script, call, BinaryOp::Atan2)),
     conversion!("byte", Byte),
     conversion!("char", Char),
     conversion!("short", Short),
@@ -92,18 +92,18 @@ pub const FUNCTIONS: &[Function] = &[
     function("atol", 1..=1, |script, call| parse(script, call, DataType::Int64)),
 ];
 
-fn convert(script: &mut Interpreter, call: Call, ty: DataType) -> Result<Array> {
+fn convert(script: &mut Interpreter, call: FunctionCall, ty: DataType) -> Result<Array> {
     let array = call.array(script, 0)?;
     script.calculator.convert(array, ty, call.place)
 }
 
-fn pair(script: &mut Interpreter, call: Call, operator: Binary) -> Result<Array> {
+fn pair(script: &mut Interpreter, call: FunctionCall, operator: BinaryOp) -> Result<Array> {
     let (a, b) = (call.array(script, 0)?, call.array(script, 1)?);
     script.combine(operator, a, b, call.place)
 }
 
 /// The whole number with which a text begins.
-fn parse(script: &mut Interpreter, call: Call, ty: DataType) -> Result<Array> {
+fn parse(script: &mut Interpreter, call: FunctionCall, ty: DataType) -> Result<Array> {
     let text = script.text(&call.arguments[0])?;
     let rest = text.trim_start();
     let ends = |&(at, c): &(usize, char)| !(c.is_ascii_digit() || (at == 0 && "+-".contains(c)));

@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{ANY, Call, Function, function};
+use super::{ANY, Function, FunctionCall, function};
 use crate::dataset::{DataType, Field, Number, Values};
-use crate::expression::array::{Array, Axes, Axis};
+use crate::expression::array::{Array, ArrayAxes, ArrayAxis};
 use crate::expression::graph::{NodeRef, Shape};
 use crate::expression::interpreter::Interpreter;
 use crate::{plan, with_element};
@@ -32,7 +32,7 @@ pub const FUNCTIONS: &[Function] = &[
     }),
 ];
 
-fn permute(script: &mut Interpreter, call: Call) -> Result<Array> {
+fn permute(script: &mut Interpreter, call: FunctionCall) -> Result<Array> {
     let array = call.array(script, 0)?;
     let order = call.axes(script, &array)?;
     ensure!(
@@ -40,7 +40,7 @@ fn permute(script: &mut Interpreter, call: Call) -> Result<Array> {
         "permute needs each of {} once, in the new order",
         script.symbols.describe(&array.axes, array.shape())
     );
-    let axes: Axes = order.iter().map(|&axis| array.axes[axis]).collect();
+    let axes: ArrayAxes = order.iter().map(|&axis| array.axes[axis]).collect();
     let shape: Shape = order.iter().map(|&axis| array.shape()[axis]).collect();
     let sources: Vec<_> = order.into_iter().map(Some).collect();
     script.calculator.moved(array, axes, |graph, values| graph.arrange(values, &shape, &sources))
@@ -48,7 +48,7 @@ fn permute(script: &mut Interpreter, call: Call) -> Result<Array> {
 
 /// Sorts the stored numbers, fill values among them, whatever the dimensions. The map says where
 /// each element goes.
-fn sort(script: &mut Interpreter, call: Call, descending: bool) -> Result<Array> {
+fn sort(script: &mut Interpreter, call: FunctionCall, descending: bool) -> Result<Array> {
     let array = call.array(script, 0)?;
     let array = script.calculator.filled(array)?;
     let order = move |inputs: Vec<Values>| {
@@ -75,14 +75,14 @@ fn sort(script: &mut Interpreter, call: Call, descending: bool) -> Result<Array>
         let map = Array::new(inverted(script, &order)?, array.axes.clone());
         let map = script.calculator.convert(map, script.index_type(), call.place)?;
         // A hyperslab has no dimensions for a variable of the output.
-        let ram = ram || !map.axes.iter().all(|axis| matches!(axis, Axis::Whole(_)));
+        let ram = ram || !map.axes.iter().all(|axis| matches!(axis, ArrayAxis::Whole(_)));
         script.assign_whole(&name, ram, None, map, call.place)?;
     }
     gathered(script, array, &order)
 }
 
 /// `remap` sends each element where the map says; `unmap` fetches it from there.
-fn apply_map(script: &mut Interpreter, call: Call, sends: bool) -> Result<Array> {
+fn apply_map(script: &mut Interpreter, call: FunctionCall, sends: bool) -> Result<Array> {
     let (array, map) = (call.array(script, 0)?, call.array(script, 1)?);
     map.ensure_numeric()?;
     ensure!(

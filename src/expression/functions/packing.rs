@@ -4,14 +4,14 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Call, Function, function};
+use super::{Function, FunctionCall, function};
 use crate::cf::{Encoding, Marker, MissingRule, Packing};
 use crate::dataset::{Attributes, DataType, Header, Number, Values, Variable};
-use crate::expression::array::{Array, Encoded, Fill, Missing, Packed, promoted};
+use crate::expression::array::{Array, DeclaredFill, Encoded, Missing, Packed, promoted};
 use crate::expression::graph::Node;
 use crate::expression::interpreter::Interpreter;
 use crate::kernel::Statistic;
-use crate::ops::permute::{Extent, describe_packing};
+use crate::ops::permute::{PackingRange, describe_packing};
 use crate::plan::{Decoded, Notice, Store, decode};
 
 pub const FUNCTIONS: &[Function] = &[
@@ -24,7 +24,7 @@ pub const FUNCTIONS: &[Function] = &[
     function("unpack", 1..=1, |script, call| Ok(Array { packed: None, ..call.array(script, 0)? })),
 ];
 
-fn pack(script: &mut Interpreter, call: Call, ty: DataType) -> Result<Array> {
+fn pack(script: &mut Interpreter, call: FunctionCall, ty: DataType) -> Result<Array> {
     ensure!(call.arguments.len() != 2, "give both the scale and the offset, or neither");
     let array = call.array(script, 0)?;
     array.ensure_numeric()?;
@@ -44,7 +44,7 @@ fn pack(script: &mut Interpreter, call: Call, ty: DataType) -> Result<Array> {
     Ok(Array {
         values: Node::view(unpacked.field, &[&stored]),
         missing: Missing::Marked(unpacked.gaps, None),
-        fill: fill.map(|value| Fill { value, formal: true }),
+        fill: fill.map(|value| DeclaredFill { value, formal: true }),
         in_range: false,
         packed: Some(Rc::new(Packed { encoded: Rc::new(Encoded { stored, encoding }), factors })),
         ..array
@@ -54,7 +54,7 @@ fn pack(script: &mut Interpreter, call: Call, ty: DataType) -> Result<Array> {
 /// The encoding, and the attributes of its scale and offset.
 fn encoding(
     script: &mut Interpreter,
-    call: Call,
+    call: FunctionCall,
     array: &Array,
     ty: DataType,
 ) -> Result<(Encoding, Attributes)> {
@@ -77,7 +77,7 @@ fn encoding(
     }
     let [least, greatest] = ends.map(|end| end.unwrap_or(0.0));
     let has_gaps = array.fill.is_some() || script.assume_gaps(array)?;
-    let extent = Extent { least, greatest, has_gaps };
+    let extent = PackingRange { least, greatest, has_gaps };
     if script.unknowns.assumed {
         Encoding::PACKING_ATTRIBUTES.iter().for_each(|name| script.doubt_attribute(name));
     }

@@ -4,16 +4,16 @@ use std::io::Write;
 
 use anyhow::{Result, bail};
 
-use super::{Call, Function, done, function};
+use super::{Function, FunctionCall, done, function};
 use crate::dataset::{ByteOrder, Cut, DataType, Effort, Field, Number, Region, Values, Work};
 use crate::expression::array::Array;
 use crate::expression::graph::{Node, NodeRef};
 use crate::expression::interpreter::Interpreter;
 use crate::expression::symbols::TYPE_CODES;
-use crate::expression::syntax::{ExprKind, Reference};
+use crate::expression::syntax::{ExprKind, NameReference};
 use crate::kernel::Statistic;
-use crate::ops::print::format::{Argument, Format, Kind};
-use crate::plan::{Grid, Report};
+use crate::ops::print::format::{Argument, PrintFormat, SpecifierKind};
+use crate::plan::{Report, Tiling};
 
 pub const FUNCTIONS: &[Function] = &[
     function("print", 1..=2, print),
@@ -29,19 +29,19 @@ pub const FUNCTIONS: &[Function] = &[
 const BLOCK_ELEMENTS: usize = 1 << 16;
 
 /// How an array's elements are written out.
-struct Layout {
+struct PrintLayout {
     opening: String,
     /// The name to put, with its index, before each element.
     indexed: Option<String>,
-    format: Format,
+    format: PrintFormat,
     separator: &'static str,
     closing: &'static str,
 }
 
-fn print(script: &mut Interpreter, call: Call) -> Result<Array> {
+fn print(script: &mut Interpreter, call: FunctionCall) -> Result<Array> {
     let (values, layout) = match on_disk(script, call)? {
         Some((name, stored)) => {
-            let layout = Layout::of_variable(name, &stored, format(script, call)?)?;
+            let layout = PrintLayout::of_variable(name, &stored, format(script, call)?)?;
             (stored, layout)
         }
         None => expression(script, call, "\n")?,
@@ -72,7 +72,7 @@ fn print(script: &mut Interpreter, call: Call) -> Result<Array> {
     done()
 }
 
-fn sprint(script: &mut Interpreter, call: Call) -> Result<Vec<u8>> {
+fn sprint(script: &mut Interpreter, call: FunctionCall) -> Result<Vec<u8>> {
     let (values, layout) = expression(script, call, "")?;
     let known = Node::known(values.shape(), script.calculator.graph.values(&values)?);
     let mut text = Vec::new();
@@ -80,17 +80,17 @@ fn sprint(script: &mut Interpreter, call: Call) -> Result<Vec<u8>> {
     Ok(text)
 }
 
-fn format(script: &mut Interpreter, call: Call) -> Result<Option<Format>> {
+fn format(script: &mut Interpreter, call: FunctionCall) -> Result<Option<PrintFormat>> {
     let Some(argument) = call.arguments.get(1) else { return Ok(None) };
     let text = script.text(argument)?;
-    Format::parse(text.as_bytes()).map(Some).map_err(|error| argument.place.locate(error))
+    PrintFormat::parse(text.as_bytes()).map(Some).map_err(|error| argument.place.locate(error))
 }
 
 /// The name and the stored numbers of the first argument, if that is a variable not in RAM.
-fn on_disk(script: &mut Interpreter, call: Call) -> Result<Option<(String, NodeRef)>> {
+fn on_disk(script: &mut Interpreter, call: FunctionCall) -> Result<Option<(String, NodeRef)>> {
     let ExprKind::Read(reference, None) = &*call.arguments[0].kind else { return Ok(None) };
     match script.resolve(reference)?.into_owned() {
-        Reference::Variable { name, .. }
+        NameReference::Variable { name, .. }
             if script.symbols.is_on_disk(&name) && !script.symbols.ram.contains_key(&name) =>
         {
             let stored = script.symbols.variable(&name, &script.calculator)?.stored().clone();
@@ -103,19 +103,19 @@ fn on_disk(script: &mut Interpreter, call: Call) -> Result<Option<(String, NodeR
 /// `closing` ends a listing of numbers that has no format.
 fn expression(
     script: &mut Interpreter,
-    call: Call,
+    call: FunctionCall,
     closing: &'static str,
-) -> Result<(NodeRef, Layout)> {
+) -> Result<(NodeRef, PrintLayout)> {
     let array = call.array(script, 0)?;
     let (array, ty) = (script.calculator.filled(array.clone())?, array.ty());
     let layout = match format(script, call)? {
-        Some(format) => Layout::plain(format),
+        Some(format) => PrintLayout::plain(format),
         None if !ty.is_numeric() => {
-            Layout { separator: ", ", ..Layout::plain(default_format(ty)?) }
+            PrintLayout { separator: ", ", ..PrintLayout::plain(default_format(ty)?) }
         }
         None => {
             let name = match (&*call.arguments[0].kind, &array.ancestor) {
-                (ExprKind::Read(Reference::Attribute { owner, name }, _), _) => {
+                (ExprKind::Read(NameReference::Attribute { owner, name }, _), _) => {
                     format!("{owner}@{name}")
                 }
                 (ExprKind::DimensionSize(_), _) => "~dmn".to_owned(),
@@ -125,14 +125,19 @@ fn expression(
             let code =
                 TYPE_CODES.iter().find(|(known, _)| *known == ty).map_or("", |(_, code)| code);
             let opening = format!("{name}, size = {} {code}, value = ", array.elements());
-            Layout { opening, separator: ", ", closing, ..Layout::plain(default_format(ty)?) }
+            PrintLayout {
+                opening,
+                separator: ", ",
+                closing,
+                ..PrintLayout::plain(default_format(ty)?)
+            }
         }
     };
     Ok((array.values, layout))
 }
 
-fn default_format(ty: DataType) -> Result<Format> {
-    Format::parse(match ty {
+fn default_format(ty: DataType) -> Result<PrintFormat> {
+    PrintFormat::parse(match ty {
         DataType::Float => b"%g",
         DataType::Double => b"%.12g",
         DataType::Char | DataType::String => b"%s",
@@ -144,16 +149,16 @@ fn default_format(ty: DataType) -> Result<Format> {
 /// Regions that follow each other in row-major order.
 fn blocks(values: &Node) -> impl Iterator<Item = Region> + use<> {
     let elements = if values.ty() == DataType::Char { values.elements() } else { BLOCK_ELEMENTS };
-    let grid = Grid::blocks(values.shape(), vec![Cut::ANYWHERE; values.shape().len()], elements);
+    let grid = Tiling::blocks(values.shape(), vec![Cut::ANYWHERE; values.shape().len()], elements);
     (0..grid.count()).map(move |index| grid.region(index))
 }
 
-impl Layout {
-    fn plain(format: Format) -> Self {
+impl PrintLayout {
+    fn plain(format: PrintFormat) -> Self {
         Self { opening: String::new(), indexed: None, format, separator: "", closing: "" }
     }
 
-    fn of_variable(name: String, stored: &Node, format: Option<Format>) -> Result<Self> {
+    fn of_variable(name: String, stored: &Node, format: Option<PrintFormat>) -> Result<Self> {
         if let Some(format) = format {
             return Ok(Self { closing: "\n", ..Self::plain(format) });
         }
@@ -169,7 +174,7 @@ impl Layout {
     }
 
     fn write(&self, values: &Node, out: &mut dyn Write) -> Result<()> {
-        let whole_text = self.format.kinds().all(|kind| kind == Kind::Text);
+        let whole_text = self.format.kinds().all(|kind| kind == SpecifierKind::Text);
         let (mut text, mut index) = (self.opening.clone().into_bytes(), 0);
         for region in blocks(values) {
             let block = values.read(&region)?;

@@ -2,13 +2,12 @@
 
 use anyhow::{Context, Result};
 
-use super::{ANY, Call, Function, function};
+use super::{ANY, Function, FunctionCall, function};
 use crate::dataset::{DataType, Number, Values};
-use crate::expression::array::Origin;
-use crate::expression::array::{Array, Calculator, promoted};
+use crate::expression::array::{Array, Calculator, ValueOrigin, promoted};
 use crate::expression::graph::Math;
 use crate::expression::interpreter::Interpreter;
-use crate::expression::syntax::{Binary, Place};
+use crate::expression::syntax::{BinaryOp, SourceSpan};
 use crate::kernel::Statistic;
 
 macro_rules! statistic {
@@ -38,7 +37,7 @@ pub const FUNCTIONS: &[Function] = &[
 ];
 
 /// The result has the array's type. As in NCO, an integer mean loses its fraction.
-fn reduce(script: &mut Interpreter, call: Call, statistic: Statistic) -> Result<Array> {
+fn reduce(script: &mut Interpreter, call: FunctionCall, statistic: Statistic) -> Result<Array> {
     let array = call.array(script, 0)?;
     let mut axes = call.axes(script, &array)?;
     if axes.is_empty() {
@@ -58,7 +57,7 @@ fn reduce(script: &mut Interpreter, call: Call, statistic: Statistic) -> Result<
         result = script.calculator.math(Math::Trunc, result, place)?;
     }
     if squares_last {
-        result = script.calculator.binary(Binary::Multiply, result.clone(), result, place)?;
+        result = script.calculator.binary(BinaryOp::Multiply, result.clone(), result, place)?;
     }
     let is_total = matches!(statistic, Statistic::Total | Statistic::TotalAbs);
     let ty = if is_total && ty.is_integer() { type_of_total(script, &result, ty)? } else { ty };
@@ -69,7 +68,7 @@ fn reduce(script: &mut Interpreter, call: Call, statistic: Statistic) -> Result<
     Ok(Array {
         fill,
         in_range,
-        origin: Origin::Computed,
+        origin: ValueOrigin::Computed,
         ..script.calculator.convert(result, ty, place)?
     })
 }
@@ -104,21 +103,25 @@ pub fn position_of_extreme(
     calculator: &mut Calculator,
     array: Array,
     statistic: Statistic,
-    place: &Place,
+    place: &SourceSpan,
 ) -> Result<Array> {
     let shape = array.shape().to_vec();
     let extreme = calculator.reduce_all(array.clone(), statistic)?;
-    let hits = calculator.binary(Binary::Equal, array, extreme, place)?;
+    let hits = calculator.binary(BinaryOp::Equal, array, extreme, place)?;
     let hits = calculator.truth(hits, place)?;
     let positions = calculator.graph.positions(&shape)?;
     let nowhere = Array::scalar(f64::INFINITY).values;
-    let misses = calculator.against_zero(Binary::Equal, hits, place)?;
+    let misses = calculator.against_zero(BinaryOp::Equal, hits, place)?;
     let positions = calculator.select(&misses.values, &nowhere, &positions)?;
     calculator.reduce_all(Array::list(positions), Statistic::Min)
 }
 
 /// The indices of the first extreme, one for each dimension.
-fn place_of_extreme(script: &mut Interpreter, call: Call, statistic: Statistic) -> Result<Array> {
+fn place_of_extreme(
+    script: &mut Interpreter,
+    call: FunctionCall,
+    statistic: Statistic,
+) -> Result<Array> {
     let (array, place) = (call.array(script, 0)?, call.place);
     let (shape, ty, first) = (array.shape().to_vec(), script.index_type(), script.first_index);
     let calculator = &mut script.calculator;

@@ -5,14 +5,14 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Result, bail, ensure};
 use smallvec::SmallVec;
 
-use super::node::Kind;
+use super::node::NodeKind;
 use super::patches::Patches;
 use super::program::evaluate;
 use super::ramp::Ramp;
-use super::schedule::Schedule;
-use super::sequence::{Sequence, Start};
+use super::schedule::StageSchedule;
+use super::sequence::{Sequence, SequenceStart};
 use super::whole::Whole;
-use super::{Interrupted, Node, NodeRef, Op, Operation, Pass};
+use super::{Interrupted, Node, NodeOperation, NodeRef, Op, Pass};
 use crate::dataset::{ChunkFormat, DataType, Field, FieldRef, Indices, Region, Values, VarId};
 use crate::plan::{
     self, Destination, Job, Reduce, Reduction, Report, Scratch, Sink, Step, Store, Transfer,
@@ -20,20 +20,20 @@ use crate::plan::{
 use crate::resources::{Budget, budget};
 
 /// Beyond these a node is stored, so that a long loop builds no ever larger graph.
-const MOST_DEPTH: usize = 400;
-const MOST_READS: usize = 64;
-const MOST_PATCH_READS: usize = 16;
-const MOST_PATCHES: usize = 4096;
+const MAX_DEPTH: usize = 400;
+const MAX_READS: usize = 64;
+const MAX_PATCH_READS: usize = 16;
+const MAX_PATCHES: usize = 4096;
 /// Beyond these a running script waits for its steps, which hold memory until they have run.
-const MOST_WAITING_STEPS: usize = 16;
-const MOST_WAITING_TEXT: usize = 1 << 20;
+const MAX_WAITING_STEPS: usize = 16;
+const MAX_WAITING_TEXT: usize = 1 << 20;
 /// An operand that is broadcast this often is computed once, while all such fit in these bytes.
-const LEAST_KEPT_REPEATS: usize = 4;
-const MOST_KEPT_BYTES: usize = 32 << 20;
+const MIN_KEPT_REPEATS: usize = 4;
+const MAX_KEPT_BYTES: usize = 32 << 20;
 
 pub struct Graph {
     pass: Pass,
-    schedule: Schedule,
+    schedule: StageSchedule,
     budget: Arc<Budget>,
     /// The bytes of the variables that were loaded for loops.
     loaded: usize,
@@ -85,7 +85,7 @@ impl Graph {
 
     pub fn apply(
         &mut self,
-        operation: Operation,
+        operation: NodeOperation,
         shape: &[usize],
         operands: &[&NodeRef],
     ) -> Result<NodeRef> {
@@ -108,10 +108,14 @@ impl Graph {
             return Ok(node.clone());
         }
         if node.elements() == 1 && node.ty().is_numeric() {
-            return self.apply(Operation::new(Op::Convert(node.ty()), node.ty()), shape, &[node]);
+            return self.apply(
+                NodeOperation::new(Op::Convert(node.ty()), node.ty()),
+                shape,
+                &[node],
+            );
         }
         let repeats = shape.iter().product::<usize>() / node.elements().max(1);
-        let source = if repeats >= LEAST_KEPT_REPEATS { self.kept(node)? } else { node.clone() };
+        let source = if repeats >= MIN_KEPT_REPEATS { self.kept(node)? } else { node.clone() };
         self.view(&source, |field| plan::arrange(field, shape, axes))
     }
 
@@ -122,7 +126,7 @@ impl Graph {
         }
         let bytes = |node: &Node| node.elements().saturating_mul(node.ty().nominal_size());
         let held: usize = self.kept.iter().map(|(_, stored)| bytes(stored)).sum();
-        if node.depth == 0 || node.elements() <= Self::SMALL || held + bytes(node) > MOST_KEPT_BYTES
+        if node.depth == 0 || node.elements() <= Self::SMALL || held + bytes(node) > MAX_KEPT_BYTES
         {
             return Ok(node.clone());
         }
@@ -163,7 +167,7 @@ impl Graph {
             return Ok(Node::known(shape, values.slice(node.shape(), region)));
         }
         let mut source = node.clone();
-        if let Kind::Patched(patches) = &node.kind {
+        if let NodeKind::Patched(patches) = &node.kind {
             // Depending on no other patches lets the next one be added in place.
             let (visible, base_shows) = patches.visible(region);
             match &visible[..] {
@@ -192,24 +196,21 @@ impl Graph {
                 *node = Node::known(node.shape(), base.clone());
             }
             let shape: SmallVec<[usize; 6]> = node.shape().into();
-            if let Some(Node { kind: Kind::Known(base), .. }) = Arc::get_mut(node) {
+            if let Some(Node { kind: NodeKind::Known(base), .. }) = Arc::get_mut(node) {
                 base.paste(&shape, region, values.clone());
                 return Ok(());
             }
         }
         let mut patch = self.reshape(patch, &region.shape())?;
-        if patch.reads() > MOST_PATCH_READS {
+        if patch.reads() > MAX_PATCH_READS {
             patch = self.store(&patch)?;
         }
-        if !matches!(node.kind, Kind::Patched(_)) {
+        if !matches!(node.kind, NodeKind::Patched(_)) {
             *node = patched(Patches { base: node.clone(), list: Vec::new() });
         }
         let count = Node::add_patch(node, region, patch);
-        *node = if count < MOST_PATCHES {
-            self.settle(node.clone(), false)?
-        } else {
-            self.store(node)?
-        };
+        *node =
+            if count < MAX_PATCHES { self.settle(node.clone(), false)? } else { self.store(node)? };
         Ok(())
     }
 
@@ -263,7 +264,7 @@ impl Graph {
         &mut self,
         inputs: Vec<NodeRef>,
         shape: &[usize],
-        start: Start,
+        start: SequenceStart,
     ) -> Result<NodeRef> {
         let result = Scratch::new(DataType::Double, shape);
         let job = Sequence { label: self.label.clone(), inputs, start, result: result.clone() };
@@ -277,7 +278,7 @@ impl Graph {
 
     pub fn print(&mut self, text: &[u8]) -> Result<()> {
         self.schedule.print(text);
-        if self.schedule.backlog().1 > MOST_WAITING_TEXT { self.run_steps() } else { Ok(()) }
+        if self.schedule.backlog().1 > MAX_WAITING_TEXT { self.run_steps() } else { Ok(()) }
     }
 
     /// Prints, in its turn, something that reads `node`.
@@ -295,7 +296,7 @@ impl Graph {
         if node.elements() <= Self::SMALL && (inputs_known || self.is_at_hand(&node)) {
             return Ok(Node::known(node.shape(), node.read_all()?));
         }
-        if node.depth > MOST_DEPTH || node.reads() > MOST_READS {
+        if node.depth > MAX_DEPTH || node.reads() > MAX_READS {
             self.store(&node)
         } else {
             Ok(node)
@@ -320,7 +321,7 @@ impl Graph {
 
     fn keep_up(&mut self) -> Result<()> {
         // Planning has no way to wait, and gives up only far later.
-        let most = MOST_WAITING_STEPS * if self.is_running() { 1 } else { 64 };
+        let most = MAX_WAITING_STEPS * if self.is_running() { 1 } else { 64 };
         if self.schedule.backlog().0 > most { self.run_steps() } else { Ok(()) }
     }
 
@@ -347,7 +348,7 @@ impl Graph {
 fn patched(Patches { base, list }: Patches) -> NodeRef {
     let (ty, shape, stage, depth) = (base.ty(), base.shape().into(), base.stage, base.depth + 1);
     let reads = base.reads();
-    let kind = Kind::Patched(Patches { base, list: Vec::with_capacity(list.len()) });
+    let kind = NodeKind::Patched(Patches { base, list: Vec::with_capacity(list.len()) });
     let mut node = Node::opaque(ty, shape, kind, stage, depth, reads);
     for (region, patch) in list {
         Node::add_patch(&mut node, &region, patch);

@@ -4,14 +4,14 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use super::node::Kind;
+use super::node::NodeKind;
 use super::program::Program;
 use super::{Graph, Node, NodeRef};
 use crate::dataset::{Field, Header, Storage, Values, VarId, Work};
 use crate::plan::{Destination, Job, Sink, Transfer};
 
 /// A task holds a block of each input and each result.
-const MOST_BLOCKS: usize = 32;
+const MAX_BLOCKS: usize = 32;
 
 /// The places, among `results`, of groups of two or more that are worth computing together.
 pub fn sharing_inputs(results: &[(&NodeRef, &Storage)]) -> Vec<Vec<usize>> {
@@ -20,7 +20,7 @@ pub fn sharing_inputs(results: &[(&NodeRef, &Storage)]) -> Vec<Vec<usize>> {
     // The last group to read each input.
     let mut readers: HashMap<usize, usize> = HashMap::new();
     for (place, (node, storage)) in results.iter().enumerate() {
-        if !matches!(node.kind, Kind::Apply(..)) || node.elements() <= Graph::SMALL {
+        if !matches!(node.kind, NodeKind::Apply(..)) || node.elements() <= Graph::SMALL {
             continue;
         }
         let inputs = || node.sources.iter().map(|&(address, _)| address);
@@ -31,7 +31,7 @@ pub fn sharing_inputs(results: &[(&NodeRef, &Storage)]) -> Vec<Vec<usize>> {
             let (first, first_storage) = results[members[0]];
             first.shape() == node.shape()
                 && first_storage == *storage
-                && held + blocks(group) <= MOST_BLOCKS
+                && held + blocks(group) <= MAX_BLOCKS
         };
         // Addresses differ between ranks, so the choice must not depend on their order.
         let found = inputs().filter_map(|at| readers.get(&at).copied()).filter(suits).max();

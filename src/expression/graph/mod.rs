@@ -15,5 +15,5 @@ mod whole;
 pub use builder::Graph;
 pub use joint::{Joint, sharing_inputs};
 pub use node::{Node, NodeRef, Shape};
-pub use operation::{MASK, Math, Op, Operation};
+pub use operation::{MASK, Math, NodeOperation, Op};
 pub use schedule::{Interrupted, Pass};

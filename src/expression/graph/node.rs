@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 use smallvec::SmallVec;
 
-use super::operation::Operation;
+use super::operation::NodeOperation;
 use super::patches::Patches;
 use super::program::Program;
 use crate::dataset::{Cut, DataType, Effort, Field, FieldRef, Number, Region, Values, Work};
@@ -16,7 +16,7 @@ pub type Shape = SmallVec<[usize; 4]>;
 pub struct Node {
     ty: DataType,
     shape: Shape,
-    pub(super) kind: Kind,
+    pub(super) kind: NodeKind,
     /// How many stages of the plan must run before the node can be read.
     pub(super) stage: usize,
     /// The longest chain of nodes below this one.
@@ -25,18 +25,18 @@ pub struct Node {
     pub(super) sources: Vec<(usize, usize)>,
 }
 
-pub(super) enum Kind {
+pub(super) enum NodeKind {
     /// In native byte order.
     Known(Values),
     Field(FieldRef),
     /// Each operand has the node's shape, or one element.
-    Apply(Operation, SmallVec<[NodeRef; 3]>, OnceLock<Box<Program>>),
+    Apply(NodeOperation, SmallVec<[NodeRef; 3]>, OnceLock<Box<Program>>),
     Patched(Patches),
 }
 
 impl Node {
     pub fn known(shape: &[usize], values: Values) -> NodeRef {
-        let (ty, kind) = (values.ty(), Kind::Known(values.into_native()));
+        let (ty, kind) = (values.ty(), NodeKind::Known(values.into_native()));
         Arc::new(Self { ty, shape: shape.into(), kind, stage: 0, depth: 0, sources: Vec::new() })
     }
 
@@ -52,12 +52,12 @@ impl Node {
     }
 
     pub(super) fn staged(field: FieldRef, stage: usize) -> NodeRef {
-        Self::opaque(field.ty(), field.shape().into(), Kind::Field(field), stage, 0, 1)
+        Self::opaque(field.ty(), field.shape().into(), NodeKind::Field(field), stage, 0, 1)
     }
 
     /// A field that reads `inputs`, and nothing else.
     pub fn view(field: FieldRef, inputs: &[&NodeRef]) -> NodeRef {
-        let (ty, shape, kind) = (field.ty(), field.shape().into(), Kind::Field(field));
+        let (ty, shape, kind) = (field.ty(), field.shape().into(), NodeKind::Field(field));
         let stage = inputs.iter().map(|input| input.stage).max().unwrap_or(0);
         let depth = inputs.iter().map(|input| input.depth + 1).max().unwrap_or(0);
         Self::opaque(ty, shape, kind, stage, depth, inputs.iter().map(|input| input.reads()).sum())
@@ -67,7 +67,7 @@ impl Node {
     pub(super) fn opaque(
         ty: DataType,
         shape: Shape,
-        kind: Kind,
+        kind: NodeKind,
         stage: usize,
         depth: usize,
         reads: usize,
@@ -78,7 +78,11 @@ impl Node {
         })
     }
 
-    pub(super) fn apply(operation: Operation, shape: &[usize], operands: &[&NodeRef]) -> NodeRef {
+    pub(super) fn apply(
+        operation: NodeOperation,
+        shape: &[usize],
+        operands: &[&NodeRef],
+    ) -> NodeRef {
         let mut sources: Vec<_> = operands.iter().flat_map(|node| &node.sources).copied().collect();
         sources.sort_unstable();
         sources.dedup();
@@ -88,7 +92,7 @@ impl Node {
             stage: operands.iter().map(|node| node.stage).max().unwrap_or(0),
             depth: operands.iter().map(|node| node.depth + 1).max().unwrap_or(0),
             sources,
-            kind: Kind::Apply(
+            kind: NodeKind::Apply(
                 operation,
                 operands.iter().copied().cloned().collect(),
                 OnceLock::new(),
@@ -98,11 +102,11 @@ impl Node {
 
     /// Adds to a patched node, in place unless it is shared. Returns its number of patches.
     pub(super) fn add_patch(this: &mut NodeRef, region: &Region, patch: NodeRef) -> usize {
-        if let (2.., Kind::Patched(patches)) = (Arc::strong_count(this), &this.kind) {
-            let (shape, kind) = (this.shape.clone(), Kind::Patched(patches.clone()));
+        if let (2.., NodeKind::Patched(patches)) = (Arc::strong_count(this), &this.kind) {
+            let (shape, kind) = (this.shape.clone(), NodeKind::Patched(patches.clone()));
             *this = Self::opaque(this.ty, shape, kind, this.stage, this.depth, this.reads());
         }
-        let Some(Self { kind: Kind::Patched(patches), stage, depth, sources, .. }) =
+        let Some(Self { kind: NodeKind::Patched(patches), stage, depth, sources, .. }) =
             Arc::get_mut(this)
         else {
             unreachable!("the node is patched, and no longer shared");
@@ -116,7 +120,7 @@ impl Node {
 
     pub fn values(&self) -> Option<&Values> {
         match &self.kind {
-            Kind::Known(values) => Some(values),
+            NodeKind::Known(values) => Some(values),
             _ => None,
         }
     }
@@ -128,7 +132,7 @@ impl Node {
 
     fn program(&self) -> Option<&Program> {
         match &self.kind {
-            Kind::Apply(_, _, program) => {
+            NodeKind::Apply(_, _, program) => {
                 Some(program.get_or_init(|| Program::new(&[self]).into()))
             }
             _ => None,
@@ -147,10 +151,10 @@ impl Field for Node {
 
     fn read(&self, region: &Region) -> Result<Values> {
         match &self.kind {
-            Kind::Known(values) => Ok(values.slice(&self.shape, region)),
-            Kind::Field(field) => field.read(region),
-            Kind::Patched(patches) => patches.read(region),
-            Kind::Apply(.., program) => {
+            NodeKind::Known(values) => Ok(values.slice(&self.shape, region)),
+            NodeKind::Field(field) => field.read(region),
+            NodeKind::Patched(patches) => patches.read(region),
+            NodeKind::Apply(.., program) => {
                 Ok(program.get_or_init(|| Program::new(&[self]).into()).run(region)?.swap_remove(0))
             }
         }
@@ -159,8 +163,8 @@ impl Field for Node {
     fn cost(&self, region: &Region, work: &mut Work) {
         match (&self.kind, self.program()) {
             (_, Some(program)) => program.cost(region, work),
-            (Kind::Field(field), _) => field.cost(region, work),
-            (Kind::Patched(patches), _) => patches.cost(region, work),
+            (NodeKind::Field(field), _) => field.cost(region, work),
+            (NodeKind::Patched(patches), _) => patches.cost(region, work),
             _ => work.add(Effort::PassBytes, region.elements() * self.ty.nominal_size()),
         }
     }
@@ -168,8 +172,8 @@ impl Field for Node {
     fn grain(&self) -> Vec<Cut> {
         match (&self.kind, self.program()) {
             (_, Some(program)) => program.grain().to_vec(),
-            (Kind::Field(field), _) => field.grain(),
-            (Kind::Patched(patches), _) => patches.base.grain(),
+            (NodeKind::Field(field), _) => field.grain(),
+            (NodeKind::Patched(patches), _) => patches.base.grain(),
             _ => vec![Cut::ANYWHERE; self.shape.len()],
         }
     }

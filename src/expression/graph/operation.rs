@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 
 use super::lane::{Lane, map, width, with_lane};
 use crate::dataset::{DataType, Effort, Number, Work};
-use crate::expression::syntax::{Binary, Place};
-use crate::plan::{Flag, Gaps};
+use crate::expression::syntax::{BinaryOp, SourceSpan};
+use crate::plan::{Gaps, NoticeFlag};
 use crate::simd::vectorised;
 
 /// The type of masks, whose elements are 0 or 1.
@@ -18,7 +18,7 @@ pub const MASK: DataType = DataType::UByte;
 #[derive(Clone)]
 pub enum Op {
     /// Both operands have the result's type.
-    Binary(Binary),
+    Binary(BinaryOp),
     Negate,
     Abs,
     /// The operand has the result's type, which is a float.
@@ -33,7 +33,7 @@ pub enum Op {
     Select,
     /// Of a mask and a value: this marker where it is set. The flag is raised by a value that is
     /// the marker already.
-    Mark(Number, Flag),
+    Mark(Number, NoticeFlag),
 }
 
 pub const MAX_OPERANDS: usize = 4;
@@ -54,16 +54,16 @@ pub enum Math {
 }
 
 #[derive(Clone)]
-pub struct Operation {
+pub struct NodeOperation {
     pub op: Op,
     /// The result's type.
     pub ty: DataType,
     /// Where to point if a result does not fit `ty`. A checked operation may have one more
     /// operand: the mask of the elements that are missing, and so exempt.
-    pub check: Option<Place>,
+    pub check: Option<SourceSpan>,
 }
 
-impl Operation {
+impl NodeOperation {
     pub fn new(op: Op, ty: DataType) -> Self {
         Self { op, ty, check: None }
     }
@@ -71,10 +71,10 @@ impl Operation {
     /// Operands and `out` hold the same number of lanes.
     pub fn run(&self, operands: &[&[u8]], out: &mut [u8]) -> Result<()> {
         match (&self.op, self.ty) {
-            (Op::Math(_) | Op::Binary(Binary::Power | Binary::Atan2), DataType::Float) => {
+            (Op::Math(_) | Op::Binary(BinaryOp::Power | BinaryOp::Atan2), DataType::Float) => {
                 single(&self.op, operands, cast_slice_mut(out));
             }
-            (Op::Math(_) | Op::Binary(Binary::Power | Binary::Atan2), _) => {
+            (Op::Math(_) | Op::Binary(BinaryOp::Power | BinaryOp::Atan2), _) => {
                 double(&self.op, operands, cast_slice_mut(out));
             }
             (Op::Formula(formula), _) => each(&**formula, operands, cast_slice_mut(out))?,
@@ -98,10 +98,10 @@ impl Operation {
         match self.op {
             Op::Math(Math::Library(..))
             | Op::Formula(_)
-            | Op::Binary(Binary::Power | Binary::Atan2 | Binary::Remainder) => {
+            | Op::Binary(BinaryOp::Power | BinaryOp::Atan2 | BinaryOp::Remainder) => {
                 work.add(Effort::ScalarSteps, elements);
             }
-            Op::Math(Math::Sqrt) | Op::Binary(Binary::Divide) => {
+            Op::Math(Math::Sqrt) | Op::Binary(BinaryOp::Divide) => {
                 work.add(Effort::DivideElements, elements);
             }
             _ => work.add(Effort::PassBytes, elements * width(self.ty)),
@@ -152,7 +152,7 @@ impl Operation {
                 let value = value.as_type(from).unwrap_or(value);
                 format!("{value} does not fit in {ty}; use a wider type, or clip with << and >>")
             }
-            Op::Binary(Binary::Divide | Binary::Remainder) if value(1, ty) == 0.0 => {
+            Op::Binary(BinaryOp::Divide | BinaryOp::Remainder) if value(1, ty) == 0.0 => {
                 format!("{ty} division by zero; convert an operand with float() or double()")
             }
             _ => format!("a result does not fit in {ty}; convert an operand with double() first"),
@@ -172,25 +172,25 @@ fn zip<L: Copy>(a: &[L], b: &[L], out: &mut [L], combine: impl Fn(L, L) -> L) {
     )
 }
 
-fn binary<L: Lane>(operator: Binary, whole: bool, a: &[L], b: &[L], out: &mut [L]) {
+fn binary<L: Lane>(operator: BinaryOp, whole: bool, a: &[L], b: &[L], out: &mut [L]) {
     match operator {
-        Binary::Add => zip(a, b, out, L::plus),
-        Binary::Subtract => zip(a, b, out, L::minus),
-        Binary::Multiply => zip(a, b, out, L::times),
-        Binary::Divide if whole => zip(a, b, out, |a, b| a.over(b).truncated()),
-        Binary::Divide => zip(a, b, out, L::over),
-        Binary::Remainder => zip(a, b, out, L::modulo),
-        Binary::AtMost => zip(a, b, out, |a, b| if a > b { b } else { a }),
-        Binary::AtLeast => zip(a, b, out, |a, b| if a < b { b } else { a }),
-        Binary::Less => zip(a, b, out, |a, b| L::of(a < b)),
-        Binary::LessOrEqual => zip(a, b, out, |a, b| L::of(a <= b)),
-        Binary::Greater => binary(Binary::Less, whole, b, a, out),
-        Binary::GreaterOrEqual => binary(Binary::LessOrEqual, whole, b, a, out),
-        Binary::Equal => zip(a, b, out, |a, b| L::of(a == b)),
-        Binary::NotEqual => zip(a, b, out, |a, b| L::of(a != b)),
-        Binary::And => zip(a, b, out, |a, b| L::of((a != L::ZERO) & (b != L::ZERO))),
-        Binary::Or => zip(a, b, out, |a, b| L::of((a != L::ZERO) | (b != L::ZERO))),
-        Binary::Power | Binary::Atan2 => unreachable!("these have loops of their own"),
+        BinaryOp::Add => zip(a, b, out, L::plus),
+        BinaryOp::Subtract => zip(a, b, out, L::minus),
+        BinaryOp::Multiply => zip(a, b, out, L::times),
+        BinaryOp::Divide if whole => zip(a, b, out, |a, b| a.over(b).truncated()),
+        BinaryOp::Divide => zip(a, b, out, L::over),
+        BinaryOp::Remainder => zip(a, b, out, L::modulo),
+        BinaryOp::AtMost => zip(a, b, out, |a, b| if a > b { b } else { a }),
+        BinaryOp::AtLeast => zip(a, b, out, |a, b| if a < b { b } else { a }),
+        BinaryOp::Less => zip(a, b, out, |a, b| L::of(a < b)),
+        BinaryOp::LessOrEqual => zip(a, b, out, |a, b| L::of(a <= b)),
+        BinaryOp::Greater => binary(BinaryOp::Less, whole, b, a, out),
+        BinaryOp::GreaterOrEqual => binary(BinaryOp::LessOrEqual, whole, b, a, out),
+        BinaryOp::Equal => zip(a, b, out, |a, b| L::of(a == b)),
+        BinaryOp::NotEqual => zip(a, b, out, |a, b| L::of(a != b)),
+        BinaryOp::And => zip(a, b, out, |a, b| L::of((a != L::ZERO) & (b != L::ZERO))),
+        BinaryOp::Or => zip(a, b, out, |a, b| L::of((a != L::ZERO) | (b != L::ZERO))),
+        BinaryOp::Power | BinaryOp::Atan2 => unreachable!("these have loops of their own"),
     }
 }
 
@@ -206,7 +206,7 @@ macro_rules! float_functions {
                 Op::Math(Math::Rint) => map(operand(0), out, <$float>::round_ties_even),
                 Op::Math(Math::Round) => map(operand(0), out, <$float>::round),
                 Op::Math($library) => map(operand(0), out, $function),
-                Op::Binary(Binary::Power) => zip(operand(0), operand(1), out, <$float>::powf),
+                Op::Binary(BinaryOp::Power) => zip(operand(0), operand(1), out, <$float>::powf),
                 _ => zip(operand(0), operand(1), out, <$float>::atan2),
             }
         }

@@ -13,7 +13,7 @@ pub struct Patches {
 }
 
 /// What one patch gives to a region.
-pub struct Overlap<'a> {
+pub struct PatchOverlap<'a> {
     /// The patch's position in the list.
     pub index: usize,
     pub patch: &'a NodeRef,
@@ -23,7 +23,7 @@ pub struct Overlap<'a> {
 
 impl Patches {
     /// The patches that show in `region`, latest first, and whether the base may show too.
-    pub fn visible(&self, region: &Region) -> (Vec<Overlap<'_>>, bool) {
+    pub fn visible(&self, region: &Region) -> (Vec<PatchOverlap<'_>>, bool) {
         let mut visible = Vec::new();
         for (index, (place, patch)) in self.list.iter().enumerate().rev() {
             let shared = || region.iter().zip(place.iter()).map(|(&a, &b)| overlap(a, b));
@@ -33,7 +33,7 @@ impl Patches {
             let in_region: Region = shared().flatten().map(|(span, _)| span).collect();
             let in_patch = shared().flatten().map(|(_, span)| span).collect();
             let covers = in_region.elements() == region.elements();
-            visible.push(Overlap { index, patch, in_patch, in_region });
+            visible.push(PatchOverlap { index, patch, in_patch, in_region });
             if covers {
                 return (visible, false);
             }
@@ -62,7 +62,7 @@ impl Patches {
         if base_shows {
             self.base.cost(region, work);
         }
-        for Overlap { patch, in_patch, .. } in visible {
+        for PatchOverlap { patch, in_patch, .. } in visible {
             patch.cost(&in_patch, work);
             work.add(Effort::PassBytes, in_patch.elements() * patch.ty().nominal_size());
         }

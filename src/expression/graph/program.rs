@@ -9,8 +9,8 @@ use anyhow::Result;
 use smallvec::SmallVec;
 
 use super::lane::{load, register, store, width};
-use super::node::{Kind, Node, NodeRef};
-use super::operation::{MAX_OPERANDS, Operation};
+use super::node::{Node, NodeKind, NodeRef};
+use super::operation::{MAX_OPERANDS, NodeOperation};
 use crate::dataset::{Cut, DataType, Effort, Field, Region, Values, Work};
 
 const STRIP: usize = 1024;
@@ -18,7 +18,7 @@ const STRIP: usize = 1024;
 pub struct Program {
     /// Those of the results' shape, and those of one element, with the slot that each fills.
     arrays: Vec<NodeRef>,
-    scalars: Vec<(NodeRef, Slot)>,
+    scalars: Vec<(NodeRef, Register)>,
     instructions: Vec<Instruction>,
     /// The type of each register.
     registers: Vec<DataType>,
@@ -27,12 +27,12 @@ pub struct Program {
 }
 
 /// A register, and the bytes in each of its lanes.
-type Slot = (usize, usize);
+type Register = (usize, usize);
 
 enum Instruction {
-    Load { array: usize, to: Slot },
-    Apply { operation: Operation, operands: SmallVec<[Slot; 3]>, to: Slot },
-    Store { from: Slot, result: usize },
+    Load { array: usize, to: Register },
+    Apply { operation: NodeOperation, operands: SmallVec<[Register; 3]>, to: Register },
+    Store { from: Register, result: usize },
 }
 
 impl Program {
@@ -118,7 +118,11 @@ impl Program {
 }
 
 /// One operation on operands that are at hand, each of `elements` values or of one.
-pub fn evaluate(operation: &Operation, operands: &[&Values], elements: usize) -> Result<Values> {
+pub fn evaluate(
+    operation: &NodeOperation,
+    operands: &[&Values],
+    elements: usize,
+) -> Result<Values> {
     let loaded = |values: &&Values| {
         let mut lanes = register(values.ty(), elements);
         load(values, 0, lanes.bytes_mut());
@@ -137,25 +141,25 @@ struct Compiler {
     program: Program,
     /// The uses of each node that are still to come.
     uses: HashMap<*const Node, usize>,
-    slots: HashMap<*const Node, Slot>,
-    free: Vec<Slot>,
+    slots: HashMap<*const Node, Register>,
+    free: Vec<Register>,
 }
 
 impl Compiler {
     fn count(&mut self, node: &Node) {
         let uses = self.uses.entry(node).or_default();
         *uses += 1;
-        if let (1, Kind::Apply(_, operands, _)) = (*uses, &node.kind) {
+        if let (1, NodeKind::Apply(_, operands, _)) = (*uses, &node.kind) {
             operands.iter().for_each(|operand| self.count(operand));
         }
     }
 
-    fn fresh(&mut self, ty: DataType) -> Slot {
+    fn fresh(&mut self, ty: DataType) -> Register {
         self.program.registers.push(ty);
         (self.program.registers.len() - 1, width(ty))
     }
 
-    fn allocate(&mut self, ty: DataType) -> Slot {
+    fn allocate(&mut self, ty: DataType) -> Register {
         match self.free.iter().rposition(|&(_, lane)| lane == width(ty)) {
             Some(at) => self.free.remove(at),
             None => self.fresh(ty),
@@ -171,11 +175,11 @@ impl Compiler {
         }
     }
 
-    fn operation(&mut self, node: &Node) -> Slot {
+    fn operation(&mut self, node: &Node) -> Register {
         if let Some(&slot) = self.slots.get(&(node as *const Node)) {
             return slot;
         }
-        let Kind::Apply(operation, inputs, _) = &node.kind else {
+        let NodeKind::Apply(operation, inputs, _) = &node.kind else {
             unreachable!("only operations are compiled");
         };
         let single = node.elements() == 1;
@@ -189,8 +193,8 @@ impl Compiler {
     }
 
     /// `single` if the results themselves have one element.
-    fn operand(&mut self, node: &NodeRef, single: bool) -> Slot {
-        if matches!(node.kind, Kind::Apply(..)) && (single || node.elements() != 1) {
+    fn operand(&mut self, node: &NodeRef, single: bool) -> Register {
+        if matches!(node.kind, NodeKind::Apply(..)) && (single || node.elements() != 1) {
             return self.operation(node);
         }
         let address = NodeRef::as_ptr(node);

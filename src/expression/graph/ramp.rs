@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::dataset::strided::Layout;
+use crate::dataset::strided::StridedLayout;
 use crate::dataset::{DataType, Effort, Field, Region, Values, Work};
 
 pub struct Ramp(pub Vec<usize>);
@@ -19,7 +19,7 @@ impl Field for Ramp {
     fn read(&self, region: &Region) -> Result<Values> {
         let mut values = Values::unfilled(DataType::Double, region.elements());
         let (positions, layout) =
-            (values.as_mut_slice::<f64>(), Layout::of_region(&self.0, region));
+            (values.as_mut_slice::<f64>(), StridedLayout::of_region(&self.0, region));
         let Some(first) = positions.first_mut() else { return Ok(values) };
         *first = layout.offset as f64;
         // Each axis repeats what the later axes have made, shifted by its stride.

@@ -29,7 +29,7 @@ impl fmt::Display for Interrupted {
 impl std::error::Error for Interrupted {}
 
 #[derive(Default)]
-pub struct Schedule {
+pub struct StageSchedule {
     /// The number of stages already taken.
     done: usize,
     /// The jobs of each later stage.
@@ -40,7 +40,7 @@ pub struct Schedule {
     text: Vec<u8>,
 }
 
-impl Schedule {
+impl StageSchedule {
     pub fn is_done(&self, stage: usize) -> bool {
         stage <= self.done
     }

@@ -7,25 +7,25 @@ use anyhow::Result;
 use super::NodeRef;
 use super::operation::each;
 use crate::dataset::{Cut, DataType, Effort, Field, Region, Values, Work};
-use crate::plan::{BLOCK_BYTES, Destination, Grid, Job, Scratch, Sink};
+use crate::plan::{BLOCK_BYTES, Destination, Job, Scratch, Sink, Tiling};
 
 const BLOCK_ELEMENTS: usize = BLOCK_BYTES / size_of::<f64>();
 
 type Next = Box<dyn FnMut(&[f64]) -> Result<f64>>;
-pub type Start = Box<dyn Fn() -> Next + Send + Sync>;
+pub type SequenceStart = Box<dyn Fn() -> Next + Send + Sync>;
 
 /// One task, which goes through the array a block at a time.
 pub struct Sequence {
     pub label: String,
     pub inputs: Vec<NodeRef>,
-    pub start: Start,
+    pub start: SequenceStart,
     pub result: Arc<Scratch>,
 }
 
 impl Sequence {
     fn blocks(&self) -> impl Iterator<Item = Region> {
         let shape = self.result.shape();
-        let grid = Grid::blocks(shape, vec![Cut::ANYWHERE; shape.len()], BLOCK_ELEMENTS);
+        let grid = Tiling::blocks(shape, vec![Cut::ANYWHERE; shape.len()], BLOCK_ELEMENTS);
         (0..grid.count()).map(move |index| grid.region(index))
     }
 }

@@ -7,12 +7,12 @@ use anyhow::{Result, anyhow};
 use super::NodeRef;
 use crate::dataset::{DataType, Effort, Field, Region, Values, Work};
 
-pub type Function = Box<dyn Fn(Vec<Values>) -> Result<Values> + Send + Sync>;
+pub type WholeFunction = Box<dyn Fn(Vec<Values>) -> Result<Values> + Send + Sync>;
 
 /// Computed when it is first read, and then kept.
 pub struct Whole {
     pub inputs: Vec<NodeRef>,
-    pub function: Function,
+    pub function: WholeFunction,
     pub ty: DataType,
     pub shape: Vec<usize>,
     pub result: OnceLock<Result<Values>>,

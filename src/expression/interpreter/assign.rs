@@ -10,13 +10,13 @@ use super::attributes::declare_fill;
 use super::define::forget_range_unless_own;
 use super::slabs::Slab;
 use crate::dataset::{DataType, Field, Region, Values};
-use crate::expression::array::{Array, Axes, Axis, Fit, Matching, Origin};
+use crate::expression::array::{Array, ArrayAxes, ArrayAxis, Fit, Matching, ValueOrigin};
 use crate::expression::graph::{Node, NodeRef, Shape};
-use crate::expression::symbols::{Change, Variable};
-use crate::expression::syntax::{Binary, Expr, Place, Reference, Target};
+use crate::expression::symbols::{ScriptVariable, VariableChange};
+use crate::expression::syntax::{AssignmentTarget, BinaryOp, Expr, NameReference, SourceSpan};
 
-pub struct Assigned<'a> {
-    pub reference: Cow<'a, Reference>,
+pub struct AssignmentResult<'a> {
+    pub reference: Cow<'a, NameReference>,
     pub slab: Option<Slab>,
     /// The old value, after `++` or `--`.
     pub before: Option<Array>,
@@ -26,15 +26,15 @@ impl Interpreter {
     /// Without a `value`, the update is by 1.
     pub(super) fn assign<'a>(
         &mut self,
-        target: &'a Target,
-        update: Option<Binary>,
+        target: &'a AssignmentTarget,
+        update: Option<BinaryOp>,
         value: Option<&Expr>,
-        place: &Place,
-    ) -> Result<Assigned<'a>> {
+        place: &SourceSpan,
+    ) -> Result<AssignmentResult<'a>> {
         let reference = self.at(&target.place, |this| this.resolve(&target.reference))?;
-        let (Reference::Variable { name: label, .. }
-        | Reference::Attribute { owner: label, .. }
-        | Reference::Pointer { owner: label, .. }) = &*reference;
+        let (NameReference::Variable { name: label, .. }
+        | NameReference::Attribute { owner: label, .. }
+        | NameReference::Pointer { owner: label, .. }) = &*reference;
         self.calculator.graph.label.clone_from(label);
 
         let cast = target.cast.as_ref().map(|names| self.axes(names)).transpose()?;
@@ -55,7 +55,7 @@ impl Interpreter {
             new = self.updated(old, operator, new, place)?;
         }
         match &*reference {
-            Reference::Variable { name, ram } => {
+            NameReference::Variable { name, ram } => {
                 if *ram {
                     self.take_into_ram(name, slab.is_some() || self.selection.is_some())?;
                 }
@@ -68,7 +68,7 @@ impl Interpreter {
                     (None, None) => self.assign_whole(name, *ram, cast, new, place)?,
                 }
             }
-            Reference::Attribute { owner, name } | Reference::Pointer { owner, name } => {
+            NameReference::Attribute { owner, name } | NameReference::Pointer { owner, name } => {
                 ensure!(cast.is_none(), "an attribute has no dimensions");
                 ensure!(self.selection.is_none(), "where assigns variables, not attributes");
                 if let Some(slab) = &slab {
@@ -83,16 +83,16 @@ impl Interpreter {
                 self.set_attribute(owner, name, new, place)?;
             }
         }
-        Ok(Assigned { reference, slab, before })
+        Ok(AssignmentResult { reference, slab, before })
     }
 
     /// The result of `+=` and its kin, which keep the shape of their left side.
     fn updated(
         &mut self,
         old: Array,
-        operator: Binary,
+        operator: BinaryOp,
         operand: Array,
-        place: &Place,
+        place: &SourceSpan,
     ) -> Result<Array> {
         old.ensure_numeric()?;
         let operand = match self.calculator.gives_way(&operand, old.ty()) {
@@ -112,7 +112,7 @@ impl Interpreter {
             return Ok(());
         }
         ensure!(
-            self.symbols.change(name) != Some(Change::Values),
+            self.symbols.change(name) != Some(VariableChange::Values),
             "{name} is in the output already, and cannot become a RAM variable; leave out the *"
         );
         if partial {
@@ -125,11 +125,12 @@ impl Interpreter {
     pub(super) fn conformed(
         &mut self,
         mut value: Array,
-        axes: &[Axis],
+        axes: &[ArrayAxis],
         shape: &[usize],
     ) -> Result<Array> {
         // Text may be shorter than its variable.
-        if let ([len], [Axis::Plain], Some(text)) = (shape, &value.axes[..], value.values.values())
+        if let ([len], [ArrayAxis::Plain], Some(text)) =
+            (shape, &value.axes[..], value.values.values())
             && text.ty() == DataType::Char
             && text.len() < *len
         {
@@ -156,18 +157,18 @@ impl Interpreter {
         &mut self,
         name: &str,
         ram: bool,
-        cast: Option<(Axes, Shape)>,
+        cast: Option<(ArrayAxes, Shape)>,
         mut value: Array,
-        place: &Place,
+        place: &SourceSpan,
     ) -> Result<()> {
         let in_ram = self.symbols.ram.contains_key(name);
         let is_new = !self.symbols.exists(name) || (ram && !in_ram);
-        let was_assigned = in_ram || self.symbols.change(name) == Some(Change::Values);
+        let was_assigned = in_ram || self.symbols.change(name) == Some(VariableChange::Values);
         if let Some((axes, shape)) = &cast {
             value = self.conformed(value, axes, shape)?;
         }
         if !is_new && value.packed.is_none() {
-            let Variable { array: old, is_defined, .. } =
+            let ScriptVariable { array: old, is_defined, .. } =
                 self.symbols.variable(name, &self.calculator)?;
             let keeps_form = match &cast {
                 Some((axes, _)) => was_assigned && *axes == old.axes,
@@ -190,7 +191,7 @@ impl Interpreter {
     }
 
     /// A variable that is already in the output keeps its type, shape and attributes.
-    fn assign_again(&mut self, name: &str, value: Array, place: &Place) -> Result<()> {
+    fn assign_again(&mut self, name: &str, value: Array, place: &SourceSpan) -> Result<()> {
         let old = self.symbols.variable(name, &self.calculator)?.array.clone();
         let value = self.calculator.convert(value, old.ty(), place)?;
         let value = self.conformed(value, &old.axes, old.shape())?;
@@ -209,7 +210,13 @@ impl Interpreter {
         Ok(())
     }
 
-    fn assign_slab(&mut self, name: &str, slab: &Slab, value: Array, place: &Place) -> Result<()> {
+    fn assign_slab(
+        &mut self,
+        name: &str,
+        slab: &Slab,
+        value: Array,
+        place: &SourceSpan,
+    ) -> Result<()> {
         let value = self.conformed(value, &slab.axes, &slab.shape)?;
         let patch = self.stored_in(name, value, None, place)?;
         let variable = self.symbols.variable(name, &self.calculator)?;
@@ -221,7 +228,7 @@ impl Interpreter {
         name: &str,
         selection: Array,
         value: Array,
-        place: &Place,
+        place: &SourceSpan,
     ) -> Result<()> {
         if !self.symbols.exists(name) {
             bail!("where changes only variables that exist, and {}", self.symbols.unknown(name));
@@ -240,7 +247,8 @@ impl Interpreter {
         let (value, unused) = match value.elements() {
             1 => (value, None),
             _ => {
-                let rest = self.calculator.against_zero(Binary::Equal, selection.clone(), place)?;
+                let rest =
+                    self.calculator.against_zero(BinaryOp::Equal, selection.clone(), place)?;
                 (self.conformed(value, axes, shape)?, Some(rest.values))
             }
         };
@@ -256,7 +264,7 @@ impl Interpreter {
         name: &str,
         value: Array,
         unused: Option<NodeRef>,
-        place: &Place,
+        place: &SourceSpan,
     ) -> Result<NodeRef> {
         let ty = self.modify(name)?.array.ty();
         let value = self.calculator.convert_except(value, ty, unused.clone(), place)?;
@@ -279,7 +287,7 @@ impl Interpreter {
         let fill = variable.array.fill;
         // What another variable held as a value stays one.
         let is_foreign = value.fill.is_some_and(|own| Some(own.value) != fill.map(|it| it.value));
-        let origin = if is_foreign { Origin::Computed } else { value.origin };
+        let origin = if is_foreign { ValueOrigin::Computed } else { value.origin };
         Ok(self.calculator.filled_as_declared(Array { fill, origin, ..value })?.values)
     }
 }

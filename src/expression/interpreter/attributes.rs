@@ -7,10 +7,10 @@ use anyhow::{Context, Result, bail, ensure};
 use super::Interpreter;
 use crate::cf::{Encoding, Marker, MissingRule};
 use crate::dataset::{self, Attributes, Field, Header, Number, Values};
-use crate::expression::array::{Array, Encoded, Fill};
+use crate::expression::array::{Array, DeclaredFill, Encoded};
 use crate::expression::graph::Interrupted;
-use crate::expression::symbols::Change;
-use crate::expression::syntax::{Place, Reference};
+use crate::expression::symbols::VariableChange;
+use crate::expression::syntax::{NameReference, SourceSpan};
 
 impl Interpreter {
     pub fn attribute(&self, owner: &str, name: &str) -> Result<&Values> {
@@ -33,7 +33,7 @@ impl Interpreter {
         owner: &str,
         name: &str,
         value: Array,
-        place: &Place,
+        place: &SourceSpan,
     ) -> Result<()> {
         let declares = Marker::named(name).is_some();
         let mut value = value;
@@ -60,7 +60,7 @@ impl Interpreter {
     }
 
     pub fn remove_attribute(&mut self, owner: &str, name: &str) -> Result<()> {
-        if owner == Reference::GLOBAL {
+        if owner == NameReference::GLOBAL {
             self.symbols.removed_globals.push(name.to_owned());
         }
         self.edit_attributes(owner, name, |attributes| drop(attributes.remove(name)))
@@ -79,7 +79,11 @@ impl Interpreter {
         }
         // netCDF-4 cannot change the fill value of data that is already written.
         let marker = Marker::named(name);
-        let change = if marker == Some(Marker::Fill) { Change::Values } else { Change::Attributes };
+        let change = if marker == Some(Marker::Fill) {
+            VariableChange::Values
+        } else {
+            VariableChange::Attributes
+        };
         self.symbols.variable(owner, &self.calculator)?;
         self.symbols.note_change(owner, change);
         let variable = self.symbols.variable(owner, &self.calculator)?;
@@ -109,7 +113,7 @@ impl Interpreter {
         }
         let formal = Marker::Fill.get(&described.attributes).is_some();
         let declared = encoding.declared.first().and_then(|fill| fill.as_type(described.ty));
-        variable.array.fill = declared.map(|value| Fill { value, formal });
+        variable.array.fill = declared.map(|value| DeclaredFill { value, formal });
         variable.array.missing = self.calculator.marks(described.ty, variable.array.fill);
         Ok(())
     }
@@ -124,7 +128,7 @@ pub fn declare_fill(attributes: &mut Attributes, array: &Array, rule: MissingRul
     }
     let listed: Vec<Number> =
         Marker::MissingValue.numbers(attributes).iter().filter_map(|it| it.as_type(ty)).collect();
-    let stored = |fill: Fill| {
+    let stored = |fill: DeclaredFill| {
         Values::from_numbers(ty, &[fill.value]).context("the fill value does not fit its type")
     };
     match array.fill.filter(|fill| fill.formal || listed.first() != Some(&fill.value)) {

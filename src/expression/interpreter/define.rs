@@ -8,9 +8,9 @@ use super::Interpreter;
 use super::attributes::declare_fill;
 use crate::cf::{Encoding, Marker};
 use crate::dataset::{Attributes, Number, Storage, Values};
-use crate::expression::array::{Array, Axis, Description, Missing, Packed};
-use crate::expression::symbols::{Change, Variable};
-use crate::expression::syntax::Reference;
+use crate::expression::array::{Array, ArrayAxis, InheritedMetadata, Missing, Packed};
+use crate::expression::symbols::{ScriptVariable, VariableChange};
+use crate::expression::syntax::NameReference;
 
 impl Interpreter {
     /// Makes a variable with the value's type and shape. It has the attributes of the value's
@@ -22,7 +22,7 @@ impl Interpreter {
         inherits: bool,
         value: Array,
     ) -> Result<()> {
-        let whole = |axis: &Axis| matches!(axis, Axis::Whole(_));
+        let whole = |axis: &ArrayAxis| matches!(axis, ArrayAxis::Whole(_));
         let value = match value.elements() == 1 && !value.axes.iter().all(whole) {
             true => self.conformed(value, &[], &[])?,
             false => value,
@@ -76,14 +76,14 @@ impl Interpreter {
             None => declare_fill(&mut attributes, &array, self.calculator.rule)?,
             Some(packed) => declare_packing(&mut attributes, packed)?,
         }
-        let description = Rc::new(Description {
+        let description = Rc::new(InheritedMetadata {
             name: name.to_owned(),
             dims,
             attributes,
             storage,
             had_codes: false,
         });
-        let mut variable = Variable {
+        let mut variable = ScriptVariable {
             description,
             array,
             encoded: None,
@@ -96,14 +96,14 @@ impl Interpreter {
         }
         let table = if ram { &mut self.symbols.ram } else { &mut self.symbols.variables };
         table.insert(name.to_owned(), variable);
-        self.symbols.note_change(name, Change::Values);
+        self.symbols.note_change(name, VariableChange::Values);
         self.adopt_loose_attributes(name)
     }
 
     /// Gives a new variable the attributes that were set before it existed.
     fn adopt_loose_attributes(&mut self, name: &str) -> Result<()> {
         let earlier =
-            (name != Reference::GLOBAL).then(|| self.symbols.loose.remove(name)).flatten();
+            (name != NameReference::GLOBAL).then(|| self.symbols.loose.remove(name)).flatten();
         let variable = self.symbols.variable(name, &self.calculator)?;
         for attribute in earlier.unwrap_or_default().0 {
             let attributes = &mut Rc::make_mut(&mut variable.description).attributes;
@@ -117,15 +117,16 @@ impl Interpreter {
     }
 
     /// A variable whose values are about to change. It is unpacked, and from now on in the output.
-    pub fn modify(&mut self, name: &str) -> Result<&mut Variable> {
+    pub fn modify(&mut self, name: &str) -> Result<&mut ScriptVariable> {
         self.symbols.variable(name, &self.calculator)?;
-        self.symbols.note_change(name, Change::Values);
+        self.symbols.note_change(name, VariableChange::Values);
         let variable = self.symbols.variable(name, &self.calculator)?;
         if variable.encoded.take().is_some() {
             variable.array = self.calculator.filled(variable.array.clone())?;
             variable.array.missing =
                 self.calculator.marks(variable.array.ty(), variable.array.fill);
-            let Description { attributes, had_codes, .. } = Rc::make_mut(&mut variable.description);
+            let InheritedMetadata { attributes, had_codes, .. } =
+                Rc::make_mut(&mut variable.description);
             attributes.0.retain(|attribute| !Encoding::is_storage_attribute(&attribute.name));
             if std::mem::take(had_codes) {
                 attributes.drop_categories();
@@ -145,8 +146,8 @@ impl Interpreter {
 
 /// Drops the valid range of a variable that is given `value`, unless that is part of the variable
 /// itself, a gap, or a number within the range.
-pub fn forget_range_unless_own(variable: &mut Variable, value: &Array) {
-    let Description { name, attributes, .. } = &*variable.description;
+pub fn forget_range_unless_own(variable: &mut ScriptVariable, value: &Array) {
+    let InheritedMetadata { name, attributes, .. } = &*variable.description;
     let is_own = value.in_range && value.ancestor.as_ref().is_some_and(|it| it.name == *name);
     let is_harmless = |number: Number| {
         variable.array.fill.is_some_and(|fill| fill.value == number) || attributes.admits(number)
@@ -156,7 +157,7 @@ pub fn forget_range_unless_own(variable: &mut Variable, value: &Array) {
     }
 }
 
-fn forget_range(variable: &mut Variable) {
+fn forget_range(variable: &mut ScriptVariable) {
     let attributes = &variable.description.attributes;
     let has_range = attributes.iter().any(|it| Encoding::is_range_attribute(&it.name));
     if has_range && !variable.has_own_range {
@@ -184,7 +185,7 @@ fn declare_packing(attributes: &mut Attributes, packed: &Packed) -> Result<()> {
 }
 
 /// The storage of `like`, on other dimensions. Each keeps its chunk size.
-fn storage_like(like: &Description, dims: &[usize]) -> Storage {
+fn storage_like(like: &InheritedMetadata, dims: &[usize]) -> Storage {
     let size =
         |chunks: &[usize], dim| Some(*chunks.get(like.dims.iter().position(|old| old == dim)?)?);
     let chunks = like.storage.chunks.as_ref().filter(|_| !dims.is_empty());

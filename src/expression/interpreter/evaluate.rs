@@ -7,16 +7,16 @@ use anyhow::{Context, Result, bail, ensure};
 use super::Interpreter;
 use crate::dataset::{DataType, DimId, Field, Number, Values};
 use crate::expression::array::{
-    Array, Axes, Axis, Fit, Matching, Missing, holds_exactly, promoted,
+    Array, ArrayAxes, ArrayAxis, Fit, Matching, Missing, holds_exactly, promoted,
 };
-use crate::expression::functions::Call;
+use crate::expression::functions::FunctionCall;
 use crate::expression::graph::{NodeRef, Op, Shape};
 use crate::expression::symbols::constant;
-use crate::expression::syntax::{Binary, Expr, ExprKind, Place, Reference, Unary};
+use crate::expression::syntax::{BinaryOp, Expr, ExprKind, NameReference, SourceSpan, Unary};
 
 /// More than any file holds, and few enough to count in a double.
-const MOST_ELEMENTS: usize = 1 << 44;
-const MOST_AXES: usize = 32;
+const MAX_ELEMENTS: usize = 1 << 44;
+const MAX_AXES: usize = 32;
 
 impl Interpreter {
     pub fn evaluate(&mut self, expression: &Expr) -> Result<Array> {
@@ -37,7 +37,7 @@ impl Interpreter {
         })
     }
 
-    fn compute(&mut self, kind: &ExprKind, place: &Place) -> Result<Array> {
+    fn compute(&mut self, kind: &ExprKind, place: &SourceSpan) -> Result<Array> {
         match kind {
             ExprKind::Literal(values) => Ok(Array {
                 is_attribute: !values.ty().is_numeric(),
@@ -69,7 +69,7 @@ impl Interpreter {
                 let operand = self.evaluate(operand)?;
                 match operator {
                     Unary::Negate => self.calculator.signed(Op::Negate, operand, place),
-                    Unary::Not => self.calculator.against_zero(Binary::Equal, operand, place),
+                    Unary::Not => self.calculator.against_zero(BinaryOp::Equal, operand, place),
                 }
             }
             ExprKind::Chain(first, rest) => {
@@ -94,21 +94,21 @@ impl Interpreter {
                 }
             }
             ExprKind::Call(function, arguments) => {
-                (function.action)(self, Call { arguments, place })
+                (function.action)(self, FunctionCall { arguments, place })
             }
         }
     }
 
     /// Follows a pointer.
-    pub fn resolve<'a>(&mut self, reference: &'a Reference) -> Result<Cow<'a, Reference>> {
-        let Reference::Pointer { owner, name } = reference else {
+    pub fn resolve<'a>(&mut self, reference: &'a NameReference) -> Result<Cow<'a, NameReference>> {
+        let NameReference::Pointer { owner, name } = reference else {
             return Ok(Cow::Borrowed(reference));
         };
         let value = self.attribute(owner, name)?;
         let text = value.as_text().filter(|_| value.items().len() <= 1);
         let text =
             text.with_context(|| format!("{owner}@{name} must hold one name to be a pointer"))?;
-        Ok(Cow::Owned(Reference::named(&text)))
+        Ok(Cow::Owned(NameReference::named(&text)))
     }
 
     /// A variable's values. Those of a constant, if there is no such variable.
@@ -140,19 +140,19 @@ impl Interpreter {
     /// Applies an operator to arrays whose axes may differ.
     pub fn combine(
         &mut self,
-        operator: Binary,
+        operator: BinaryOp,
         a: Array,
         b: Array,
-        place: &Place,
+        place: &SourceSpan,
     ) -> Result<Array> {
         let is_text = |array: &Array| matches!(array.ty(), DataType::Char | DataType::String);
         if is_text(&a) && is_text(&b) {
             ensure!(
-                matches!(operator, Binary::Equal | Binary::NotEqual),
+                matches!(operator, BinaryOp::Equal | BinaryOp::NotEqual),
                 "text can only be compared with == and !=; push() joins it"
             );
             let equal = self.text_of(&a)? == self.text_of(&b)?;
-            return Ok(Array::count(usize::from(equal == (operator == Binary::Equal))));
+            return Ok(Array::count(usize::from(equal == (operator == BinaryOp::Equal))));
         }
         let (a, b) = self.aligned(a, b)?;
         self.calculator.binary(operator, a, b, place)
@@ -174,22 +174,24 @@ impl Interpreter {
     }
 
     /// The axes of an operation's result, and how each operand gets them.
-    fn common_axes(&self, a: &Array, b: &Array) -> Option<(Axes, Shape, [Fit; 2])> {
-        let attempt = |axes: Axes, shape: Shape, matching| {
+    fn common_axes(&self, a: &Array, b: &Array) -> Option<(ArrayAxes, Shape, [Fit; 2])> {
+        let attempt = |axes: ArrayAxes, shape: Shape, matching| {
             let fits = [Fit::of(a, &axes, &shape, matching)?, Fit::of(b, &axes, &shape, matching)?];
             Some((axes, shape, fits))
         };
         let like =
             |array: &Array, matching| attempt(array.axes.clone(), array.shape().into(), matching);
         let named = |array: &Array| {
-            let whole = array.axes.iter().filter(|axis| matches!(axis, Axis::Whole(_))).count();
+            let whole =
+                array.axes.iter().filter(|axis| matches!(axis, ArrayAxis::Whole(_))).count();
             (array.axes.len(), whole)
         };
         // Between equals the right operand's order prevails, as in NCO.
         let (first, second) = if named(a) > named(b) { (a, b) } else { (b, a) };
         let in_cast = || {
             let (axes, shape) = self.cast.clone()?;
-            let needed = |(axis, _): &(Axis, usize)| a.axes.contains(axis) || b.axes.contains(axis);
+            let needed =
+                |(axis, _): &(ArrayAxis, usize)| a.axes.contains(axis) || b.axes.contains(axis);
             let (few, lengths) =
                 axes.iter().copied().zip(shape.iter().copied()).filter(needed).unzip();
             attempt(few, lengths, Matching::ByName)
@@ -199,7 +201,7 @@ impl Interpreter {
     }
 
     /// The elements of several arrays, one after another, as an attribute of type `ty`.
-    pub fn joined(&mut self, items: Vec<Array>, ty: DataType, place: &Place) -> Result<Array> {
+    pub fn joined(&mut self, items: Vec<Array>, ty: DataType, place: &SourceSpan) -> Result<Array> {
         let mut parts: Vec<NodeRef> = Vec::new();
         for item in items {
             let item = match (item.ty(), ty) {
@@ -224,8 +226,8 @@ impl Interpreter {
     }
 
     /// The dimensions of these names, as the axes and the shape of an array.
-    pub fn axes(&mut self, names: &[(String, Place)]) -> Result<(Axes, Shape)> {
-        let find = |(name, place): &(String, Place)| {
+    pub fn axes(&mut self, names: &[(String, SourceSpan)]) -> Result<(ArrayAxes, Shape)> {
+        let find = |(name, place): &(String, SourceSpan)| {
             self.symbols.dimension(name).map_err(|error| place.locate(error))
         };
         let dims: Vec<DimId> = names.iter().map(find).collect::<Result<_>>()?;
@@ -233,10 +235,10 @@ impl Interpreter {
         let shape: Shape = dims.iter().map(|&dim| self.symbols.dimensions[dim].len).collect();
         let elements = shape.iter().try_fold(1, |all: usize, &len| all.checked_mul(len.max(1)));
         ensure!(
-            shape.len() <= MOST_AXES && elements.is_some_and(|elements| elements <= MOST_ELEMENTS),
-            "an array may have at most {MOST_AXES} dimensions and {MOST_ELEMENTS} elements"
+            shape.len() <= MAX_AXES && elements.is_some_and(|elements| elements <= MAX_ELEMENTS),
+            "an array may have at most {MAX_AXES} dimensions and {MAX_ELEMENTS} elements"
         );
-        Ok((dims.into_iter().map(Axis::Whole).collect(), shape))
+        Ok((dims.into_iter().map(ArrayAxis::Whole).collect(), shape))
     }
 
     /// One number, computed now.
@@ -253,7 +255,7 @@ impl Interpreter {
     /// An index or a size. Fractions are rounded, as in NCO.
     pub fn integer(&mut self, expression: &Expr) -> Result<i64> {
         let number = self.number(expression)?.to_f64().round_ties_even();
-        if number.is_nan() || number.abs() > MOST_ELEMENTS as f64 {
+        if number.is_nan() || number.abs() > MAX_ELEMENTS as f64 {
             return Err(expression.place.error(format!("{number:e} is no index or size")));
         }
         Ok(number as i64)

@@ -11,23 +11,23 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use super::array::{Array, Axes, Calculator, Missing};
+use super::array::{Array, ArrayAxes, Calculator, Missing};
 use super::graph::{Interrupted, Shape};
 use super::numerics::{Curve, GeneratorChoice};
 use super::symbols::Symbols;
-use super::syntax::{Binary, Expr, Place, Statement};
-use crate::dataset::{DataType, Format, Number};
+use super::syntax::{BinaryOp, Expr, SourceSpan, Statement};
+use crate::dataset::{DataType, FileFormat, Number};
 use crate::kernel::Statistic;
 use crate::resources::check_cancelled;
 
 /// Turns of all loops together.
-const MOST_TURNS: usize = 100_000_000;
+const MAX_TURNS: usize = 100_000_000;
 
 pub struct Interpreter {
     pub calculator: Calculator,
     pub symbols: Symbols,
     /// The output's.
-    pub format: Format,
+    pub format: FileFormat,
     /// 1 under `-F`.
     pub first_index: usize,
     pub generator: GeneratorChoice,
@@ -38,7 +38,7 @@ pub struct Interpreter {
     /// What planning could not know.
     pub unknowns: Unknowns,
     /// The axes on the left of the assignment being evaluated.
-    cast: Option<(Axes, Shape)>,
+    cast: Option<(ArrayAxes, Shape)>,
     /// The mask of the enclosing `where`.
     selection: Option<Array>,
     turns: usize,
@@ -51,10 +51,10 @@ pub struct Unknowns {
     /// The names of the attributes among those.
     attributes: Vec<String>,
     /// Where planning stopped.
-    pub interruption: Option<Place>,
+    pub interruption: Option<SourceSpan>,
 }
 
-enum Flow {
+enum LoopControl {
     Next,
     Break,
     Continue,
@@ -64,7 +64,7 @@ impl Interpreter {
     pub fn new(
         calculator: Calculator,
         symbols: Symbols,
-        format: Format,
+        format: FileFormat,
         first_index: usize,
         generator: GeneratorChoice,
     ) -> Self {
@@ -93,7 +93,11 @@ impl Interpreter {
     }
 
     /// Points a failure of `work` at `place`, unless it points at something inside.
-    pub fn at<T>(&mut self, place: &Place, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub fn at<T>(
+        &mut self,
+        place: &SourceSpan,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         work(self).map_err(|error| match error.is::<Interrupted>() {
             true => {
                 self.unknowns.interruption.get_or_insert_with(|| place.clone());
@@ -105,7 +109,7 @@ impl Interpreter {
 
     /// The type of counts and indices: as in NCO, the widest that the output holds.
     pub fn index_type(&self) -> DataType {
-        if self.format == Format::Netcdf4 { DataType::UInt64 } else { DataType::Int }
+        if self.format == FileFormat::Netcdf4 { DataType::UInt64 } else { DataType::Int }
     }
 
     /// A value that steers nothing. Planning carries on with `None` in its place.
@@ -142,16 +146,16 @@ impl Interpreter {
         })
     }
 
-    fn block(&mut self, statements: &[Statement]) -> Result<Flow> {
+    fn block(&mut self, statements: &[Statement]) -> Result<LoopControl> {
         for statement in statements {
-            if let flow @ (Flow::Break | Flow::Continue) = self.execute(statement)? {
+            if let flow @ (LoopControl::Break | LoopControl::Continue) = self.execute(statement)? {
                 return Ok(flow);
             }
         }
-        Ok(Flow::Next)
+        Ok(LoopControl::Next)
     }
 
-    fn execute(&mut self, statement: &Statement) -> Result<Flow> {
+    fn execute(&mut self, statement: &Statement) -> Result<LoopControl> {
         match statement {
             Statement::Expression(expression) => self.perform(expression)?,
             Statement::Block(statements) => return self.block(statements),
@@ -161,7 +165,7 @@ impl Interpreter {
                         return self.execute(arm);
                     }
                 }
-                return otherwise.as_ref().map_or(Ok(Flow::Next), |arm| self.execute(arm));
+                return otherwise.as_ref().map_or(Ok(LoopControl::Next), |arm| self.execute(arm));
             }
             Statement::Where { mask, inside, outside } => {
                 let (array, place) = (self.evaluate(mask)?, &mask.place);
@@ -169,7 +173,7 @@ impl Interpreter {
                 self.execute_within(chosen.clone(), inside, place)?;
                 if let Some(outside) = outside {
                     let rest = self.at(place, |this| {
-                        this.calculator.against_zero(Binary::Equal, chosen, place)
+                        this.calculator.against_zero(BinaryOp::Equal, chosen, place)
                     })?;
                     self.execute_within(rest, outside, place)?;
                 }
@@ -177,21 +181,28 @@ impl Interpreter {
             Statement::Loop { place, condition, step, body } => {
                 while condition.as_ref().map_or(Ok(true), |test| self.condition(test))? {
                     self.at(place, Self::count_turn)?;
-                    if let Flow::Break = self.execute(body)? {
+                    if let LoopControl::Break = self.execute(body)? {
                         break;
                     }
                     step.as_ref().map(|step| self.perform(step)).transpose()?;
                 }
             }
-            Statement::Break => return Ok(Flow::Break),
-            Statement::Continue => return Ok(Flow::Continue),
+            Statement::Break => return Ok(LoopControl::Break),
+            Statement::Continue => return Ok(LoopControl::Continue),
         }
-        Ok(Flow::Next)
+        Ok(LoopControl::Next)
     }
 
-    fn execute_within(&mut self, mask: Array, statement: &Statement, place: &Place) -> Result<()> {
+    fn execute_within(
+        &mut self,
+        mask: Array,
+        statement: &Statement,
+        place: &SourceSpan,
+    ) -> Result<()> {
         let mask = match self.selection.clone() {
-            Some(outer) => self.at(place, |this| this.combine(Binary::And, outer, mask, place))?,
+            Some(outer) => {
+                self.at(place, |this| this.combine(BinaryOp::And, outer, mask, place))?
+            }
             None => mask,
         };
         let outer = self.selection.replace(mask);
@@ -204,8 +215,8 @@ impl Interpreter {
         check_cancelled()?;
         self.turns += 1;
         ensure!(
-            self.turns <= MOST_TURNS,
-            "loops may turn {MOST_TURNS} times in all; does this one end? Whole-array expressions and where need no loop"
+            self.turns <= MAX_TURNS,
+            "loops may turn {MAX_TURNS} times in all; does this one end? Whole-array expressions and where need no loop"
         );
         Ok(())
     }

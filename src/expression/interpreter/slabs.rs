@@ -4,32 +4,36 @@ use anyhow::{Result, bail, ensure};
 
 use super::Interpreter;
 use crate::dataset::{Region, Span, did_you_mean};
-use crate::expression::array::{Array, Axes, Axis, Missing};
+use crate::expression::array::{Array, ArrayAxes, ArrayAxis, Missing};
 use crate::expression::functions::Function;
 use crate::expression::graph::{Graph, Shape};
-use crate::expression::syntax::{Expr, Reference, Subscript};
+use crate::expression::syntax::{Expr, NameReference, Subscript};
 
 /// A hyperslab, with the axes that it keeps: those along which it has other than one element.
 pub struct Slab {
     pub region: Region,
-    pub axes: Axes,
+    pub axes: ArrayAxes,
     pub shape: Shape,
 }
 
 impl Interpreter {
     /// `reference` is no pointer.
-    pub(super) fn slab(&mut self, reference: &Reference, subscripts: &[Subscript]) -> Result<Slab> {
-        let (axes, shape): (Axes, Shape) = match reference {
-            Reference::Variable { name, .. } if !self.symbols.exists(name) => {
+    pub(super) fn slab(
+        &mut self,
+        reference: &NameReference,
+        subscripts: &[Subscript],
+    ) -> Result<Slab> {
+        let (axes, shape): (ArrayAxes, Shape) = match reference {
+            NameReference::Variable { name, .. } if !self.symbols.exists(name) => {
                 let near = did_you_mean(name, self.symbols.names().chain(Function::names()));
                 bail!("there is no variable or function {name}{near}")
             }
-            Reference::Variable { name, .. } => {
+            NameReference::Variable { name, .. } => {
                 let array = &self.symbols.variable(name, &self.calculator)?.array;
                 (array.axes.clone(), array.shape().into())
             }
-            Reference::Attribute { owner, name } | Reference::Pointer { owner, name } => {
-                ([Axis::Plain][..].into(), [self.attribute(owner, name)?.len()][..].into())
+            NameReference::Attribute { owner, name } | NameReference::Pointer { owner, name } => {
+                ([ArrayAxis::Plain][..].into(), [self.attribute(owner, name)?.len()][..].into())
             }
         };
         ensure!(
@@ -39,17 +43,17 @@ impl Interpreter {
             self.symbols.describe(&axes, &shape)
         );
         let mut slab =
-            Slab { region: Region::whole(&shape), axes: Axes::new(), shape: Shape::new() };
+            Slab { region: Region::whole(&shape), axes: ArrayAxes::new(), shape: Shape::new() };
         for (at, subscript) in subscripts.iter().enumerate() {
             let span = self.span(subscript, axes[at], shape[at])?;
             slab.region[at] = span;
             if span.len != 1 {
-                let cut = axes[at].dim().filter(|_| span.len != shape[at]).map(Axis::Cut);
+                let cut = axes[at].dim().filter(|_| span.len != shape[at]).map(ArrayAxis::Cut);
                 slab.axes.push(cut.unwrap_or(axes[at]));
                 slab.shape.push(span.len);
             }
         }
-        if let Reference::Variable { name, .. } = reference
+        if let NameReference::Variable { name, .. } = reference
             && slab.region.elements() <= Graph::SMALL
         {
             self.touch(name)?;
@@ -58,11 +62,14 @@ impl Interpreter {
     }
 
     /// `reference` is no pointer.
-    pub(super) fn read(&mut self, reference: &Reference, slab: Option<&Slab>) -> Result<Array> {
+    pub(super) fn read(&mut self, reference: &NameReference, slab: Option<&Slab>) -> Result<Array> {
         let whole = match (reference, slab) {
-            (Reference::Variable { name, .. }, None) => return self.whole_variable(name),
-            (Reference::Variable { name, .. }, Some(_)) => self.peek_variable(name)?,
-            (Reference::Attribute { owner, name } | Reference::Pointer { owner, name }, _) => {
+            (NameReference::Variable { name, .. }, None) => return self.whole_variable(name),
+            (NameReference::Variable { name, .. }, Some(_)) => self.peek_variable(name)?,
+            (
+                NameReference::Attribute { owner, name } | NameReference::Pointer { owner, name },
+                _,
+            ) => {
                 let values = self.attribute(owner, name)?;
                 let part = slab.map(|slab| values.slice(&[values.len()], &slab.region));
                 return Ok(Array::attribute(part.unwrap_or_else(|| values.clone())));
@@ -73,7 +80,7 @@ impl Interpreter {
             .moved(whole, axes.clone(), |graph, values| graph.slice(values, region, shape))
     }
 
-    fn span(&mut self, subscript: &Subscript, axis: Axis, len: usize) -> Result<Span> {
+    fn span(&mut self, subscript: &Subscript, axis: ArrayAxis, len: usize) -> Result<Span> {
         let [start, end, stride] = match subscript {
             Subscript::Index(index) => return Ok(Span::new(self.index(index, axis, len)?, 1)),
             Subscript::Range(parts) => parts,
@@ -92,7 +99,7 @@ impl Interpreter {
     }
 
     /// Negative indices count from the end.
-    fn index(&mut self, index: &Expr, axis: Axis, len: usize) -> Result<usize> {
+    fn index(&mut self, index: &Expr, axis: ArrayAxis, len: usize) -> Result<usize> {
         let (typed, first) = (self.integer(index)?, self.first_index as i64);
         let position = if typed < 0 { typed + len as i64 } else { typed - first };
         usize::try_from(position).ok().filter(|&position| position < len).ok_or_else(|| {

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 const MAX_POLYNOMIAL_POINTS: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Method {
+pub enum CurveKind {
     Linear,
     Polynomial,
     /// Natural, unless it is periodic.
@@ -19,7 +19,7 @@ pub enum Method {
 }
 
 pub struct Curve {
-    method: Method,
+    method: CurveKind,
     /// Empty if gaps leave too few.
     points: Vec<(f64, f64)>,
     /// At the two ends of each piece.
@@ -28,18 +28,18 @@ pub struct Curve {
 
 impl Curve {
     /// Leaves out the points that have a NaN.
-    pub fn new(method: Method, x: &[f64], y: &[f64]) -> Result<Self> {
+    pub fn new(method: CurveKind, x: &[f64], y: &[f64]) -> Result<Self> {
         let least = match method {
-            Method::Linear | Method::Spline { periodic: true } => 2,
-            Method::Polynomial | Method::Spline { periodic: false } => 3,
-            Method::Akima { .. } => 5,
+            CurveKind::Linear | CurveKind::Spline { periodic: true } => 2,
+            CurveKind::Polynomial | CurveKind::Spline { periodic: false } => 3,
+            CurveKind::Akima { .. } => 5,
         };
         ensure!(x.len() == y.len(), "there are {} values of x, but {} of y", x.len(), y.len());
         ensure!(x.len() >= least, "this kind of curve needs at least {least} points");
         let all = x.iter().copied().zip(y.iter().copied());
         let mut points: Vec<_> = all.filter(|(x, y)| !x.is_nan() && !y.is_nan()).collect();
         ensure!(
-            method != Method::Polynomial || points.len() <= MAX_POLYNOMIAL_POINTS,
+            method != CurveKind::Polynomial || points.len() <= MAX_POLYNOMIAL_POINTS,
             "a polynomial goes through at most {MAX_POLYNOMIAL_POINTS} points; use gsl_interp_cspline"
         );
         if points.is_sorted_by(|a, b| a.0 > b.0) {
@@ -53,9 +53,9 @@ impl Curve {
             .map(|ends| (ends[1].0 - ends[0].0, (ends[1].1 - ends[0].1) / (ends[1].0 - ends[0].0)))
             .unzip();
         let slopes = match method {
-            Method::Linear | Method::Polynomial => Vec::new(),
-            Method::Spline { periodic } => spline_slopes(&widths, &chords, periodic),
-            Method::Akima { periodic } => akima_slopes(&chords, periodic),
+            CurveKind::Linear | CurveKind::Polynomial => Vec::new(),
+            CurveKind::Spline { periodic } => spline_slopes(&widths, &chords, periodic),
+            CurveKind::Akima { periodic } => akima_slopes(&chords, periodic),
         };
         Ok(Self { method, points, slopes })
     }
@@ -66,7 +66,7 @@ impl Curve {
         if !points.first().zip(points.last()).is_some_and(|(a, b)| (a.0..=b.0).contains(&x)) {
             return f64::NAN;
         }
-        if self.method == Method::Polynomial {
+        if self.method == CurveKind::Polynomial {
             let lagrange = |&(own, y): &(f64, f64)| {
                 let others = points.iter().filter(|other| other.0 != own);
                 y * others.map(|other| (x - other.0) / (own - other.0)).product::<f64>()

@@ -9,5 +9,5 @@ pub mod draws;
 mod generators;
 pub mod special;
 
-pub use curves::{Curve, Method};
+pub use curves::{Curve, CurveKind};
 pub use generators::{Generator, GeneratorChoice, SEED_VARIABLE, TYPE_VARIABLE};

@@ -3,44 +3,46 @@
 use anyhow::Result;
 
 use super::lexer::Token;
-use super::parser::{KEYWORDS, Parser};
-use super::{Binary, Expr, ExprKind, Place, Reference, Subscript, Target, Unary};
+use super::parser::{KEYWORDS, ScriptParser};
+use super::{
+    AssignmentTarget, BinaryOp, Expr, ExprKind, NameReference, SourceSpan, Subscript, Unary,
+};
 use crate::dataset::{DataType, Number, Values};
 use crate::expression::functions::Function;
 
 /// The operators that group from the left, loosest first.
-const LEVELS: [&[(&str, Binary)]; 7] = [
-    &[("||", Binary::Or)],
-    &[("&&", Binary::And)],
-    &[("==", Binary::Equal), ("!=", Binary::NotEqual)],
+const LEVELS: [&[(&str, BinaryOp)]; 7] = [
+    &[("||", BinaryOp::Or)],
+    &[("&&", BinaryOp::And)],
+    &[("==", BinaryOp::Equal), ("!=", BinaryOp::NotEqual)],
     &[
-        ("<", Binary::Less),
-        ("<=", Binary::LessOrEqual),
-        (">", Binary::Greater),
-        (">=", Binary::GreaterOrEqual),
+        ("<", BinaryOp::Less),
+        ("<=", BinaryOp::LessOrEqual),
+        (">", BinaryOp::Greater),
+        (">=", BinaryOp::GreaterOrEqual),
     ],
-    &[("<<", Binary::AtMost), (">>", Binary::AtLeast)],
-    &[("+", Binary::Add), ("-", Binary::Subtract)],
-    &[("*", Binary::Multiply), ("/", Binary::Divide), ("%", Binary::Remainder)],
+    &[("<<", BinaryOp::AtMost), (">>", BinaryOp::AtLeast)],
+    &[("+", BinaryOp::Add), ("-", BinaryOp::Subtract)],
+    &[("*", BinaryOp::Multiply), ("/", BinaryOp::Divide), ("%", BinaryOp::Remainder)],
 ];
-const UPDATES: [(&str, Binary); 4] = [
-    ("+=", Binary::Add),
-    ("-=", Binary::Subtract),
-    ("*=", Binary::Multiply),
-    ("/=", Binary::Divide),
+const UPDATES: [(&str, BinaryOp); 4] = [
+    ("+=", BinaryOp::Add),
+    ("-=", BinaryOp::Subtract),
+    ("*=", BinaryOp::Multiply),
+    ("/=", BinaryOp::Divide),
 ];
-const STEPS: [(&str, Binary); 2] = [("++", Binary::Add), ("--", Binary::Subtract)];
+const STEPS: [(&str, BinaryOp); 2] = [("++", BinaryOp::Add), ("--", BinaryOp::Subtract)];
 
-impl Parser {
+impl ScriptParser {
     pub fn expression(&mut self) -> Result<Expr> {
         self.nested(Self::assignment)
     }
 
-    fn finish(&self, start: &Place, kind: ExprKind) -> Expr {
+    fn finish(&self, start: &SourceSpan, kind: ExprKind) -> Expr {
         Expr { kind: Box::new(kind), place: self.since(start) }
     }
 
-    fn operator(&mut self, among: &[(&'static str, Binary)]) -> Option<Binary> {
+    fn operator(&mut self, among: &[(&'static str, BinaryOp)]) -> Option<BinaryOp> {
         among.iter().find(|(symbol, _)| self.take(symbol)).map(|&(_, operator)| operator)
     }
 
@@ -86,7 +88,7 @@ impl Parser {
         Ok(self.finish(&start, kind))
     }
 
-    fn dimension(&mut self) -> Result<(String, Place)> {
+    fn dimension(&mut self) -> Result<(String, SourceSpan)> {
         let place = self.place();
         match self.advance() {
             Token::Dimension(name) | Token::Word(name) | Token::Name(name) => Ok((name, place)),
@@ -133,7 +135,7 @@ impl Parser {
             return Ok(base);
         }
         let exponent = self.nested(Self::power)?;
-        Ok(self.finish(&start, ExprKind::Chain(base, vec![(Binary::Power, place, exponent)])))
+        Ok(self.finish(&start, ExprKind::Chain(base, vec![(BinaryOp::Power, place, exponent)])))
     }
 
     fn unary(&mut self) -> Result<Expr> {
@@ -182,12 +184,17 @@ impl Parser {
         Ok(self.finish(&start, kind))
     }
 
-    fn call(&self, start: &Place, function: &'static Function, all: Vec<Expr>) -> Result<Expr> {
+    fn call(
+        &self,
+        start: &SourceSpan,
+        function: &'static Function,
+        all: Vec<Expr>,
+    ) -> Result<Expr> {
         function.check_count(all.len(), &self.since(start))?;
         Ok(self.finish(start, ExprKind::Call(function, all)))
     }
 
-    fn number(&self, start: &Place, number: Number, ty: DataType) -> Result<Expr> {
+    fn number(&self, start: &SourceSpan, number: Number, ty: DataType) -> Result<Expr> {
         let values = Values::from_numbers(ty, &[number]).ok_or_else(|| {
             let advice = "end it in .0 for a double, or in ll for an int64";
             let advice = if ty.is_float() { "leave out the f" } else { advice };
@@ -228,7 +235,7 @@ impl Parser {
         Ok(self.finish(&start, kind))
     }
 
-    fn dimension_or_size(&mut self, name: String, place: &Place) -> Result<ExprKind> {
+    fn dimension_or_size(&mut self, name: String, place: &SourceSpan) -> Result<ExprKind> {
         if !self.take(".") {
             return Ok(ExprKind::Dimensions(vec![(name, place.clone())]));
         }
@@ -243,17 +250,19 @@ impl Parser {
         Ok(ExprKind::DimensionSize(name))
     }
 
-    fn reference(&mut self) -> Result<Reference> {
+    fn reference(&mut self) -> Result<NameReference> {
         let starred = self.take("*");
         let reference = match self.peek() {
-            Token::Word(word) if !KEYWORDS.contains(&word.as_str()) => Reference::named(word),
-            Token::Name(name) => Reference::named(name),
+            Token::Word(word) if !KEYWORDS.contains(&word.as_str()) => NameReference::named(word),
+            Token::Name(name) => NameReference::named(name),
             _ => return Err(self.expected("a variable or an attribute")),
         };
         self.advance();
         Ok(match reference {
-            Reference::Variable { name, .. } => Reference::Variable { name, ram: starred },
-            Reference::Attribute { owner, name } if starred => Reference::Pointer { owner, name },
+            NameReference::Variable { name, .. } => NameReference::Variable { name, ram: starred },
+            NameReference::Attribute { owner, name } if starred => {
+                NameReference::Pointer { owner, name }
+            }
             other => other,
         })
     }
@@ -295,11 +304,11 @@ impl Parser {
     }
 }
 
-fn target(expression: Expr) -> Result<Target> {
+fn target(expression: Expr) -> Result<AssignmentTarget> {
     let Expr { kind, place } = expression;
     match *kind {
         ExprKind::Read(reference, subscripts) => {
-            Ok(Target { reference, place, subscripts, cast: None })
+            Ok(AssignmentTarget { reference, place, subscripts, cast: None })
         }
         ExprKind::Call(function, _) => Err(place.error(format!(
             "cannot assign to a call; if {0} is a variable, quote it: '{0}'",

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Place, Source};
+use super::{ScriptSource, SourceSpan};
 use crate::dataset::{DataType, Number, Values};
 
-const MOST_INCLUDE_DEPTH: usize = 32;
-const MOST_INCLUDES: usize = 10_000;
+const MAX_INCLUDE_DEPTH: usize = 32;
+const MAX_INCLUDES: usize = 10_000;
 /// Counts a file each time it is included.
-const MOST_SCRIPT_BYTES: usize = 16 << 20;
+const MAX_SCRIPT_BYTES: usize = 16 << 20;
 
 /// Longer symbols come before their prefixes.
 const SYMBOLS: [&str; 37] = [
@@ -33,10 +33,10 @@ pub enum Token {
 }
 
 /// Finds the file that an `#include` names.
-pub type Loader<'a> = &'a dyn Fn(&str) -> Result<Arc<Source>>;
+pub type Loader<'a> = &'a dyn Fn(&str) -> Result<Arc<ScriptSource>>;
 
 /// The tokens of the scripts, one after another. Each script's last semicolon is optional.
-pub fn tokenise(scripts: &[Arc<Source>], load: Loader) -> Result<Vec<(Token, Place)>> {
+pub fn tokenise(scripts: &[Arc<ScriptSource>], load: Loader) -> Result<Vec<(Token, SourceSpan)>> {
     let mut lexer = Lexer { tokens: Vec::new(), load, includes: 0, bytes: 0 };
     for script in scripts {
         lexer.script(script, 0)?;
@@ -48,14 +48,14 @@ pub fn tokenise(scripts: &[Arc<Source>], load: Loader) -> Result<Vec<(Token, Pla
     }
     let end = match lexer.tokens.last() {
         Some((_, place)) => place.after(),
-        None => Place::new(&Source::new("the script", b""), 0..0),
+        None => SourceSpan::new(&ScriptSource::new("the script", b""), 0..0),
     };
     lexer.tokens.push((Token::End, end));
     Ok(lexer.tokens)
 }
 
 struct Lexer<'a> {
-    tokens: Vec<(Token, Place)>,
+    tokens: Vec<(Token, SourceSpan)>,
     load: Loader<'a>,
     includes: usize,
     bytes: usize,
@@ -65,17 +65,17 @@ struct Lexer<'a> {
 type Scanned<T = Token> = Result<(T, usize), (String, usize)>;
 
 impl Lexer<'_> {
-    fn script(&mut self, source: &Arc<Source>, depth: usize) -> Result<()> {
+    fn script(&mut self, source: &Arc<ScriptSource>, depth: usize) -> Result<()> {
         self.bytes += source.text.len();
-        if self.bytes > MOST_SCRIPT_BYTES {
-            let most = MOST_SCRIPT_BYTES >> 20;
+        if self.bytes > MAX_SCRIPT_BYTES {
+            let most = MAX_SCRIPT_BYTES >> 20;
             let message = format!("a script and its includes may hold at most {most} MiB");
-            return Err(Place::new(source, 0..0).error(message));
+            return Err(SourceSpan::new(source, 0..0).error(message));
         }
         let mut at = 0;
         while at < source.text.len() {
             let (rest, start) = (&source.text[at..], at);
-            let place = |len| Place::new(source, start..start + len);
+            let place = |len| SourceSpan::new(source, start..start + len);
             let refuse = |(message, len): (String, usize)| {
                 place(len).ensure_decoded().err().unwrap_or_else(|| place(len).error(message))
             };
@@ -97,15 +97,15 @@ impl Lexer<'_> {
         Ok(())
     }
 
-    fn include(&mut self, name: &str, place: &Place, depth: usize) -> Result<()> {
+    fn include(&mut self, name: &str, place: &SourceSpan, depth: usize) -> Result<()> {
         self.includes += 1;
-        if depth == MOST_INCLUDE_DEPTH {
+        if depth == MAX_INCLUDE_DEPTH {
             return Err(place.error(format!(
-                "includes may nest at most {MOST_INCLUDE_DEPTH} deep; does {name} include itself?"
+                "includes may nest at most {MAX_INCLUDE_DEPTH} deep; does {name} include itself?"
             )));
         }
-        if self.includes > MOST_INCLUDES {
-            return Err(place.error(format!("a script may include at most {MOST_INCLUDES} files")));
+        if self.includes > MAX_INCLUDES {
+            return Err(place.error(format!("a script may include at most {MAX_INCLUDES} files")));
         }
         let included = (self.load)(name).map_err(|error| place.error(format!("{error:#}")))?;
         self.script(&included, depth + 1)

@@ -8,5 +8,7 @@ mod tree;
 
 pub use lexer::{may_include, tokenise};
 pub use parser::parse;
-pub use source::{Place, Source};
-pub use tree::{Binary, Expr, ExprKind, Reference, Statement, Subscript, Target, Unary};
+pub use source::{ScriptSource, SourceSpan};
+pub use tree::{
+    AssignmentTarget, BinaryOp, Expr, ExprKind, NameReference, Statement, Subscript, Unary,
+};

@@ -3,18 +3,18 @@
 use anyhow::{Error, Result};
 
 use super::lexer::Token;
-use super::{Expr, ExprKind, Place, Statement};
+use super::{Expr, ExprKind, SourceSpan, Statement};
 use crate::dataset::did_you_mean;
 
 /// How deep statements, brackets and calls may lie inside each other.
-pub const MOST_NESTING: usize = 200;
+pub const MAX_NESTING: usize = 200;
 
 pub const KEYWORDS: [&str; 8] =
     ["if", "else", "where", "elsewhere", "for", "while", "break", "continue"];
 
 /// `tokens` end with [`Token::End`].
-pub fn parse(tokens: Vec<(Token, Place)>) -> Result<Vec<Statement>> {
-    let mut parser = Parser { tokens, at: 0, depth: 0, loops: 0, masked: false };
+pub fn parse(tokens: Vec<(Token, SourceSpan)>) -> Result<Vec<Statement>> {
+    let mut parser = ScriptParser { tokens, at: 0, depth: 0, loops: 0, masked: false };
     let mut statements = Vec::new();
     while *parser.peek() != Token::End {
         statements.push(parser.statement()?);
@@ -22,8 +22,8 @@ pub fn parse(tokens: Vec<(Token, Place)>) -> Result<Vec<Statement>> {
     Ok(statements)
 }
 
-pub struct Parser {
-    tokens: Vec<(Token, Place)>,
+pub struct ScriptParser {
+    tokens: Vec<(Token, SourceSpan)>,
     at: usize,
     pub depth: usize,
     loops: usize,
@@ -31,7 +31,7 @@ pub struct Parser {
     masked: bool,
 }
 
-impl Parser {
+impl ScriptParser {
     pub fn peek(&self) -> &Token {
         self.ahead(0)
     }
@@ -40,12 +40,12 @@ impl Parser {
         self.tokens.get(self.at + by).map_or(&Token::End, |(token, _)| token)
     }
 
-    pub fn place(&self) -> Place {
+    pub fn place(&self) -> SourceSpan {
         self.tokens[self.at].1.clone()
     }
 
     /// From `start` to the last token taken.
-    pub fn since(&self, start: &Place) -> Place {
+    pub fn since(&self, start: &SourceSpan) -> SourceSpan {
         start.through(&self.tokens[self.at.saturating_sub(1)].1)
     }
 
@@ -85,11 +85,11 @@ impl Parser {
     /// Goes one level deeper. The caller restores `depth`.
     pub fn descend(&mut self) -> Result<()> {
         self.depth += 1;
-        if self.depth > MOST_NESTING {
+        if self.depth > MAX_NESTING {
             let advice = "split this into several statements";
             return Err(self
                 .place()
-                .error(format!("nesting is limited to {MOST_NESTING}; {advice}")));
+                .error(format!("nesting is limited to {MAX_NESTING}; {advice}")));
         }
         Ok(())
     }
@@ -160,7 +160,7 @@ impl Parser {
         Ok(Statement::Expression(expression))
     }
 
-    fn block(&mut self, opening: &Place) -> Result<Statement> {
+    fn block(&mut self, opening: &SourceSpan) -> Result<Statement> {
         let mut statements = Vec::new();
         while !self.take("}") {
             if *self.peek() == Token::End {
@@ -200,7 +200,7 @@ impl Parser {
         Ok(Statement::Where { mask, inside, outside: outside.map(Box::new) })
     }
 
-    fn repeated(&mut self, place: Place) -> Result<Statement> {
+    fn repeated(&mut self, place: SourceSpan) -> Result<Statement> {
         let (start, condition, step) = if place.text() == "while" {
             (None, Some(self.condition()?), None)
         } else {

@@ -10,7 +10,7 @@ use anyhow::{Error, Result};
 const CONTEXT: usize = 60;
 
 #[derive(Debug)]
-pub struct Source {
+pub struct ScriptSource {
     /// A file's path, or the option that gave the text.
     pub name: String,
     /// Its lines end in `\n`.
@@ -19,7 +19,7 @@ pub struct Source {
     is_lossy: bool,
 }
 
-impl Source {
+impl ScriptSource {
     /// `bytes` are UTF-8, or what their byte-order mark says.
     pub fn new(name: impl Into<String>, bytes: &[u8]) -> Arc<Self> {
         let (text, _, is_lossy) = encoding_rs::UTF_8.decode(bytes);
@@ -30,13 +30,13 @@ impl Source {
 
 /// Some bytes of a script.
 #[derive(Clone, Debug)]
-pub struct Place {
-    source: Arc<Source>,
+pub struct SourceSpan {
+    source: Arc<ScriptSource>,
     bytes: Range<usize>,
 }
 
-impl Place {
-    pub fn new(source: &Arc<Source>, bytes: Range<usize>) -> Self {
+impl SourceSpan {
+    pub fn new(source: &Arc<ScriptSource>, bytes: Range<usize>) -> Self {
         Self { source: source.clone(), bytes }
     }
 

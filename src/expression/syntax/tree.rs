@@ -1,6 +1,6 @@
 //! The parsed form of a script.
 
-use super::Place;
+use super::SourceSpan;
 use crate::dataset::Values;
 use crate::expression::functions::Function;
 
@@ -16,7 +16,7 @@ pub enum Statement {
     },
     /// `for` or `while`, whose keyword is at `place`.
     Loop {
-        place: Place,
+        place: SourceSpan,
         condition: Option<Expr>,
         step: Option<Expr>,
         body: Box<Statement>,
@@ -27,7 +27,7 @@ pub enum Statement {
 
 pub struct Expr {
     pub kind: Box<ExprKind>,
-    pub place: Place,
+    pub place: SourceSpan,
 }
 
 pub enum ExprKind {
@@ -35,24 +35,24 @@ pub enum ExprKind {
     /// `{1,2,3}`
     List(Vec<Expr>),
     /// `v`, `v@units` or `v(0,:)`
-    Read(Reference, Option<Vec<Subscript>>),
+    Read(NameReference, Option<Vec<Subscript>>),
     /// `&v`
-    ByReference(Reference),
+    ByReference(NameReference),
     /// `$lat`, or `/$lat,$lon/`
-    Dimensions(Vec<(String, Place)>),
+    Dimensions(Vec<(String, SourceSpan)>),
     /// `$lat.size`
     DimensionSize(String),
     Unary(Unary, Expr),
     /// Operations applied from left to right. A long sum so makes no deep tree.
-    Chain(Expr, Vec<(Binary, Place, Expr)>),
+    Chain(Expr, Vec<(BinaryOp, SourceSpan, Expr)>),
     /// `condition ? a : b`
     Choice(Expr, Expr, Expr),
     /// `=`, or `+=` and its kin.
-    Assign(Target, Option<Binary>, Expr),
+    Assign(AssignmentTarget, Option<BinaryOp>, Expr),
     /// `++` or `--`.
     Step {
-        target: Target,
-        by: Binary,
+        target: AssignmentTarget,
+        by: BinaryOp,
         postfix: bool,
     },
     /// A method's object is its first argument.
@@ -60,7 +60,7 @@ pub enum ExprKind {
 }
 
 #[derive(Clone)]
-pub enum Reference {
+pub enum NameReference {
     Variable {
         name: String,
         ram: bool,
@@ -76,7 +76,7 @@ pub enum Reference {
     },
 }
 
-impl Reference {
+impl NameReference {
     /// The owner of the file's own attributes.
     pub const GLOBAL: &str = "global";
 
@@ -93,12 +93,12 @@ impl Reference {
 }
 
 /// The left side of an assignment.
-pub struct Target {
-    pub reference: Reference,
-    pub place: Place,
+pub struct AssignmentTarget {
+    pub reference: NameReference,
+    pub place: SourceSpan,
     pub subscripts: Option<Vec<Subscript>>,
     /// `v[time,lat]`
-    pub cast: Option<Vec<(String, Place)>>,
+    pub cast: Option<Vec<(String, SourceSpan)>>,
 }
 
 pub enum Subscript {
@@ -114,7 +114,7 @@ pub enum Unary {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Binary {
+pub enum BinaryOp {
     Add,
     Subtract,
     Multiply,

@@ -9,14 +9,13 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::Result;
 
-use super::codec::Decoded;
-use crate::resources::locked;
-use crate::resources::{Reservation, budget};
+use super::codec::DecodedChunk;
+use crate::resources::{Reservation, budget, locked};
 
-pub const MOST_BYTES: usize = 48 << 20;
-const MOST_CHUNKS: usize = 512;
+pub const MAX_BYTES: usize = 48 << 20;
+const MAX_CHUNKS: usize = 512;
 /// Kept beyond that size, or an operator with several inputs would decode each block's anew.
-const LEAST_CHUNKS: usize = 3;
+const MIN_CHUNKS: usize = 3;
 
 struct CacheEntry {
     /// A field's serial number, and the chunk's number.
@@ -25,7 +24,7 @@ struct CacheEntry {
     bytes: usize,
     /// `None` if the budget had no room. The task that asked has set that much aside.
     _memory: Option<Reservation>,
-    slot: Arc<Mutex<Option<Arc<Decoded>>>>,
+    slot: Arc<Mutex<Option<Arc<DecodedChunk>>>>,
 }
 
 /// Least recently used first.
@@ -45,8 +44,8 @@ impl CachedChunks {
         bytes: usize,
         elements: usize,
         wanted: usize,
-        decode: impl FnOnce() -> Result<Decoded>,
-    ) -> Result<Arc<Decoded>> {
+        decode: impl FnOnce() -> Result<DecodedChunk>,
+    ) -> Result<Arc<DecodedChunk>> {
         static FIELDS: AtomicU64 = AtomicU64::new(0);
         let key = (*self.serial.get_or_init(|| FIELDS.fetch_add(1, Ordering::Relaxed)), number);
         let mut cache = locked(&CACHE);
@@ -83,14 +82,14 @@ impl Drop for CachedChunks {
 /// Drops old chunks until one of `bytes` fits in the cache and in the budget, or none is left.
 fn make_room(cache: &mut VecDeque<CacheEntry>, bytes: usize) -> Option<Reservation> {
     let budget = budget();
-    let most = MOST_BYTES.min(budget.target() / 4);
+    let most = MAX_BYTES.min(budget.target() / 4);
     let mut total = bytes + cache.iter().map(|entry| entry.bytes).sum::<usize>();
-    while cache.len() >= LEAST_CHUNKS && (total > most || cache.len() >= MOST_CHUNKS) {
+    while cache.len() >= MIN_CHUNKS && (total > most || cache.len() >= MAX_CHUNKS) {
         total -= cache.pop_front().map_or(0, |entry| entry.bytes);
     }
     loop {
         let memory = budget.try_reserve(bytes);
-        let may_exceed = !budget.is_strict() && cache.len() < LEAST_CHUNKS;
+        let may_exceed = !budget.is_strict() && cache.len() < MIN_CHUNKS;
         if memory.is_some() || may_exceed || cache.pop_front().is_none() {
             return memory;
         }

@@ -214,7 +214,7 @@ pub fn encode(filters: &[Filter], width: usize, values: &[u8]) -> Result<ByteBuf
 }
 
 /// A chunk's values, perhaps still in byte planes: joining them while copying out saves a pass.
-pub struct Decoded {
+pub struct DecodedChunk {
     pub bytes: ByteBuffer,
     pub in_planes: bool,
 }
@@ -226,8 +226,8 @@ pub fn decode(
     stored: ByteBuffer,
     len: usize,
     width: usize,
-) -> Result<Decoded> {
-    let mut decoded = Decoded { bytes: stored, in_planes: false };
+) -> Result<DecodedChunk> {
+    let mut decoded = DecodedChunk { bytes: stored, in_planes: false };
     for (position, filter) in filters.iter().enumerate().rev() {
         if skipped >> position & 1 == 1 {
             continue;

@@ -7,13 +7,13 @@
 use anyhow::{Result, anyhow};
 use libdeflater::{CompressionLvl, Compressor};
 
-use super::huffman::{BitWriter, Code, MOST_BLOCK_BYTES};
+use super::huffman::{BitWriter, Code, MAX_BLOCK_BYTES};
 use crate::simd::vectorised;
 
 /// Higher levels ask for the smallest output, whatever the time.
-const HIGHEST_PROBED_LEVEL: u8 = 5;
+const MAX_PROBED_LEVEL: u8 = 5;
 /// Smaller planes do not repay a code of their own.
-const LEAST_PLANE_BYTES: usize = 4 << 10;
+const MIN_PLANE_BYTES: usize = 4 << 10;
 /// A saving of less than one part in this many is not worth a search, or a code.
 const WORTHWHILE: usize = 64;
 const ZLIB_HEADER: [u8; 2] = [0x78, 0x01];
@@ -40,12 +40,12 @@ impl Deflater {
     pub fn compress(&mut self, input: &[u8], planes: usize, out: &mut [u8]) -> Result<usize> {
         let plane_bytes = input.len() / planes;
         // Unshuffled values repeat in ways that the probe misses.
-        if planes == 1 || self.level > HIGHEST_PROBED_LEVEL || plane_bytes < LEAST_PLANE_BYTES {
+        if planes == 1 || self.level > MAX_PROBED_LEVEL || plane_bytes < MIN_PLANE_BYTES {
             return Ok(self.searcher.zlib_compress(input, out)?);
         }
         let (header, body) = out.split_at_mut(ZLIB_HEADER.len());
         header.copy_from_slice(&ZLIB_HEADER);
-        let block_bytes = plane_bytes.div_ceil(plane_bytes.div_ceil(MOST_BLOCK_BYTES));
+        let block_bytes = plane_bytes.div_ceil(plane_bytes.div_ceil(MAX_BLOCK_BYTES));
         // Level 1 searches so little that it gains nothing from the short repeats of chance.
         let reference_bits = if self.level == 1 { 32 } else { 20 };
         let (mut writer, mut done) = (BitWriter::new(body), 0);

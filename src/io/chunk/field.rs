@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::cache::{self, CachedChunks};
-use super::codec::{self, Decoded};
+use super::codec::{self, DecodedChunk};
 use super::grid::{Overlap, overlaps};
 use super::shuffle::unshuffle_run;
 use super::store::{ChunkEntry, ChunkStore};
@@ -89,7 +89,7 @@ impl Chunked {
         Ok(())
     }
 
-    fn decode(&self, overlap: &Overlap, entry: ChunkEntry) -> Result<Decoded> {
+    fn decode(&self, overlap: &Overlap, entry: ChunkEntry) -> Result<DecodedChunk> {
         let mut stored = ByteBuffer::new(entry.len as usize)?;
         self.read_stored(overlap, entry, &mut stored)?;
         let decoded = codec::decode(
@@ -103,7 +103,7 @@ impl Chunked {
             .with_context(|| format!("the chunk at byte {} is damaged or too large", entry.offset))
     }
 
-    fn copy_out(&self, decoded: &Decoded, mapping: &Mapping, block: &mut [u8]) {
+    fn copy_out(&self, decoded: &DecodedChunk, mapping: &Mapping, block: &mut [u8]) {
         if !decoded.in_planes {
             return mapping.gather(&decoded.bytes, block);
         }
@@ -169,7 +169,7 @@ impl Field for Chunked {
             let share = |bytes: usize| (bytes as f64 * (wanted as f64 / elements as f64)) as usize;
             work.add(Effort::ReadCalls, usize::from(wanted == elements));
             work.add(Effort::DecodedChunks, usize::from(wanted == elements));
-            if self.chunk_bytes() > cache::MOST_BYTES {
+            if self.chunk_bytes() > cache::MAX_BYTES {
                 work.add(Effort::AwaitedBytes, share(self.chunk_bytes()));
             }
             work.add(Effort::ReadBytes, share(entry.len as usize));

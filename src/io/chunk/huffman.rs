@@ -1,11 +1,11 @@
 //! Deflate blocks (RFC 1951) that hold only literals and runs of one byte.
 
 /// Four codes this long and a part of a byte fit one 64-bit word.
-const LONGEST_CODE: u8 = 14;
+const MAX_CODE: u8 = 14;
 const END_OF_BLOCK: usize = 256;
 const SYMBOLS: usize = 286;
 /// The most that one stored block holds.
-pub const MOST_BLOCK_BYTES: usize = 0xffff;
+pub const MAX_BLOCK_BYTES: usize = 0xffff;
 
 /// Bits, lowest first. `out` must have eight bytes to spare beyond the last.
 pub struct BitWriter<'a> {
@@ -55,31 +55,31 @@ fn join((low, low_bits): Bits, (high, high_bits): Bits) -> Bits {
 }
 
 /// Eight literals, or a repeat of the byte before.
-enum Token<'a> {
+enum DeflateToken<'a> {
     Literals(&'a [u8; 8]),
     Run(usize),
 }
 
 /// Runs are found a word at a time, which costs next to nothing. Returns the last, odd bytes.
 #[inline(always)]
-fn tokenise(block: &[u8], mut visit: impl FnMut(Token)) -> &[u8] {
-    const LONGEST_RUN: usize = 256;
+fn tokenise(block: &[u8], mut visit: impl FnMut(DeflateToken)) -> &[u8] {
+    const MAX_RUN: usize = 256;
     let (words, rest) = block.as_chunks::<8>();
     let (mut run, mut repeat) = (0, block.first().map_or([0; 8], |byte| [!byte; 8]));
     for word in words {
         let repeats = *word == repeat;
-        if run > 0 && (!repeats || run == LONGEST_RUN) {
-            visit(Token::Run(std::mem::take(&mut run)));
+        if run > 0 && (!repeats || run == MAX_RUN) {
+            visit(DeflateToken::Run(std::mem::take(&mut run)));
         }
         if repeats {
             run += 8;
         } else {
-            visit(Token::Literals(word));
+            visit(DeflateToken::Literals(word));
             repeat = [word[7]; 8];
         }
     }
     if run > 0 {
-        visit(Token::Run(run));
+        visit(DeflateToken::Run(run));
     }
     rest
 }
@@ -108,11 +108,11 @@ impl Code {
             block,
             #[inline(always)]
             |token| match token {
-                Token::Literals(word) => tables
+                DeflateToken::Literals(word) => tables
                     .iter_mut()
                     .zip(word)
                     .for_each(|(table, &byte)| table[usize::from(byte)] += 1),
-                Token::Run(len) => {
+                DeflateToken::Run(len) => {
                     let (symbol, (_, extra)) = run_symbol(len);
                     counts[symbol] += 1;
                     extra_bits += extra as usize + 1;
@@ -124,7 +124,7 @@ impl Code {
             counts.iter_mut().zip(table).for_each(|(count, &more)| *count += u32::from(more));
         }
         counts[END_OF_BLOCK] = 1;
-        let lengths = code_lengths(counts, LONGEST_CODE);
+        let lengths = code_lengths(counts, MAX_CODE);
         let symbol_bits: usize =
             counts.iter().zip(lengths).map(|(&count, len)| count as usize * usize::from(len)).sum();
         Self { lengths, bits: symbol_bits + extra_bits + 3 * SYMBOLS }
@@ -145,12 +145,12 @@ impl Code {
             block,
             #[inline(always)]
             |token| match token {
-                Token::Literals(word) => {
+                DeflateToken::Literals(word) => {
                     let code = |at: usize| codes[usize::from(word[at])];
                     out.put(join(join(code(0), code(1)), join(code(2), code(3))));
                     out.put(join(join(code(4), code(5)), join(code(6), code(7))));
                 }
-                Token::Run(len) => {
+                DeflateToken::Run(len) => {
                     let (symbol, extra) = run_symbol(len);
                     // The distance is always one, whose code is a zero bit.
                     out.put(join(join(codes[symbol], extra), (0, 1)));

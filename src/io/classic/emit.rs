@@ -1,21 +1,17 @@
 //! Turns a header into a classic file's first bytes.
 
-use super::layout::{Layout, records};
+use super::records::records;
 use super::{
     ATTRIBUTES_TAG, DIMENSIONS_TAG, TYPES, VARIABLES_TAG, VERSIONS, count_bytes, offset_bytes,
 };
-use crate::dataset::{Attributes, ByteOrder, DataType, Format, Header, VarId};
-
-pub fn emit(header: &Header, layout: &Layout) -> Vec<u8> {
-    emit_with(header, |var| (layout.sizes[var], layout.begins[var]))
-}
+use crate::dataset::{Attributes, ByteOrder, DataType, FileFormat, Header, VarId};
 
 /// The header's length, which does not depend on the offsets in it.
 pub fn header_bytes(header: &Header) -> usize {
     emit_with(header, |_| (0, 0)).len()
 }
 
-fn emit_with(header: &Header, size_and_begin: impl Fn(VarId) -> (usize, usize)) -> Vec<u8> {
+pub fn emit_with(header: &Header, size_and_begin: impl Fn(VarId) -> (usize, usize)) -> Vec<u8> {
     let format = header.format;
     let mut out = Emitter { bytes: b"CDF".to_vec(), format };
     out.bytes
@@ -36,7 +32,7 @@ fn emit_with(header: &Header, size_and_begin: impl Fn(VarId) -> (usize, usize)) 
         out.ty(variable.ty);
         let (size, begin) = size_and_begin(var);
         // A size that overflows its field is written as all ones.
-        let most = if format == Format::Data64 { usize::MAX } else { u32::MAX as usize };
+        let most = if format == FileFormat::Data64 { usize::MAX } else { u32::MAX as usize };
         out.count(size.next_multiple_of(4).min(most));
         out.uint(begin, offset_bytes(format));
     }
@@ -45,7 +41,7 @@ fn emit_with(header: &Header, size_and_begin: impl Fn(VarId) -> (usize, usize)) 
 
 struct Emitter {
     bytes: Vec<u8>,
-    format: Format,
+    format: FileFormat,
 }
 
 impl Emitter {

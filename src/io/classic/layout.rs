@@ -2,14 +2,16 @@
 
 use anyhow::{Context, Result, ensure};
 
-use crate::dataset::{ByteOrder, Format, Header, VarId};
+use super::emit::emit_with;
+use super::records::{in_file_order, is_record, records};
+use crate::dataset::{ByteOrder, FileFormat, Header, VarId};
 use crate::io::contiguous::Placement;
 
 /// No file is larger, and sums of a few such sizes cannot overflow.
-const MOST_BYTES: usize = 1 << 60;
+const MAX_BYTES: usize = 1 << 60;
 
 #[derive(Clone, Debug)]
-pub struct Layout {
+pub struct ClassicLayout {
     /// The offset of each variable, or of its first record.
     pub begins: Vec<usize>,
     /// Bytes of each variable, or of one record of it, without padding.
@@ -18,22 +20,7 @@ pub struct Layout {
     pub header_bytes: usize,
 }
 
-pub fn is_record(header: &Header, var: VarId) -> bool {
-    header.variables[var].dims.first().is_some_and(|&dim| header.dimensions[dim].unlimited)
-}
-
-pub fn records(header: &Header) -> usize {
-    header.dimensions.iter().find(|dim| dim.unlimited).map_or(0, |dim| dim.len)
-}
-
-/// The variables in the order of their data: those without records first.
-pub fn in_file_order(header: &Header) -> Vec<VarId> {
-    let mut order: Vec<VarId> = (0..header.variables.len()).collect();
-    order.sort_by_key(|&var| is_record(header, var));
-    order
-}
-
-impl Layout {
+impl ClassicLayout {
     /// The sizes that follow from `header`, with every offset still zero.
     pub fn sized(header: &Header, header_bytes: usize) -> Result<Self> {
         let mut layout = Self {
@@ -53,7 +40,7 @@ impl Layout {
                 fixed.fold(variable.ty.nominal_size(), |size, dim| size.saturating_mul(dim.len));
             total = total.saturating_add(size);
             ensure!(
-                total <= MOST_BYTES,
+                total <= MAX_BYTES,
                 "variable {} is larger than any file can be",
                 variable.name
             );
@@ -67,7 +54,7 @@ impl Layout {
         };
         let all_records = layout.record_bytes.checked_mul(records(header));
         all_records
-            .filter(|&bytes| bytes <= MOST_BYTES)
+            .filter(|&bytes| bytes <= MAX_BYTES)
             .context("its records are larger than any file can be")?;
         Ok(layout)
     }
@@ -94,8 +81,10 @@ impl Layout {
 
     pub fn check_limits(&self, header: &Header) -> Result<()> {
         let (name, most_size, most_offset, remedy) = match header.format {
-            Format::Classic => ("classic", i32::MAX as usize, i32::MAX as usize, "-6, -5 or -4"),
-            Format::Offset64 => ("64-bit offset", u32::MAX as usize, usize::MAX, "-5 or -4"),
+            FileFormat::Classic => {
+                ("classic", i32::MAX as usize, i32::MAX as usize, "-6, -5 or -4")
+            }
+            FileFormat::Offset64 => ("64-bit offset", u32::MAX as usize, usize::MAX, "-5 or -4"),
             _ => return Ok(()),
         };
         for dim in &header.dimensions {
@@ -153,4 +142,8 @@ impl Layout {
             record_bytes: is_record(header, var).then_some(self.record_bytes),
         }
     }
+}
+
+pub fn emit(header: &Header, layout: &ClassicLayout) -> Vec<u8> {
+    emit_with(header, |var| (layout.sizes[var], layout.begins[var]))
 }

@@ -4,22 +4,23 @@ mod emit;
 mod layout;
 mod output;
 mod parse;
+mod records;
 
 use std::sync::Arc;
 
 use anyhow::Result;
 
 use self::emit::header_bytes;
-pub use self::layout::Layout;
+pub use self::layout::ClassicLayout;
 use self::parse::parse;
 use super::bytes::Bytes;
 use super::contiguous::Contiguous;
 use super::format::{self, Location, Opening, OutputFormat};
 use super::input::Dataset;
-use super::source::Source;
-use super::staged::Place;
+use super::source::LocalFile;
+use super::staged::OutputPlace;
 use super::writer::Writer;
-use crate::dataset::{DataType, FieldRef, Format, Header, VarId};
+use crate::dataset::{DataType, FieldRef, FileFormat, Header, VarId};
 
 const DIMENSIONS_TAG: u32 = 0x0a;
 const VARIABLES_TAG: u32 = 0x0b;
@@ -31,26 +32,26 @@ pub const TYPES: [DataType; 12] = {
     [Byte, Char, Short, Int, Float, Double, UByte, UShort, UInt, Int64, UInt64, String]
 };
 
-const VERSIONS: [(u8, Format); 3] =
-    [(1, Format::Classic), (2, Format::Offset64), (5, Format::Data64)];
+const VERSIONS: [(u8, FileFormat); 3] =
+    [(1, FileFormat::Classic), (2, FileFormat::Offset64), (5, FileFormat::Data64)];
 
 /// The format that a file's first four bytes announce.
-pub fn format_of(magic: &[u8]) -> Option<Format> {
+pub fn format_of(magic: &[u8]) -> Option<FileFormat> {
     let version = *magic.strip_prefix(b"CDF")?.first()?;
     VERSIONS.iter().find(|(known, _)| *known == version).map(|&(_, format)| format)
 }
 
 /// Bytes of a count or a length in the header.
-fn count_bytes(format: Format) -> usize {
-    if format == Format::Data64 { 8 } else { 4 }
+fn count_bytes(format: FileFormat) -> usize {
+    if format == FileFormat::Data64 { 8 } else { 4 }
 }
 
 /// Bytes of a variable's offset in the header.
-fn offset_bytes(format: Format) -> usize {
-    if format == Format::Classic { 4 } else { 8 }
+fn offset_bytes(format: FileFormat) -> usize {
+    if format == FileFormat::Classic { 4 } else { 8 }
 }
 
-fn field(source: &Arc<Source>, header: &Header, layout: &Layout, var: VarId) -> FieldRef {
+fn field(source: &Arc<LocalFile>, header: &Header, layout: &ClassicLayout, var: VarId) -> FieldRef {
     let origin = Opening::of(source).origin(source.clone(), header.label(var));
     Arc::new(Contiguous { origin, placement: layout.placement(header, var) })
 }
@@ -74,14 +75,14 @@ impl format::Format for Classic {
 }
 
 impl OutputFormat for Classic {
-    fn create(&self, place: &Place, header: &Header, written: &[bool]) -> Result<Writer> {
+    fn create(&self, place: &OutputPlace, header: &Header, written: &[bool]) -> Result<Writer> {
         output::create(place, header, written)
     }
 
     fn amend(
         &self,
-        source: &Arc<Source>,
-        place: &Place,
+        source: &Arc<LocalFile>,
+        place: &OutputPlace,
         header: &Header,
         written: &[bool],
         on_copy: bool,
@@ -89,7 +90,7 @@ impl OutputFormat for Classic {
         output::amend(source, place, header, written, on_copy)
     }
 
-    fn fits_in_place(&self, source: &Arc<Source>, header: &Header) -> Result<bool> {
+    fn fits_in_place(&self, source: &Arc<LocalFile>, header: &Header) -> Result<bool> {
         output::fits_in_place(source, header)
     }
 

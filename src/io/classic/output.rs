@@ -9,33 +9,34 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, bail, ensure};
 
-use super::emit::{emit, header_bytes};
-use super::layout::{Layout, in_file_order, is_record, records};
+use super::emit::header_bytes;
+use super::layout::{ClassicLayout, emit};
+use super::records::{in_file_order, is_record, records};
 use super::{field, parse};
 use crate::dataset::{ByteOrder, Header, Region, Values, VarId};
 use crate::io::bytes::SMALL_GAP;
 use crate::io::encoder::{Delivery, Encoder};
-use crate::io::in_place::{Home, InPlace};
-use crate::io::source::Source;
-use crate::io::staged::{Place, reserve};
-use crate::io::writer::{Amendment, Commit, Store, Writer};
+use crate::io::in_place::{InPlace, OutputFile};
+use crate::io::source::LocalFile;
+use crate::io::staged::{OutputPlace, reserve};
+use crate::io::writer::{Amendment, Commit, OutputStore, Writer};
 use crate::resources::locked;
 
 /// A file this large gets room for later edits when one edit has to move its data.
-const LEAST_PADDED_BYTES: usize = 256 << 10;
-const LEAST_PADDING: usize = 4 << 10;
+const MIN_PADDED_BYTES: usize = 256 << 10;
+const MIN_PADDING: usize = 4 << 10;
 
-pub fn create(place: &Place, header: &Header, written: &[bool]) -> Result<Writer> {
-    let layout = Layout::new(header, header.padding)?;
+pub fn create(place: &OutputPlace, header: &Header, written: &[bool]) -> Result<Writer> {
+    let layout = ClassicLayout::new(header, header.padding)?;
     let (staged, file) = place.stage()?;
-    let writer = start(header, layout, Arc::new(file), Home::Staged(staged), 0)?;
+    let writer = start(header, layout, Arc::new(file), OutputFile::Staged(staged), 0)?;
     writer.fill_unwritten(header, written, None)?;
     Ok(writer)
 }
 
 pub fn amend(
-    source: &Arc<Source>,
-    place: &Place,
+    source: &Arc<LocalFile>,
+    place: &OutputPlace,
     header: &Header,
     written: &[bool],
     on_copy: bool,
@@ -54,15 +55,16 @@ pub fn amend(
             let file = edit.overlay.file.clone();
             // A streaming record count would take in the new records before they are written.
             file.write_all_at(&old_header[..4 + super::count_bytes(header.format)], 0)?;
-            start(header, layout, file, Home::InPlace(edit), old_header.len())?
+            start(header, layout, file, OutputFile::InPlace(edit), old_header.len())?
         }
         None => {
-            let roomy = source.len() as usize >= LEAST_PADDED_BYTES;
-            let padding = if roomy { header_bytes(header).max(LEAST_PADDING) } else { 0 };
-            let layout = Layout::new(header, header.padding.max(padding))?;
+            let roomy = source.len() as usize >= MIN_PADDED_BYTES;
+            let padding = if roomy { header_bytes(header).max(MIN_PADDING) } else { 0 };
+            let layout = ClassicLayout::new(header, header.padding.max(padding))?;
             let (staged, file) = place.stage()?;
             let file = Arc::new(file);
-            let writer = start(header, layout.clone(), file.clone(), Home::Staged(staged), 0)?;
+            let writer =
+                start(header, layout.clone(), file.clone(), OutputFile::Staged(staged), 0)?;
             copy_data(source, &amendment, &old_layout, &layout, &file, &writer)?;
             writer
         }
@@ -71,7 +73,7 @@ pub fn amend(
     Ok(writer)
 }
 
-pub fn fits_in_place(source: &Source, header: &Header) -> Result<bool> {
+pub fn fits_in_place(source: &LocalFile, header: &Header) -> Result<bool> {
     let (old, old_layout) = parse(source)?;
     Ok(layout_in_place(
         &Amendment::new(&old, header, &vec![true; header.variables.len()])?,
@@ -81,11 +83,14 @@ pub fn fits_in_place(source: &Source, header: &Header) -> Result<bool> {
 }
 
 /// The layout that leaves all existing data where it is, if there is one.
-fn layout_in_place(amendment: &Amendment, old_layout: &Layout) -> Result<Option<Layout>> {
+fn layout_in_place(
+    amendment: &Amendment,
+    old_layout: &ClassicLayout,
+) -> Result<Option<ClassicLayout>> {
     let Amendment { old, new, .. } = *amendment;
     let kept = old.variables.len();
     let Some(&data_start) = old_layout.begins.iter().min() else { return Ok(None) };
-    let mut layout = Layout::sized(new, header_bytes(new))?;
+    let mut layout = ClassicLayout::sized(new, header_bytes(new))?;
     let has_records = old_layout.first_record(old).is_some();
     // Records stand last and interleaved, so a new variable would move them. Where there are
     // none yet, writers leave offsets that cannot be trusted.
@@ -104,10 +109,10 @@ fn layout_in_place(amendment: &Amendment, old_layout: &Layout) -> Result<Option<
 }
 
 fn copy_data(
-    source: &Arc<Source>,
+    source: &Arc<LocalFile>,
     amendment: &Amendment,
-    old_layout: &Layout,
-    layout: &Layout,
+    old_layout: &ClassicLayout,
+    layout: &ClassicLayout,
     file: &File,
     writer: &Writer,
 ) -> Result<()> {
@@ -146,22 +151,22 @@ fn copy_data(
 
 /// Whether writing the variable rewrites whole records. That holds for all record variables or
 /// none, as a sieve rewrites its neighbours.
-fn is_sieved(header: &Header, layout: &Layout, var: VarId) -> bool {
+fn is_sieved(header: &Header, layout: &ClassicLayout, var: VarId) -> bool {
     (layout.sizes[var] + 1..=SMALL_GAP).contains(&layout.record_bytes) && is_record(header, var)
 }
 
 /// The bytes of a record, where each variable's values are written by rewriting whole ones.
 pub fn sieved_record_bytes(header: &Header) -> Result<Option<usize>> {
-    let layout = Layout::sized(header, 0)?;
+    let layout = ClassicLayout::sized(header, 0)?;
     let sieved = (0..header.variables.len()).any(|var| is_sieved(header, &layout, var));
     Ok(sieved.then_some(layout.record_bytes))
 }
 
 fn start(
     header: &Header,
-    layout: Layout,
+    layout: ClassicLayout,
     file: Arc<File>,
-    home: Home,
+    home: OutputFile,
     old_header_bytes: usize,
 ) -> Result<Writer> {
     let placements = (0..header.variables.len()).map(|var| layout.placement(header, var));
@@ -184,15 +189,15 @@ fn start(
 
 struct ClassicStore {
     header: Header,
-    layout: Layout,
+    layout: ClassicLayout,
     file: Arc<File>,
-    home: Home,
+    home: OutputFile,
     /// What a shorter header leaves of the old one is cleared.
     old_header_bytes: usize,
     sieve: Mutex<()>,
 }
 
-impl Store for ClassicStore {
+impl OutputStore for ClassicStore {
     fn block(&self, var: VarId, region: &Region, values: Values) -> Result<()> {
         let values = values.into_order(ByteOrder::Big);
         let mapping = self.layout.placement(&self.header, var).mapping(region);
@@ -208,8 +213,8 @@ impl Store for ClassicStore {
         let mut bytes = emit(&self.header, &self.layout);
         bytes.resize(bytes.len().max(self.old_header_bytes), 0);
         match &self.home {
-            Home::InPlace(edit) => edit.overlay.write(0, &bytes)?,
-            Home::Staged(_) => self.file.write_all_at(&bytes, 0)?,
+            OutputFile::InPlace(edit) => edit.overlay.write(0, &bytes)?,
+            OutputFile::Staged(_) => self.file.write_all_at(&bytes, 0)?,
         }
         self.home.finish()
     }

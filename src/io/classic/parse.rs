@@ -4,23 +4,25 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::layout::{Layout, in_file_order, is_record, records};
+use super::layout::ClassicLayout;
+use super::records::{in_file_order, is_record, records};
 use super::{
     ATTRIBUTES_TAG, DIMENSIONS_TAG, TYPES, VARIABLES_TAG, count_bytes, format_of, offset_bytes,
 };
 use crate::dataset::{
-    Attribute, Attributes, ByteOrder, DataType, Dimension, Format, Header, Storage, Values,
+    Attribute, Attributes, ByteOrder, DataType, Dimension, FileFormat, Header, Storage, Values,
     Variable,
 };
 use crate::io::bytes::Bytes;
-use crate::io::settle::{MOST_AXES, MOST_NAME_BYTES};
+use crate::io::limits::{MAX_AXES, MAX_NAME_BYTES};
 
-pub const MOST_HEADER_BYTES: usize = 64 << 20;
+pub const MAX_HEADER_BYTES: usize = 64 << 20;
 const FIRST_READ_BYTES: usize = 8 << 10;
 
-pub fn parse(file: &dyn Bytes) -> Result<(Header, Layout)> {
+pub fn parse(file: &dyn Bytes) -> Result<(Header, ClassicLayout)> {
     let file_bytes = file.size()? as usize;
-    let mut reader = Reader { file, file_bytes, bytes: Vec::new(), at: 0, format: Format::Classic };
+    let mut reader =
+        Reader { file, file_bytes, bytes: Vec::new(), at: 0, format: FileFormat::Classic };
     let format = format_of(reader.take(4)?).context("it is not a classic netCDF file")?;
     reader.format = format;
     let stated_records = reader.count()?;
@@ -49,8 +51,10 @@ pub fn parse(file: &dyn Bytes) -> Result<(Header, Layout)> {
         begins.push(reader.uint(offset_bytes(format))?);
     }
 
-    let layout =
-        Layout { begins, ..Layout::sized(&header, reader.at).context("its header is damaged")? };
+    let layout = ClassicLayout {
+        begins,
+        ..ClassicLayout::sized(&header, reader.at).context("its header is damaged")?
+    };
     if streaming && let Some(first) = layout.first_record(&header) {
         // The last record's padding may be missing.
         let used = (0..layout.sizes.len())
@@ -71,7 +75,7 @@ pub fn parse(file: &dyn Bytes) -> Result<(Header, Layout)> {
 }
 
 /// The header states each size twice, and offsets that must agree with them. Damage rarely does.
-fn check_extents(header: &Header, layout: &Layout, stated_sizes: &[usize]) -> Result<()> {
+fn check_extents(header: &Header, layout: &ClassicLayout, stated_sizes: &[usize]) -> Result<()> {
     let record_end =
         layout.first_record(header).map(|first| first.saturating_add(layout.record_bytes));
     let mut free = layout.header_bytes;
@@ -104,7 +108,7 @@ struct Reader<'a> {
     /// The start of the file, as far as it has been read.
     bytes: Vec<u8>,
     at: usize,
-    format: Format,
+    format: FileFormat,
 }
 
 impl Reader<'_> {
@@ -118,13 +122,13 @@ impl Reader<'_> {
                 self.file_bytes
             );
             ensure!(
-                end <= MOST_HEADER_BYTES,
+                end <= MAX_HEADER_BYTES,
                 "its header is larger than the limit of {} MiB",
-                MOST_HEADER_BYTES >> 20
+                MAX_HEADER_BYTES >> 20
             );
             let held = self.bytes.len();
             self.bytes.resize(
-                end.max(2 * held).max(FIRST_READ_BYTES).min(self.file_bytes).min(MOST_HEADER_BYTES),
+                end.max(2 * held).max(FIRST_READ_BYTES).min(self.file_bytes).min(MAX_HEADER_BYTES),
                 0,
             );
             self.file.read_range(held as u64, &mut self.bytes[held..])?;
@@ -153,7 +157,7 @@ impl Reader<'_> {
     fn name(&mut self) -> Result<String> {
         let len = self.count()?;
         ensure!(
-            (1..=MOST_NAME_BYTES).contains(&len),
+            (1..=MAX_NAME_BYTES).contains(&len),
             "its header is damaged: a name near byte {} has {len} bytes",
             self.at
         );
@@ -185,7 +189,7 @@ impl Reader<'_> {
 
     fn variable(&mut self, dimensions: &[Dimension]) -> Result<Variable> {
         let (name, rank) = (self.name()?, self.count()?);
-        ensure!(rank <= MOST_AXES, "its header is damaged: variable {name} has {rank} dimensions");
+        ensure!(rank <= MAX_AXES, "its header is damaged: variable {name} has {rank} dimensions");
         let dims = (0..rank).map(|_| self.count()).collect::<Result<Vec<_>>>()?;
         let allowed = |(axis, &dim): (usize, &usize)| {
             dimensions.get(dim).is_some_and(|dim| axis == 0 || !dim.unlimited)

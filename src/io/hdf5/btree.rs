@@ -3,10 +3,10 @@
 use anyhow::{Result, ensure};
 
 use super::familiar;
-use super::image::{Cursor, Image, verified};
+use super::image::{ByteCursor, Hdf5Image, verified};
 
 /// Every record of a version 2 B-tree, in no particular order.
-pub struct Records {
+pub struct TreeRecords {
     bytes: Vec<u8>,
     record_bytes: usize,
 }
@@ -14,8 +14,8 @@ pub struct Records {
 /// Signature, version, type and checksum.
 const NODE_OVERHEAD: usize = 10;
 
-impl Records {
-    pub fn read(image: &Image, address: u64) -> Result<Self> {
+impl TreeRecords {
+    pub fn read(image: &Hdf5Image, address: u64) -> Result<Self> {
         let header = image.read(address, 38)?;
         let mut at = verified(&header, b"BTHD")?;
         familiar(at.u8()? == 0)?;
@@ -58,14 +58,14 @@ impl Records {
                 "the file is damaged: an index of names is malformed"
             );
             while !at.0.is_empty() {
-                let mut child = Cursor(at.take(pointer)?);
+                let mut child = ByteCursor(at.take(pointer)?);
                 pending.push((child.u64()?, child.uint(count_bytes)? as usize, level - 1));
             }
         }
         Ok(Self { bytes, record_bytes })
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = Cursor<'_>> {
-        self.bytes.chunks_exact(self.record_bytes).map(Cursor)
+    pub fn iter(&self) -> impl Iterator<Item = ByteCursor<'_>> {
+        self.bytes.chunks_exact(self.record_bytes).map(ByteCursor)
     }
 }

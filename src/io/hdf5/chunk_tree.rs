@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
-use super::image::{Cursor, Image, UNDEFINED, signed};
-use crate::io::chunk::ChunkRecord;
+use super::image::{ByteCursor, Hdf5Image, UNDEFINED, signed};
+use crate::io::stored::ChunkRecord;
 
 /// A node's signature and type.
 pub const CHUNK_NODE: &[u8; 5] = b"TREE\x01";
@@ -17,17 +17,18 @@ const MALFORMED: &str = "the file is damaged: its index of chunks is malformed";
 
 /// Visits the chunks of a dataset of `rank` axes in order, and returns where the tree's nodes lie.
 pub fn for_each_chunk(
-    image: &Image,
+    image: &Hdf5Image,
     root: u64,
     rank: usize,
     visit: &mut dyn FnMut(ChunkRecord) -> Result<()>,
 ) -> Result<Vec<Range<u64>>> {
-    let mut walk = Walk { image, rank, visit, latest: Vec::new(), nodes: Vec::new() };
+    let mut walk = TreeWalk { image, rank, visit, latest: Vec::new(), nodes: Vec::new() };
     if root != UNDEFINED {
         walk.node(root, None)?;
     }
     // The last key stands for no chunk. If it has a size, a damaged count hides chunks.
-    let is_last = |node: &Option<Node>| node.as_ref().is_some_and(|node| node.right == UNDEFINED);
+    let is_last =
+        |node: &Option<TreeNode>| node.as_ref().is_some_and(|node| node.right == UNDEFINED);
     let leaf = walk.latest.first().and_then(Option::as_ref);
     ensure!(
         walk.latest.iter().all(is_last) && leaf.is_none_or(|leaf| leaf.closing.len == 0),
@@ -36,40 +37,40 @@ pub fn for_each_chunk(
     Ok(walk.nodes)
 }
 
-struct Walk<'a> {
-    image: &'a Image,
+struct TreeWalk<'a> {
+    image: &'a Hdf5Image,
     rank: usize,
     visit: &'a mut dyn FnMut(ChunkRecord) -> Result<()>,
     /// The last node so far at each level, from the leaves up.
-    latest: Vec<Option<Node>>,
+    latest: Vec<Option<TreeNode>>,
     nodes: Vec<Range<u64>>,
 }
 
-struct Node {
+struct TreeNode {
     address: u64,
     right: u64,
-    closing: Key,
+    closing: ChunkKey,
 }
 
 #[derive(Default)]
-struct Key {
+struct ChunkKey {
     len: u32,
     skipped: u32,
     /// An index for each axis, and one into the bytes of an element, which is 0 for a chunk.
     origin: Vec<u64>,
 }
 
-impl Key {
-    fn read(&mut self, at: &mut Cursor, rank: usize) -> Result<()> {
+impl ChunkKey {
+    fn read(&mut self, at: &mut ByteCursor, rank: usize) -> Result<()> {
         (self.len, self.skipped) = (at.u32()?, at.u32()?);
         self.origin.resize(rank + 1, 0);
         self.origin.iter_mut().try_for_each(|index| at.u64().map(|value| *index = value))
     }
 }
 
-impl Walk<'_> {
+impl TreeWalk<'_> {
     /// `parent` has the level and the first key that the node must have.
-    fn node(&mut self, address: u64, parent: Option<(usize, &Key)>) -> Result<()> {
+    fn node(&mut self, address: u64, parent: Option<(usize, &ChunkKey)>) -> Result<()> {
         let (image, rank) = (self.image, self.rank);
         let key_bytes = 8 + 8 * (rank + 1);
         let bytes_for =
@@ -83,13 +84,13 @@ impl Walk<'_> {
         }
         self.nodes.push(image.base + address..image.base + address + bytes_for(entries));
         let (mut at, mut key, mut next) =
-            (Cursor(&bytes[PREFIX_BYTES..]), Key::default(), Key::default());
+            (ByteCursor(&bytes[PREFIX_BYTES..]), ChunkKey::default(), ChunkKey::default());
         key.read(&mut at, rank)?;
 
         if parent.is_none() {
             self.latest.resize_with(level + 1, || None);
         }
-        let fits_parent = |(below, first): (usize, &Key)| {
+        let fits_parent = |(below, first): (usize, &ChunkKey)| {
             level == below && entries > 0 && key.origin == first.origin
         };
         ensure!(kind == CHUNK_NODE[4] && parent.is_none_or(fits_parent), MALFORMED);
@@ -115,7 +116,7 @@ impl Walk<'_> {
             }
             std::mem::swap(&mut key, &mut next);
         }
-        self.latest[level] = Some(Node { address, right, closing: key });
+        self.latest[level] = Some(TreeNode { address, right, closing: key });
         Ok(())
     }
 }

@@ -6,9 +6,9 @@ use std::ops::Range;
 
 use anyhow::{Context, Result};
 
-use super::btree::Records;
+use super::btree::TreeRecords;
 use super::familiar;
-use super::image::{Cursor, Image, UNDEFINED, check_sum, signed, verified};
+use super::image::{ByteCursor, Hdf5Image, UNDEFINED, check_sum, signed, verified};
 
 const MISSING_OBJECT: &str = "the file is damaged: an object is missing from an HDF5 heap";
 
@@ -24,7 +24,7 @@ pub struct FractalHeap {
 
 /// Blocks lie in rows of `width`. The first two rows have blocks of `first` bytes, and each later
 /// row doubles that. Blocks above `largest_direct` are tables of the same form.
-struct Table {
+struct DoublingTable {
     width: u64,
     first: u64,
     largest_direct: u64,
@@ -32,7 +32,7 @@ struct Table {
 }
 
 impl FractalHeap {
-    pub fn read(image: &Image, address: u64) -> Result<Self> {
+    pub fn read(image: &Hdf5Image, address: u64) -> Result<Self> {
         let header = image.read(address, 146)?;
         let mut at = signed(&header, b"FRHP")?;
         let (version, id_bytes, filter_bytes, flags) = (at.u8()?, at.u16()?, at.u16()?, at.u8()?);
@@ -41,7 +41,7 @@ impl FractalHeap {
         at.take(12)?;
         let huge_index = at.u64()?;
         at.take(80)?;
-        let table = Table {
+        let table = DoublingTable {
             width: at.u16()? as u64,
             first: at.u64()?,
             largest_direct: at.u64()?,
@@ -67,7 +67,7 @@ impl FractalHeap {
             _ => heap.read_indirect(image, &table, root, 0, rows as u32)?,
         }
         if huge_index != UNDEFINED {
-            for mut record in Records::read(image, huge_index)?.iter() {
+            for mut record in TreeRecords::read(image, huge_index)?.iter() {
                 let place = (record.u64()?, record.u64()?);
                 heap.huge.insert(record.u64()?, place);
             }
@@ -76,15 +76,15 @@ impl FractalHeap {
     }
 
     /// Skips the start of a block, which must be the one at `offset` in the heap.
-    fn enter(&self, at: &mut Cursor, offset: u64) -> Result<()> {
+    fn enter(&self, at: &mut ByteCursor, offset: u64) -> Result<()> {
         at.take(9)?;
         familiar(at.uint(self.offset_bytes)? == offset)
     }
 
     fn read_direct(
         &mut self,
-        image: &Image,
-        table: &Table,
+        image: &Hdf5Image,
+        table: &DoublingTable,
         address: u64,
         offset: u64,
         len: u64,
@@ -104,8 +104,8 @@ impl FractalHeap {
 
     fn read_indirect(
         &mut self,
-        image: &Image,
-        table: &Table,
+        image: &Hdf5Image,
+        table: &DoublingTable,
         address: u64,
         mut offset: u64,
         rows: u32,
@@ -136,10 +136,10 @@ impl FractalHeap {
         Ok(())
     }
 
-    pub fn object(&self, image: &Image, id: &[u8]) -> Result<Vec<u8>> {
+    pub fn object(&self, image: &Hdf5Image, id: &[u8]) -> Result<Vec<u8>> {
         const IN_BLOCK: u8 = 0x00;
         const HUGE: u8 = 0x10;
-        let mut at = Cursor(id);
+        let mut at = ByteCursor(id);
         let kind = at.u8()?;
         if kind == HUGE {
             let &(address, len) = self.huge.get(&at.uint(at.0.len())?).context(MISSING_OBJECT)?;
@@ -170,8 +170,13 @@ impl GlobalHeap {
     pub const REFERENCE_BYTES: usize = 16;
 
     /// The content of a variable-length value whose items have `item_bytes` each.
-    pub fn content(&mut self, image: &Image, reference: &[u8], item_bytes: usize) -> Result<&[u8]> {
-        let mut at = Cursor(reference);
+    pub fn content(
+        &mut self,
+        image: &Hdf5Image,
+        reference: &[u8],
+        item_bytes: usize,
+    ) -> Result<&[u8]> {
+        let mut at = ByteCursor(reference);
         let (items, address, index) = (at.u32()? as usize, at.u64()?, at.u32()?);
         if items == 0 {
             return Ok(&[]);
@@ -190,12 +195,12 @@ impl GlobalHeap {
 }
 
 impl Collection {
-    fn read(image: &Image, address: u64) -> Result<Self> {
+    fn read(image: &Hdf5Image, address: u64) -> Result<Self> {
         let header = image.read(address, 16)?;
         let mut at = signed(&header, b"GCOL")?;
         at.take(4)?;
         let bytes = image.read(address, at.u64()?)?;
-        let mut at = Cursor(&bytes);
+        let mut at = ByteCursor(&bytes);
         at.take(header.len())?;
         let mut objects = HashMap::new();
         while at.0.len() >= 16 {

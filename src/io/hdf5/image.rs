@@ -14,9 +14,9 @@ const SIGNATURE: &[u8; 8] = b"\x89HDF\r\n\x1a\n";
 pub const UNDEFINED: u64 = u64::MAX;
 
 /// The largest single piece of metadata that is read.
-const LARGEST_PIECE: u64 = 256 << 20;
+const MAX_PIECE: u64 = 256 << 20;
 
-pub struct Image {
+pub struct Hdf5Image {
     file: Arc<dyn Bytes>,
     len: u64,
     /// Where addresses count from: the size of the user block.
@@ -24,7 +24,7 @@ pub struct Image {
     pub bytes_read: Cell<u64>,
 }
 
-impl Image {
+impl Hdf5Image {
     pub fn new(file: Arc<dyn Bytes>, base: u64) -> Result<Self> {
         Ok(Self { len: file.size()?, file, base, bytes_read: Cell::new(0) })
     }
@@ -53,7 +53,7 @@ impl Image {
 
     fn superblock(&self) -> Result<(u64, u64)> {
         let bytes = self.read_up_to(0, 128)?;
-        let mut at = Cursor(&bytes[SIGNATURE.len()..]);
+        let mut at = ByteCursor(&bytes[SIGNATURE.len()..]);
         let version = at.u8()?;
         familiar(version <= 3)?;
         at.take(if version < 2 { 4 } else { 0 })?;
@@ -82,7 +82,7 @@ impl Image {
 
     pub fn read(&self, address: u64, len: u64) -> Result<Vec<u8>> {
         ensure!(
-            len <= self.after(address)? && len <= LARGEST_PIECE,
+            len <= self.after(address)? && len <= MAX_PIECE,
             "the file is damaged: {len} bytes at address {address} lie outside it"
         );
         self.bytes_read.update(|before| before + len);
@@ -106,9 +106,9 @@ impl Image {
 
 /// Little-endian fields, taken from the front.
 #[derive(Clone, Copy)]
-pub struct Cursor<'a>(pub &'a [u8]);
+pub struct ByteCursor<'a>(pub &'a [u8]);
 
-impl<'a> Cursor<'a> {
+impl<'a> ByteCursor<'a> {
     pub fn take(&mut self, len: usize) -> Result<&'a [u8]> {
         match self.0.split_off(..len) {
             Some(taken) => Ok(taken),
@@ -139,9 +139,9 @@ impl<'a> Cursor<'a> {
 }
 
 /// What follows `signature` in `block`.
-pub fn signed<'a>(block: &'a [u8], signature: &[u8; 4]) -> Result<Cursor<'a>> {
+pub fn signed<'a>(block: &'a [u8], signature: &[u8; 4]) -> Result<ByteCursor<'a>> {
     let rest = block.strip_prefix(signature);
-    rest.map(Cursor).with_context(|| {
+    rest.map(ByteCursor).with_context(|| {
         format!(
             "the file is damaged: an HDF5 {} block is not where it should be",
             signature.escape_ascii()
@@ -150,7 +150,7 @@ pub fn signed<'a>(block: &'a [u8], signature: &[u8; 4]) -> Result<Cursor<'a>> {
 }
 
 /// What lies between `signature` and the checksum that ends `block`.
-pub fn verified<'a>(block: &'a [u8], signature: &[u8; 4]) -> Result<Cursor<'a>> {
+pub fn verified<'a>(block: &'a [u8], signature: &[u8; 4]) -> Result<ByteCursor<'a>> {
     let (body, stored) = block.split_last_chunk().unwrap_or((&[], &[0; 4]));
     let content = signed(body, signature)?;
     check_sum(body, *stored)?;

@@ -3,11 +3,11 @@
 use anyhow::{Result, ensure};
 
 use super::heap::GlobalHeap;
-use super::image::{Cursor, Image, UNDEFINED};
+use super::image::{ByteCursor, Hdf5Image, UNDEFINED};
 use super::{Unfamiliar, familiar};
 use crate::dataset::{ByteOrder, DataType, Filter, Values};
-use crate::io::chunk::{Lister, codec};
-use crate::io::netcdf4::{Layout, Unwritten};
+use crate::io::chunk::codec;
+use crate::io::stored::{Hdf5Layout, Lister, Unwritten};
 
 #[derive(Default)]
 pub struct Dataspace {
@@ -19,7 +19,7 @@ pub struct Dataspace {
 }
 
 impl Dataspace {
-    pub fn parse(mut at: Cursor) -> Result<Self> {
+    pub fn parse(mut at: ByteCursor) -> Result<Self> {
         let (version, rank, flags, kind) = (at.u8()?, at.u8()?, at.u8()?, at.u8()?);
         familiar(matches!(version, 1 | 2) && rank <= 32 && flags <= 1)?;
         at.take(if version == 1 { 4 } else { 0 })?;
@@ -39,7 +39,7 @@ pub enum Datatype {
 }
 
 impl Datatype {
-    pub fn parse(mut at: Cursor) -> Result<Self> {
+    pub fn parse(mut at: ByteCursor) -> Result<Self> {
         use DataType::*;
         let (class, bits, size) = (at.u8()? & 0x0f, at.uint(3)?, at.u32()? as usize);
         let order = if bits & 1 == 1 { ByteOrder::Big } else { ByteOrder::Little };
@@ -68,7 +68,7 @@ impl Datatype {
     }
 }
 
-pub fn parse_fill(mut at: Cursor) -> Result<Unwritten> {
+pub fn parse_fill(mut at: ByteCursor) -> Result<Unwritten> {
     const NEVER: u8 = 1;
     let (when, undefined, has_value) = match at.u8()? {
         2 => {
@@ -91,22 +91,22 @@ pub fn parse_fill(mut at: Cursor) -> Result<Unwritten> {
 
 /// Where the data of `bytes` bytes lies, and the shape of its chunks if it has any.
 pub fn parse_layout(
-    mut at: Cursor,
-    image: &Image,
+    mut at: ByteCursor,
+    image: &Hdf5Image,
     bytes: usize,
-) -> Result<(Layout, Option<Vec<usize>>)> {
+) -> Result<(Hdf5Layout, Option<Vec<usize>>)> {
     const WRONG_SIZE: &str = "the file is damaged: a variable's size does not match its shape";
     let (version, class) = (at.u8()?, at.u8()?);
     match (version, class) {
         (3 | 4, 0) => {
             ensure!(at.u16()? == bytes, WRONG_SIZE);
-            Ok((Layout::Compact(at.take(bytes)?.to_vec()), None))
+            Ok((Hdf5Layout::Compact(at.take(bytes)?.to_vec()), None))
         }
         (3 | 4, 1) => {
             let address = Some(at.u64()?).filter(|&address| address != UNDEFINED);
             ensure!(at.u64()? == bytes as u64 || address.is_none(), WRONG_SIZE);
             Ok((
-                Layout::Contiguous(address.map(|address| address.saturating_add(image.base))),
+                Hdf5Layout::Contiguous(address.map(|address| address.saturating_add(image.base))),
                 None,
             ))
         }
@@ -114,13 +114,13 @@ pub fn parse_layout(
             // The last side is the size of an element.
             let (sides, root) = (at.u8()?, at.u64()?);
             let shape = (1..sides).map(|_| Ok(at.u32()? as usize)).collect::<Result<_>>()?;
-            Ok((Layout::Chunked(Lister::Tree { base: image.base, root }), Some(shape)))
+            Ok((Hdf5Layout::Chunked(Lister::Tree { base: image.base, root }), Some(shape)))
         }
         _ => Err(Unfamiliar.into()),
     }
 }
 
-pub fn parse_filters(mut at: Cursor, width: Option<usize>) -> Result<Vec<Filter>> {
+pub fn parse_filters(mut at: ByteCursor, width: Option<usize>) -> Result<Vec<Filter>> {
     let (version, count) = (at.u8()?, at.u8()?);
     familiar(matches!(version, 1 | 2) && count <= 32)?;
     at.take(if version == 1 { 6 } else { 0 })?;
@@ -139,14 +139,14 @@ pub fn parse_filters(mut at: Cursor, width: Option<usize>) -> Result<Vec<Filter>
 /// An attribute message, split but not yet interpreted.
 pub struct RawAttribute<'a> {
     pub name: &'a [u8],
-    datatype: Cursor<'a>,
-    dataspace: Cursor<'a>,
-    data: Cursor<'a>,
+    datatype: ByteCursor<'a>,
+    dataspace: ByteCursor<'a>,
+    data: ByteCursor<'a>,
 }
 
 impl<'a> RawAttribute<'a> {
     pub fn parse(body: &'a [u8]) -> Result<Self> {
-        let mut at = Cursor(body);
+        let mut at = ByteCursor(body);
         let (version, shared) = (at.u8()?, at.u8()?);
         familiar(matches!(version, 1..=3) && shared == 0)?;
         let lens = [at.u16()?, at.u16()?, at.u16()?];
@@ -155,8 +155,8 @@ impl<'a> RawAttribute<'a> {
         let [name, datatype, dataspace] = lens.map(|len| at.take(len.next_multiple_of(alignment)));
         Ok(Self {
             name: until_nul(name?),
-            datatype: Cursor(datatype?),
-            dataspace: Cursor(dataspace?),
+            datatype: ByteCursor(datatype?),
+            dataspace: ByteCursor(dataspace?),
             data: at,
         })
     }
@@ -177,7 +177,7 @@ impl<'a> RawAttribute<'a> {
     }
 
     /// The value as libnetcdf presents it.
-    pub fn value(&self, image: &Image, heap: &mut GlobalHeap) -> Result<Values> {
+    pub fn value(&self, image: &Hdf5Image, heap: &mut GlobalHeap) -> Result<Values> {
         let (datatype, rank, elements) = self.elements()?;
         let bytes = |width: usize| &self.data.0[..elements.len() * width];
         let items = match datatype {
@@ -197,13 +197,13 @@ impl<'a> RawAttribute<'a> {
     }
 
     /// The address of the one dimension scale that is attached to each axis.
-    pub fn scales(&self, image: &Image, heap: &mut GlobalHeap) -> Result<Vec<u64>> {
+    pub fn scales(&self, image: &Hdf5Image, heap: &mut GlobalHeap) -> Result<Vec<u64>> {
         let (datatype, _, elements) = self.elements()?;
         familiar(datatype == Datatype::References)?;
         let scale = |reference| {
             let addresses = heap.content(image, reference, 8)?;
             familiar(addresses.len() == 8)?;
-            Cursor(addresses).u64()
+            ByteCursor(addresses).u64()
         };
         elements.map(scale).collect()
     }

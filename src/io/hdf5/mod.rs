@@ -9,6 +9,7 @@ mod btree;
 mod chunk_tree;
 mod heap;
 mod image;
+mod index;
 mod message;
 mod object;
 mod scan;
@@ -16,9 +17,8 @@ mod scan;
 use std::fmt;
 
 use anyhow::Result;
-
-pub use chunk_tree::{CHUNK_NODE, for_each_chunk};
-pub use image::Image;
+pub use image::Hdf5Image;
+pub use index::{Index, IndexedChunks};
 pub use scan::{chunk_tree, scan};
 
 /// The file may well be valid, but is not for this reader.

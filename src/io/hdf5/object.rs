@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
-use super::btree::Records;
+use super::btree::TreeRecords;
 use super::familiar;
 use super::heap::FractalHeap;
-use super::image::{Cursor, Image, UNDEFINED, signed, verified};
+use super::image::{ByteCursor, Hdf5Image, UNDEFINED, signed, verified};
 
 /// The types of message, as the format specification numbers them.
 pub mod kind {
@@ -50,26 +50,26 @@ enum Form {
     Version2 { tracks_order: bool },
 }
 
-pub struct Link {
+pub struct Hdf5Link {
     pub name: Vec<u8>,
     pub address: u64,
 }
 
 impl Object {
     /// Reads a version 2 header that tracks the order of attributes, as netCDF's all do.
-    pub fn read(image: &Image, address: u64) -> Result<Self> {
+    pub fn read(image: &Hdf5Image, address: u64) -> Result<Self> {
         let object = Self::read_any(image, address)?;
         familiar(!object.is_unusual)?;
         Ok(object)
     }
 
     /// Reads those messages of any header that are known here.
-    pub fn read_any(image: &Image, address: u64) -> Result<Self> {
+    pub fn read_any(image: &Hdf5Image, address: u64) -> Result<Self> {
         let (mut object, mut pending, mut seen) = (Self::default(), Vec::new(), HashSet::new());
         let mut block = image.read_up_to(address, 1024)?;
         // A version 1 header begins with its version.
         let form = if block.first() == Some(&1) {
-            let mut at = Cursor(&block);
+            let mut at = ByteCursor(&block);
             at.take(8)?;
             pending.push((address + 16, at.u32()?.into()));
             Form::Version1
@@ -99,8 +99,11 @@ impl Object {
                 "the file is damaged: an HDF5 object header continues in a loop"
             );
             let block = image.read(address, len)?;
-            let at =
-                if form == Form::Version1 { Cursor(&block) } else { verified(&block, b"OCHK")? };
+            let at = if form == Form::Version1 {
+                ByteCursor(&block)
+            } else {
+                verified(&block, b"OCHK")?
+            };
             object.add_messages(at, form, &mut pending)?;
         }
         Ok(object)
@@ -108,7 +111,7 @@ impl Object {
 
     fn add_messages(
         &mut self,
-        mut at: Cursor,
+        mut at: ByteCursor,
         form: Form,
         continuations: &mut Vec<(u64, u64)>,
     ) -> Result<()> {
@@ -122,7 +125,7 @@ impl Object {
         while at.0.len() >= kind_bytes + 3 + last_bytes {
             let kind = u8::try_from(at.uint(kind_bytes)?).unwrap_or(u8::MAX);
             let (len, flags, order) = (at.u16()?, at.u8()?, at.uint(last_bytes)?);
-            let mut body = Cursor(at.take(len)?);
+            let mut body = ByteCursor(at.take(len)?);
             match kind {
                 CONTINUATION => continuations.push((body.u64()?, body.u64()?)),
                 DATASPACE | LINK_INFO | DATATYPE | FILL_VALUE | LINK | LAYOUT | FILTERS
@@ -149,17 +152,17 @@ impl Object {
             .map(|message| (message.order, &self.bodies[message.body.clone()]))
     }
 
-    pub fn message(&self, kind: u8) -> Option<Cursor<'_>> {
-        self.all(kind).next().map(|(_, body)| Cursor(body))
+    pub fn message(&self, kind: u8) -> Option<ByteCursor<'_>> {
+        self.all(kind).next().map(|(_, body)| ByteCursor(body))
     }
 
     /// The heap and the index by name that take over when a header has many links or attributes.
     fn dense(
         &self,
-        image: &Image,
+        image: &Hdf5Image,
         info: u8,
         counter_bytes: usize,
-    ) -> Result<Option<(FractalHeap, Records)>> {
+    ) -> Result<Option<(FractalHeap, TreeRecords)>> {
         let Some(mut at) = self.message(info) else {
             return Ok(None);
         };
@@ -167,12 +170,14 @@ impl Object {
         at.take(counter_bytes)?;
         match at.u64()? {
             UNDEFINED => Ok(None),
-            heap => Ok(Some((FractalHeap::read(image, heap)?, Records::read(image, at.u64()?)?))),
+            heap => {
+                Ok(Some((FractalHeap::read(image, heap)?, TreeRecords::read(image, at.u64()?)?)))
+            }
         }
     }
 
     /// A group's members. Soft and external links are left to the library.
-    pub fn links(&self, image: &Image) -> Result<Vec<Link>> {
+    pub fn links(&self, image: &Hdf5Image) -> Result<Vec<Hdf5Link>> {
         let mut links =
             self.all(kind::LINK).map(|(_, body)| parse_link(body)).collect::<Result<Vec<_>>>()?;
         if let Some((heap, records)) = self.dense(image, kind::LINK_INFO, 8)? {
@@ -185,7 +190,7 @@ impl Object {
     }
 
     /// The attribute messages.
-    pub fn attributes(&self, image: &Image) -> Result<Vec<Vec<u8>>> {
+    pub fn attributes(&self, image: &Hdf5Image) -> Result<Vec<Vec<u8>>> {
         let mut messages: Vec<_> =
             self.all(kind::ATTRIBUTE).map(|(order, body)| (order, body.to_vec())).collect();
         if let Some((heap, records)) = self.dense(image, kind::ATTRIBUTE_INFO, 2)? {
@@ -204,14 +209,14 @@ fn in_order<T>(mut items: Vec<(u64, T)>) -> Vec<T> {
     items.into_iter().map(|(_, item)| item).collect()
 }
 
-fn parse_link(body: &[u8]) -> Result<(u64, Link)> {
+fn parse_link(body: &[u8]) -> Result<(u64, Hdf5Link)> {
     const HARD: u8 = 0;
-    let mut at = Cursor(body);
+    let mut at = ByteCursor(body);
     let (version, flags) = (at.u8()?, at.u8()?);
     familiar(version == 1 && flags & 0x04 != 0)?;
     familiar(flags & 0x08 == 0 || at.u8()? == HARD)?;
     let order = at.u64()?;
     at.take(usize::from(flags & 0x10 != 0))?;
     let len = at.uint(1 << (flags & 3))? as usize;
-    Ok((order, Link { name: at.take(len)?.to_vec(), address: at.u64()? }))
+    Ok((order, Hdf5Link { name: at.take(len)?.to_vec(), address: at.u64()? }))
 }

@@ -5,26 +5,26 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Result, ensure};
 
 use super::heap::GlobalHeap;
-use super::image::Image;
+use super::image::Hdf5Image;
 use super::message::{Dataspace, Datatype, RawAttribute, parse_fill, parse_filters, parse_layout};
 use super::object::{Object, kind};
 use super::{Unfamiliar, familiar};
 use crate::dataset::{
-    Attribute, Attributes, ByteOrder, DataType, DimId, Dimension, Format, Group, GroupId, Header,
-    Storage, Variable,
+    Attribute, Attributes, ByteOrder, DataType, DimId, Dimension, FileFormat, Group, GroupId,
+    Header, Storage, Variable,
 };
-use crate::io::chunk::Lister;
-use crate::io::netcdf4::{
-    DIMENSION_ONLY, Layout, MOST_NESTED_GROUPS, NOT_A_COORDINATE, Stored, Unwritten,
-};
+use crate::io::limits::MAX_NESTED_GROUPS;
 use crate::io::settle::is_hidden;
+use crate::io::stored::{
+    DIMENSION_ONLY, Hdf5Layout, Hdf5Storage, Lister, NOT_A_COORDINATE, Unwritten,
+};
 
 /// The header, and how each of its variables is stored.
-pub fn scan(image: &Image) -> Result<(Header, Vec<Stored>)> {
-    let mut scanner = Scanner {
+pub fn scan(image: &Hdf5Image) -> Result<(Header, Vec<Hdf5Storage>)> {
+    let mut scanner = HeaderScanner {
         image,
         heap: GlobalHeap::default(),
-        header: Header::new(Format::Netcdf4),
+        header: Header::new(FileFormat::Netcdf4),
         stored: Vec::new(),
         axes: Vec::new(),
         by_number: HashMap::new(),
@@ -38,7 +38,7 @@ pub fn scan(image: &Image) -> Result<(Header, Vec<Stored>)> {
 }
 
 /// The version 1 tree of the chunked dataset at `address`, in a file that `scan` gave up on.
-pub fn chunk_tree(image: &Image, address: u64) -> Result<Option<Lister>> {
+pub fn chunk_tree(image: &Hdf5Image, address: u64) -> Result<Option<Lister>> {
     let read = || {
         // Other sizes of address are unfamiliar.
         image.root()?;
@@ -46,14 +46,14 @@ pub fn chunk_tree(image: &Image, address: u64) -> Result<Option<Lister>> {
         parse_layout(object.message(kind::LAYOUT).ok_or(Unfamiliar)?, image, 0)
     };
     match read() {
-        Ok((Layout::Chunked(lister), _)) => Ok(Some(lister)),
+        Ok((Hdf5Layout::Chunked(lister), _)) => Ok(Some(lister)),
         Err(error) if !error.is::<Unfamiliar>() => Err(error),
         _ => Ok(None),
     }
 }
 
 /// How a dataset names its dimensions.
-enum Axes {
+enum DatasetDimensions {
     Numbers(Vec<i64>),
     Scales(Vec<u64>),
 }
@@ -69,29 +69,29 @@ struct Hidden {
     classic_model: bool,
 }
 
-struct Scanner<'a> {
-    image: &'a Image,
+struct HeaderScanner<'a> {
+    image: &'a Hdf5Image,
     heap: GlobalHeap,
     header: Header,
-    stored: Vec<Stored>,
-    axes: Vec<Axes>,
+    stored: Vec<Hdf5Storage>,
+    axes: Vec<DatasetDimensions>,
     by_number: HashMap<i64, DimId>,
     by_address: HashMap<u64, DimId>,
     next_number: i64,
     seen: HashSet<u64>,
 }
 
-impl Scanner<'_> {
+impl HeaderScanner<'_> {
     fn group(&mut self, group: GroupId, object: &Object, depth: usize) -> Result<()> {
         ensure!(
-            depth <= MOST_NESTED_GROUPS,
-            "its groups are nested more than {MOST_NESTED_GROUPS} deep"
+            depth <= MAX_NESTED_GROUPS,
+            "its groups are nested more than {MAX_NESTED_GROUPS} deep"
         );
         familiar(object.message(kind::LINK_INFO).is_some())?;
         let (attributes, hidden) = self.attributes(object)?;
         self.header.groups[group].attributes = attributes;
         if group == Header::ROOT && hidden.classic_model {
-            self.header.format = Format::Netcdf4Classic;
+            self.header.format = FileFormat::Netcdf4Classic;
         }
         let (mut dimensions, mut subgroups) = (Vec::new(), Vec::new());
         for link in object.links(self.image)? {
@@ -157,9 +157,11 @@ impl Scanner<'_> {
             }
         }
         self.axes.push(match hidden {
-            Hidden { is_scale: true, .. } if space.extent.len() == 1 => Axes::Scales(vec![address]),
-            Hidden { numbers: Some(numbers), .. } => Axes::Numbers(numbers),
-            Hidden { scales, .. } => Axes::Scales(scales.unwrap_or_default()),
+            Hidden { is_scale: true, .. } if space.extent.len() == 1 => {
+                DatasetDimensions::Scales(vec![address])
+            }
+            Hidden { numbers: Some(numbers), .. } => DatasetDimensions::Numbers(numbers),
+            Hidden { scales, .. } => DatasetDimensions::Scales(scales.unwrap_or_default()),
         });
         let (ty, storage, stored) = self.storage(object, space.extent)?;
         let name = name.strip_prefix(NOT_A_COORDINATE).map(str::to_owned).unwrap_or(name);
@@ -175,7 +177,11 @@ impl Scanner<'_> {
         Ok(dimension)
     }
 
-    fn storage(&self, object: &Object, extent: Vec<usize>) -> Result<(DataType, Storage, Stored)> {
+    fn storage(
+        &self,
+        object: &Object,
+        extent: Vec<usize>,
+    ) -> Result<(DataType, Storage, Hdf5Storage)> {
         let message = |kind| object.message(kind).ok_or(Unfamiliar);
         let (ty, order, width) = match Datatype::parse(message(kind::DATATYPE)?)? {
             Datatype::Number(ty, order) => (ty, order, ty.nominal_size()),
@@ -198,8 +204,9 @@ impl Scanner<'_> {
             no_fill: !matches!(unwritten, Unwritten::Value(_)),
             hdf_packing: false,
         };
-        let layout = if ty.size().is_some() { layout } else { Layout::Library(layout.lister()) };
-        Ok((ty, storage, Stored { extent, unwritten, layout }))
+        let layout =
+            if ty.size().is_some() { layout } else { Hdf5Layout::Library(layout.lister()) };
+        Ok((ty, storage, Hdf5Storage { extent, unwritten, layout }))
     }
 
     fn attributes(&mut self, object: &Object) -> Result<(Attributes, Hidden)> {
@@ -237,10 +244,10 @@ impl Scanner<'_> {
     fn attach_dimensions(&mut self) -> Result<()> {
         for (var, (axes, stored)) in self.axes.iter().zip(&self.stored).enumerate() {
             let dims: Option<Vec<DimId>> = match axes {
-                Axes::Numbers(numbers) => {
+                DatasetDimensions::Numbers(numbers) => {
                     numbers.iter().map(|number| self.by_number.get(number).copied()).collect()
                 }
-                Axes::Scales(addresses) => {
+                DatasetDimensions::Scales(addresses) => {
                     addresses.iter().map(|address| self.by_address.get(address).copied()).collect()
                 }
             };

@@ -15,9 +15,9 @@ use hdf5_metno_sys::h5t::{H5T_class_t, H5Tget_class, H5Tget_precision, H5Tget_si
 use super::exclusive;
 use super::h5::{Handle, call};
 use crate::dataset::{Filter, Region};
-use crate::io::chunk::{ChunkRecord, Lister, codec};
-use crate::io::netcdf4::{Layout, Stored, Unwritten};
-use crate::io::settle::MOST_HDF5_AXES as MOST_AXES;
+use crate::io::chunk::codec;
+use crate::io::limits::MAX_HDF5_AXES as MAX_AXES;
+use crate::io::stored::{ChunkRecord, Hdf5Layout, Hdf5Storage, Lister, Unwritten};
 
 /// How a dataset was created.
 struct Properties(Handle);
@@ -116,7 +116,7 @@ impl Handle {
 
     /// Each axis's length, and the most that it can grow to.
     fn lengths(&self) -> Result<impl Iterator<Item = (u64, u64)>> {
-        let (space, mut lens, mut most) = (self.space()?, [0; MOST_AXES], [0; MOST_AXES]);
+        let (space, mut lens, mut most) = (self.space()?, [0; MAX_AXES], [0; MAX_AXES]);
         // SAFETY: there is room for the greatest rank.
         let rank = call("describe a variable", || unsafe {
             H5Sget_simple_extent_dims(space.0, lens.as_mut_ptr(), most.as_mut_ptr())
@@ -148,7 +148,11 @@ impl Handle {
     }
 
     /// The dataset's filters and storage, if the workers can read it as elements of `width` bytes.
-    pub fn describe(&self, width: usize, lister: Lister) -> Result<Option<(Vec<Filter>, Stored)>> {
+    pub fn describe(
+        &self,
+        width: usize,
+        lister: Lister,
+    ) -> Result<Option<(Vec<Filter>, Hdf5Storage)>> {
         let (properties, (datatype, found_width)) = (self.properties()?, self.datatype()?);
         // SAFETY: no pointers are passed.
         let plain = exclusive(|| unsafe {
@@ -159,7 +163,7 @@ impl Handle {
             return Ok(None);
         }
         let layout = match properties.layout() {
-            H5D_layout_t::H5D_CONTIGUOUS => Layout::Contiguous(self.offset()),
+            H5D_layout_t::H5D_CONTIGUOUS => Hdf5Layout::Contiguous(self.offset()),
             H5D_layout_t::H5D_CHUNKED => {
                 let mut options = 0;
                 // SAFETY: the call fills in one number.
@@ -168,16 +172,16 @@ impl Handle {
                 })?;
                 // The one option leaves edge chunks unfiltered, without marking them.
                 match lister {
-                    Lister::Library { .. } if self.is_listed_wrongly()? => {
-                        Layout::Library(Lister::Nobody)
+                    Lister::Library(_) if self.is_listed_wrongly()? => {
+                        Hdf5Layout::Library(Lister::Nobody)
                     }
-                    _ if options != 0 => Layout::Library(lister),
-                    _ => Layout::Chunked(lister),
+                    _ if options != 0 => Hdf5Layout::Library(lister),
+                    _ => Hdf5Layout::Chunked(lister),
                 }
             }
-            _ => Layout::Library(Lister::Nobody),
+            _ => Hdf5Layout::Library(Lister::Nobody),
         };
-        let stored = Stored {
+        let stored = Hdf5Storage {
             extent: self.extent()?,
             unwritten: properties.unwritten(&datatype, width)?,
             layout,
@@ -187,10 +191,10 @@ impl Handle {
 
     /// The shape of a chunked dataset's chunks, and their filters.
     pub fn chunking(&self, width: usize) -> Result<(Vec<usize>, Vec<Filter>)> {
-        let (properties, mut sides) = (self.properties()?, [0; MOST_AXES]);
+        let (properties, mut sides) = (self.properties()?, [0; MAX_AXES]);
         // SAFETY: the sides have the stated room.
         let rank = call("describe a variable", || unsafe {
-            H5Pget_chunk(properties.0.0, MOST_AXES as c_int, sides.as_mut_ptr())
+            H5Pget_chunk(properties.0.0, MAX_AXES as c_int, sides.as_mut_ptr())
         })?;
         Ok((
             sides[..rank as usize].iter().map(|&side| side as usize).collect(),
@@ -281,8 +285,8 @@ impl Handle {
     }
 }
 
-fn padded(numbers: impl Iterator<Item = usize>) -> [u64; MOST_AXES] {
-    let mut padded = [0; MOST_AXES];
+fn padded(numbers: impl Iterator<Item = usize>) -> [u64; MAX_AXES] {
+    let mut padded = [0; MAX_AXES];
     padded.iter_mut().zip(numbers).for_each(|(slot, number)| *slot = number as u64);
     padded
 }

@@ -6,8 +6,7 @@ use anyhow::{Context, Result, ensure};
 use netcdf_sys::*;
 
 use super::c_name;
-use super::header::Ids;
-use super::nc::{NcFile, Owner, ask, call};
+use super::nc::{Ids, NcFile, NcOwner, ask, call};
 use crate::dataset::{
     Attributes, ByteOrder, DataType, Filter, Header, TypeClass, TypeId, Values, VarId,
 };
@@ -61,7 +60,7 @@ fn extend(file: &NcFile, old: &Header, new: &Header, mut ids: Ids) -> Result<Ids
         let before = old.groups.get(index).map_or(&none, |group| &group.attributes);
         edit_attributes(
             &ids,
-            Owner { group: ids.groups[index], var: NC_GLOBAL },
+            NcOwner { group: ids.groups[index], var: NC_GLOBAL },
             before,
             &group.attributes,
             false,
@@ -155,7 +154,7 @@ fn define_type(ids: &mut Ids, header: &Header, ty: TypeId) -> Result<()> {
     Ok(())
 }
 
-fn define_variable(ids: &Ids, header: &Header, var: VarId) -> Result<Owner> {
+fn define_variable(ids: &Ids, header: &Header, var: VarId) -> Result<NcOwner> {
     let variable = &header.variables[var];
     let (group, name, storage) =
         (ids.groups[variable.group], c_name(&variable.name)?, &variable.storage);
@@ -203,12 +202,12 @@ fn define_variable(ids: &Ids, header: &Header, var: VarId) -> Result<Owner> {
         // SAFETY: a null fill value is allowed.
         call(|| unsafe { nc_def_var_fill(group, var, 1, std::ptr::null()) })?;
     }
-    Ok(Owner { group, var })
+    Ok(NcOwner { group, var })
 }
 
 fn edit_attributes(
     ids: &Ids,
-    owner: Owner,
+    owner: NcOwner,
     old: &Attributes,
     new: &Attributes,
     has_data: bool,

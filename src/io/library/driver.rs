@@ -19,48 +19,53 @@ use hdf5_metno_sys::h5p::H5P_DEFAULT;
 
 use super::{exclusive, is_inside};
 use crate::io::in_place::Overlay;
-use crate::io::source::Identity;
+use crate::io::source::FileId;
 use crate::resources::locked;
 
 /// The start of `H5FD_t`.
 #[repr(C)]
-struct Open {
+struct DriverFile {
     driver: hid_t,
-    class: *mut Class,
+    class: *mut DriverClass,
 }
 
 /// The start of `H5FD_class_t`, in its version 1. The bindings have an older one.
 #[repr(C)]
 #[derive(Clone, Copy)]
-struct Class {
+struct DriverClass {
     version: c_uint,
     value: c_int,
     name: usize,
     max_address: haddr_t,
     close_degree: c_int,
     before_open: [usize; 11],
-    open: unsafe extern "C" fn(*const c_char, c_uint, hid_t, haddr_t) -> *mut Open,
-    close: unsafe extern "C" fn(*mut Open) -> herr_t,
-    compare: unsafe extern "C" fn(*mut Open, *mut Open) -> c_int,
+    open: unsafe extern "C" fn(*const c_char, c_uint, hid_t, haddr_t) -> *mut DriverFile,
+    close: unsafe extern "C" fn(*mut DriverFile) -> herr_t,
+    compare: unsafe extern "C" fn(*mut DriverFile, *mut DriverFile) -> c_int,
     before_allocated: [usize; 4],
-    allocated: unsafe extern "C" fn(*mut Open, c_int) -> haddr_t,
+    allocated: unsafe extern "C" fn(*mut DriverFile, c_int) -> haddr_t,
     set_allocated: usize,
-    length: unsafe extern "C" fn(*mut Open, c_int) -> haddr_t,
-    descriptor: unsafe extern "C" fn(*mut Open, hid_t, *mut *mut c_void) -> herr_t,
-    read: unsafe extern "C" fn(*mut Open, c_int, hid_t, haddr_t, usize, *mut u8) -> herr_t,
-    write: unsafe extern "C" fn(*mut Open, c_int, hid_t, haddr_t, usize, *const u8) -> herr_t,
+    length: unsafe extern "C" fn(*mut DriverFile, c_int) -> haddr_t,
+    descriptor: unsafe extern "C" fn(*mut DriverFile, hid_t, *mut *mut c_void) -> herr_t,
+    read: unsafe extern "C" fn(*mut DriverFile, c_int, hid_t, haddr_t, usize, *mut u8) -> herr_t,
+    write: unsafe extern "C" fn(*mut DriverFile, c_int, hid_t, haddr_t, usize, *const u8) -> herr_t,
     before_truncate: [usize; 5],
-    truncate: unsafe extern "C" fn(*mut Open, hid_t, bool) -> herr_t,
-    lock: unsafe extern "C" fn(*mut Open, bool) -> herr_t,
+    truncate: unsafe extern "C" fn(*mut DriverFile, hid_t, bool) -> herr_t,
+    lock: unsafe extern "C" fn(*mut DriverFile, bool) -> herr_t,
 }
 
 unsafe extern "C" {
-    fn H5FDopen(name: *const c_char, flags: c_uint, access: hid_t, most: haddr_t) -> *mut Open;
-    fn H5FDclose(file: *mut Open) -> herr_t;
+    fn H5FDopen(
+        name: *const c_char,
+        flags: c_uint,
+        access: hid_t,
+        most: haddr_t,
+    ) -> *mut DriverFile;
+    fn H5FDclose(file: *mut DriverFile) -> herr_t;
 }
 
 /// The default driver's own functions.
-static PLAIN: OnceLock<Class> = OnceLock::new();
+static PLAIN: OnceLock<DriverClass> = OnceLock::new();
 /// The edits whose files may yet be opened.
 static EDITS: Mutex<Vec<Weak<Overlay>>> = Mutex::new(Vec::new());
 /// The files that are open for an edit, by the address of their `H5FD_t`.
@@ -79,11 +84,12 @@ pub(super) unsafe fn install() {
     // lives as long as the library. Its first fields say whether the rest are as declared here.
     unsafe {
         let file = H5FDopen(c"/dev/null".as_ptr(), H5F_ACC_RDONLY, H5P_DEFAULT, HADDR_UNDEF);
-        let Some(&Open { class, .. }) = file.as_ref() else { return };
+        let Some(&DriverFile { class, .. }) = file.as_ref() else { return };
         H5FDclose(file);
         if (*class).version == 1 && CStr::from_ptr((*class).name as *const c_char) == c"sec2" {
             let plain = *PLAIN.get_or_init(|| *class);
-            *class = Class { open, close, compare, length, read, write, truncate, lock, ..plain };
+            *class =
+                DriverClass { open, close, compare, length, read, write, truncate, lock, ..plain };
         }
     }
 }
@@ -100,11 +106,11 @@ pub fn divert_writes(overlay: &Arc<Overlay>) -> Result<()> {
     Ok(())
 }
 
-fn plain() -> &'static Class {
+fn plain() -> &'static DriverClass {
     PLAIN.get().expect("it is set before these functions are installed")
 }
 
-fn overlay(file: *mut Open) -> Option<Arc<Overlay>> {
+fn overlay(file: *mut DriverFile) -> Option<Arc<Overlay>> {
     let edited = locked(&EDITED);
     edited.iter().find(|(address, _)| *address == file.addr()).map(|(_, overlay)| overlay.clone())
 }
@@ -130,7 +136,7 @@ unsafe extern "C" fn open(
     flags: c_uint,
     access: hid_t,
     most: haddr_t,
-) -> *mut Open {
+) -> *mut DriverFile {
     // SAFETY: the arguments are HDF5's own. The driver's handle is its descriptor, which is open
     // while the file is.
     let (file, descriptor) = unsafe {
@@ -143,7 +149,7 @@ unsafe extern "C" fn open(
     };
     let _ = rustix::io::fcntl_setfd(descriptor, rustix::io::FdFlags::CLOEXEC);
     if flags & H5F_ACC_RDWR != 0 {
-        let Ok(identity) = Identity::behind(descriptor) else {
+        let Ok(identity) = FileId::behind(descriptor) else {
             // SAFETY: HDF5 has not seen the file yet.
             unsafe { (plain().close)(file) };
             return null_mut();
@@ -155,14 +161,14 @@ unsafe extern "C" fn open(
     file
 }
 
-unsafe extern "C" fn close(file: *mut Open) -> herr_t {
+unsafe extern "C" fn close(file: *mut DriverFile) -> herr_t {
     locked(&EDITED).retain(|(address, _)| *address != file.addr());
     // SAFETY: the argument is HDF5's own.
     deferred_plain(unsafe { (plain().close)(file) })
 }
 
 /// HDF5 shares its state between files that compare equal, and a reader must see the old file.
-unsafe extern "C" fn compare(a: *mut Open, b: *mut Open) -> c_int {
+unsafe extern "C" fn compare(a: *mut DriverFile, b: *mut DriverFile) -> c_int {
     let edit = |file| overlay(file).as_ref().map(Arc::as_ptr);
     match edit(a).cmp(&edit(b)) as c_int {
         // SAFETY: the arguments are HDF5's own.
@@ -171,7 +177,7 @@ unsafe extern "C" fn compare(a: *mut Open, b: *mut Open) -> c_int {
     }
 }
 
-unsafe extern "C" fn length(file: *mut Open, kind: c_int) -> haddr_t {
+unsafe extern "C" fn length(file: *mut DriverFile, kind: c_int) -> haddr_t {
     match overlay(file) {
         Some(overlay) => overlay.len().unwrap_or(HADDR_UNDEF),
         // SAFETY: the arguments are HDF5's own.
@@ -180,7 +186,7 @@ unsafe extern "C" fn length(file: *mut Open, kind: c_int) -> haddr_t {
 }
 
 unsafe extern "C" fn read(
-    file: *mut Open,
+    file: *mut DriverFile,
     kind: c_int,
     transfer: hid_t,
     offset: haddr_t,
@@ -198,7 +204,7 @@ unsafe extern "C" fn read(
 }
 
 unsafe extern "C" fn write(
-    file: *mut Open,
+    file: *mut DriverFile,
     kind: c_int,
     transfer: hid_t,
     offset: haddr_t,
@@ -216,7 +222,7 @@ unsafe extern "C" fn write(
     }
 }
 
-unsafe extern "C" fn truncate(file: *mut Open, transfer: hid_t, closing: bool) -> herr_t {
+unsafe extern "C" fn truncate(file: *mut DriverFile, transfer: hid_t, closing: bool) -> herr_t {
     // SAFETY: the arguments are HDF5's own, and 0 is the default kind of memory.
     unsafe {
         match overlay(file) {
@@ -226,7 +232,7 @@ unsafe extern "C" fn truncate(file: *mut Open, transfer: hid_t, closing: bool) -
     }
 }
 
-unsafe extern "C" fn lock(file: *mut Open, write: bool) -> herr_t {
+unsafe extern "C" fn lock(file: *mut DriverFile, write: bool) -> herr_t {
     // SAFETY: the arguments are HDF5's own.
     if is_inside() { 0 } else { unsafe { (plain().lock)(file, write) } }
 }

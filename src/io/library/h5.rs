@@ -113,7 +113,7 @@ impl Handle {
 
     /// The names in a group in order of creation, which is the order of netCDF's ids.
     pub fn names(&self) -> Result<Vec<String>> {
-        let mut links = Links::new();
+        let mut links = LinkList::new();
         let (index, order) = (H5_index_t::H5_INDEX_CRT_ORDER, H5_iter_order_t::H5_ITER_INC);
         // SAFETY: the callback gets the list that it expects.
         call("list a group", || unsafe {
@@ -124,7 +124,7 @@ impl Handle {
 
     /// In words, a member that would have the library open other files.
     pub fn outside_part(&self) -> Result<Option<String>> {
-        let mut links = Links::new();
+        let mut links = LinkList::new();
         let (index, order) = (H5_index_t::H5_INDEX_NAME, H5_iter_order_t::H5_ITER_NATIVE);
         // SAFETY: the callback gets the list that it expects.
         call("list the file", || unsafe {
@@ -148,7 +148,7 @@ impl Handle {
 }
 
 /// Names, with their types of link as numbers, since files may have types that HDF5 does not list.
-type Links = Vec<(String, c_int)>;
+type LinkList = Vec<(String, c_int)>;
 
 unsafe extern "C" fn add_link(
     _: hid_t,
@@ -159,7 +159,8 @@ unsafe extern "C" fn add_link(
     // SAFETY: HDF5 passes a terminated name, the link's description and the caller's list.
     unsafe {
         let kind = (&raw const (*info).type_).cast::<c_int>().read();
-        (*links.cast::<Links>()).push((CStr::from_ptr(name).to_string_lossy().into_owned(), kind));
+        (*links.cast::<LinkList>())
+            .push((CStr::from_ptr(name).to_string_lossy().into_owned(), kind));
     }
     0
 }

@@ -7,49 +7,24 @@ use std::ptr::null_mut;
 use anyhow::{Context, Result, bail, ensure};
 use netcdf_sys::*;
 
-use super::nc::{NcFile, Owner, ask, ask_list, ask_name, call};
+use super::nc::{Ids, NcFile, NcOwner, ask, ask_list, ask_name, call};
 use crate::dataset::{
-    Attribute, Attributes, ByteOrder, CompoundMember, DataType, Dimension, Format, Group, GroupId,
-    Header, Storage, TypeClass, UserType, Values, Variable,
+    Attribute, Attributes, ByteOrder, CompoundMember, DataType, Dimension, FileFormat, Group,
+    GroupId, Header, Storage, TypeClass, UserType, Values, Variable,
 };
 use crate::io::chunk::codec;
-use crate::io::classic::TYPES;
-use crate::io::netcdf4::MOST_NESTED_GROUPS;
-
-/// libnetcdf's numbers for the parts of a header, in the header's order.
-#[derive(Debug, Default)]
-pub struct Ids {
-    pub groups: Vec<c_int>,
-    pub dimensions: Vec<c_int>,
-    pub variables: Vec<Owner>,
-    pub types: Vec<nc_type>,
-    pub user_types: Vec<UserType>,
-}
-
-impl Ids {
-    pub fn type_code(&self, ty: DataType) -> nc_type {
-        match ty {
-            DataType::User(id) => self.types[id],
-            _ => 1 + TYPES.iter().take_while(|&&known| known != ty).count() as nc_type,
-        }
-    }
-
-    pub fn type_of(&self, code: nc_type) -> Result<DataType> {
-        let atomic = TYPES.get((code as usize).wrapping_sub(1)).copied();
-        let user = || self.types.iter().position(|&known| known == code).map(DataType::User);
-        atomic
-            .or_else(user)
-            .with_context(|| format!("it has a type ({code}) that netCDF cannot describe"))
-    }
-}
+use crate::io::limits::MAX_NESTED_GROUPS;
 
 impl NcFile {
     pub fn header(&self) -> Result<(Header, Ids)> {
         // SAFETY: the call fills in one number.
         let classic_model =
             ask(|format| unsafe { nc_inq_format(self.id, format) })? == NC_FORMAT_NETCDF4_CLASSIC;
-        let mut header =
-            Header::new(if classic_model { Format::Netcdf4Classic } else { Format::Netcdf4 });
+        let mut header = Header::new(if classic_model {
+            FileFormat::Netcdf4Classic
+        } else {
+            FileFormat::Netcdf4
+        });
         let mut ids = Ids { groups: vec![self.id], ..Ids::default() };
         add_subgroups(&mut header, &mut ids, Header::ROOT, 0)?;
 
@@ -90,10 +65,10 @@ impl NcFile {
         let dimensions: HashMap<c_int, usize> = ids.dimensions.iter().copied().zip(0..).collect();
         for (group, id) in ids.groups.clone().into_iter().enumerate() {
             header.groups[group].attributes =
-                attributes(&ids, Owner { group: id, var: NC_GLOBAL })?;
+                attributes(&ids, NcOwner { group: id, var: NC_GLOBAL })?;
             // SAFETY: the list has room for the number that the same call gave.
             for var in ask_list(|count, list| unsafe { nc_inq_varids(id, count, list) })? {
-                let owner = Owner { group: id, var };
+                let owner = NcOwner { group: id, var };
                 header.variables.push(variable(&ids, &dimensions, group, owner)?);
                 ids.variables.push(owner);
             }
@@ -126,7 +101,7 @@ impl NcFile {
 
     /// The hidden attributes that tell what wrote the file.
     pub fn provenance(&self) -> Attributes {
-        let root = Owner { group: self.id, var: NC_GLOBAL };
+        let root = NcOwner { group: self.id, var: NC_GLOBAL };
         let read = |name: &str| {
             Some(Attribute {
                 name: name.to_owned(),
@@ -143,10 +118,7 @@ impl NcFile {
 }
 
 fn add_subgroups(header: &mut Header, ids: &mut Ids, parent: GroupId, depth: usize) -> Result<()> {
-    ensure!(
-        depth <= MOST_NESTED_GROUPS,
-        "its groups are nested more than {MOST_NESTED_GROUPS} deep"
-    );
+    ensure!(depth <= MAX_NESTED_GROUPS, "its groups are nested more than {MAX_NESTED_GROUPS} deep");
     // SAFETY: the list has room for the number that the same call gave.
     for id in ask_list(|count, list| unsafe { nc_inq_grps(ids.groups[parent], count, list) })? {
         // SAFETY: the call fills in a name.
@@ -222,7 +194,7 @@ fn user_type(ids: &Ids, group: GroupId, code: nc_type) -> Result<UserType> {
     Ok(UserType { group, name, class })
 }
 
-fn attributes(ids: &Ids, owner: Owner) -> Result<Attributes> {
+fn attributes(ids: &Ids, owner: NcOwner) -> Result<Attributes> {
     let attribute = |index| {
         // SAFETY: the call fills in a name.
         let name = ask_name(|name| unsafe { nc_inq_attname(owner.group, owner.var, index, name) })?;
@@ -240,7 +212,7 @@ fn variable(
     ids: &Ids,
     dimensions: &HashMap<c_int, usize>,
     group: GroupId,
-    owner: Owner,
+    owner: NcOwner,
 ) -> Result<Variable> {
     let (mut code, mut rank, mut dims) = (0, 0, [0; NC_MAX_VAR_DIMS as usize]);
     // SAFETY: the call fills in a name, two numbers and at most the greatest number of dimensions.
@@ -273,7 +245,7 @@ fn variable(
     describe().with_context(|| format!("variable {name}"))
 }
 
-fn storage(Owner { group, var }: Owner, ty: DataType, rank: usize) -> Result<Storage> {
+fn storage(NcOwner { group, var }: NcOwner, ty: DataType, rank: usize) -> Result<Storage> {
     let mut sides = vec![0; rank + 1];
     // SAFETY: each call fills in one number, and the first also one length for each axis.
     let (layout, endian, no_fill) = unsafe {

@@ -9,25 +9,25 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::exclusive;
 use super::h5::Handle;
-use super::header::Ids;
-use super::nc::NcFile;
+use super::nc::{Ids, NcFile};
 use crate::dataset::{
     Attributes, Cut, DataType, Effort, Field, Header, Region, Values, VarId, Work,
 };
-use crate::io::chunk::{ChunkRecord, Index, Lister};
 use crate::io::fill::{fill_value, held};
-use crate::io::source::Source;
+use crate::io::hdf5::Index;
+use crate::io::source::LocalFile;
+use crate::io::stored::{ChunkRecord, Lister};
 use crate::resources::locked;
 
-const MOST_OPEN: usize = 4;
+const MAX_OPEN: usize = 4;
 
 /// A file or a Zarr store, which the libraries open when something is asked of it.
-pub enum Input {
-    File(Arc<Source>),
+pub enum LibraryInput {
+    File(Arc<LocalFile>),
     Store { name: PathBuf, url: CString },
 }
 
-struct Open {
+struct OpenInput {
     /// Declared first so as to close first.
     hdf5: Option<Handle>,
     file: NcFile,
@@ -36,10 +36,10 @@ struct Open {
 }
 
 /// Least recently used first. Only touched inside the libraries' lock.
-static OPEN: Mutex<VecDeque<(Weak<Input>, Arc<Open>)>> = Mutex::new(VecDeque::new());
+static OPEN: Mutex<VecDeque<(Weak<LibraryInput>, Arc<OpenInput>)>> = Mutex::new(VecDeque::new());
 
-impl Input {
-    fn with<T>(self: &Arc<Self>, work: impl FnOnce(&Open) -> Result<T>) -> Result<T> {
+impl LibraryInput {
+    fn with<T>(self: &Arc<Self>, work: impl FnOnce(&OpenInput) -> Result<T>) -> Result<T> {
         exclusive(|| {
             let mut open = locked(&OPEN);
             let found = open
@@ -49,7 +49,7 @@ impl Input {
             let entry = match found {
                 Some(entry) => entry,
                 None => {
-                    let surplus = (open.len() + 1).saturating_sub(MOST_OPEN);
+                    let surplus = (open.len() + 1).saturating_sub(MAX_OPEN);
                     open.drain(..surplus);
                     (Arc::downgrade(self), Arc::new(self.open()?))
                 }
@@ -61,7 +61,7 @@ impl Input {
         })
     }
 
-    fn open(&self) -> Result<Open> {
+    fn open(&self) -> Result<OpenInput> {
         let (file, hdf5) = match self {
             Self::File(source) => {
                 source.ensure_unmoved()?;
@@ -70,7 +70,7 @@ impl Input {
             Self::Store { url, .. } => (NcFile::open_url(url, false)?, None),
         };
         let (header, ids) = file.header()?;
-        Ok(Open { hdf5, file, header, ids })
+        Ok(OpenInput { hdf5, file, header, ids })
     }
 
     pub fn header(self: &Arc<Self>) -> Result<Header> {
@@ -94,7 +94,7 @@ impl Input {
     }
 }
 
-impl Drop for Input {
+impl Drop for LibraryInput {
     fn drop(&mut self) {
         // HDF5 would give a later opening of the file what it remembers of this one.
         let is_dead = |(input, _): &(Weak<Self>, _)| input.strong_count() == 0;
@@ -104,8 +104,13 @@ impl Drop for Input {
     }
 }
 
-pub fn for_each_chunk(
-    input: &Arc<Input>,
+/// Has HDF5 list the chunks of the variable at `dataset`.
+pub fn lister(input: Arc<LibraryInput>, dataset: String) -> Lister {
+    Lister::Library(Arc::new(move |rank, visit| for_each_chunk(&input, &dataset, rank, visit)))
+}
+
+fn for_each_chunk(
+    input: &Arc<LibraryInput>,
     dataset: &str,
     rank: usize,
     visit: &mut dyn FnMut(ChunkRecord) -> Result<()>,
@@ -122,7 +127,7 @@ pub fn for_each_chunk(
 
 /// A variable that libnetcdf reads, one thread at a time.
 pub struct LibraryField {
-    input: Arc<Input>,
+    input: Arc<LibraryInput>,
     var: VarId,
     label: String,
     ty: DataType,
@@ -138,7 +143,7 @@ pub struct LibraryField {
 
 impl LibraryField {
     pub fn new(
-        input: &Arc<Input>,
+        input: &Arc<LibraryInput>,
         header: &Header,
         var: VarId,
         extent: Vec<usize>,
@@ -160,7 +165,7 @@ impl LibraryField {
     }
 
     fn check_index(&self) -> Result<()> {
-        let (Input::File(source), Some(sides)) = (&*self.input, &self.chunks) else {
+        let (LibraryInput::File(source), Some(sides)) = (&*self.input, &self.chunks) else {
             return Ok(());
         };
         let damage = || Index::read_any(&self.lister, source, sides, &self.extent).err();

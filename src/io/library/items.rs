@@ -76,13 +76,13 @@ pub unsafe fn decode(types: &[UserType], ty: DataType, memory: &[u8]) -> Values 
 }
 
 /// Values as libnetcdf takes them, with everything that they point to.
-pub struct Image {
+pub struct CValues {
     top: usize,
     /// Whole words, for alignment.
     buffers: Vec<Vec<u64>>,
 }
 
-impl Image {
+impl CValues {
     pub fn of(types: &[UserType], values: &Values) -> Result<Self> {
         let mut image = Self { top: 0, buffers: Vec::new() };
         image.top = image.allocate(types, values.ty(), values)?;

@@ -19,14 +19,12 @@ use std::path::Path;
 use std::sync::Once;
 
 use anyhow::{Context, Result, anyhow};
-use hdf5_metno_sys::h5e::{H5E_DEFAULT, H5Eset_auto2};
-
 pub use define::{amend_header, define_header};
 pub use driver::divert_writes;
 pub use h5::Handle;
-pub use header::Ids;
-pub use input::{Input, LibraryField, for_each_chunk};
-pub use nc::NcFile;
+use hdf5_metno_sys::h5e::{H5E_DEFAULT, H5Eset_auto2};
+pub use input::{LibraryField, LibraryInput, lister};
+pub use nc::{Ids, NcFile};
 
 unsafe extern "C" {
     /// The bindings declare this with a pointer, but HDF5 takes the mask itself.

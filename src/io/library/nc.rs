@@ -3,18 +3,45 @@
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use netcdf_sys::*;
 
 use super::driver::check_writes;
-use super::header::Ids;
-use super::items::{Image, decode, memory_size};
+use super::items::{CValues, decode, memory_size};
 use super::{c_name, exclusive, failure, with_c_path};
-use crate::dataset::{DataType, Format, Region, Values};
+use crate::dataset::{DataType, FileFormat, Region, UserType, Values};
 use crate::io::buffer::block;
+use crate::io::classic::TYPES;
 
 unsafe extern "C" {
     fn nc_reclaim_data(ncid: c_int, xtype: nc_type, memory: *mut c_void, count: usize) -> c_int;
+}
+
+/// libnetcdf's numbers for the parts of a header, in the header's order.
+#[derive(Debug, Default)]
+pub struct Ids {
+    pub groups: Vec<c_int>,
+    pub dimensions: Vec<c_int>,
+    pub variables: Vec<NcOwner>,
+    pub types: Vec<nc_type>,
+    pub user_types: Vec<UserType>,
+}
+
+impl Ids {
+    pub fn type_code(&self, ty: DataType) -> nc_type {
+        match ty {
+            DataType::User(id) => self.types[id],
+            _ => 1 + TYPES.iter().take_while(|&&known| known != ty).count() as nc_type,
+        }
+    }
+
+    pub fn type_of(&self, code: nc_type) -> Result<DataType> {
+        let atomic = TYPES.get((code as usize).wrapping_sub(1)).copied();
+        let user = || self.types.iter().position(|&known| known == code).map(DataType::User);
+        atomic
+            .or_else(user)
+            .with_context(|| format!("it has a type ({code}) that netCDF cannot describe"))
+    }
 }
 
 /// Makes one call under the lock, and turns its status into an error.
@@ -50,7 +77,7 @@ pub fn ask_list(function: impl Fn(*mut c_int, *mut c_int) -> c_int) -> Result<Ve
 
 /// A variable, or with `NC_GLOBAL` a group, as libnetcdf numbers it.
 #[derive(Clone, Copy, Debug)]
-pub struct Owner {
+pub struct NcOwner {
     pub group: c_int,
     pub var: c_int,
 }
@@ -76,8 +103,9 @@ impl NcFile {
     }
 
     /// Starts a netCDF-4 file in the existing, empty one at `path`.
-    pub fn create(path: &Path, format: Format) -> Result<Self> {
-        let mode = NC_NETCDF4 | if format == Format::Netcdf4Classic { NC_CLASSIC_MODEL } else { 0 };
+    pub fn create(path: &Path, format: FileFormat) -> Result<Self> {
+        let mode =
+            NC_NETCDF4 | if format == FileFormat::Netcdf4Classic { NC_CLASSIC_MODEL } else { 0 };
         // SAFETY: the name is terminated.
         let id = with_c_path(path, |path| ask(|id| unsafe { nc_create(path.as_ptr(), mode, id) }))?;
         Ok(Self { id, close_on_drop: false })
@@ -99,7 +127,7 @@ impl Drop for NcFile {
     }
 }
 
-impl Owner {
+impl NcOwner {
     /// `len` values of `ty`, which `get` must write as libnetcdf lays them out.
     fn receive(
         self,
@@ -164,7 +192,7 @@ impl Owner {
             "the values do not fit the variable"
         );
         let (start, count) = corners(region);
-        let image = Image::of(&ids.user_types, values)?;
+        let image = CValues::of(&ids.user_types, values)?;
         // SAFETY: the arrays have the variable's rank, and the image holds the region in its type.
         call(|| unsafe {
             nc_put_vara(self.group, self.var, start.as_ptr(), count.as_ptr(), image.as_ptr())
@@ -185,7 +213,7 @@ impl Owner {
     }
 
     pub fn set_attribute(self, ids: &Ids, name: &str, value: &Values) -> Result<()> {
-        let (name, image) = (c_name(name)?, Image::of(&ids.user_types, value)?);
+        let (name, image) = (c_name(name)?, CValues::of(&ids.user_types, value)?);
         // SAFETY: the name is terminated, and the image holds that many values of that type.
         call(|| unsafe {
             nc_put_att(

@@ -14,19 +14,19 @@ use super::rename::{rename, scales};
 use crate::dataset::{Dimension, Header, VarId};
 use crate::io::Dataset;
 use crate::io::durable::confirm;
-use crate::io::hdf5::Image;
-use crate::io::in_place::{Home, InPlace};
+use crate::io::hdf5::Hdf5Image;
+use crate::io::in_place::{InPlace, OutputFile};
 use crate::io::library::{Handle, NcFile, amend_header, divert_writes};
-use crate::io::source::Source;
-use crate::io::staged::{Place, Staged, directory_of, ensure_room, ensure_writable};
+use crate::io::source::LocalFile;
+use crate::io::staged::{OutputPlace, Staged, directory_of, ensure_room, ensure_writable};
 use crate::io::writer::{Amendment, Writer};
 
 /// Copying a larger file for each edit would make a loop of appends quadratic.
 const MAX_COPIED_BYTES: u64 = 8 << 20;
 
 pub fn amend(
-    source: &Arc<Source>,
-    place: &Place,
+    source: &Arc<LocalFile>,
+    place: &OutputPlace,
     header: &Header,
     written: &[bool],
     on_copy: bool,
@@ -47,14 +47,14 @@ pub fn amend(
     }
     set_fill_modes(&mut new, written, old.variables.len());
     let home = if on_copy || prefers_copy(source)? {
-        Home::Staged(copy(source, place)?)
+        OutputFile::Staged(copy(source, place)?)
     } else if let Some(clone) = clone(source, place)? {
-        Home::Staged(clone)
+        OutputFile::Staged(clone)
     } else {
-        let end = Image::find(source.clone())?.and_then(|image| image.end().ok());
+        let end = Hdf5Image::find(source.clone())?.and_then(|image| image.end().ok());
         let edit = InPlace::begin(source, end.unwrap_or(source.len()))?;
         divert_writes(&edit.overlay)?;
-        Home::InPlace(edit)
+        OutputFile::InPlace(edit)
     };
     let path = home.path().to_owned();
     rename(&path, &old, &new)?;
@@ -63,26 +63,26 @@ pub fn amend(
     start(&path, file, ids, &new, written, old.variables.len(), Some(home))
 }
 
-pub fn fits_in_place(source: &Arc<Source>, header: &Header) -> Result<bool> {
+pub fn fits_in_place(source: &Arc<LocalFile>, header: &Header) -> Result<bool> {
     let old = open(source)?;
     let amendment = Amendment::new(&old.header, header, &vec![true; header.variables.len()])?;
     Ok(can_edit(&amendment) && !prefers_copy(source)?)
 }
 
 /// A program that has the file open can go on reading the old one only if it is replaced.
-fn prefers_copy(source: &Source) -> Result<bool> {
+fn prefers_copy(source: &LocalFile) -> Result<bool> {
     Ok(source.len() <= MAX_COPIED_BYTES && is_replaceable(source)? || !source.is_unused()?)
 }
 
 /// Whether a new file can stand for this one: under all of its names, and with its owner.
-fn is_replaceable(source: &Source) -> Result<bool> {
+fn is_replaceable(source: &LocalFile) -> Result<bool> {
     let (old, user) = (source.file()?.metadata()?, rustix::process::geteuid());
     Ok(old.nlink() == 1
         && (user.is_root() || user.as_raw() == old.uid())
         && ensure_writable(directory_of(&source.path().canonicalize()?)).is_ok())
 }
 
-fn copy(source: &Source, place: &Place) -> Result<Staged> {
+fn copy(source: &LocalFile, place: &OutputPlace) -> Result<Staged> {
     let (staged, mut copy) = place.stage()?;
     ensure_room(&copy, source.len())?;
     std::io::copy(&mut File::open(source.path())?, &mut copy)?;
@@ -91,7 +91,7 @@ fn copy(source: &Source, place: &Place) -> Result<Staged> {
 }
 
 /// A copy that shares the file's blocks, if the file system makes those.
-fn clone(source: &Source, place: &Place) -> Result<Option<Staged>> {
+fn clone(source: &LocalFile, place: &OutputPlace) -> Result<Option<Staged>> {
     if !is_replaceable(source)? {
         return Ok(None);
     }
@@ -122,7 +122,7 @@ fn can_edit(amendment: &Amendment) -> bool {
 fn rewrite(
     old: &Dataset,
     amendment: &Amendment,
-    place: &Place,
+    place: &OutputPlace,
     written: &[bool],
 ) -> Result<Writer> {
     let header = amendment.new;
@@ -142,5 +142,13 @@ fn rewrite(
     copy.commit()?;
     let file = NcFile::open(&path, true)?;
     let ids = file.ids_for(header)?;
-    start(&path, file, ids, header, written, header.variables.len(), Some(Home::Staged(staged)))
+    start(
+        &path,
+        file,
+        ids,
+        header,
+        written,
+        header.variables.len(),
+        Some(OutputFile::Staged(staged)),
+    )
 }

@@ -1,6 +1,7 @@
 //! netCDF-4 files: which reader serves each variable, and new and amended outputs.
 
 mod amend;
+mod assemble;
 mod names;
 mod open;
 mod output;
@@ -9,28 +10,23 @@ mod rename;
 use std::sync::Arc;
 
 use anyhow::Result;
-
-pub use names::{DIMENSION_ONLY, NOT_A_COORDINATE};
-pub use open::{Layout, Libnetcdf, Netcdf4, Stored, Unwritten, check_sizes};
+pub use open::{Libnetcdf, Netcdf4, check_sizes};
 
 use super::format::OutputFormat;
-use super::source::Source;
-use super::staged::Place;
+use super::source::LocalFile;
+use super::staged::OutputPlace;
 use super::writer::Writer;
 use crate::dataset::Header;
 
-/// Deeper groups are refused, since their readers recurse.
-pub const MOST_NESTED_GROUPS: usize = 64;
-
 impl OutputFormat for Netcdf4 {
-    fn create(&self, place: &Place, header: &Header, written: &[bool]) -> Result<Writer> {
+    fn create(&self, place: &OutputPlace, header: &Header, written: &[bool]) -> Result<Writer> {
         output::create(place, header, written)
     }
 
     fn amend(
         &self,
-        source: &Arc<Source>,
-        place: &Place,
+        source: &Arc<LocalFile>,
+        place: &OutputPlace,
         header: &Header,
         written: &[bool],
         on_copy: bool,
@@ -38,7 +34,7 @@ impl OutputFormat for Netcdf4 {
         amend::amend(source, place, header, written, on_copy)
     }
 
-    fn fits_in_place(&self, source: &Arc<Source>, header: &Header) -> Result<bool> {
+    fn fits_in_place(&self, source: &Arc<LocalFile>, header: &Header) -> Result<bool> {
         amend::fits_in_place(source, header)
     }
 

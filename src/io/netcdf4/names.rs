@@ -6,21 +6,16 @@ use anyhow::Result;
 
 use crate::dataset::{DimId, Header, VarId};
 use crate::io::library::Handle;
+use crate::io::stored::NOT_A_COORDINATE;
 
-/// Begins the name of a variable that is named like a dimension and is not its coordinate.
-pub const NOT_A_COORDINATE: &str = "_nc4_non_coord_";
-
-/// Begins the `NAME` attribute of a dimension scale that is no variable.
-pub const DIMENSION_ONLY: &str = "This is a netCDF dimension but not a netCDF variable.";
-
-pub struct Links {
+pub struct LinkNames {
     /// The name of each variable's dataset within its group.
     pub variables: Vec<String>,
     /// The variable whose dataset is also each dimension's scale.
     pub scales: Vec<Option<VarId>>,
 }
 
-impl Links {
+impl LinkNames {
     pub fn of(header: &Header) -> Self {
         let dimensions = header.dimensions.iter().enumerate();
         let by_name: HashMap<_, DimId> = dimensions

@@ -7,50 +7,17 @@ use anyhow::{Context, Result, bail, ensure};
 use super::names::dataset_path;
 use crate::dataset::{ByteOrder, ChunkFormat, FieldRef, Header, VarId};
 use crate::io::Dataset;
-use crate::io::chunk::{Chunked, IndexedChunks, Lister, codec};
+use crate::io::chunk::{Chunked, codec};
 use crate::io::contiguous::{Contiguous, Placement};
 use crate::io::fill::{box_within, fill_value};
 use crate::io::format::{Format, Location, Opening};
-use crate::io::hdf5::{Image, Unfamiliar, chunk_tree, scan};
-use crate::io::library::{Handle, Input, LibraryField};
-use crate::io::source::{CHANGED, Source};
+use crate::io::hdf5::{Hdf5Image, IndexedChunks, Unfamiliar, chunk_tree, scan};
+use crate::io::library::{Handle, LibraryField, LibraryInput, lister};
+use crate::io::source::{CHANGED, LocalFile};
+use crate::io::stored::{Hdf5Layout, Hdf5Storage, Lister, Unwritten};
 
 /// No file holds a variable of more bytes, and products of its lengths cannot overflow.
-const MOST_VARIABLE_BYTES: usize = 1 << 56;
-
-/// What HDF5 says of a variable, beside its [`Storage`](crate::dataset::Storage).
-pub struct Stored {
-    pub extent: Vec<usize>,
-    pub unwritten: Unwritten,
-    pub layout: Layout,
-}
-
-/// What HDF5 gives for elements that were never written.
-pub enum Unwritten {
-    /// One element, in the file's byte order.
-    Value(Vec<u8>),
-    Zeros,
-    /// Whatever the caller's memory held. ncops gives netCDF's fill value.
-    Undefined,
-}
-
-pub enum Layout {
-    /// `None` until something is written.
-    Contiguous(Option<u64>),
-    Compact(Vec<u8>),
-    Chunked(Lister),
-    /// Only the library can read it. Any chunks that are listed here are checked first.
-    Library(Lister),
-}
-
-impl Layout {
-    pub fn lister(&self) -> Lister {
-        match self {
-            Self::Chunked(lister) | Self::Library(lister) => lister.clone(),
-            _ => Lister::Nobody,
-        }
-    }
-}
+const MAX_VARIABLE_BYTES: usize = 1 << 56;
 
 /// Reads the header itself, without the libraries and their lock.
 pub struct Netcdf4;
@@ -59,7 +26,7 @@ impl Format for Netcdf4 {
     fn open(&self, input: Opening) -> Result<Option<Dataset>> {
         let Some((source, image)) = find(input)? else { return Ok(None) };
         source.ensure_unlocked()?;
-        let library = Arc::new(Input::File(source.clone()));
+        let library = Arc::new(LibraryInput::File(source.clone()));
         match scan(&image) {
             Err(error) if error.is::<Unfamiliar>() => Ok(None),
             scanned => assemble(input, source, library, &image, scanned?).map(Some),
@@ -78,7 +45,7 @@ impl Format for Libnetcdf {
         {
             bail!("{part}, which could lead outside the directories that this job may read");
         }
-        let library = Arc::new(Input::File(source.clone()));
+        let library = Arc::new(LibraryInput::File(source.clone()));
         let described = describe(&library, &image)?;
         let mut dataset = assemble(input, source, library, &image, described)?;
         dataset.by_library = true;
@@ -87,23 +54,23 @@ impl Format for Libnetcdf {
 }
 
 /// All of a file that is being amended.
-pub fn open(source: &Arc<Source>) -> Result<Dataset> {
+pub fn open(source: &Arc<LocalFile>) -> Result<Dataset> {
     let input = Opening::of(source);
     let dataset = Netcdf4.open(input).transpose().or_else(|| Libnetcdf.open(input).transpose());
     dataset.context(CHANGED)?
 }
 
-fn find(input: Opening<'_>) -> Result<Option<(&Arc<Source>, Image)>> {
+fn find(input: Opening<'_>) -> Result<Option<(&Arc<LocalFile>, Hdf5Image)>> {
     let Location::File(source) = input.location else { return Ok(None) };
-    Ok(Image::find(source.clone())?.map(|image| (source, image)))
+    Ok(Hdf5Image::find(source.clone())?.map(|image| (source, image)))
 }
 
 fn assemble(
     input: Opening,
-    source: &Arc<Source>,
-    library: Arc<Input>,
-    image: &Image,
-    (header, stored): (Header, Vec<Stored>),
+    source: &Arc<LocalFile>,
+    library: Arc<LibraryInput>,
+    image: &Hdf5Image,
+    (header, stored): (Header, Vec<Hdf5Storage>),
 ) -> Result<Dataset> {
     check_sizes(&header)?;
     let mut dataset = Dataset::assemble(input.name, header, input.wanted, |header, var| {
@@ -115,7 +82,7 @@ fn assemble(
 }
 
 /// What `scan` gives, from the libraries.
-fn describe(input: &Arc<Input>, image: &Image) -> Result<(Header, Vec<Stored>)> {
+fn describe(input: &Arc<LibraryInput>, image: &Hdf5Image) -> Result<(Header, Vec<Hdf5Storage>)> {
     let mut header = input.header()?;
     let variables = header.variables.len();
     let mut describe_one = |file: &Handle, var: VarId| {
@@ -129,17 +96,16 @@ fn describe(input: &Arc<Input>, image: &Image) -> Result<(Header, Vec<Stored>)> 
         };
         let described = match header.variables[var].ty.size().filter(|_| is_here) {
             Some(width) => {
-                let lister =
-                    tree.clone().unwrap_or(Lister::Library { input: input.clone(), dataset });
+                let lister = tree.clone().unwrap_or_else(|| lister(input.clone(), dataset));
                 member.describe(width, lister)?
             }
             None => None,
         };
         let Some((filters, stored)) = described else {
-            return Ok(Stored {
+            return Ok(Hdf5Storage {
                 extent: member.extent()?,
                 unwritten: Unwritten::Undefined,
-                layout: Layout::Library(tree.unwrap_or(Lister::Nobody)),
+                layout: Hdf5Layout::Library(tree.unwrap_or(Lister::Nobody)),
             });
         };
         header.variables[var].storage.filters = filters;
@@ -158,7 +124,7 @@ pub fn check_sizes(header: &Header) -> Result<()> {
             })
         };
         ensure!(
-            bytes(&header.shape(var)) <= MOST_VARIABLE_BYTES,
+            bytes(&header.shape(var)) <= MAX_VARIABLE_BYTES,
             "its header is damaged: variable {} is larger than any file can be",
             variable.name
         );
@@ -177,11 +143,11 @@ pub fn check_sizes(header: &Header) -> Result<()> {
 }
 
 fn field(
-    source: &Arc<Source>,
-    input: &Arc<Input>,
+    source: &Arc<LocalFile>,
+    input: &Arc<LibraryInput>,
     header: &Header,
     var: VarId,
-    stored: &Stored,
+    stored: &Hdf5Storage,
 ) -> Result<FieldRef> {
     let variable = &header.variables[var];
     let (ty, storage, shape, label) =
@@ -205,11 +171,11 @@ fn field(
         Arc::new(Contiguous { origin: origin(bytes), placement })
     };
     let (lister, chunks) = match &stored.layout {
-        Layout::Chunked(lister) if codec::are_ours(&storage.filters) => {
+        Hdf5Layout::Chunked(lister) if codec::are_ours(&storage.filters) => {
             (lister.clone(), storage.chunks.clone().context("its chunks have no shape")?)
         }
-        Layout::Contiguous(None) => (Lister::Nobody, box_within(&shape, 1 << 16)),
-        Layout::Contiguous(Some(offset)) if stored.extent == shape => {
+        Hdf5Layout::Contiguous(None) => (Lister::Nobody, box_within(&shape, 1 << 16)),
+        Hdf5Layout::Contiguous(Some(offset)) if stored.extent == shape => {
             let end = offset.saturating_add((shape.iter().product::<usize>() * width) as u64);
             ensure!(
                 end <= source.len(),
@@ -218,7 +184,7 @@ fn field(
             );
             return Ok(contiguous(source.clone(), *offset as usize));
         }
-        Layout::Compact(bytes) if stored.extent == shape => {
+        Hdf5Layout::Compact(bytes) if stored.extent == shape => {
             return Ok(contiguous(Arc::new(bytes.clone()), 0));
         }
         layout => {

@@ -7,24 +7,25 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
+use super::assemble::Assembler;
 use super::names::dataset_path;
 use crate::dataset::{Attributes, ByteOrder, Header, Region, Span, Values, VarId, Variable};
-use crate::io::chunk::{Assembler, chunk_count, overlaps};
+use crate::io::chunk::{chunk_count, overlaps};
 use crate::io::contiguous::Placement;
 use crate::io::durable::confirm;
 use crate::io::encoder::{ChunkEncoder, Delivery, Encoder};
-use crate::io::in_place::Home;
+use crate::io::in_place::OutputFile;
 use crate::io::library::{Handle, Ids, NcFile, define_header};
-use crate::io::staged::{Place, claim, scratch_directory};
-use crate::io::writer::{Commit, Store, Writer};
+use crate::io::staged::{OutputPlace, claim, scratch_directory};
+use crate::io::writer::{Commit, OutputStore, Writer};
 
 /// Smaller contiguous variables go through HDF5 as quickly.
-const LEAST_PLACED_BYTES: usize = 128 << 10;
+const MIN_PLACED_BYTES: usize = 128 << 10;
 
-pub fn create(place: &Place, header: &Header, written: &[bool]) -> Result<Writer> {
+pub fn create(place: &OutputPlace, header: &Header, written: &[bool]) -> Result<Writer> {
     let (staged, empty) = place.stage()?;
     let path = staged.path().to_owned();
-    begin(&path, empty, header, written, Some(Home::Staged(staged)))
+    begin(&path, empty, header, written, Some(OutputFile::Staged(staged)))
 }
 
 /// About what HDF5 takes for a header and its indices of chunks.
@@ -70,7 +71,7 @@ pub fn begin(
     empty: File,
     header: &Header,
     written: &[bool],
-    home: Option<Home>,
+    home: Option<OutputFile>,
 ) -> Result<Writer> {
     let file = NcFile::create(path, header.format)?;
     // ext4 flushes a file that was truncated when it is next closed. Now that costs nothing.
@@ -94,7 +95,7 @@ fn is_placed(header: &Header, var: VarId) -> bool {
     let variable = &header.variables[var];
     let bytes =
         header.shape(var).into_iter().fold(variable.ty.size().unwrap_or(0), usize::saturating_mul);
-    variable.storage.chunks.is_none() && bytes >= LEAST_PLACED_BYTES
+    variable.storage.chunks.is_none() && bytes >= MIN_PLACED_BYTES
 }
 
 /// How a variable's values travel, as far as the header alone can tell.
@@ -110,12 +111,12 @@ pub fn start(
     header: &Header,
     written: &[bool],
     first_new: VarId,
-    home: Option<Home>,
+    home: Option<OutputFile>,
 ) -> Result<Writer> {
     let raw = Arc::new(File::options().read(true).write(true).open(path)?);
     let hdf5 = Handle::file(path, true)?;
     let mut store = Netcdf4Store {
-        open: ManuallyDrop::new(Open { variables: Vec::new(), hdf5, file }),
+        open: ManuallyDrop::new(OpenOutput { variables: Vec::new(), hdf5, file }),
         ids,
         assembler: Assembler::new(scratch_directory(path)),
         home,
@@ -147,7 +148,7 @@ fn prepare(
     var: VarId,
     written: bool,
     is_new: bool,
-) -> Result<(Option<Slot>, Delivery)> {
+) -> Result<(Option<OpenVariable>, Delivery)> {
     let (variable, shape) = (&header.variables[var], header.shape(var));
     let grows = variable.dims.iter().any(|&dim| header.dimensions[dim].unlimited);
     if !(written || grows && is_new) {
@@ -171,7 +172,7 @@ fn prepare(
         dataset.write(&last, &vec![0; variable.ty.nominal_size()])?;
         let offset = dataset.offset().context("HDF5 gave it no place in the file")?;
         // Room that an edit in place has freed still belongs to the old file.
-        if offset >= store.home.as_ref().map_or(0, Home::first_free) {
+        if offset >= store.home.as_ref().map_or(0, OutputFile::first_free) {
             let bytes = shape.iter().product::<usize>() * variable.ty.nominal_size();
             claim(&store.raw, offset, bytes as u64)?;
             let (ty, offset) = (variable.ty, offset as usize);
@@ -179,33 +180,33 @@ fn prepare(
         }
     }
     let assembled = ChunkEncoder::new(header, var).filter(|_| is_new);
-    Ok((Some(Slot { dataset, order, assembled }), delivery))
+    Ok((Some(OpenVariable { dataset, order, assembled }), delivery))
 }
 
-struct Slot {
+struct OpenVariable {
     dataset: Handle,
     order: ByteOrder,
     /// For a new variable with chunks. Parts of an old one's must be merged with what they hold.
     assembled: Option<ChunkEncoder>,
 }
 
-struct Open {
-    variables: Vec<Option<Slot>>,
+struct OpenOutput {
+    variables: Vec<Option<OpenVariable>>,
     hdf5: Handle,
     file: NcFile,
 }
 
 struct Netcdf4Store {
     /// Left open if the output is abandoned: flushing after a failure can crash HDF5.
-    open: ManuallyDrop<Open>,
+    open: ManuallyDrop<OpenOutput>,
     ids: Ids,
     assembler: Assembler,
-    home: Option<Home>,
+    home: Option<OutputFile>,
     raw: Arc<File>,
 }
 
 impl Netcdf4Store {
-    fn slot(&self, var: VarId) -> Result<&Slot> {
+    fn slot(&self, var: VarId) -> Result<&OpenVariable> {
         self.open.variables[var].as_ref().context("it was not announced as written")
     }
 
@@ -221,7 +222,7 @@ impl Netcdf4Store {
     }
 }
 
-impl Store for Netcdf4Store {
+impl OutputStore for Netcdf4Store {
     fn block(&self, var: VarId, region: &Region, values: Values) -> Result<()> {
         let slot = self.slot(var)?;
         if values.ty().size().is_none() {
@@ -258,10 +259,10 @@ impl Store for Netcdf4Store {
         }
         self.open.hdf5.flush()?;
         let Self { open, home, raw, .. } = *self;
-        let Open { variables, hdf5, file } = ManuallyDrop::into_inner(open);
+        let OpenOutput { variables, hdf5, file } = ManuallyDrop::into_inner(open);
         drop((variables, hdf5));
         file.close()?;
         confirm(&raw)?;
-        home.map_or(Ok(Box::new(|| Ok(()))), Home::finish)
+        home.map_or(Ok(Box::new(|| Ok(()))), OutputFile::finish)
     }
 }

@@ -8,24 +8,25 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::names::{DIMENSION_ONLY, Links, dataset_path};
+use super::names::{LinkNames, dataset_path};
 use crate::dataset::{DimId, GroupId, Header, VarId};
 use crate::io::library::{Handle, NcFile};
+use crate::io::stored::DIMENSION_ONLY;
 
 /// For each group, the new names of its links.
-type Renames = HashMap<GroupId, HashMap<String, String>>;
+type LinkRenames = HashMap<GroupId, HashMap<String, String>>;
 
 /// The old variable that is each old dimension's scale, before and after.
 pub fn scales(old: &Header, new: &Header) -> Vec<(Option<VarId>, Option<VarId>)> {
-    let after = Links::of(new)
+    let after = LinkNames::of(new)
         .scales
         .into_iter()
         .map(|scale| scale.filter(|&var| var < old.variables.len()));
-    Links::of(old).scales.into_iter().zip(after).collect()
+    LinkNames::of(old).scales.into_iter().zip(after).collect()
 }
 
 pub fn rename(path: &Path, old: &Header, new: &Header) -> Result<()> {
-    let (before, after, scales) = (Links::of(old), Links::of(new), scales(old, new));
+    let (before, after, scales) = (LinkNames::of(old), LinkNames::of(new), scales(old, new));
     let groups = || old.groups.iter().zip(&new.groups).filter(|(a, b)| a.name != b.name);
     let dimensions_stay = old.dimensions.iter().zip(&new.dimensions).all(|(a, b)| a.name == b.name);
     if dimensions_stay
@@ -56,7 +57,7 @@ pub fn rename(path: &Path, old: &Header, new: &Header) -> Result<()> {
         "it is HDF5 that netCDF did not write, and cannot be renamed in; make it netCDF with ncks first"
     );
 
-    let mut renames = Renames::new();
+    let mut renames = LinkRenames::new();
     let mut add = |group: GroupId, from: &str, to: &str| {
         if from != to {
             renames.entry(group).or_default().insert(from.to_owned(), to.to_owned());

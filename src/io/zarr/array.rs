@@ -14,7 +14,7 @@ use crate::io::bytes::Bytes;
 use crate::io::chunk::{ChunkEntry, ChunkStore, Chunked, chunk_number};
 
 #[derive(Deserialize)]
-pub struct Description {
+pub struct ArrayMetadata {
     chunks: Vec<usize>,
     dtype: Value,
     #[serde(default)]
@@ -26,7 +26,7 @@ pub struct Description {
     dimension_separator: Option<String>,
 }
 
-impl Description {
+impl ArrayMetadata {
     pub fn read(directory: &Path) -> Result<Self> {
         let path = directory.join(".zarray");
         let read = || anyhow::Ok(serde_json::from_slice(&std::fs::read(&path)?)?);
@@ -77,7 +77,7 @@ impl Description {
 /// The field of an array of numbers. It is refused if it holds zeros and `refuses_zeros`.
 pub fn field(
     directory: PathBuf,
-    description: &Description,
+    description: &ArrayMetadata,
     (ty, shape): (DataType, Vec<usize>),
     failure: String,
     refuses_zeros: bool,

@@ -10,14 +10,14 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use self::array::Description;
+use self::array::ArrayMetadata;
 use super::Dataset;
-use super::chunk::Lister;
 use super::format::{Format, Location, Opening, ZarrZero};
-use super::library::{Input, LibraryField};
+use super::library::{LibraryField, LibraryInput};
 use super::netcdf4::check_sizes;
 use crate::cf::{Marker, View};
 use crate::dataset::{Header, Number, Values, VarId, Variable};
+use crate::io::stored::Lister;
 
 pub struct Zarr;
 
@@ -52,13 +52,13 @@ fn open(
 ) -> Result<Dataset> {
     let url =
         CString::new([b"file://", store.as_os_str().as_bytes(), b"#mode=nczarr,file"].concat())?;
-    let input = Arc::new(Input::Store { name: name.to_owned(), url });
+    let input = Arc::new(LibraryInput::Store { name: name.to_owned(), url });
     let mut header = input.header()?;
     check_sizes(&header)?;
     let directory = |header: &Header, var| store.join(&header.variable_path(var)[1..]);
     let locates = View::new(Arc::new(header.clone())).locators();
     let mut describe = |var: VarId| {
-        let description = Description::read(&directory(&header, var))?;
+        let description = ArrayMetadata::read(&directory(&header, var))?;
         let variable = &mut header.variables[var];
         let mut is_unclear = false;
         if description.has_numbers_of(variable.ty)

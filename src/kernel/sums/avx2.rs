@@ -223,7 +223,7 @@ impl Tester {
     /// Lanes past a row's end read as zero, which is a marker only when it is declared.
     #[inline]
     #[target_feature(enable = "avx2,fma")]
-    fn remark<S>(&self, block: &Block<S>) -> bool {
+    fn remark<S>(&self, block: &KernelBlock<S>) -> bool {
         let any = |lanes| _mm256_movemask_ps(_mm256_castpd_ps(lanes)) != 0;
         any(self.nan) || (block.skip.declared.is_nan() && any(self.missing))
     }

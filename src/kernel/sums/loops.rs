@@ -10,7 +10,7 @@ macro_rules! loops {
         }
 
         #[target_feature(enable = $features)]
-        pub fn add<S: Sample>(states: &mut [f64], block: &Block<S>) -> bool {
+        pub fn add<S: Sample>(states: &mut [f64], block: &KernelBlock<S>) -> bool {
             match block.rows.columns {
                 Columns { kept: true, weighted: true, .. } => across::<S, true>(states, block),
                 Columns { kept: true, weighted: false, .. } => across::<S, false>(states, block),
@@ -20,7 +20,10 @@ macro_rules! loops {
         }
 
         #[target_feature(enable = $features)]
-        fn across<S: Sample, const WEIGHTED: bool>(states: &mut [f64], block: &Block<S>) -> bool {
+        fn across<S: Sample, const WEIGHTED: bool>(
+            states: &mut [f64],
+            block: &KernelBlock<S>,
+        ) -> bool {
             let (mut tester, len) = (Tester::new(block.skip.marker), block.rows.columns.len);
             let (values, weights) = states.split_at_mut(states.len() / 2);
             for outer in &block.rows.kept {
@@ -94,7 +97,10 @@ macro_rules! loops {
         }
 
         #[target_feature(enable = $features)]
-        fn along<S: Sample, const WEIGHTED: bool>(states: &mut [f64], block: &Block<S>) -> bool {
+        fn along<S: Sample, const WEIGHTED: bool>(
+            states: &mut [f64],
+            block: &KernelBlock<S>,
+        ) -> bool {
             const { assert!(LANES == 2 * WIDTH) };
             let (mut tester, len) = (Tester::new(block.skip.marker), block.rows.columns.len);
             let empty = splat(-0.0);

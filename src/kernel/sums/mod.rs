@@ -9,13 +9,13 @@ mod loops;
 
 use self::loops::loops;
 use super::Sample;
-use super::accumulate::{BATCH, Block, Columns, LANES, Row, merge_one};
+use super::accumulate::{BATCH, Columns, KernelBlock, LANES, Row, merge_one};
 use super::accumulators::Sum;
 
 const WIDTH: usize = 16;
 
 /// `None` where the processor lacks AVX2, or NaN is data.
-pub(super) fn add<S: Sample>(states: &mut [f64], block: &Block<S>) -> Option<bool> {
+pub(super) fn add<S: Sample>(states: &mut [f64], block: &KernelBlock<S>) -> Option<bool> {
     if !block.skip.nan {
         None
     } else if avx512::is_available() {
@@ -40,7 +40,7 @@ const fn swapping<S>() -> [u8; 64] {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kernel::{Accumulator, Rows, Skip, Start, Swapped32, Swapped64, accumulate};
+    use crate::kernel::{Accumulator, RowStart, Rows, Skip, Swapped32, Swapped64, accumulate};
 
     /// The operators never take a path that this processor lacks either.
     fn agrees_with_the_portable_loop<S: Sample>(store: impl Fn(f64) -> S) {
@@ -66,10 +66,10 @@ mod tests {
                     .for_each(|weight| *weight = 0.0);
             }
             let reduced = (0..count)
-                .map(|row| Start { value: row * len, weight: row * len, output: 0 })
+                .map(|row| RowStart { value: row * len, weight: row * len, output: 0 })
                 .collect();
-            let rows = Rows { columns, kept: vec![Start::default()], reduced };
-            let block = Block {
+            let rows = Rows { columns, kept: vec![RowStart::default()], reduced };
+            let block = KernelBlock {
                 values: &values,
                 weights: &weights,
                 skip: Skip { marker, nan: true, declared },

@@ -10,8 +10,8 @@ use super::compared::compared;
 use super::transposed;
 use crate::cf::{Alignment, DimensionPairs, Places, Source};
 use crate::dataset::{DimId, FieldRef, VarId};
-use crate::ops::common::Selection;
-use crate::plan::{self, BLOCK_BYTES, Flag, Grid, Notices};
+use crate::ops::selection::Selection;
+use crate::plan::{self, BLOCK_BYTES, NoticeFlag, Notices, Tiling};
 
 /// For each name in `part`, its axis in `whole`; `None` if one is absent. Repeats pair off in order.
 pub fn match_axes<T: PartialEq>(part: &[T], whole: &[T]) -> Option<Vec<usize>> {
@@ -185,7 +185,7 @@ impl Counterpart<'_> {
     }
 
     /// The stored values of `var`. Reading them raises `differs` if those of `twin` disagree.
-    pub fn carried(&self, var: VarId, twin: VarId, differs: Flag) -> Result<FieldRef> {
+    pub fn carried(&self, var: VarId, twin: VarId, differs: NoticeFlag) -> Result<FieldRef> {
         let (first, field) = (self.first.selection, self.first.selection.field(var)?);
         let Ok(theirs) = self.aligned(var, twin) else {
             differs.raise();
@@ -197,12 +197,12 @@ impl Counterpart<'_> {
 
     /// Whether two variables have other values or units.
     pub fn differs(&self, var: VarId, twin: VarId) -> Result<bool> {
-        let differs = Flag::default();
+        let differs = NoticeFlag::default();
         differs.raise_if(
             self.first.selection.view().quantity(var) != self.selection.view().quantity(twin),
         );
         let field = self.carried(var, twin, differs.clone())?;
-        let blocks = Grid::blocks(field.shape(), field.grain(), BLOCK_BYTES);
+        let blocks = Tiling::blocks(field.shape(), field.grain(), BLOCK_BYTES);
         for block in (0..blocks.count()).take_while(|_| !differs.is_raised()) {
             field.read(&blocks.region(block))?;
         }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::cf::{Encoding, MissingRule};
 use crate::dataset::{Cut, DataType, Effort, Field, FieldRef, Region, Values, Variable, Work};
-use crate::plan::{self, Flag, Gaps, Notices};
+use crate::plan::{self, Gaps, NoticeFlag, Notices};
 
 /// Values agree if they do to single precision.
 const TOLERANCE: f64 = 5e-7;
@@ -15,11 +15,11 @@ struct Compared {
     stored: FieldRef,
     /// Both sides as doubles with NaN where missing, or as the text that they are.
     values: [FieldRef; 2],
-    differs: Flag,
+    differs: NoticeFlag,
 }
 
 /// The first of two stored fields of one shape. Reading it raises `differs` if their values do.
-pub(super) fn compared(sides: [(FieldRef, &Variable); 2], differs: Flag) -> FieldRef {
+pub(super) fn compared(sides: [(FieldRef, &Variable); 2], differs: NoticeFlag) -> FieldRef {
     let stored = sides[0].0.clone();
     let values = sides.map(|(field, variable)| {
         if !variable.ty.is_numeric() {

@@ -4,10 +4,10 @@ use anyhow::{Result, bail, ensure};
 
 use super::Counterpart;
 use crate::cf::time::{TimeUnits, is_time_units};
-use crate::cf::units::Conversion;
+use crate::cf::units::UnitConversion;
 use crate::cf::{Conformity, MissingRule, Source};
 use crate::dataset::{DataType, Indices, Span, VarId};
-use crate::ops::common::Selection;
+use crate::ops::selection::Selection;
 use crate::plan::{self, Decoded, Notices};
 use crate::resources::locked;
 
@@ -150,7 +150,7 @@ impl Counterpart<'_> {
     }
 
     /// Whether the first records show that one label is stale.
-    fn contradicts(&self, var: VarId, twin: VarId, conversion: Conversion) -> Result<bool> {
+    fn contradicts(&self, var: VarId, twin: VarId, conversion: UnitConversion) -> Result<bool> {
         let (key, first) = ((var, conversion.has_offset()), self.first.selection);
         let known = locked(&self.first.typical).get(&key).copied();
         let target = match known {

@@ -1,7 +1,7 @@
 //! The statistic that each variable gets, and what its result then measures.
 
 use super::keeps_range;
-use crate::cf::{Extent, Kind, Quantity, Role, View};
+use crate::cf::{PeriodPart, Quantity, Role, ValueKind, View};
 use crate::dataset::{VarId, Variable};
 use crate::kernel::Statistic::{self, *};
 
@@ -18,9 +18,9 @@ pub struct Asked {
 
 /// What one variable gets.
 #[derive(Clone, Copy)]
-pub struct Method {
+pub struct VariableTreatment {
     pub statistic: Statistic,
-    pub kind: Kind,
+    pub kind: ValueKind,
     /// Whether the variable says where or when, and so has a statistic of its own.
     pub is_coordinate: bool,
     /// Whether it tells an averaging period, which no weight or mask changes.
@@ -29,32 +29,32 @@ pub struct Method {
 }
 
 /// The kind of a variable's values. Even as stored, the digits of a date are no number.
-pub fn kind_of(view: &View, var: VarId, as_stored: bool) -> Kind {
+pub fn kind_of(view: &View, var: VarId, as_stored: bool) -> ValueKind {
     match view.kind(var) {
-        kind if !as_stored || matches!(kind, Kind::Date(_)) => kind,
-        _ => Kind::Plain,
+        kind if !as_stored || matches!(kind, ValueKind::Date(_)) => kind,
+        _ => ValueKind::Plain,
     }
 }
 
 impl Asked {
-    pub fn method(&self, view: &View, var: VarId) -> Method {
+    pub fn method(&self, view: &View, var: VarId) -> VariableTreatment {
         let (own, is_period) = match view.role(var) {
             Role::Period(_) if self.as_stored => (None, false),
-            Role::Period(Extent::Start) => (Some(Min), true),
-            Role::Period(Extent::End) => (Some(Max), true),
-            Role::Period(Extent::Length) => (Some(Total), true),
+            Role::Period(PeriodPart::Start) => (Some(Min), true),
+            Role::Period(PeriodPart::End) => (Some(Max), true),
+            Role::Period(PeriodPart::Length) => (Some(Total), true),
             role => ((role.is_coordinate() || view.is_coordinate(var)).then_some(Mean), false),
         };
         let kind = match kind_of(view, var, self.as_stored) {
-            kind if kind.is_coded() && (self.promote_integers || own.is_some()) => Kind::Plain,
+            kind if kind.is_coded() && (self.promote_integers || own.is_some()) => ValueKind::Plain,
             kind => kind,
         };
         let (statistic, is_coordinate) = (own.unwrap_or(self.statistic), own.is_some());
-        Method { statistic, kind, is_coordinate, is_period, as_stored: self.as_stored }
+        VariableTreatment { statistic, kind, is_coordinate, is_period, as_stored: self.as_stored }
     }
 }
 
-impl Method {
+impl VariableTreatment {
     /// Gives the result the units that it has, and drops codes that it has not. `weight` is what the
     /// weights measure.
     pub fn relabel(&self, variable: &mut Variable, normalise: bool, weight: &Quantity) {

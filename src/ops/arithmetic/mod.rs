@@ -10,19 +10,18 @@ mod reduced;
 mod result;
 mod statistic;
 
-use anyhow::Result;
-
 pub use align::{Counterpart, FirstInput, match_axes};
+use anyhow::Result;
 pub use conversion::{Meeting, Rescaling};
 pub use dimensions::dimensions_named;
-pub use method::{Asked, Method, kind_of};
+pub use method::{Asked, VariableTreatment, kind_of};
 pub use reduced::{first_along, span, spanning};
 pub use result::{Computed, promoted};
 pub use statistic::{cell_method, keeps_range, parse_statistic};
 
-use super::common::Selection;
 use crate::cf::{MissingRule, Source};
 use crate::dataset::{FieldRef, VarId};
+use crate::ops::selection::Selection;
 use crate::plan::{self, Decoded, Notices};
 
 /// The values of a numeric variable, after the hyperslabs.

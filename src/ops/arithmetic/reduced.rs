@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::dataset::strided::Layout;
+use crate::dataset::strided::StridedLayout;
 use crate::dataset::{Cut, DataType, Effort, Field, FieldRef, Indices, Region, Span, Values, Work};
-use crate::plan::{self, BLOCK_BYTES, Decoded, Gaps, Grid};
+use crate::plan::{self, BLOCK_BYTES, Decoded, Gaps, Tiling};
 
 /// The first element along each of `axes`, which keep a length of 1. None of them may be empty.
 pub fn first_along(field: FieldRef, axes: &[usize]) -> FieldRef {
@@ -55,7 +55,7 @@ impl Spanning {
             cuts[axis] = Cut::every(room.min(source[axis].len).max(1));
             room /= cuts[axis].size;
         }
-        let grid = Grid::new(&source.shape(), cuts);
+        let grid = Tiling::new(&source.shape(), cuts);
         (0..grid.count()).map(move |index| {
             source.iter().zip(grid.region(index).iter()).map(|(span, &at)| span.pick(at)).collect()
         })
@@ -79,7 +79,7 @@ impl Field for Spanning {
         let ends = region.len() - 1;
         let shape = region.with(ends, Span::new(0, 2)).shape();
         let mut spans = vec![[f64::NAN; 2]; shape[..ends].iter().product()];
-        let mut strides = Layout::dense(&shape[..ends]).strides;
+        let mut strides = StridedLayout::dense(&shape[..ends]).strides;
         self.axes.iter().for_each(|&axis| strides[axis] = 0);
         for block in self.blocks(region) {
             let cells = self.cells.read(&block)?.into_native();

@@ -7,20 +7,21 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
-
 pub use mask::Mask;
 
-use self::weights::Weights;
+use self::weights::SpatialWeights;
 use super::arithmetic::{
-    Asked, Computed, Method, cell_method, decoded, dimensions_named, first_along, keeps_range,
-    spanning, transposed,
+    Asked, Computed, VariableTreatment, cell_method, decoded, dimensions_named, first_along,
+    keeps_range, spanning, transposed,
 };
-use super::common::{Draft, Request, Selection};
 use super::{Context, Operator};
 use crate::cf::models::mpas;
-use crate::cf::{Encoding, Kind, MissingRule, Quantity, Role, Source, angle};
+use crate::cf::{Encoding, MissingRule, Quantity, Role, Source, ValueKind, angle};
 use crate::dataset::{DataType, InMemory, Values, VarId, Variable};
 use crate::kernel::Statistic;
+use crate::ops::draft::Draft;
+use crate::ops::request::Request;
+use crate::ops::selection::Selection;
 use crate::plan::{self, Decoded, Gaps, Notices, Plan, Preparation, Reduce, Reduction};
 
 pub struct Average {
@@ -95,7 +96,7 @@ impl Average {
             dimension.len = 1;
         }
 
-        let mut weights = Weights::new(self, input, notices);
+        let mut weights = SpatialWeights::new(self, input, notices);
         let mut averages_any = false;
         for &var in &input.variables {
             let dims = &header.variables[var].dims;
@@ -127,7 +128,7 @@ struct Reduced<'a> {
     input: &'a Selection,
     notices: &'a Notices,
     var: VarId,
-    method: Method,
+    method: VariableTreatment,
     /// The axes that are averaged, and those that the output has.
     axes: Vec<usize>,
     kept: Vec<usize>,
@@ -138,7 +139,7 @@ impl Reduced<'_> {
         &self,
         draft: &mut Draft,
         mut variable: Variable,
-        weights: &mut Weights,
+        weights: &mut SpatialWeights,
     ) -> Result<()> {
         let Self { average, input, notices, var, method, .. } = *self;
         let (role, normalise) =
@@ -151,7 +152,7 @@ impl Reduced<'_> {
                 names[axis]
             ));
         }
-        let Method { statistic, kind, is_coordinate, .. } = method;
+        let VariableTreatment { statistic, kind, is_coordinate, .. } = method;
         let record = |variable: &mut Variable| {
             if average.cell_methods {
                 let names: Vec<&str> = self.axes.iter().map(|&axis| names[axis]).collect();
@@ -235,7 +236,8 @@ impl Reduced<'_> {
         if !matches!(self.input.view().role(self.var), Role::Bounds(_)) {
             return Ok(None);
         }
-        let (Kind::Longitude { turn }, shape @ [_, 2]) = (self.method.kind, values.field.shape())
+        let (ValueKind::Longitude { turn }, shape @ [_, 2]) =
+            (self.method.kind, values.field.shape())
         else {
             return Ok(spanning(values, &self.axes));
         };

@@ -9,9 +9,9 @@ use super::{Average, Mask};
 use crate::cf::grid::{AreaFactor, Grid, Grids};
 use crate::cf::{Quantity, Role, Source};
 use crate::dataset::{DataType, DimId, InMemory, Values, VarId, did_you_mean};
-use crate::ops::arithmetic::{Method, decoded, match_axes};
-use crate::ops::common::Selection;
-use crate::plan::{self, Decoded, Factor, Flag, Gaps, Notices, Operation};
+use crate::ops::arithmetic::{VariableTreatment, decoded, match_axes};
+use crate::ops::selection::Selection;
+use crate::plan::{self, Decoded, Factor, Gaps, NoticeFlag, Notices, Operation};
 
 /// Values along some of the input's dimensions.
 #[derive(Clone)]
@@ -52,18 +52,23 @@ impl Spread {
             }
             part.values.moved(|field| plan::arrange(field, &shape, &axes))
         });
-        let values =
-            plan::combine(Operation::Multiply, &left, &right, DataType::Double, Flag::default());
+        let values = plan::combine(
+            Operation::Multiply,
+            &left,
+            &right,
+            DataType::Double,
+            NoticeFlag::default(),
+        );
         Self { values, dims }
     }
 }
 
 /// A factor with the dimensions that it lies along.
-type Shared = (Factor, Vec<DimId>);
+type PlacedFactor = (Factor, Vec<DimId>);
 
 /// Where a variable's areas come from.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Cells {
+enum AreaSource {
     Measure(VarId),
     Of(Grid),
 }
@@ -79,27 +84,27 @@ struct Areas {
 
 /// Whether any data are averaged in space, and which of the factors have applied to some.
 #[derive(Default)]
-struct Usage {
+struct FactorUsage {
     is_needed: bool,
     weight: bool,
     mask: bool,
     areas: bool,
 }
 
-pub struct Weights<'a> {
+pub struct SpatialWeights<'a> {
     average: &'a Average,
     input: &'a Selection,
     notices: &'a Notices,
     /// Under `--area-weights`, with whether each dimension is horizontal.
     grids: Option<(Grids<'a>, Vec<bool>)>,
     /// `None` for a grid whose areas the file does not tell.
-    areas: HashMap<Cells, Option<Areas>>,
-    weights: HashMap<(Option<VarId>, Option<Cells>), Shared>,
-    masks: HashMap<VarId, Shared>,
-    usage: Usage,
+    areas: HashMap<AreaSource, Option<Areas>>,
+    weights: HashMap<(Option<VarId>, Option<AreaSource>), PlacedFactor>,
+    masks: HashMap<VarId, PlacedFactor>,
+    usage: FactorUsage,
 }
 
-impl<'a> Weights<'a> {
+impl<'a> SpatialWeights<'a> {
     pub fn new(average: &'a Average, input: &'a Selection, notices: &'a Notices) -> Self {
         let view = input.view();
         let grids = average.area_weights.then(|| (Grids::new(view), view.horizontal_dimensions()));
@@ -112,7 +117,7 @@ impl<'a> Weights<'a> {
     pub fn weight(
         &mut self,
         var: VarId,
-        method: Method,
+        method: VariableTreatment,
         axes: &[usize],
     ) -> Result<(Option<Factor>, Quantity)> {
         let (view, name) = (self.input.view(), self.average.weight.as_deref());
@@ -168,13 +173,21 @@ impl<'a> Weights<'a> {
 
     /// The source of the areas of `var`, if they are asked for and known. Refuses a field that is
     /// averaged over a surface without them.
-    fn cells(&mut self, var: VarId, method: Method, axes: &[usize]) -> Result<Option<Cells>> {
+    fn cells(
+        &mut self,
+        var: VarId,
+        method: VariableTreatment,
+        axes: &[usize],
+    ) -> Result<Option<AreaSource>> {
         let Some((grids, is_horizontal)) = self.grids.as_ref().filter(|it| !it.0.is_measure(var))
         else {
             return Ok(None);
         };
         let (input, view) = (self.input, self.input.view());
-        let found = grids.measure(var).map(Cells::Measure).or_else(|| grids.of(var).map(Cells::Of));
+        let found = grids
+            .measure(var)
+            .map(AreaSource::Measure)
+            .or_else(|| grids.of(var).map(AreaSource::Of));
         if let Some(cells) = found.filter(|cells| !self.areas.contains_key(cells)) {
             self.areas.insert(cells, self.measure(cells)?);
         }
@@ -182,8 +195,8 @@ impl<'a> Weights<'a> {
         let lacks_areas = |&axis: &usize| {
             let dim = view.variables[var].dims[axis];
             let is_spanned = cells.is_some_and(|cells| match cells {
-                Cells::Measure(_) => true,
-                Cells::Of(grid) => grid.spans(view, dim),
+                AreaSource::Measure(_) => true,
+                AreaSource::Of(grid) => grid.spans(view, dim),
             });
             is_horizontal[dim] && input.length(dim) > 1 && !is_spanned
         };
@@ -197,10 +210,10 @@ impl<'a> Weights<'a> {
         Ok(cells)
     }
 
-    fn measure(&self, cells: Cells) -> Result<Option<Areas>> {
+    fn measure(&self, cells: AreaSource) -> Result<Option<Areas>> {
         let (input, request) = (self.input, &self.average.request);
         let area = match cells {
-            Cells::Measure(var) => {
+            AreaSource::Measure(var) => {
                 let factors = vec![Spread::of(
                     input,
                     var,
@@ -212,7 +225,7 @@ impl<'a> Weights<'a> {
                     remarks: Vec::new(),
                 }));
             }
-            Cells::Of(grid) => grid.area(input, &input.uncut())?,
+            AreaSource::Of(grid) => grid.area(input, &input.uncut())?,
         };
         Ok(area.filter(|area| !area.is_guess || request.as_stored()).map(|area| {
             let factors =
@@ -226,7 +239,7 @@ impl<'a> Weights<'a> {
     }
 
     /// The mask, if it has only dimensions of `var`.
-    pub fn mask(&mut self, var: VarId, method: Method) -> Result<Option<Factor>> {
+    pub fn mask(&mut self, var: VarId, method: VariableTreatment) -> Result<Option<Factor>> {
         let Some(Mask { variable, comparison, threshold }) = &self.average.mask else {
             return Ok(None);
         };
@@ -244,7 +257,7 @@ impl<'a> Weights<'a> {
 
     /// Refuses a weight or a mask that no data took, unless only time or single elements are averaged.
     pub fn finish(self) -> Result<()> {
-        let Usage { is_needed, weight, mask, areas } = self.usage;
+        let FactorUsage { is_needed, weight, mask, areas } = self.usage;
         if !is_needed {
             return Ok(());
         }
@@ -302,7 +315,7 @@ impl<'a> Weights<'a> {
         Ok(self.axes(&header.variables[found].dims, var).map(|_| found))
     }
 
-    fn place(&self, (factor, dims): &Shared, var: VarId) -> Option<Factor> {
+    fn place(&self, (factor, dims): &PlacedFactor, var: VarId) -> Option<Factor> {
         self.axes(dims, var).map(|axes| factor.along(&axes))
     }
 

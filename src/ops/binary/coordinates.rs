@@ -6,11 +6,12 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 
 use super::import::Import;
-use super::operands::Operands;
+use super::operands::OperandPair;
 use super::pairs::Pair;
 use crate::cf::{Reference, Source};
 use crate::dataset::{DimId, VarId};
-use crate::ops::common::{Draft, Selection};
+use crate::ops::draft::Draft;
+use crate::ops::selection::Selection;
 
 pub struct Lone {
     /// The pair whose result it locates.
@@ -51,7 +52,12 @@ pub fn lone(first: &Selection, second: &Selection, pairs: &[Pair]) -> Vec<Lone> 
 }
 
 impl Lone {
-    pub fn add(&self, draft: &mut Draft, operands: &Operands, import: &mut Import) -> Result<()> {
+    pub fn add(
+        &self,
+        draft: &mut Draft,
+        operands: &OperandPair,
+        import: &mut Import,
+    ) -> Result<()> {
         if !self.is_of_second {
             return draft.copy(self.var).map(drop);
         }

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use crate::dataset::{DimId, Dimension, Group, GroupId, Header, Variable};
-use crate::ops::common::{Draft, Selection};
+use crate::ops::draft::Draft;
+use crate::ops::selection::Selection;
 
 pub struct Import {
     /// The draft's groups by parent and name, and its dimensions by group, name and length.

@@ -5,12 +5,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::operands::{self, Operands};
+use super::operands::{self, OperandPair};
 use crate::cf::calendar::Instant;
-use crate::cf::{Kind, Role, Source};
+use crate::cf::{Role, Source, ValueKind};
 use crate::dataset::{Header, VarId, did_you_mean};
 use crate::ops::arithmetic::{FirstInput, Meeting};
-use crate::ops::common::{Draft, Request, Selection};
+use crate::ops::draft::Draft;
+use crate::ops::request::Request;
+use crate::ops::selection::Selection;
 use crate::ops::{Context, Operator};
 use crate::plan::{Operation, Plan};
 
@@ -54,7 +56,7 @@ impl Operator for Interpolate {
         let lined_up = lead.line_up(Cow::Borrowed(&second), twins.into_iter(), &context.notices)?;
         lined_up.ensure_same_places(|_| false)?;
         let operands =
-            Operands { second: lined_up, request: &self.request, notices: &context.notices };
+            OperandPair { second: lined_up, request: &self.request, notices: &context.notices };
         let operation = match &self.blend {
             Blend::Weights(a, b) => Operation::Linear(*a, *b),
             Blend::Reaching(name, value) => {
@@ -89,7 +91,7 @@ impl Operator for Interpolate {
     }
 }
 
-fn reaching(operands: &Operands, name: &str, value: f64) -> Result<Operation> {
+fn reaching(operands: &OperandPair, name: &str, value: f64) -> Result<Operation> {
     let (first, second) = (operands.first(), &*operands.second.selection);
     let ids = [single(first, name)?, single(second, name)?];
     let rescaling = operands.second.rescaling(ids[0], ids[1], Meeting::Alike)?;
@@ -99,7 +101,7 @@ fn reaching(operands: &Operands, name: &str, value: f64) -> Result<Operation> {
     ensure!(from.is_finite() && to.is_finite(), "{name} is missing in an input");
     ensure!(from != to, "{name} is {from} in both inputs, so no weights give another value");
     let [from, to, value] = match first.view().kind(ids[0]) {
-        Kind::Date(units) => {
+        ValueKind::Date(units) => {
             let seconds = |value| units.instant(value).map(Instant::seconds);
             [seconds(from)?, seconds(to)?, seconds(value)?]
         }

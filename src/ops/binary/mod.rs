@@ -11,27 +11,28 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
-
 pub use interpolate::{Blend, Interpolate};
 
 use self::import::Import;
-use self::operands::Operands;
+use self::operands::OperandPair;
 use self::pairs::Pair;
 use super::arithmetic::{FirstInput, match_axes};
-use super::common::{Draft, Request, Selection};
 use super::{Context, Operator};
 use crate::cf::Source;
 use crate::dataset::{FieldRef, VarId};
+use crate::ops::draft::Draft;
+use crate::ops::request::Request;
+use crate::ops::selection::Selection;
 use crate::plan::{self, Operation, Plan};
 
 /// Adds, subtracts, multiplies or divides. Either file is broadcast over the other's further
 /// dimensions and groups.
-pub struct Binary {
+pub struct BinaryArithmetic {
     pub request: Request,
     pub operation: Operation,
 }
 
-impl Operator for Binary {
+impl Operator for BinaryArithmetic {
     fn plan(&self, context: &Context) -> Result<Plan> {
         let (first, second) = operands::open(&self.request, context)?;
         let pairs = pairs::pair_up(&first, &second);
@@ -63,7 +64,7 @@ impl Operator for Binary {
             second.ensure_same_places(|_| false)?;
             operands.insert(
                 key,
-                Operands { second, request: &self.request, notices: &context.notices },
+                OperandPair { second, request: &self.request, notices: &context.notices },
             );
         }
         let mut draft = Draft::new(&self.request, context, &first);
@@ -97,7 +98,7 @@ impl Operator for Binary {
     }
 }
 
-impl Binary {
+impl BinaryArithmetic {
     fn computes(&self, first: &Selection, second: &Selection, pair: &Pair) -> bool {
         let roles = [first.view().role(pair.var), second.view().role(pair.twin)];
         roles.iter().all(|role| role.is_operand(self.request.as_stored()))
@@ -106,7 +107,7 @@ impl Binary {
     fn add(
         &self,
         draft: &mut Draft,
-        operands: &Operands,
+        operands: &OperandPair,
         import: &mut Import,
         pair: Pair,
         computes_nothing: bool,

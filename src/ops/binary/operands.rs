@@ -4,13 +4,15 @@ use anyhow::{Result, bail};
 
 use crate::cf::angle::shorter_turn;
 use crate::cf::models::cesm;
-use crate::cf::{Encoding, Kind, Quantity, Role, Source, View};
+use crate::cf::{Encoding, Quantity, Role, Source, ValueKind, View};
 use crate::dataset::{DataType, FieldRef, VarId, Variable};
 use crate::ops::Context;
 use crate::ops::arithmetic::{
     Computed, Counterpart, Meeting, Rescaling, dimensions_named, kind_of, promoted,
 };
-use crate::ops::common::{Draft, Request, Selection};
+use crate::ops::draft::Draft;
+use crate::ops::request::Request;
+use crate::ops::selection::Selection;
 use crate::plan::{self, Decoded, Notice, Notices, Operation, Transfer};
 
 /// Selects from both files. A mean may lack a dimension of `-d`, a climatology its dates, and
@@ -47,7 +49,7 @@ pub fn open(request: &Request, context: &Context) -> Result<(Selection, Selectio
     Ok((select(0)?, select(1)?))
 }
 
-pub struct Operands<'a> {
+pub struct OperandPair<'a> {
     pub second: Counterpart<'a>,
     pub request: &'a Request,
     pub notices: &'a Notices,
@@ -96,7 +98,7 @@ impl Effect {
     }
 }
 
-impl Operands<'_> {
+impl OperandPair<'_> {
     pub fn first(&self) -> &Selection {
         self.second.first.selection
     }
@@ -175,7 +177,7 @@ impl Operands<'_> {
             Some(meeting) => self.second.rescaling(var, twin, meeting)?.map(|it| (meeting, it)),
             None => None,
         };
-        let is_blend = kind != Kind::Plain && matches!(effect, Effect::Interpolation(_));
+        let is_blend = kind != ValueKind::Plain && matches!(effect, Effect::Interpolation(_));
         if !as_stored {
             result.write(&mut variable.attributes);
         }
@@ -236,7 +238,7 @@ impl Operands<'_> {
             (Effect::Interpolation(weights), _) if is_blend => {
                 plan::blend(kind, weights, [left, right])
             }
-            (Effect::Difference, Kind::Direction { turn } | Kind::Longitude { turn }) => {
+            (Effect::Difference, ValueKind::Direction { turn } | ValueKind::Longitude { turn }) => {
                 let turn = if let Operation::Linear(weight, _) = operation {
                     turn * weight.abs()
                 } else {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::dataset::VarId;
-use crate::ops::common::Selection;
+use crate::ops::selection::Selection;
 
 #[derive(Clone, Copy)]
 pub struct Pair {

@@ -3,10 +3,10 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::fill::{FILL_VALUE, Refill, as_fill};
-use super::owner::Owner;
-use super::spec::{Action, AttributeEdit};
+use super::owner::AttributeOwner;
+use super::spec::{AttributeEdit, EditMode};
 use crate::dataset::{ByteOrder, DataType, Header, Values, VarId, did_you_mean};
-use crate::ops::common::Pattern;
+use crate::ops::pattern::NamePattern;
 use crate::plan::Notices;
 
 #[derive(Clone, Debug)]
@@ -69,10 +69,17 @@ impl Editor<'_> {
     }
 
     /// Whose attributes to edit, and whether the user named them one by one.
-    fn owners(&self, edit: &AttributeEdit, match_types: bool) -> Result<(Vec<Owner>, bool)> {
+    fn owners(
+        &self,
+        edit: &AttributeEdit,
+        match_types: bool,
+    ) -> Result<(Vec<AttributeOwner>, bool)> {
         let (header, typed) = (&*self.header, &edit.owner);
-        let variables = |wanted: &dyn Fn(VarId) -> bool| -> Vec<Owner> {
-            (0..header.variables.len()).filter(|&var| wanted(var)).map(Owner::Variable).collect()
+        let variables = |wanted: &dyn Fn(VarId) -> bool| -> Vec<AttributeOwner> {
+            (0..header.variables.len())
+                .filter(|&var| wanted(var))
+                .map(AttributeOwner::Variable)
+                .collect()
         };
         if typed.is_empty() {
             if match_types && edit.ty.is_none() {
@@ -81,12 +88,12 @@ impl Editor<'_> {
             let suits = |var: VarId| !match_types || edit.ty == Some(header.variables[var].ty);
             return Ok((variables(&suits), false));
         }
-        let named = Owner::named(header, typed);
+        let named = AttributeOwner::named(header, typed);
         if !named.is_empty() {
             return Ok((named, true));
         }
         let Some(pattern) = expression(typed)? else {
-            let known = Owner::all(header).map(|owner| owner.label(header));
+            let known = AttributeOwner::all(header).map(|owner| owner.label(header));
             bail!("there is no variable or group {typed}{}", did_you_mean(typed, known));
         };
         let found = variables(&|var| pattern.matches_variable(&header.variable_path(var)));
@@ -97,17 +104,17 @@ impl Editor<'_> {
     fn edit(
         &mut self,
         edit: &AttributeEdit,
-        owner: Owner,
+        owner: AttributeOwner,
         name: &str,
         by_name: bool,
     ) -> Result<()> {
-        if edit.action == Action::Delete {
+        if edit.action == EditMode::Delete {
             owner.attributes_mut(self.header).remove(name);
             return Ok(());
         }
         let old = owner.attributes(self.header).get(name).cloned();
         let Some(mut value) = edited(edit, old.as_ref())? else { return Ok(()) };
-        if let (Owner::Variable(var), FILL_VALUE) = (owner, name) {
+        if let (AttributeOwner::Variable(var), FILL_VALUE) = (owner, name) {
             let ty = self.header.variables[var].ty;
             value = match as_fill(&value, ty) {
                 Ok(fill) => fill,
@@ -132,8 +139,8 @@ fn begins_as_name(typed: &str) -> bool {
 }
 
 /// The regular expression that `typed` is, if it is one.
-fn expression(typed: &str) -> Result<Option<Pattern<'_>>> {
-    Ok(Some(Pattern::new(typed, || begins_as_name(typed))?).filter(Pattern::is_expression))
+fn expression(typed: &str) -> Result<Option<NamePattern<'_>>> {
+    Ok(Some(NamePattern::new(typed, || begins_as_name(typed))?).filter(NamePattern::is_expression))
 }
 
 /// The attribute's next value, or `None` if the edit leaves it alone.
@@ -141,15 +148,19 @@ fn edited(edit: &AttributeEdit, old: Option<&Values>) -> Result<Option<Values>> 
     let Some(ty) = edit.ty.or(old.map(Values::ty)) else { return Ok(None) };
     Ok(match (edit.action, old) {
         (action, None) if !action.creates() => None,
-        (Action::Create, Some(_)) => None,
-        (Action::Append | Action::Extend | Action::Prepend, Some(old)) => {
+        (EditMode::Create, Some(_)) => None,
+        (EditMode::Append | EditMode::Extend | EditMode::Prepend, Some(old)) => {
             ensure!(
                 old.ty() == ty,
                 "it has type {}, so {ty} values cannot be added to it",
                 old.ty()
             );
             let new = edit.value_as(ty)?;
-            Some(if edit.action == Action::Prepend { joined(&new, old) } else { joined(old, &new) })
+            Some(if edit.action == EditMode::Prepend {
+                joined(&new, old)
+            } else {
+                joined(old, &new)
+            })
         }
         _ => Some(edit.value_as(ty)?),
     })

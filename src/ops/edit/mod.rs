@@ -12,24 +12,24 @@ mod summary;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
-
-use super::common::{Existing, Request};
-use super::{Context, Operator};
-use crate::dataset::{Header, Mode, Target};
-use crate::io::settle;
-use crate::plan::{Output, Plan};
 pub use attributes::AttributeEdits;
 pub use names::{Rename, Renames};
 pub use spec::AttributeEdit;
 pub use summary::Summarised;
 
+use super::{Context, Operator};
+use crate::dataset::{Header, Mode, Target};
+use crate::io::settle;
+use crate::ops::request::{Existing, Request};
+use crate::plan::{Output, Plan};
+
 pub struct Edit {
     /// Without an output, the input is edited.
     pub request: Request,
-    pub change: Change,
+    pub change: MetadataEdit,
 }
 
-pub enum Change {
+pub enum MetadataEdit {
     Attributes(AttributeEdits),
     Names(Renames),
 }
@@ -48,8 +48,8 @@ impl Operator for Edit {
         let dataset = context.files.open(input)?;
         let mut header = Header::clone(&dataset.header);
         let refills = match &self.change {
-            Change::Attributes(edits) => edits.apply(&mut header, &context.notices),
-            Change::Names(renames) => {
+            MetadataEdit::Attributes(edits) => edits.apply(&mut header, &context.notices),
+            MetadataEdit::Names(renames) => {
                 renames.apply(&dataset.header, &mut header).map(|()| Vec::new())
             }
         };

@@ -8,7 +8,7 @@ use std::str::FromStr;
 use anyhow::{Context, Error, Result, bail, ensure};
 
 use super::fill::{FILL_VALUE, as_fill};
-use super::owner::{Owner, is_named};
+use super::owner::{AttributeOwner, is_named};
 use crate::dataset::{GroupId, Header, did_you_mean};
 
 /// `old,new`, as typed.
@@ -48,7 +48,7 @@ impl Renames {
         for (dim, name) in resolve(before, "dimension", places.collect(), &self.dimensions)? {
             header.dimensions[dim].name = name;
         }
-        let places = Owner::groups(before).map(|group| group.place(before));
+        let places = AttributeOwner::groups(before).map(|group| group.place(before));
         for (group, name) in resolve(before, "group", places.collect(), &self.groups)? {
             header.groups[group].name = name;
         }
@@ -94,15 +94,15 @@ fn rename_attribute(before: &Header, header: &mut Header, rename: &Rename) -> Re
     let ((typed_owner, owner_is_optional), (old, is_optional)) =
         (optional(typed_owner), optional(old));
     let mut owners = match typed_owner {
-        "" if rename.old.contains('@') => Owner::groups(before).collect(),
-        "" => Owner::all(before).collect(),
-        _ => Owner::named(before, typed_owner),
+        "" if rename.old.contains('@') => AttributeOwner::groups(before).collect(),
+        "" => AttributeOwner::all(before).collect(),
+        _ => AttributeOwner::named(before, typed_owner),
     };
     if owners.is_empty() {
-        owners = Owner::named(header, typed_owner);
+        owners = AttributeOwner::named(header, typed_owner);
     }
     if owners.is_empty() && !owner_is_optional {
-        let known = Owner::all(before).map(|owner| owner.label(before));
+        let known = AttributeOwner::all(before).map(|owner| owner.label(before));
         bail!(
             "there is no variable or group {typed_owner} (write .{typed_owner} if it may be absent){}",
             did_you_mean(typed_owner, known)
@@ -122,7 +122,7 @@ fn rename_attribute(before: &Header, header: &mut Header, rename: &Rename) -> Re
         );
         let mut attribute = attributes.0[at].clone();
         attribute.name = new.to_owned();
-        if let (Owner::Variable(var), FILL_VALUE) = (owner, new) {
+        if let (AttributeOwner::Variable(var), FILL_VALUE) = (owner, new) {
             let fill = as_fill(&attribute.value, header.variables[var].ty);
             attribute.value = fill.with_context(|| format!("attribute {old} of {label}"))?;
         }

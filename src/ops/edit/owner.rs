@@ -3,12 +3,12 @@
 use crate::dataset::{Attributes, GroupId, Header, VarId};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Owner {
+pub enum AttributeOwner {
     Group(GroupId),
     Variable(VarId),
 }
 
-impl Owner {
+impl AttributeOwner {
     pub fn groups(header: &Header) -> impl Iterator<Item = Self> + use<> {
         (0..header.groups.len()).map(Self::Group)
     }

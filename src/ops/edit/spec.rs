@@ -11,14 +11,14 @@ pub struct AttributeEdit {
     pub(super) attribute: String,
     /// A variable, group, path or regular expression, `global` or `group`; empty for every variable.
     pub(super) owner: String,
-    pub(super) action: Action,
+    pub(super) action: EditMode,
     /// `None` when deleting, and when modifying keeps each attribute's type.
     pub(super) ty: Option<DataType>,
     value: Vec<u8>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Action {
+pub(super) enum EditMode {
     Append,
     /// Appends only to an attribute that exists.
     Extend,
@@ -29,7 +29,7 @@ pub(super) enum Action {
     Prepend,
 }
 
-impl Action {
+impl EditMode {
     /// Whether it makes an attribute that is not there.
     pub(super) fn creates(self) -> bool {
         !matches!(self, Self::Delete | Self::Extend | Self::Modify)
@@ -45,13 +45,13 @@ impl AttributeEdit {
         };
         let text = |field| str::from_utf8(field).context("names must be UTF-8 text");
         let action = match mode.first() {
-            Some(b'a') => Action::Append,
-            Some(b'c') => Action::Create,
-            Some(b'd') => Action::Delete,
-            Some(b'm') => Action::Modify,
-            Some(b'n') => Action::Extend,
-            Some(b'o') => Action::Overwrite,
-            Some(b'p') => Action::Prepend,
+            Some(b'a') => EditMode::Append,
+            Some(b'c') => EditMode::Create,
+            Some(b'd') => EditMode::Delete,
+            Some(b'm') => EditMode::Modify,
+            Some(b'n') => EditMode::Extend,
+            Some(b'o') => EditMode::Overwrite,
+            Some(b'p') => EditMode::Prepend,
             _ => bail!(
                 "\"{}\" is not a mode; use a (append), c (create), d (delete), m (modify), \
                  n (append if present), o (overwrite) or p (prepend)",
@@ -59,13 +59,13 @@ impl AttributeEdit {
             ),
         };
         let ty = match (action, text(ty)?) {
-            (Action::Delete, name) => parse_type(name).ok(),
-            (Action::Modify, "") => None,
+            (EditMode::Delete, name) => parse_type(name).ok(),
+            (EditMode::Modify, "") => None,
             (_, name) => Some(parse_type(name)?),
         };
         let (attribute, owner) = (text(attribute)?.to_owned(), text(owner)?.to_owned());
         let edit = Self { attribute, owner, action, ty, value: value.to_vec() };
-        if let Some(ty) = ty.filter(|_| action != Action::Delete) {
+        if let Some(ty) = ty.filter(|_| action != EditMode::Delete) {
             edit.value_as(ty)?;
         }
         Ok(edit)

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::owner::Owner;
-use super::{Change, Edit};
+use super::owner::AttributeOwner;
+use super::{Edit, MetadataEdit};
 use crate::dataset::{Header, Work};
 use crate::ops::print::counted;
 use crate::ops::{Context, Operator};
@@ -17,7 +17,7 @@ pub struct Summarised(pub Edit);
 impl Operator for Summarised {
     fn plan(&self, context: &Context) -> Result<Plan> {
         let mut plan = self.0.plan(context)?;
-        if let Change::Names(renames) = &self.0.change {
+        if let MetadataEdit::Names(renames) = &self.0.change {
             let before = context.files.open(self.0.request.first_input()?)?.header;
             let mut after = Header::clone(&before);
             renames.apply(&before, &mut after)?;
@@ -44,7 +44,7 @@ fn summary(before: &Header, after: &Header) -> String {
     format!(
         "ncrename: In total renamed {}, {}, {}, and {}",
         changed("attribute", |header| {
-            let all = Owner::all(header).flat_map(|owner| owner.attributes(header).iter());
+            let all = AttributeOwner::all(header).flat_map(|owner| owner.attributes(header).iter());
             all.map(|it| &it.name).collect()
         }),
         changed("dimension", |header| header.dimensions.iter().map(|it| &it.name).collect()),

@@ -2,40 +2,42 @@
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::maps::{Map, Units};
-use super::method::Status;
+use super::maps::{MapVariable, Units};
+use super::method::EmergenceStatus;
 use super::output::Document;
-use super::provenance::Record;
+use super::provenance::RecordedPlan;
 use super::settings::{Settings, global};
 use crate::cf::Quantity;
 use crate::dataset::{DataType, Header};
 use crate::io::Dataset;
 use crate::kernel::series::quantile;
 use crate::ops::Context;
-use crate::ops::common::{Extraction, Request, Selection};
+use crate::ops::extraction::Extraction;
+use crate::ops::request::Request;
+use crate::ops::selection::Selection;
 use crate::ops::series::{Joining, Series};
 use crate::plan::{self, Along, Decoded, Gaps, Step};
 
-const MAPS: [Map; 6] = [
-    Map::year("toe", "median time of emergence", DataType::Float),
-    Map::year(
+const MAPS: [MapVariable; 6] = [
+    MapVariable::year("toe", "median time of emergence", DataType::Float),
+    MapVariable::year(
         "toe_early",
         "early end of the central two thirds of the times of emergence",
         DataType::Float,
     ),
-    Map::year(
+    MapVariable::year(
         "toe_late",
         "late end of the central two thirds of the times of emergence",
         DataType::Float,
     ),
-    Map::STATUS,
-    Map {
+    MapVariable::STATUS,
+    MapVariable {
         name: "agreement",
         long_name: "share of models that emerge in the commoner direction",
         ty: DataType::Float,
         units: Units::Named("1"),
     },
-    Map {
+    MapVariable {
         name: "models",
         long_name: "models with data",
         ty: DataType::Int,
@@ -48,9 +50,9 @@ pub struct Ensemble {
 }
 
 impl Ensemble {
-    pub fn plan(&self, context: &Context) -> Result<Record> {
+    pub fn plan(&self, context: &Context) -> Result<RecordedPlan> {
         let Self { request } = self;
-        let mut record = Record::begin(request.inputs.clone());
+        let mut record = RecordedPlan::begin(request.inputs.clone());
         request.writable_output(context)?;
         ensure!(
             request.extraction.variables.is_empty(),
@@ -143,25 +145,35 @@ fn summarise(members: &[f32], years: &mut Vec<f64>) -> [f64; MAPS.len()] {
     let models = toes
         .iter()
         .zip(statuses)
-        .map(|(&toe, &status)| (f64::from(toe), Status::from_flag(status.into())));
-    let models = models.filter(|&(_, status)| status != Status::NoData);
+        .map(|(&toe, &status)| (f64::from(toe), EmergenceStatus::from_flag(status.into())));
+    let models = models.filter(|&(_, status)| status != EmergenceStatus::NoData);
     years.clear();
     years.extend(models.clone().map(|(toe, _)| if toe.is_nan() { f64::INFINITY } else { toe }));
     if years.is_empty() {
-        return [f64::NAN, f64::NAN, f64::NAN, f64::from(Status::NoData as u8), f64::NAN, 0.0];
+        return [
+            f64::NAN,
+            f64::NAN,
+            f64::NAN,
+            f64::from(EmergenceStatus::NoData as u8),
+            f64::NAN,
+            0.0,
+        ];
     }
     years.sort_unstable_by(f64::total_cmp);
     let [median, early, late] = [3.0, 1.0, 5.0]
         .map(|sixths| quantile(years, sixths / 6.0))
         .map(|year| if year.is_finite() { year } else { f64::NAN });
     // Between equal numbers of models, the side that emerges first prevails.
-    let side = |side: Status| {
+    let side = |side: EmergenceStatus| {
         let years = models.clone().filter(|model| model.1 == side).map(|model| model.0);
         (years.clone().count(), -years.fold(f64::INFINITY, f64::min))
     };
-    let (upward, downward) = (side(Status::Upward), side(Status::Downward));
-    let status =
-        if median.is_nan() { Status::NoEmergence } else { Status::toward(upward >= downward) };
+    let (upward, downward) = (side(EmergenceStatus::Upward), side(EmergenceStatus::Downward));
+    let status = if median.is_nan() {
+        EmergenceStatus::NoEmergence
+    } else {
+        EmergenceStatus::toward(upward >= downward)
+    };
     let count = years.len() as f64;
     [median, early, late, f64::from(status as u8), upward.0.max(downward.0) as f64 / count, count]
 }

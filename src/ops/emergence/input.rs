@@ -10,11 +10,13 @@ use crate::cf::{MissingRule, Source, View};
 use crate::dataset::{DimId, Indices, VarId, Variable};
 use crate::io::Dataset;
 use crate::ops::Context;
-use crate::ops::common::{Axis, Coordinate, Extraction, Hyperslabs, Selection};
+use crate::ops::extraction::Extraction;
+use crate::ops::hyperslab::{Coordinate, Hyperslabs, SlicedAxis};
+use crate::ops::selection::Selection;
 use crate::ops::series::{Joining, Series};
 use crate::plan::{self, Decoded, Notices};
 
-pub struct Input {
+pub struct DatedInput {
     /// The first file, cut along every dimension but time, with the variable and what describes it.
     pub first: Selection,
     pub var: VarId,
@@ -31,19 +33,19 @@ pub struct Input {
 }
 
 /// Which variable to take, and how much of it.
-pub struct Choice<'a> {
+pub struct InputChoice<'a> {
     pub extraction: &'a Extraction,
     pub hyperslabs: &'a Hyperslabs,
     pub missing: MissingRule,
     pub drop_overlap: bool,
 }
 
-impl Input {
+impl DatedInput {
     /// `dataset` is the first of `paths`.
     pub fn open(
         dataset: Dataset,
         paths: &[PathBuf],
-        choice: &Choice,
+        choice: &InputChoice,
         context: &Context,
     ) -> Result<Self> {
         let (header, notices) = (View::new(dataset.header.clone()), &context.notices);
@@ -81,10 +83,10 @@ impl Input {
         if !in_time.limits.is_empty() {
             let coordinate =
                 |time| anyhow::Ok(Coordinate::new(&header, time, series.numbers(time)?));
-            let mut steps = Axis {
+            let mut steps = SlicedAxis {
                 coordinate: searched.map(coordinate).transpose()?,
                 timeline: Some(timeline),
-                ..Axis::new(name, Indices::all(places.len()), in_time.as_stored, notices)
+                ..SlicedAxis::new(name, Indices::all(places.len()), in_time.as_stored, notices)
             };
             steps.restrict(order.iter().copied().collect());
             let mut kept: Vec<usize> = in_time.indices(&steps)?.iter().collect();

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use anyhow::anyhow;
 
-use super::method::{Analysis, Buffers, GlobalMean, Outcome};
+use super::method::{Analysis, Buffers, CellEmergence, GlobalMean};
 use super::parameters::Method;
 use crate::dataset::{DataType, FieldRef};
 use crate::plan::{Along, Decoded, Gaps};
@@ -20,14 +20,14 @@ pub enum Units {
 }
 
 #[derive(Clone, Copy)]
-pub struct Map {
+pub struct MapVariable {
     pub name: &'static str,
     pub long_name: &'static str,
     pub ty: DataType,
     pub units: Units,
 }
 
-impl Map {
+impl MapVariable {
     pub const STATUS: Self = Self {
         name: "status",
         long_name: "direction of emergence",
@@ -44,14 +44,14 @@ impl Map {
     }
 }
 
-type Getter = fn(&Outcome) -> Option<f64>;
+type Getter = fn(&CellEmergence) -> Option<f64>;
 
-fn maps_of(method: Method) -> Vec<(Map, Getter)> {
-    let year = |name, long_name| Map::year(name, long_name, DataType::Int);
-    let amount = |name, long_name| Map::amount(name, long_name, Units::Index);
-    let change = |name, long_name| Map::amount(name, long_name, Units::IndexDifference);
-    let rate = |name, long_name| Map::amount(name, long_name, Units::IndexPerYear);
-    let all: [(Map, Getter); 11] = [
+fn maps_of(method: Method) -> Vec<(MapVariable, Getter)> {
+    let year = |name, long_name| MapVariable::year(name, long_name, DataType::Int);
+    let amount = |name, long_name| MapVariable::amount(name, long_name, Units::Index);
+    let change = |name, long_name| MapVariable::amount(name, long_name, Units::IndexDifference);
+    let rate = |name, long_name| MapVariable::amount(name, long_name, Units::IndexPerYear);
+    let all: [(MapVariable, Getter); 11] = [
         (year("toe", "time of emergence"), |cell| cell.toe.map(f64::from)),
         (
             year("toe_plus", "time of emergence with the slope plus its confidence interval"),
@@ -61,7 +61,7 @@ fn maps_of(method: Method) -> Vec<(Map, Getter)> {
             year("toe_minus", "time of emergence with the slope minus its confidence interval"),
             |cell| cell.toe_minus.map(f64::from),
         ),
-        (Map::STATUS, |cell| Some(f64::from(cell.status as u8))),
+        (MapVariable::STATUS, |cell| Some(f64::from(cell.status as u8))),
         (amount("band_low", "lower end of the historical band"), |cell| {
             cell.band.map(|band| band.0)
         }),
@@ -92,9 +92,9 @@ pub fn analyse(
     index: FieldRef,
     analysis: Analysis,
     global: Option<FieldRef>,
-) -> Vec<(Map, FieldRef)> {
+) -> Vec<(MapVariable, FieldRef)> {
     let method = analysis.parameters().method;
-    let (maps, getters): (Vec<Map>, Vec<Getter>) = maps_of(method).into_iter().unzip();
+    let (maps, getters): (Vec<MapVariable>, Vec<Getter>) = maps_of(method).into_iter().unzip();
     let years_a_step = match method {
         Method::Departure => 8,
         Method::Trend => 3,

@@ -20,10 +20,10 @@ mod variables;
 
 pub use ensemble::Ensemble;
 pub use index::{Definition, IndexKind};
-pub use method::{Outcome, Status};
+pub use method::{CellEmergence, EmergenceStatus};
 pub use operator::Emergence;
-pub use parameters::{Band, Method, Parameters, Period};
-pub use provenance::Record;
+pub use parameters::{Band, Method, Parameters, YearRange};
+pub use provenance::RecordedPlan;
 pub use saved::{CellReport, Projection, SavedIndex};
 pub use settings::{Settings, is_output};
 pub use variables::{data_variables, only_variable};

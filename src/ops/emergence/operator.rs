@@ -6,20 +6,21 @@ use anyhow::{Context as _, Result, ensure};
 
 use super::coverage;
 use super::index::{Definition, IndexKind, YearlyIndex, Years};
-use super::input::{Choice, Input};
-use super::maps::{self, Map, Units};
-use super::method::{Analysis, Status};
+use super::input::{DatedInput, InputChoice};
+use super::maps::{self, MapVariable, Units};
+use super::method::{Analysis, EmergenceStatus};
 use super::output::Document;
-use super::parameters::{Method, Parameters, Period};
-use super::provenance::Record;
+use super::parameters::{Method, Parameters, YearRange};
+use super::provenance::RecordedPlan;
 use super::settings::{Settings, attribute, global, is_output};
-use crate::cf::MissingRule;
-use crate::cf::{Quantity, Source};
+use crate::cf::{MissingRule, Quantity, Source};
 use crate::dataset::{DataType, FieldRef, Header, InMemory, Values, Work};
 use crate::io::Dataset;
 use crate::ops::Context;
 use crate::ops::arithmetic::decoded;
-use crate::ops::common::{Extraction, Hyperslabs, Request};
+use crate::ops::extraction::Extraction;
+use crate::ops::hyperslab::Hyperslabs;
+use crate::ops::request::Request;
 use crate::plan::{self, Gaps, Notices, Report, Step};
 
 /// The variable in which an output keeps the global mean that `snr` regressed on.
@@ -40,10 +41,10 @@ impl Emergence {
         self.request.reads().into_iter().chain(self.global.clone()).collect()
     }
 
-    pub fn plan(&self, context: &Context) -> Result<Record> {
+    pub fn plan(&self, context: &Context) -> Result<RecordedPlan> {
         let Self { request, .. } = self;
         let mut record =
-            Record::begin(request.inputs.iter().chain(&self.global).cloned().collect());
+            RecordedPlan::begin(request.inputs.iter().chain(&self.global).cloned().collect());
         request.writable_output(context)?;
         let dataset = context.files.open(request.first_input()?)?;
         let saved = self.saved_settings(&dataset)?;
@@ -60,13 +61,13 @@ impl Emergence {
             Some(_) => (named("/index"), yearly_mean()),
             None => (request.extraction.clone(), settings.definition.clone()),
         };
-        let choice = Choice {
+        let choice = InputChoice {
             extraction: &extraction,
             hyperslabs: &request.hyperslabs,
             missing: request.missing,
             drop_overlap: self.drop_overlap,
         };
-        let input = Input::open(dataset.clone(), &request.inputs, &choice, context)?;
+        let input = DatedInput::open(dataset.clone(), &request.inputs, &choice, context)?;
         let timeline = Years::new(&input, &definition, &context.notices)?;
         let years = timeline.period;
         check_coverage(&timeline, &settings, &input.label(), &context.notices)?;
@@ -95,7 +96,7 @@ impl Emergence {
         if let Some((field, units)) =
             if saved.is_some() { saved_thresholds(&input)? } else { thresholds }
         {
-            let map = Map {
+            let map = MapVariable {
                 name: "threshold",
                 long_name: "percentile threshold",
                 ty: DataType::Double,
@@ -157,7 +158,7 @@ impl Emergence {
         input: &Dataset,
         is_saved: bool,
         parameters: &Parameters,
-        years: Period,
+        years: YearRange,
         context: &Context,
     ) -> Result<Option<FieldRef>> {
         let is_snr = parameters.method == Method::Snr;
@@ -173,7 +174,7 @@ impl Emergence {
             None => return Ok(None),
         };
         let path = dataset.path.clone();
-        let choice = Choice {
+        let choice = InputChoice {
             extraction: &extraction,
             hyperslabs: &Hyperslabs::default(),
             missing: self.request.missing,
@@ -200,13 +201,13 @@ fn yearly_mean() -> Definition {
 /// Floats for each of `years`, NaN beyond those of the file.
 fn plan_global_mean(
     dataset: Dataset,
-    choice: &Choice,
-    history: Period,
-    years: Period,
+    choice: &InputChoice,
+    history: YearRange,
+    years: YearRange,
     context: &Context,
 ) -> Result<FieldRef> {
     let paths = [dataset.path.clone()];
-    let input = Input::open(dataset, &paths, choice, context)?;
+    let input = DatedInput::open(dataset, &paths, choice, context)?;
     let (label, definition) = (input.label(), yearly_mean());
     let cells = input.data.field.elements() / input.dates()?.len();
     ensure!(cells == 1, "{label} has {cells} values at each time");
@@ -223,7 +224,7 @@ fn plan_global_mean(
 }
 
 /// The percentile thresholds that a saved index was counted against, and their units.
-fn saved_thresholds(input: &Input) -> Result<Option<(FieldRef, Quantity)>> {
+fn saved_thresholds(input: &DatedInput) -> Result<Option<(FieldRef, Quantity)>> {
     let header = input.first.header();
     let cells = input.variable().dims.iter().filter(|&&dim| dim != input.time_dimension());
     let found = header.find_variable(Header::ROOT, "threshold");
@@ -259,13 +260,19 @@ fn check_coverage(
 }
 
 /// Warns if no cell has data, as when the values of a scenario begin after the history period.
-fn check_for_data(maps: &[(Map, FieldRef)], label: String, notices: &Notices) -> Report {
-    let status =
-        maps.iter().find(|(map, _)| map.name == Map::STATUS.name).map(|(_, status)| status.clone());
+fn check_for_data(maps: &[(MapVariable, FieldRef)], label: String, notices: &Notices) -> Report {
+    let status = maps
+        .iter()
+        .find(|(map, _)| map.name == MapVariable::STATUS.name)
+        .map(|(_, status)| status.clone());
     let notices = notices.clone();
     Report::new(Work::default(), move |_| {
         let flags = status.context("the method gives no status")?.read_all()?;
-        if flags.as_slice().iter().all(|&flag| Status::from_flag(flag) == Status::NoData) {
+        if flags
+            .as_slice()
+            .iter()
+            .all(|&flag| EmergenceStatus::from_flag(flag) == EmergenceStatus::NoData)
+        {
             notices.warn(format!("{label}: no cell has enough years with values in the periods analysed; see --history and --max-missing"));
         }
         Ok(())

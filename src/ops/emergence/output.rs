@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::maps::{Map, Units};
-use super::method::Status;
-use super::parameters::Period;
+use super::maps::{MapVariable, Units};
+use super::method::EmergenceStatus;
+use super::parameters::YearRange;
 use super::settings::PREFIX;
 use crate::cf::calendar::DateTime;
 use crate::cf::time::TimeUnits;
@@ -14,7 +14,9 @@ use crate::dataset::{
     VarId, Variable,
 };
 use crate::ops::Context;
-use crate::ops::common::{Draft, Request, Selection};
+use crate::ops::draft::Draft;
+use crate::ops::request::Request;
+use crate::ops::selection::Selection;
 use crate::plan::{Decoded, Gaps, Notices, Output, Store};
 
 const FLOAT_FILL: f64 = 1e20;
@@ -117,7 +119,7 @@ impl<'a> Document<'a> {
     }
 
     /// Adds a step for each year, along the input's time dimension and in its `units`.
-    pub fn add_years(&mut self, period: Period, dim: DimId, mut units: TimeUnits) -> Result<()> {
+    pub fn add_years(&mut self, period: YearRange, dim: DimId, mut units: TimeUnits) -> Result<()> {
         let view = self.input.view();
         let mut spelling = view.quantity(view.dated_axis(dim)?.var).text().to_owned();
         // Dates that the input gives as text have no units to follow.
@@ -166,7 +168,7 @@ impl<'a> Document<'a> {
         Ok(())
     }
 
-    pub fn add_map(&mut self, map: &Map, index: &Quantity, values: FieldRef) {
+    pub fn add_map(&mut self, map: &MapVariable, index: &Quantity, values: FieldRef) {
         let year = Quantity { is_difference: true, ..Quantity::in_units("year") };
         let quantity = match map.units {
             Units::None => Quantity::default(),
@@ -179,8 +181,8 @@ impl<'a> Document<'a> {
         };
         let mut variable =
             variable(map.name, map.ty, self.cells.clone(), labelled(map.long_name, &quantity));
-        if map.name == Map::STATUS.name {
-            let codes = Values::from_slice(&Status::ALL.map(|status| status as i8));
+        if map.name == MapVariable::STATUS.name {
+            let codes = Values::from_slice(&EmergenceStatus::ALL.map(|status| status as i8));
             variable.attributes.set_categories(codes, "no_data no_emergence upward downward");
         }
         variable.attributes.0.extend(self.placing.0.clone());

@@ -8,16 +8,16 @@ use std::str::FromStr;
 use anyhow::{Context, Result, bail, ensure};
 
 /// The most years that an index may span, and that a projection may run.
-pub const MOST_YEARS: usize = 30_000;
+pub const MAX_YEARS: usize = 30_000;
 
 /// Calendar years, both ends included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Period {
+pub struct YearRange {
     pub first: i32,
     pub last: i32,
 }
 
-impl Period {
+impl YearRange {
     pub fn years(&self) -> RangeInclusive<i32> {
         self.first..=self.last
     }
@@ -27,7 +27,7 @@ impl Period {
     }
 }
 
-impl FromStr for Period {
+impl FromStr for YearRange {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -40,7 +40,7 @@ impl FromStr for Period {
     }
 }
 
-impl fmt::Display for Period {
+impl fmt::Display for YearRange {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{},{}", self.first, self.last)
     }
@@ -110,11 +110,11 @@ impl Method {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Parameters {
     pub method: Method,
-    pub history: Period,
+    pub history: YearRange,
     pub tolerance: f64,
     pub band: Band,
-    pub climatology: Period,
-    pub trend: Period,
+    pub climatology: YearRange,
+    pub trend: YearRange,
     pub confidence: f64,
     pub start: i32,
     pub years: usize,
@@ -128,11 +128,11 @@ impl Default for Parameters {
     fn default() -> Self {
         Self {
             method: Method::Trend,
-            history: Period { first: 1950, last: 1999 },
+            history: YearRange { first: 1950, last: 1999 },
             tolerance: 0.8,
             band: Band::Range,
-            climatology: Period { first: 1980, last: 2009 },
-            trend: Period { first: 2006, last: 2099 },
+            climatology: YearRange { first: 1980, last: 2009 },
+            trend: YearRange { first: 2006, last: 2099 },
             confidence: 0.95,
             start: 2001,
             years: 200,
@@ -159,10 +159,10 @@ impl Parameters {
             "trend" => self.trend = text.parse()?,
             "confidence" => self.confidence = number(text, 0.01..=0.999_999)?,
             "start" => self.start = number(text, -1_000_000..=1_000_000)?,
-            "years" => self.years = number(text, 1..=MOST_YEARS)?,
+            "years" => self.years = number(text, 1..=MAX_YEARS)?,
             "ratio" => self.ratio = number(text, 0.0..=1000.0)?,
             "ks-window" => self.ks_window = number(text, 2..=100)?,
-            "min-years" => self.min_years = number(text, 0..=MOST_YEARS)?,
+            "min-years" => self.min_years = number(text, 0..=MAX_YEARS)?,
             _ => bail!("no such parameter"),
         }
         Ok(())
@@ -187,7 +187,7 @@ impl Parameters {
     }
 
     /// The periods that the method reads, by the name of their flag.
-    pub(super) fn periods(&self) -> Vec<(&'static str, Period)> {
+    pub(super) fn periods(&self) -> Vec<(&'static str, YearRange)> {
         let all =
             [("history", self.history), ("climatology", self.climatology), ("trend", self.trend)];
         all.into_iter().filter(|(name, _)| self.method.parameters().contains(name)).collect()

@@ -17,14 +17,14 @@ use crate::resources::locked;
 const VERSION: &str = concat!("ncops ", env!("CARGO_PKG_VERSION"));
 
 /// A plan whose steps have names, with what went into it.
-pub struct Record {
+pub struct RecordedPlan {
     began: (Timestamp, Instant),
     inputs: Vec<PathBuf>,
     parameters: Vec<(&'static str, String)>,
     steps: Vec<(&'static str, Vec<Step>)>,
 }
 
-impl Record {
+impl RecordedPlan {
     pub(super) fn begin(inputs: Vec<PathBuf>) -> Self {
         Self {
             began: (Timestamp::now(), Instant::now()),

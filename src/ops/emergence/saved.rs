@@ -5,16 +5,15 @@ use std::path::Path;
 use anyhow::{Context as _, Result, ensure};
 use serde::Serialize;
 
-use super::method::{Analysis, Buffers, GlobalMean, Outcome};
+use super::method::{Analysis, Buffers, CellEmergence, GlobalMean};
 use super::operator::GLOBAL_MEAN;
-use super::parameters::{Method, Parameters, Period};
+use super::parameters::{Method, Parameters, YearRange};
 use super::settings::Settings;
-use crate::cf::MissingRule;
-use crate::cf::Source;
+use crate::cf::{MissingRule, Source};
 use crate::dataset::{DataType, Header, Values};
 use crate::io::{Dataset, Files};
 use crate::ops::arithmetic::decoded;
-use crate::ops::common::Selection;
+use crate::ops::selection::Selection;
 use crate::plan::{self, Gaps, Notices};
 use crate::resources::parallel_map;
 
@@ -22,7 +21,7 @@ pub struct SavedIndex {
     pub dataset: Dataset,
     /// What the file was made with.
     pub settings: Settings,
-    pub years: Period,
+    pub years: YearRange,
     /// The shape of a map. Cells are numbered in its row-major order.
     pub shape: Vec<usize>,
     /// The index in words, and its units.
@@ -38,7 +37,7 @@ pub struct SavedIndex {
 pub struct CellReport {
     pub first_year: i32,
     pub series: Vec<Option<f32>>,
-    pub outcome: Outcome,
+    pub outcome: CellEmergence,
     /// For the trend method: the slope, and the slope plus and minus its confidence interval.
     pub projections: Vec<Projection>,
 }
@@ -76,7 +75,8 @@ impl SavedIndex {
             && !header.variables[year].dims.is_empty()
             && numbers.windows(2).all(|pair| pair[1] == pair[0] + 1.0);
         let ends = numbers.first().zip(numbers.last()).filter(|_| is_as_written);
-        let years = ends.map(|(&first, &last)| Period { first: first as i32, last: last as i32 });
+        let years =
+            ends.map(|(&first, &last)| YearRange { first: first as i32, last: last as i32 });
         let years = years
             .filter(|years| years.count() == numbers.len())
             .context("its index does not run year by year")?;
@@ -115,10 +115,10 @@ impl SavedIndex {
     }
 
     /// Every cell's outcome, on the current threads.
-    pub fn analyse(&self, parameters: &Parameters) -> Result<Vec<Outcome>> {
+    pub fn analyse(&self, parameters: &Parameters) -> Result<Vec<CellEmergence>> {
         let (analysis, global) = self.prepare(parameters)?;
         const CELLS_A_TASK: usize = 256;
-        let analyse = |cells: &[f32]| -> Vec<Outcome> {
+        let analyse = |cells: &[f32]| -> Vec<CellEmergence> {
             let (cells, mut buffers) = (cells.chunks(self.years.count()), Buffers::default());
             cells.map(|series| analysis.cell(series, global.as_ref(), &mut buffers)).collect()
         };

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::index::{Definition, Threshold};
+use super::index::{Definition, TypedThreshold};
 use super::parameters::Parameters;
 use crate::dataset::{Attributes, Header};
 use crate::plan::Notices;
@@ -89,7 +89,7 @@ impl Settings {
                 let made = flags(&saved.definition).collect::<Vec<_>>().join(" ");
                 bail!("{changed} needs the original data; this saved index was made with {made}");
             }
-            let is_percentile = matches!(definition.threshold, Some(Threshold::Percentile(_)));
+            let is_percentile = matches!(definition.threshold, Some(TypedThreshold::Percentile(_)));
             ensure!(
                 as_stored || !is_percentile || parameters.history == saved.parameters.history,
                 "--history needs the original data, as the saved index counts days beyond percentiles of {}; give --as-stored to keep those thresholds",

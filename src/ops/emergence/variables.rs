@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::cf::View;
 use crate::dataset::{Header, VarId};
-use crate::ops::common::Extraction;
+use crate::ops::extraction::Extraction;
 use crate::plan::Notices;
 
 /// The numeric variables that `-v` names or, without it, the data of the highest rank.

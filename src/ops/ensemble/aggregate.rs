@@ -7,10 +7,12 @@ use anyhow::{Result, bail, ensure};
 
 use crate::cf::Source;
 use crate::dataset::{
-    Attributes, DataType, Dimension, FieldRef, Format, Group, GroupId, Header, Variable,
+    Attributes, DataType, Dimension, FieldRef, FileFormat, Group, GroupId, Header, Variable,
 };
 use crate::io::Dataset;
-use crate::ops::common::{Draft, GroupEdit, Request, Selection};
+use crate::ops::draft::Draft;
+use crate::ops::request::{GroupEdit, Request};
+use crate::ops::selection::Selection;
 use crate::ops::{Context, Operator};
 use crate::plan::Plan;
 use crate::resources::parallel_map;
@@ -43,7 +45,7 @@ impl Operator for Aggregate {
         let request = &Request { group_edit: GroupEdit::default(), ..self.request.clone() };
         request.writable_output(context)?;
         ensure!(
-            request.storage.format.is_none_or(|format| format == Format::Netcdf4),
+            request.storage.format.is_none_or(|format| format == FileFormat::Netcdf4),
             "--gag and -G write groups, which only -4 holds"
         );
         let open = |path: &PathBuf| {
@@ -57,7 +59,7 @@ impl Operator for Aggregate {
         let inputs: Vec<Result<Selection>> = parallel_map(&request.inputs, open);
 
         let mut union = Union {
-            header: Header::new(Format::Netcdf4),
+            header: Header::new(FileFormat::Netcdf4),
             fields: Vec::new(),
             groups: HashMap::new(),
         };

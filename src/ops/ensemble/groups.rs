@@ -9,8 +9,10 @@ use crate::cf::{Source, View};
 use crate::dataset::{Group, GroupId, Header, VarId, Variable};
 use crate::io::Dataset;
 use crate::ops::Context;
-use crate::ops::common::{Draft, Extraction, Selection};
-use crate::ops::series::{Series, Weights, factor};
+use crate::ops::draft::Draft;
+use crate::ops::extraction::Extraction;
+use crate::ops::selection::Selection;
+use crate::ops::series::{InputWeights, Series, factor};
 
 /// By the path of their parent, the leaf groups that hold any of `variables`.
 fn families(header: &Header, variables: &[VarId]) -> BTreeMap<String, BTreeSet<GroupId>> {
@@ -27,7 +29,7 @@ fn families(header: &Header, variables: &[VarId]) -> BTreeMap<String, BTreeSet<G
     families
 }
 
-struct Input {
+struct EnsembleFile {
     dataset: Dataset,
     families: BTreeMap<String, BTreeSet<GroupId>>,
 }
@@ -41,13 +43,13 @@ pub(super) fn plan(
 ) -> Result<()> {
     let header = first.header();
     let weights = match &nces.averaging.weights {
-        Some(Weights::Variable(_)) => {
+        Some(InputWeights::Variable(_)) => {
             bail!("with --nsm_grp, -w takes a list of one weight for each file")
         }
-        Some(Weights::Listed(weights)) => Some(weights),
+        Some(InputWeights::Listed(weights)) => Some(weights),
         None => None,
     };
-    let mut inputs = vec![Input {
+    let mut inputs = vec![EnsembleFile {
         dataset: first.dataset.clone(),
         families: families(header, &first.variables),
     }];
@@ -63,7 +65,7 @@ pub(super) fn plan(
                     .0
             }
         };
-        inputs.push(Input { families: families(&dataset.header, &variables), dataset });
+        inputs.push(EnsembleFile { families: families(&dataset.header, &variables), dataset });
     }
 
     let mut by_holder: BTreeMap<GroupId, Vec<VarId>> = BTreeMap::new();
@@ -123,10 +125,10 @@ pub(super) fn plan(
 fn twins(
     first: &Header,
     operands: &[VarId],
-    input: &Input,
+    input: &EnsembleFile,
     parent: &str,
 ) -> Result<Vec<(Dataset, Vec<VarId>)>> {
-    let Input { dataset, families } = input;
+    let EnsembleFile { dataset, families } = input;
     let scope = View::new(dataset.header.clone());
     let member = |&group: &GroupId| {
         let twin = |&var: &VarId| {

@@ -7,4 +7,21 @@ mod statistics;
 
 pub use aggregate::{Aggregate, GroupNames};
 pub use stack::Stack;
-pub use statistics::{Members, Statistics};
+
+use crate::ops::request::Request;
+use crate::ops::series::{Averaging, Climatology};
+
+pub struct Statistics {
+    pub request: Request,
+    pub averaging: Averaging,
+    pub members: Members,
+    pub climatology: Option<Climatology>,
+}
+
+pub enum Members {
+    Files,
+    /// Sibling groups. Results go to their parent or, with a suffix, to a new group in it.
+    Groups {
+        suffix: Option<String>,
+    },
+}

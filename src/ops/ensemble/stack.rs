@@ -7,8 +7,11 @@ use anyhow::{Result, ensure};
 use crate::cf::models::cesm;
 use crate::cf::{Reference, Role, Source};
 use crate::dataset::{Attributes, Dimension, Header, VarId};
-use crate::ops::common::{ChunkMap, Draft, Request, Selection};
+use crate::ops::draft::Draft;
+use crate::ops::request::Request;
+use crate::ops::selection::Selection;
 use crate::ops::series::{Joining, Series};
+use crate::ops::storage::ChunkMap;
 use crate::ops::{Context, Operator};
 use crate::plan::Plan;
 

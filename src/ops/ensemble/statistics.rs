@@ -4,28 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use super::groups;
+use super::{Members, Statistics, groups};
 use crate::cf::{Role, Source};
 use crate::dataset::{VarId, Variable};
-use crate::ops::common::{Draft, Request, Selection};
-use crate::ops::series::{Averaging, Climatology, Joining, Series, Weights, factor};
+use crate::ops::draft::Draft;
+use crate::ops::selection::Selection;
+use crate::ops::series::{Climatology, InputWeights, Joining, Series, factor};
 use crate::ops::{Context, Operator};
 use crate::plan::{Factor, Plan, Reduce};
-
-pub struct Statistics {
-    pub request: Request,
-    pub averaging: Averaging,
-    pub members: Members,
-    pub climatology: Option<Climatology>,
-}
-
-pub enum Members {
-    Files,
-    /// Sibling groups. Results go to their parent or, with a suffix, to a new group in it.
-    Groups {
-        suffix: Option<String>,
-    },
-}
 
 impl Operator for Statistics {
     fn plan(&self, context: &Context) -> Result<Plan> {
@@ -81,7 +67,7 @@ impl Statistics {
         }
         let series = Series::open(&self.joining(first, &variables, context), paths)?;
         let weights = match weights {
-            Some(Weights::Listed(weights)) => Some(factor(weights)),
+            Some(InputWeights::Listed(weights)) => Some(factor(weights)),
             _ => weight.map(|var| series.numbers(var)).transpose()?.as_deref().map(factor),
         };
         for &var in &first.variables {

@@ -5,21 +5,21 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::dataset::{DataType, Effort, Field, FieldRef, Region, Values, Work};
-use crate::plan::{BLOCK_BYTES, Decoded, Destination, Gaps, Grid, Job, Scratch, Sink};
+use crate::plan::{BLOCK_BYTES, Decoded, Destination, Gaps, Job, Scratch, Sink, Tiling};
 use crate::simd::vectorised;
 
 const BLOCKS_PER_PART: usize = 32;
 const LANES: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Extent {
+pub struct PackingRange {
     /// `least` is above `greatest` if there are no values.
     pub least: f64,
     pub greatest: f64,
     pub has_gaps: bool,
 }
 
-impl Extent {
+impl PackingRange {
     const EMPTY: Self = Self { least: f64::INFINITY, greatest: f64::NEG_INFINITY, has_gaps: false };
 
     /// What a [`Survey`] has found.
@@ -73,15 +73,15 @@ pub struct Survey {
     label: String,
     /// Doubles, NaN where missing.
     field: FieldRef,
-    blocks: Grid,
+    blocks: Tiling,
     found: Arc<Scratch>,
 }
 
 impl Survey {
-    /// The job, and where [`Extent::read`] finds its result.
+    /// The job, and where [`PackingRange::read`] finds its result.
     pub fn new(label: String, values: &Decoded) -> (Self, Arc<Scratch>) {
         let field = values.remarked(DataType::Double, Gaps::NAN).field;
-        let blocks = Grid::blocks(field.shape(), field.grain(), BLOCK_BYTES / size_of::<f64>());
+        let blocks = Tiling::blocks(field.shape(), field.grain(), BLOCK_BYTES / size_of::<f64>());
         let found = Scratch::new(DataType::Double, &[3]);
         (Self { label, field, blocks, found: found.clone() }, found)
     }
@@ -115,15 +115,16 @@ impl Job for Survey {
     }
 
     fn run(&self, _tile: usize, part: usize, _sink: &dyn Sink) -> Result<Option<Values>> {
-        let mut extent = Extent::EMPTY;
+        let mut extent = PackingRange::EMPTY;
         for region in self.regions(part) {
-            extent = extent.join(Extent::of(self.field.read(&region)?.as_slice()));
+            extent = extent.join(PackingRange::of(self.field.read(&region)?.as_slice()));
         }
         Ok(Some(extent.to_values()))
     }
 
     fn merge(&self, earlier: &mut Values, later: &Values) {
-        *earlier = Extent::from_values(earlier).join(Extent::from_values(later)).to_values();
+        *earlier =
+            PackingRange::from_values(earlier).join(PackingRange::from_values(later)).to_values();
     }
 
     fn finish(&self, _tile: usize, merged: Values, sink: &dyn Sink) -> Result<()> {

@@ -9,19 +9,20 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
-
-pub use extent::Extent;
+pub use extent::PackingRange;
 pub use pack::describe as describe_packing;
-pub use policy::{Policy, TypeMap};
+pub use policy::{PackingPolicy, TypeMap};
 
 use self::extent::Survey;
-use self::order::Order;
-use self::policy::Action;
+use self::order::DimensionOrder;
+use self::policy::PackingAction;
 use super::arithmetic::Computed;
-use super::common::{Draft, Request, Selection};
 use super::{Context, Operator};
 use crate::cf::{Encoding, Marker, MissingRule, Source};
 use crate::dataset::{DataType, Values, VarId, Variable};
+use crate::ops::draft::Draft;
+use crate::ops::request::Request;
+use crate::ops::selection::Selection;
 use crate::plan::{self, Decoded, Job, Notice, Plan, Resume, Step, Store};
 
 #[derive(Clone)]
@@ -31,7 +32,7 @@ pub struct Permute {
     pub order: Vec<String>,
     /// Whether a record dimension that another displaces stays unlimited.
     pub keeps_record_dimensions: bool,
-    pub packing: Option<(Policy, TypeMap)>,
+    pub packing: Option<(PackingPolicy, TypeMap)>,
 }
 
 impl Operator for Permute {
@@ -39,7 +40,7 @@ impl Operator for Permute {
         let input = Selection::open(&self.request, context)?;
         let (mut surveys, mut found) = (Vec::<Box<dyn Job>>::new(), Vec::new());
         for (var, action) in self.actions(&input) {
-            if let Action::Pack(_) = action {
+            if let PackingAction::Pack(_) = action {
                 let (survey, scratch) = Survey::new(
                     input.header().label(var),
                     &self.values(&input, var, self.request.missing, context)?,
@@ -48,7 +49,7 @@ impl Operator for Permute {
                 found.push((var, scratch));
             }
         }
-        let guess = Extent { least: 0.0, greatest: 1.0, has_gaps: false };
+        let guess = PackingRange { least: 0.0, greatest: 1.0, has_gaps: false };
         let forecast =
             self.output(&input, context, &found.iter().map(|&(var, _)| (var, guess)).collect())?;
         if surveys.is_empty() {
@@ -56,7 +57,8 @@ impl Operator for Permute {
         }
         let (permute, context) = (self.clone(), context.clone());
         let next = move || {
-            let extents = found.iter().map(|(var, scratch)| Ok((*var, Extent::read(scratch)?)));
+            let extents =
+                found.iter().map(|(var, scratch)| Ok((*var, PackingRange::read(scratch)?)));
             permute.output(&input, &context, &extents.collect::<Result<_>>()?)
         };
         let resume = Resume { forecast, uncounted: None, next: Box::new(next) };
@@ -73,7 +75,7 @@ impl Operator for Permute {
 }
 
 impl Permute {
-    fn actions(&self, input: &Selection) -> Vec<(VarId, Action)> {
+    fn actions(&self, input: &Selection) -> Vec<(VarId, PackingAction)> {
         let header = input.view();
         let action = |var: VarId, (policy, map)| {
             let variable = &header.variables[var];
@@ -86,12 +88,12 @@ impl Permute {
                 plain_type(variable, &encoding),
             ) {
                 // Once packed, codes would read as the gaps of a measurement.
-                Action::Pack(_)
+                PackingAction::Pack(_)
                     if variable.attributes.has_flags()
                         && encoding.codes.is_empty()
                         && !self.request.as_stored() =>
                 {
-                    Action::Copy
+                    PackingAction::Copy
                 }
                 action => action,
             }
@@ -99,7 +101,9 @@ impl Permute {
         input
             .variables
             .iter()
-            .map(|&var| (var, self.packing.map_or(Action::Copy, |packing| action(var, packing))))
+            .map(|&var| {
+                (var, self.packing.map_or(PackingAction::Copy, |packing| action(var, packing)))
+            })
             .collect()
     }
 
@@ -119,9 +123,9 @@ impl Permute {
         &self,
         input: &Selection,
         context: &Context,
-        extents: &HashMap<VarId, Extent>,
+        extents: &HashMap<VarId, PackingRange>,
     ) -> Result<Plan> {
-        let order = Order::new(input, &self.order, &context.notices)?;
+        let order = DimensionOrder::new(input, &self.order, &context.notices)?;
         let mut draft = Draft::new(&self.request, context, input);
         order.settle_records(&mut draft.dimensions, self.keeps_record_dimensions);
         // NCO defines dimensions in the order in which the input's variables use them.
@@ -133,8 +137,8 @@ impl Permute {
             let (encoding, rule) =
                 (Encoding::of(&variable, self.request.missing), self.request.missing);
             let field = match action {
-                Action::Copy => input.field(var)?,
-                Action::Convert(ty) => {
+                PackingAction::Copy => input.field(var)?,
+                PackingAction::Convert(ty) => {
                     // Between float types, what marked a gap still does.
                     let rule = if encoding.packing.is_none() && rule != MissingRule::Valid {
                         MissingRule::Fill
@@ -153,7 +157,7 @@ impl Permute {
                     }
                     store.encode(self.values(input, var, rule, context)?)
                 }
-                Action::Pack(ty) => {
+                PackingAction::Pack(ty) => {
                     let plain = plain_type(&variable, &encoding);
                     if !encoding.codes.is_empty() {
                         variable.attributes.drop_categories();

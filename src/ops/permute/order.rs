@@ -4,10 +4,10 @@ use anyhow::{Result, bail};
 
 use crate::dataset::{DimId, Dimension, FieldRef, VarId};
 use crate::ops::arithmetic::{dimensions_named, transposed};
-use crate::ops::common::Selection;
+use crate::ops::selection::Selection;
 use crate::plan::{self, Notices};
 
-pub struct Order<'a> {
+pub struct DimensionOrder<'a> {
     input: &'a Selection,
     /// Each dimension's place in the list that was typed.
     places: Vec<Option<usize>>,
@@ -16,7 +16,7 @@ pub struct Order<'a> {
     successions: Vec<(DimId, DimId)>,
 }
 
-impl<'a> Order<'a> {
+impl<'a> DimensionOrder<'a> {
     /// `names` start with a minus sign where they are reversed.
     pub fn new(input: &'a Selection, names: &[String], notices: &Notices) -> Result<Self> {
         let header = input.header();

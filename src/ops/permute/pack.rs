@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::extent::Extent;
+use super::extent::PackingRange;
 use crate::cf::{Encoding, Marker, MissingRule};
 use crate::dataset::{DataType, Number, Values, Variable};
 
@@ -11,7 +11,7 @@ pub fn describe(
     variable: &mut Variable,
     plain: DataType,
     packed: DataType,
-    extent: Extent,
+    extent: PackingRange,
 ) -> Result<()> {
     let (limit, spare) = match packed {
         DataType::Byte => (127, -128),

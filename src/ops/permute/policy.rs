@@ -5,7 +5,7 @@ use crate::dataset::DataType::{self, *};
 
 /// Which variables are packed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Policy {
+pub enum PackingPolicy {
     /// Packed ones too are packed afresh.
     #[default]
     All,
@@ -28,7 +28,7 @@ pub enum TypeMap {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action {
+pub enum PackingAction {
     Copy,
     /// Store the values plainly in this type.
     Convert(DataType),
@@ -37,27 +37,27 @@ pub enum Action {
 
 /// `ty` is the type of the values that the variable stands for.
 pub fn action(
-    policy: Policy,
+    policy: PackingPolicy,
     map: TypeMap,
     role: Role,
     encoding: &Encoding,
     ty: DataType,
-) -> Action {
+) -> PackingAction {
     let is_packed = encoding.packing.is_some();
     // NCO packs whatever it would compute.
     let is_data = role.is_operand(true);
     let size = ty.nominal_size();
     let packed = match (policy, map) {
         _ if role == Role::Text => None,
-        (Policy::Unpack, _) if is_packed => return Action::Convert(ty),
-        (Policy::Unpack, _) => None,
-        (Policy::OnlyUnpacked, _) if is_packed => None,
-        (Policy::OnlyPacked, _) if !is_packed => None,
+        (PackingPolicy::Unpack, _) if is_packed => return PackingAction::Convert(ty),
+        (PackingPolicy::Unpack, _) => None,
+        (PackingPolicy::OnlyUnpacked, _) if is_packed => None,
+        (PackingPolicy::OnlyPacked, _) if !is_packed => None,
         (_, TypeMap::DoubleToFloat) if ty == Double && !is_packed && is_data => {
-            return Action::Convert(Float);
+            return PackingAction::Convert(Float);
         }
         (_, TypeMap::FloatToDouble) if ty == Float && !is_packed && !role.is_coordinate() => {
-            return Action::Convert(Double);
+            return PackingAction::Convert(Double);
         }
         _ if !is_data => None,
         (_, TypeMap::FloatsToShort) if ty.is_float() => Some(Short),
@@ -69,5 +69,5 @@ pub fn action(
         }
         _ => None,
     };
-    packed.map_or(Action::Copy, Action::Pack)
+    packed.map_or(PackingAction::Copy, PackingAction::Pack)
 }

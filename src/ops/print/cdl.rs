@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 
-use super::cells::{Cell, Cells};
+use super::cells::{Cell, PrintedField};
 use super::escape::{cdl_name, cdl_text};
-use super::listing::{Entry, Listing};
-use super::spelling::Dialect;
-use super::{Page, comments, traditional};
+use super::listing::{ListedVariable, Listing};
+use super::spelling::PrintDialect;
+use super::{TextBuffer, comments, traditional};
 use crate::dataset::{Attribute, DataType, GroupId, Header, TypeClass, UserType};
 
-pub fn print(listing: &Listing, page: &mut Page) -> Result<()> {
+pub fn print(listing: &Listing, page: &mut TextBuffer) -> Result<()> {
     let file = listing.path.file_name().unwrap_or_default().to_string_lossy();
     let stem = file.rsplit_once('.').map_or(&*file, |(stem, _)| stem);
     page.put(format!("netcdf {stem} {{\n"));
@@ -20,7 +20,7 @@ pub fn print(listing: &Listing, page: &mut Page) -> Result<()> {
 }
 
 /// Prints a group's sections at `depth`, and its closing brace.
-fn group(listing: &Listing, page: &mut Page, id: GroupId, depth: usize) -> Result<()> {
+fn group(listing: &Listing, page: &mut TextBuffer, id: GroupId, depth: usize) -> Result<()> {
     let (header, contents) = (&listing.header, &listing.groups[id]);
     if !contents.types.is_empty() {
         page.line(depth, "types:\n");
@@ -76,7 +76,11 @@ fn group(listing: &Listing, page: &mut Page, id: GroupId, depth: usize) -> Resul
 }
 
 /// Ends a line with a comment of those parts that there are.
-fn end_line(page: &mut Page, separator: &str, parts: impl IntoIterator<Item = Option<String>>) {
+fn end_line(
+    page: &mut TextBuffer,
+    separator: &str,
+    parts: impl IntoIterator<Item = Option<String>>,
+) {
     let parts: Vec<String> = parts.into_iter().flatten().collect();
     if !parts.is_empty() {
         page.put(format!(" // {}", parts.join(separator)));
@@ -113,7 +117,12 @@ fn parenthesised(items: impl Iterator<Item = String>) -> String {
     if items.is_empty() { String::new() } else { format!("({})", items.join(",")) }
 }
 
-fn declaration(listing: &Listing, page: &mut Page, entry: &Entry, depth: usize) -> Result<()> {
+fn declaration(
+    listing: &Listing,
+    page: &mut TextBuffer,
+    entry: &ListedVariable,
+    depth: usize,
+) -> Result<()> {
     let variable = listing.variable(entry);
     let shape = parenthesised(listing.header.dimension_names(entry.var).into_iter().map(cdl_name));
     let ty = cdl_name(listing.type_name(variable.ty));
@@ -134,7 +143,7 @@ fn declaration(listing: &Listing, page: &mut Page, entry: &Entry, depth: usize) 
 
 fn attribute(
     listing: &Listing,
-    page: &mut Page,
+    page: &mut TextBuffer,
     owner: &str,
     Attribute { name, value }: &Attribute,
     depth: usize,
@@ -149,7 +158,7 @@ fn attribute(
         page.put(if index > 0 { ", " } else { "" });
         match cell {
             Cell::Text(text) => lines(page, text, depth + 1),
-            _ => listing.spelling(Dialect::CdlAttribute).write(&mut page.text, cell)?,
+            _ => listing.spelling(PrintDialect::CdlAttribute).write(&mut page.text, cell)?,
         }
         page.put(integer_suffix(value.ty()));
     }
@@ -160,7 +169,7 @@ fn attribute(
 }
 
 /// Quotes each line of `text` on a line of its own.
-fn lines(page: &mut Page, text: &[u8], depth: usize) {
+fn lines(page: &mut TextBuffer, text: &[u8], depth: usize) {
     let mut lines = text.split_inclusive(|&byte| byte == b'\n');
     cdl_text(&mut page.text, lines.next().unwrap_or_default());
     for line in lines {
@@ -185,13 +194,13 @@ fn integer_suffix(ty: DataType) -> &'static str {
 
 fn data(
     listing: &Listing,
-    page: &mut Page,
-    entry: &Entry,
-    cells: &Cells,
+    page: &mut TextBuffer,
+    entry: &ListedVariable,
+    cells: &PrintedField,
     depth: usize,
 ) -> Result<()> {
     let variable = listing.variable(entry);
-    let spelling = listing.data_spelling(Dialect::CdlData);
+    let spelling = listing.data_spelling(PrintDialect::CdlData);
     let is_char = variable.ty == DataType::Char;
     let fill = entry.fill().filter(|_| !is_char);
     page.line(depth, format!("{} = ", cdl_name(&variable.name)));
@@ -231,8 +240,13 @@ fn data(
 }
 
 /// Ends a comment with the numbers that were printed as dates.
-fn stored_times(listing: &Listing, page: &mut Page, entry: &Entry, cells: &Cells) -> Result<()> {
-    let spelling = listing.data_spelling(Dialect::CdlData);
+fn stored_times(
+    listing: &Listing,
+    page: &mut TextBuffer,
+    entry: &ListedVariable,
+    cells: &PrintedField,
+) -> Result<()> {
+    let spelling = listing.data_spelling(PrintDialect::CdlData);
     let plural = if listing.size(entry).0 > 1 { "s" } else { "" };
     page.put(format!("{} value{plural}: ", listing.type_name(listing.variable(entry).ty)));
     cells.each_item(|cell, restarted| {

@@ -4,12 +4,12 @@ use anyhow::Result;
 
 use super::format::Argument;
 use crate::dataset::{Cut, DataType, Effort, Field, FieldRef, Number, TypeId, Values, Work};
-use crate::plan::{BLOCK_BYTES, Grid};
+use crate::plan::{BLOCK_BYTES, Tiling};
 use crate::resources::{budget, check_cancelled};
 use crate::with_element;
 
 /// The most that a block grows to so that no stored chunk is decoded twice.
-const MOST_BLOCK_BYTES: usize = 48 << 20;
+const MAX_BLOCK_BYTES: usize = 48 << 20;
 
 /// One printed value. Two are equal if their bits are, which is how NCO finds fill values.
 #[derive(Clone, Copy, Debug)]
@@ -90,12 +90,12 @@ impl PartialEq for Cell<'_> {
 }
 
 /// A field with the blocks in which it is read.
-pub struct Cells {
+pub struct PrintedField {
     field: FieldRef,
-    blocks: Grid,
+    blocks: Tiling,
 }
 
-impl Cells {
+impl PrintedField {
     pub fn new(field: FieldRef) -> Self {
         Self { blocks: blocks_in_order(&*field, budget().target()), field }
     }
@@ -123,7 +123,7 @@ impl Cells {
         })
     }
 
-    /// The shape that [`Cells::each_item`] walks: characters lose their last axis.
+    /// The shape that [`PrintedField::each_item`] walks: characters lose their last axis.
     pub fn item_shape(&self) -> &[usize] {
         match (self.field.ty(), self.field.shape()) {
             (DataType::Char, [outer @ .., _]) => outer,
@@ -175,17 +175,17 @@ fn advance(position: &mut [usize], shape: &[usize]) -> usize {
 }
 
 /// Blocks that follow each other in row-major order, and hold whole chunks where memory allows.
-fn blocks_in_order(field: &dyn Field, memory: usize) -> Grid {
+fn blocks_in_order(field: &dyn Field, memory: usize) -> Tiling {
     let (shape, size) = (field.shape(), field.ty().nominal_size());
     let mut cuts = field.grain();
     let chunked = cuts.iter().zip(shape).position(|(cut, &len)| cut.size > 1 && len > 1);
     for axis in chunked.map_or(shape.len(), |axis| axis + 1)..shape.len() {
         cuts[axis] = Cut::every(shape[axis].max(1));
     }
-    let grid = Grid::blocks(shape, cuts, BLOCK_BYTES / size);
-    let most = (memory / 8).clamp(BLOCK_BYTES, MOST_BLOCK_BYTES) / size;
+    let grid = Tiling::blocks(shape, cuts, BLOCK_BYTES / size);
+    let most = (memory / 8).clamp(BLOCK_BYTES, MAX_BLOCK_BYTES) / size;
     match grid.box_elements() <= most {
         true => grid,
-        false => Grid::blocks(shape, vec![Cut::ANYWHERE; shape.len()], most),
+        false => Tiling::blocks(shape, vec![Cut::ANYWHERE; shape.len()], most),
     }
 }

@@ -1,7 +1,7 @@
 //! What `-D 1` and `-D 2` say about the whole file, in the comments that open CDL and NcML.
 
 use super::listing::Listing;
-use crate::dataset::{DataType, Format, Header};
+use crate::dataset::{DataType, FileFormat, Header};
 
 /// The lines that open CDL, whose file is named `stem`.
 pub fn of_cdl(listing: &Listing, stem: &str) -> Vec<String> {
@@ -63,12 +63,12 @@ fn size(listing: &Listing) -> String {
 }
 
 /// What the netCDF library calls a format, and what ncgen does.
-fn names(format: Format) -> (&'static str, &'static str) {
+fn names(format: FileFormat) -> (&'static str, &'static str) {
     match format {
-        Format::Classic => ("CLASSIC", "classic"),
-        Format::Offset64 => ("64BIT_OFFSET", "\"64-bit offset\""),
-        Format::Data64 => ("CDF5", "\"64-bit data\""),
-        Format::Netcdf4 => ("NETCDF4", "netCDF-4"),
-        Format::Netcdf4Classic => ("NETCDF4_CLASSIC", "\"netCDF-4 classic model\""),
+        FileFormat::Classic => ("CLASSIC", "classic"),
+        FileFormat::Offset64 => ("64BIT_OFFSET", "\"64-bit offset\""),
+        FileFormat::Data64 => ("CDF5", "\"64-bit data\""),
+        FileFormat::Netcdf4 => ("NETCDF4", "netCDF-4"),
+        FileFormat::Netcdf4Classic => ("NETCDF4_CLASSIC", "\"netCDF-4 classic model\""),
     }
 }

@@ -22,7 +22,7 @@ pub enum Argument<'a> {
 
 /// What a conversion prints.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum SpecifierKind {
     /// `%d %i %u %o %x %X`: integers and characters.
     Integer,
     /// `%f %e %g` and their capitals: any number.
@@ -35,14 +35,14 @@ pub enum Kind {
 
 /// A parsed format.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Format {
+pub struct PrintFormat {
     /// Each conversion with the text before it.
-    fields: Vec<(Vec<u8>, Conversion)>,
+    fields: Vec<(Vec<u8>, FormatSpecifier)>,
     tail: Vec<u8>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-struct Conversion {
+struct FormatSpecifier {
     left: bool,
     zero: bool,
     alternate: bool,
@@ -78,7 +78,7 @@ pub fn unescape(text: &[u8]) -> Vec<u8> {
     out
 }
 
-impl Format {
+impl PrintFormat {
     /// Parses a format whose backslash escapes are already replaced (see [`unescape`]).
     pub fn parse(format: &[u8]) -> Result<Self> {
         let mut fields = Vec::new();
@@ -93,7 +93,7 @@ impl Format {
                 }
                 [b'%', tail @ ..] => {
                     rest = tail;
-                    match Conversion::parse(&mut rest) {
+                    match FormatSpecifier::parse(&mut rest) {
                         Ok(conversion) => fields.push((std::mem::take(&mut text), conversion)),
                         Err(cause) => bail!("format \"{}\": {cause}", format.escape_ascii()),
                     }
@@ -107,7 +107,7 @@ impl Format {
     }
 
     /// What each conversion prints, in order.
-    pub fn kinds(&self) -> impl ExactSizeIterator<Item = Kind> + '_ {
+    pub fn kinds(&self) -> impl ExactSizeIterator<Item = SpecifierKind> + '_ {
         self.fields.iter().map(|(_, conversion)| conversion.kind())
     }
 
@@ -138,7 +138,7 @@ impl Format {
     }
 }
 
-impl Conversion {
+impl FormatSpecifier {
     /// Consumes what follows a `%`.
     fn parse(rest: &mut &[u8]) -> Result<Self> {
         let flags = take_while(rest, |byte| b"-+ #0'".contains(byte));
@@ -181,12 +181,12 @@ impl Conversion {
         })
     }
 
-    fn kind(&self) -> Kind {
+    fn kind(&self) -> SpecifierKind {
         match self.letter.to_ascii_lowercase() {
-            b'f' | b'e' | b'g' => Kind::Float,
-            b'c' => Kind::Char,
-            b's' => Kind::Text,
-            _ => Kind::Integer,
+            b'f' | b'e' | b'g' => SpecifierKind::Float,
+            b'c' => SpecifierKind::Char,
+            b's' => SpecifierKind::Text,
+            _ => SpecifierKind::Integer,
         }
     }
 
@@ -194,16 +194,18 @@ impl Conversion {
         let start = out.len();
         // Where padding with zeros goes, for the values that allow it.
         let zeros_at = match (self.kind(), argument) {
-            (Kind::Float, Argument::Float(value)) => self.float(out, value),
-            (Kind::Float, Argument::Signed(value)) => self.float(out, value as f64),
-            (Kind::Float, Argument::Unsigned(value)) => self.float(out, value as f64),
-            (Kind::Integer, Argument::Signed(value)) => self.integer(out, value.into()),
-            (Kind::Integer, Argument::Unsigned(value)) => self.integer(out, value.into()),
-            (Kind::Integer, Argument::Char(value)) => self.integer(out, value.into()),
-            (Kind::Char | Kind::Text, Argument::Char(value)) => self.text(out, &[value]),
-            (Kind::Char, Argument::Signed(value)) => self.text(out, &[value as u8]),
-            (Kind::Char, Argument::Unsigned(value)) => self.text(out, &[value as u8]),
-            (Kind::Text, Argument::Text(text)) => self.text(out, text),
+            (SpecifierKind::Float, Argument::Float(value)) => self.float(out, value),
+            (SpecifierKind::Float, Argument::Signed(value)) => self.float(out, value as f64),
+            (SpecifierKind::Float, Argument::Unsigned(value)) => self.float(out, value as f64),
+            (SpecifierKind::Integer, Argument::Signed(value)) => self.integer(out, value.into()),
+            (SpecifierKind::Integer, Argument::Unsigned(value)) => self.integer(out, value.into()),
+            (SpecifierKind::Integer, Argument::Char(value)) => self.integer(out, value.into()),
+            (SpecifierKind::Char | SpecifierKind::Text, Argument::Char(value)) => {
+                self.text(out, &[value])
+            }
+            (SpecifierKind::Char, Argument::Signed(value)) => self.text(out, &[value as u8]),
+            (SpecifierKind::Char, Argument::Unsigned(value)) => self.text(out, &[value as u8]),
+            (SpecifierKind::Text, Argument::Text(text)) => self.text(out, text),
             _ => {
                 let (what, remedy) = match argument {
                     Argument::Float(_) => ("a floating-point number", "%g or %f"),
@@ -315,7 +317,7 @@ mod tests {
 
     fn printf(format: &str, arguments: &[Argument]) -> Result<String> {
         let mut out = Vec::new();
-        Format::parse(&unescape(format.as_bytes()))?.write(&mut out, arguments)?;
+        PrintFormat::parse(&unescape(format.as_bytes()))?.write(&mut out, arguments)?;
         Ok(String::from_utf8(out)?)
     }
 

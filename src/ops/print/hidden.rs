@@ -1,14 +1,14 @@
 //! A netCDF-4 file's storage settings as the special attributes that `--hdn` shows.
 
-use crate::dataset::{Attributes, ByteOrder, Filter, Format, Values, Variable};
+use crate::dataset::{Attributes, ByteOrder, FileFormat, Filter, Values, Variable};
 
-pub fn of_file(format: Format, provenance: Attributes) -> Attributes {
+pub fn of_file(format: FileFormat, provenance: Attributes) -> Attributes {
     let mut hidden = Attributes::default();
-    let name = if format == Format::Netcdf4 { "netCDF-4" } else { "netCDF-4 classic model" };
+    let name = if format == FileFormat::Netcdf4 { "netCDF-4" } else { "netCDF-4 classic model" };
     hidden.set_text("_Format", name);
     hidden.set_text("_SOURCE_FORMAT", "NC_FORMATX_NC_HDF5");
     hidden.0.extend(provenance.0);
-    hidden.set("_IsNetcdf4", Values::from_slice(&[i32::from(format == Format::Netcdf4)]));
+    hidden.set("_IsNetcdf4", Values::from_slice(&[i32::from(format == FileFormat::Netcdf4)]));
     hidden
 }
 

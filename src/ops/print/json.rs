@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 
-use super::Page;
-use super::cells::{Cell, Cells};
+use super::TextBuffer;
+use super::cells::{Cell, PrintedField};
 use super::escape::json_text;
-use super::listing::{Entry, Listing};
-use super::spelling::Dialect;
+use super::listing::{ListedVariable, Listing};
+use super::spelling::PrintDialect;
 use crate::dataset::{Attribute, GroupId, Header, TypeClass, UserType};
 
-pub fn print(listing: &Listing, nested: bool, page: &mut Page) -> Result<()> {
+pub fn print(listing: &Listing, nested: bool, page: &mut TextBuffer) -> Result<()> {
     let mut json = Json { listing, nested, page, depth: 0, first: true };
     json.group(Header::ROOT)?;
     page.put("\n");
@@ -19,7 +19,7 @@ pub fn print(listing: &Listing, nested: bool, page: &mut Page) -> Result<()> {
 struct Json<'a, 'out> {
     listing: &'a Listing,
     nested: bool,
-    page: &'a mut Page<'out>,
+    page: &'a mut TextBuffer<'out>,
     depth: usize,
     /// Whether the innermost open object has no member yet.
     first: bool,
@@ -114,7 +114,7 @@ impl Json<'_, '_> {
         Ok(())
     }
 
-    fn variable(&mut self, entry: &Entry) -> Result<()> {
+    fn variable(&mut self, entry: &ListedVariable) -> Result<()> {
         let listing = self.listing;
         let variable = listing.variable(entry);
         if !variable.dims.is_empty() {
@@ -136,25 +136,25 @@ impl Json<'_, '_> {
         self.member(&attribute.name);
         let cells = Cell::of_attribute(&attribute.value);
         match cells[..] {
-            [cell] => self.listing.spelling(Dialect::Json).write(&mut self.page.text, cell),
+            [cell] => self.listing.spelling(PrintDialect::Json).write(&mut self.page.text, cell),
             _ => self.array(cells),
         }
     }
 
     fn array(&mut self, cells: Vec<Cell>) -> Result<()> {
         self.page.put("[");
-        self.listing.spelling(Dialect::Json).join(&mut self.page.text, cells, ", ")?;
+        self.listing.spelling(PrintDialect::Json).join(&mut self.page.text, cells, ", ")?;
         self.page.put("]");
         Ok(())
     }
 
-    fn data(&mut self, entry: &Entry, cells: &Cells) -> Result<()> {
+    fn data(&mut self, entry: &ListedVariable, cells: &PrintedField) -> Result<()> {
         self.member("data");
         if cells.elements() == 0 {
             self.page.put("[]");
             return Ok(());
         }
-        let spelling = self.listing.data_spelling(Dialect::Json);
+        let spelling = self.listing.data_spelling(PrintDialect::Json);
         let (nested, page) = (self.nested, &mut *self.page);
         let rank = cells.item_shape().len();
         let brackets = if nested { rank } else { rank.min(1) };

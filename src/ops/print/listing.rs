@@ -7,57 +7,57 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::cells::{Cell, Cells};
+use super::cells::{Cell, PrintedField};
 use super::dates::Dates;
 use super::hidden;
-use super::options::{Options, Style};
-use super::spelling::{Dialect, Spelling};
+use super::options::{PrintOptions, Style};
+use super::spelling::{PrintDialect, Spelling};
 use crate::cf::{Marker, Source, View};
 use crate::dataset::{
     Attributes, DataType, DimId, Effort, FieldRef, GroupId, Header, Indices, Region, TypeId,
     Values, VarId, Variable, Work,
 };
 use crate::ops::Context;
-use crate::ops::common::Selection;
+use crate::ops::selection::Selection;
 
 pub struct Listing {
     pub path: PathBuf,
     pub header: Arc<Header>,
-    pub options: Options,
+    pub options: PrintOptions,
     pub view: View,
     /// For each dimension of the header.
     pub indices: Vec<Indices>,
     /// For each group of the header.
-    pub groups: Vec<Contents>,
+    pub groups: Vec<GroupListing>,
     /// For the traditional style: each dimension's coordinate, as seen from a group.
     pub coordinates: HashMap<(GroupId, DimId), Option<(VarId, FieldRef)>>,
 }
 
 /// What is shown of one group.
 #[derive(Default)]
-pub struct Contents {
+pub struct GroupListing {
     pub types: Vec<TypeId>,
     /// In the file's order.
     pub dimensions: Vec<DimId>,
     /// By name.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<ListedVariable>,
     pub attributes: Attributes,
     /// In the file's order.
     pub children: Vec<GroupId>,
 }
 
 /// A variable to print.
-pub struct Entry {
+pub struct ListedVariable {
     pub var: VarId,
     /// What `--hdn` adds to its attributes.
     pub hidden: Attributes,
     /// `None` unless data is printed.
-    pub cells: Option<Cells>,
+    pub cells: Option<PrintedField>,
     pub dates: Option<Dates>,
     fill: Option<Values>,
 }
 
-impl Entry {
+impl ListedVariable {
     pub fn fill(&self) -> Option<Cell<'_>> {
         self.fill.as_ref().and_then(|fill| Cell::all(fill).next())
     }
@@ -76,7 +76,7 @@ impl Entry {
 }
 
 impl Listing {
-    pub fn new(selection: &Selection, options: Options, context: &Context) -> Result<Self> {
+    pub fn new(selection: &Selection, options: PrintOptions, context: &Context) -> Result<Self> {
         let mut listing = Self {
             path: selection.dataset.path.clone(),
             header: selection.dataset.header.clone(),
@@ -85,7 +85,13 @@ impl Listing {
             indices: (0..selection.header().dimensions.len())
                 .map(|dim| selection.indices(dim).clone())
                 .collect(),
-            groups: selection.dataset.header.groups.iter().map(|_| Contents::default()).collect(),
+            groups: selection
+                .dataset
+                .header
+                .groups
+                .iter()
+                .map(|_| GroupListing::default())
+                .collect(),
             coordinates: HashMap::new(),
         };
         listing.add_groups(selection)?;
@@ -160,13 +166,13 @@ impl Listing {
                 }
             }
             let field = options.parts.data.then(|| selection.field(var)).transpose()?;
-            let entry = Entry {
+            let entry = ListedVariable {
                 var,
                 hidden: match self.shows_hidden() {
                     true => hidden::of_variable(variable),
                     false => Attributes::default(),
                 },
-                cells: field.map(Cells::new),
+                cells: field.map(PrintedField::new),
                 dates: dates.remove(&var),
                 fill: fill_value(variable),
             };
@@ -175,16 +181,16 @@ impl Listing {
         Ok(())
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+    pub fn entries(&self) -> impl Iterator<Item = &ListedVariable> {
         self.groups.iter().flat_map(|contents| &contents.entries)
     }
 
-    pub fn variable(&self, entry: &Entry) -> &Variable {
+    pub fn variable(&self, entry: &ListedVariable) -> &Variable {
         &self.header.variables[entry.var]
     }
 
     /// The units of a variable or, for bounds, of their coordinate.
-    pub fn units(&self, entry: &Entry) -> Option<String> {
+    pub fn units(&self, entry: &ListedVariable) -> Option<String> {
         let units = (self.variable(entry).attributes.stored_units())
             .or_else(|| self.view.attributes(self.view.bounded(entry.var)).stored_units())
             .filter(|units| units.ty() == DataType::Char);
@@ -192,7 +198,7 @@ impl Listing {
     }
 
     /// How many values of a variable are selected, and the bytes that each takes in memory.
-    pub fn size(&self, entry: &Entry) -> (usize, usize) {
+    pub fn size(&self, entry: &ListedVariable) -> (usize, usize) {
         let variable = self.variable(entry);
         let count = variable.dims.iter().map(|&dim| self.indices[dim].len()).product();
         (count, variable.ty.size().unwrap_or(size_of::<usize>()))
@@ -214,11 +220,11 @@ impl Listing {
     }
 
     /// The spelling of attributes, which `--fmt_val` does not change.
-    pub fn spelling(&self, dialect: Dialect) -> Spelling<'_> {
+    pub fn spelling(&self, dialect: PrintDialect) -> Spelling<'_> {
         Spelling { dialect, types: &self.header.types, floats: None }
     }
 
-    pub fn data_spelling(&self, dialect: Dialect) -> Spelling<'_> {
+    pub fn data_spelling(&self, dialect: PrintDialect) -> Spelling<'_> {
         Spelling { floats: self.options.float_format.as_ref(), ..self.spelling(dialect) }
     }
 

@@ -24,18 +24,19 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-
-use super::common::{Request, Selection};
-use super::{Context, Operator};
-use crate::plan::{Plan, Report};
 use listing::Listing;
-pub use options::{DateStyle, Options, Parts, Query, Style, Toggles, XmlOptions};
+pub use options::{DateStyle, Parts, PrintOptions, Query, Style, Toggles, XmlOptions};
 pub(super) use traditional::counted;
+
+use super::{Context, Operator};
+use crate::ops::request::Request;
+use crate::ops::selection::Selection;
+use crate::plan::{Plan, Report};
 
 /// The printing half of ncks.
 pub struct Print {
     pub request: Request,
-    pub options: Options,
+    pub options: PrintOptions,
 }
 
 impl Operator for Print {
@@ -63,7 +64,7 @@ impl Operator for Print {
 fn listed(listing: Listing) -> Result<Report> {
     table::check(&listing)?;
     Ok(Report::new(listing.work(), move |out| {
-        let mut page = Page { text: Vec::with_capacity(2 * Page::BYTES), out };
+        let mut page = TextBuffer { text: Vec::with_capacity(2 * TextBuffer::BYTES), out };
         match &listing.options.style {
             Style::Cdl => cdl::print(&listing, &mut page),
             Style::Traditional => traditional::print(&listing, &mut page),
@@ -77,12 +78,12 @@ fn listed(listing: Listing) -> Result<Report> {
 }
 
 /// Text on its way out. Numbers are written straight into `text`.
-struct Page<'a> {
+struct TextBuffer<'a> {
     text: Vec<u8>,
     out: &'a mut dyn Write,
 }
 
-impl Page<'_> {
+impl TextBuffer<'_> {
     const BYTES: usize = 64 << 10;
 
     fn put(&mut self, text: impl AsRef<[u8]>) {

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::format::Format;
+use super::format::PrintFormat;
 
 #[derive(Clone, Debug, Default)]
-pub struct Options {
+pub struct PrintOptions {
     pub style: Style,
     pub parts: Parts,
     /// `-D`: how much CDL and NcML say in comments.
@@ -23,11 +23,11 @@ pub struct Options {
     /// `--cal` and `--dt_fmt`.
     pub dates: Option<DateStyle>,
     /// `--fmt_val`, for floating-point data.
-    pub float_format: Option<Format>,
+    pub float_format: Option<PrintFormat>,
 
     // The rest concern the traditional style alone.
     /// `-s`: each value in this format, and nothing between them.
-    pub value_format: Option<Format>,
+    pub value_format: Option<PrintFormat>,
     /// `-F`: indices count from 1, and the fastest dimension comes first.
     pub fortran: bool,
     /// `--no_abc`: variables in the file's order.

@@ -2,11 +2,11 @@
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::cells::Cells;
+use super::cells::PrintedField;
 use super::options::Query;
 use crate::cf::{Marker, Reference, Role, Source, View};
 use crate::dataset::{Attributes, DataType, Effort, Header, VarId, Work, did_you_mean};
-use crate::ops::common::Selection;
+use crate::ops::selection::Selection;
 use crate::plan::Report;
 
 const EXTENSIONS: [&str; 3] = ["nc", "h5", "he5"];
@@ -48,7 +48,7 @@ pub fn report(query: &Query, selection: &Selection) -> Result<Report> {
         }
         Query::CheckNames => {
             let mut findings = Vec::new();
-            for Owner { kind, name, label, attributes } in owners() {
+            for QueriedObject { kind, name, label, attributes } in owners() {
                 findings.extend(uncompliant(kind, name));
                 let kind = format!("{kind} {label} attribute");
                 findings
@@ -97,7 +97,7 @@ fn is_horizontal(header: &View, name: &str) -> Result<Report> {
     Ok(line(if horizontal { "Yes" } else { "No" }.to_owned()))
 }
 
-struct Owner<'a> {
+struct QueriedObject<'a> {
     kind: &'static str,
     name: &'a str,
     label: String,
@@ -105,20 +105,25 @@ struct Owner<'a> {
 }
 
 /// The groups and the selected variables, in the order of their paths.
-fn owners(selection: &Selection) -> impl Iterator<Item = Owner<'_>> {
+fn owners(selection: &Selection) -> impl Iterator<Item = QueriedObject<'_>> {
     let header = selection.header();
     let groups = header.groups.iter().enumerate().map(|(id, group)| {
         let label = header.group_path(id);
         (
             label.clone(),
-            Owner { kind: "group", name: &group.name, label, attributes: &group.attributes },
+            QueriedObject {
+                kind: "group",
+                name: &group.name,
+                label,
+                attributes: &group.attributes,
+            },
         )
     });
     let variables = selection.variables.iter().map(|&var| {
         let (name, attributes) = (&header.variables[var].name, &header.variables[var].attributes);
         (
             header.variable_path(var),
-            Owner { kind: "variable", name, label: header.label(var), attributes },
+            QueriedObject { kind: "variable", name, label: header.label(var), attributes },
         )
     });
     let mut owners: Vec<_> = groups.chain(variables).collect();
@@ -159,7 +164,7 @@ fn check_nan(selection: &Selection, chosen: Vec<VarId>) -> Result<Report> {
     let mut work = Work::default();
     let mut searches = Vec::new();
     for var in chosen.into_iter().filter(|&var| header.variables[var].ty.is_float()) {
-        let cells = Cells::new(selection.field(var)?);
+        let cells = PrintedField::new(selection.field(var)?);
         cells.cost(Effort::ConvertElements, &mut work);
         let nan = if header.variables[var].ty == DataType::Float { "NaNf" } else { "NaN" };
         searches.push((format!("variable {} has first {nan}", header.label(var)), cells));

@@ -5,12 +5,12 @@ use anyhow::Result;
 use super::cells::Cell;
 use super::decimal::{self, Zeros};
 use super::escape;
-use super::format::{Argument, Format};
+use super::format::{Argument, PrintFormat};
 use crate::dataset::{TypeClass, TypeId, UserType};
 use crate::io::user_parts;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Dialect {
+pub enum PrintDialect {
     /// Floats show their type: `1.f`.
     CdlAttribute,
     CdlData,
@@ -22,10 +22,10 @@ pub enum Dialect {
 
 #[derive(Clone, Copy)]
 pub struct Spelling<'a> {
-    pub dialect: Dialect,
+    pub dialect: PrintDialect,
     pub types: &'a [UserType],
     /// Replaces the dialect's format for finite floats.
-    pub floats: Option<&'a Format>,
+    pub floats: Option<&'a PrintFormat>,
 }
 
 impl Spelling<'_> {
@@ -58,15 +58,15 @@ impl Spelling<'_> {
 
     fn text(&self, out: &mut Vec<u8>, text: &[u8]) {
         match self.dialect {
-            Dialect::CdlAttribute | Dialect::CdlData => escape::cdl_text(out, text),
-            Dialect::Json => escape::json_text(out, text),
-            Dialect::Xml => escape::xml_text(out, text),
-            Dialect::TableAttribute | Dialect::TableData => escape::plain_text(out, text),
+            PrintDialect::CdlAttribute | PrintDialect::CdlData => escape::cdl_text(out, text),
+            PrintDialect::Json => escape::json_text(out, text),
+            PrintDialect::Xml => escape::xml_text(out, text),
+            PrintDialect::TableAttribute | PrintDialect::TableData => escape::plain_text(out, text),
         }
     }
 
     fn float(&self, out: &mut Vec<u8>, value: f64, single: bool) -> Result<()> {
-        use Dialect::*;
+        use PrintDialect::*;
         let suffixed = match self.dialect {
             CdlAttribute => single,
             CdlData => single && !value.is_finite(),
@@ -115,7 +115,7 @@ impl Spelling<'_> {
             (TypeClass::Enum { members, .. }, [value]) => {
                 match (members.iter().find(|(_, member)| member == value), self.dialect) {
                     (None, _) => self.join(out, Cell::all(value), "")?,
-                    (Some((name, _)), Dialect::Json | Dialect::Xml) => {
+                    (Some((name, _)), PrintDialect::Json | PrintDialect::Xml) => {
                         self.text(out, name.as_bytes())
                     }
                     (Some((name, _)), _) => out.extend(escape::cdl_name(name).bytes()),
@@ -125,20 +125,20 @@ impl Spelling<'_> {
             (TypeClass::Opaque { .. }, [value]) => {
                 let digits: String =
                     value.bytes().iter().map(|byte| format!("{byte:02X}")).collect();
-                let quote = if self.dialect == Dialect::Json { "\"" } else { "" };
+                let quote = if self.dialect == PrintDialect::Json { "\"" } else { "" };
                 out.extend(format!("{quote}0X{digits}{quote}").bytes());
                 return Ok(());
             }
             _ => {}
         }
         let (open, separator, close) = match self.dialect {
-            Dialect::Json => ("[", ", ", "]"),
-            Dialect::Xml => (",", " ", ""),
+            PrintDialect::Json => ("[", ", ", "]"),
+            PrintDialect::Xml => (",", " ", ""),
             _ => ("{", ", ", "}"),
         };
         // The values inside take their type from the declaration, and so need no suffix.
         let inner = match self.dialect {
-            Dialect::CdlAttribute => Self { dialect: Dialect::CdlData, ..*self },
+            PrintDialect::CdlAttribute => Self { dialect: PrintDialect::CdlData, ..*self },
             _ => *self,
         };
         out.extend(open.bytes());

@@ -2,12 +2,12 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::Page;
-use super::cells::{Cell, Cells};
+use super::TextBuffer;
+use super::cells::{Cell, PrintedField};
 use super::decimal::push_unsigned;
-use super::format::{Format, Kind};
-use super::listing::{Entry, Listing};
-use super::spelling::{Dialect, Spelling};
+use super::format::{PrintFormat, SpecifierKind};
+use super::listing::{ListedVariable, Listing};
+use super::spelling::{PrintDialect, Spelling};
 use crate::dataset::{DataType, Indices, Span, Values};
 
 /// Labels are kept for this many positions of an axis, since every row repeats them.
@@ -33,28 +33,38 @@ pub fn check(listing: &Listing) -> Result<()> {
     Ok(())
 }
 
-pub fn print(listing: &Listing, page: &mut Page, entry: &Entry, cells: &Cells) -> Result<()> {
+pub fn print(
+    listing: &Listing,
+    page: &mut TextBuffer,
+    entry: &ListedVariable,
+    cells: &PrintedField,
+) -> Result<()> {
     let fill = entry.fill().filter(|_| !listing.options.no_blank);
     match &listing.options.value_format {
         Some(format) => formatted(page, cells, format, fill)?,
-        None => Table::new(listing, entry, fill)?.print(page, cells)?,
+        None => PrintedTable::new(listing, entry, fill)?.print(page, cells)?,
     }
     page.put("\n");
     Ok(())
 }
 
-fn formatted(page: &mut Page, cells: &Cells, format: &Format, fill: Option<Cell>) -> Result<()> {
+fn formatted(
+    page: &mut TextBuffer,
+    cells: &PrintedField,
+    format: &PrintFormat,
+    fill: Option<Cell>,
+) -> Result<()> {
     let kind = format.kinds().next();
     let mut write = |cell: Cell| {
         match (fill == Some(cell), kind) {
             (false, _) => format.write(&mut page.text, &[cell.argument()])?,
-            (true, None | Some(Kind::Text)) => page.put("_, "),
+            (true, None | Some(SpecifierKind::Text)) => page.put("_, "),
             (true, _) => format.write_blank(&mut page.text),
         }
         page.turn()
     };
     match kind {
-        Some(Kind::Text) => cells.each_item(|cell, _| match cell {
+        Some(SpecifierKind::Text) => cells.each_item(|cell, _| match cell {
             Cell::Text(text) => write(Cell::Text(before_nul(text))),
             _ => write(cell),
         }),
@@ -68,21 +78,21 @@ fn before_nul(text: &[u8]) -> &[u8] {
     text.split(|&byte| byte == 0).next().unwrap_or_default()
 }
 
-struct Table<'a> {
+struct PrintedTable<'a> {
     listing: &'a Listing,
     spelling: Spelling<'a>,
-    entry: &'a Entry,
+    entry: &'a ListedVariable,
     name: &'a str,
     is_char: bool,
     fill: Option<Cell<'a>>,
     /// What ends each line.
     ending: String,
-    axes: Vec<Axis<'a>>,
+    axes: Vec<TableAxis<'a>>,
     /// Whether lines begin with their coordinates.
     labelled: bool,
 }
 
-struct Axis<'a> {
+struct TableAxis<'a> {
     name: &'a str,
     indices: &'a Indices,
     /// Elements between neighbours along this axis, in the stored variable.
@@ -90,27 +100,31 @@ struct Axis<'a> {
     coordinate: Option<Values>,
     position: usize,
     /// The label of each position so far, then a last one that is overwritten.
-    labels: Vec<Label>,
+    labels: Vec<RowLabel>,
 }
 
 #[derive(Default)]
-struct Label {
+struct RowLabel {
     offset: usize,
     text: Vec<u8>,
 }
 
-impl Axis<'_> {
+impl TableAxis<'_> {
     fn index(&self, position: usize) -> usize {
         self.indices.pick(Span::new(position, 1)).next().map_or(0, |(_, run)| run.start)
     }
 
-    fn label(&self) -> &Label {
+    fn label(&self) -> &RowLabel {
         &self.labels[self.position.min(KEPT_LABELS)]
     }
 }
 
-impl<'a> Table<'a> {
-    fn new(listing: &'a Listing, entry: &'a Entry, fill: Option<Cell<'a>>) -> Result<Self> {
+impl<'a> PrintedTable<'a> {
+    fn new(
+        listing: &'a Listing,
+        entry: &'a ListedVariable,
+        fill: Option<Cell<'a>>,
+    ) -> Result<Self> {
         let (header, options, variable) =
             (&listing.header, &listing.options, listing.variable(entry));
         let labelled = !options.no_coordinates && !header.is_coordinate(entry.var);
@@ -118,7 +132,7 @@ impl<'a> Table<'a> {
         let axis = |(axis, &dim): (usize, &usize)| {
             let coordinate = listing.coordinates[&(variable.group, dim)].as_ref();
             let coordinate = coordinate.filter(|_| labelled).map(|(_, field)| field.read_all());
-            Ok(Axis {
+            Ok(TableAxis {
                 name: &header.dimensions[dim].name,
                 indices: &listing.indices[dim],
                 stride: shape[axis + 1..].iter().product(),
@@ -130,7 +144,7 @@ impl<'a> Table<'a> {
         let units = listing.units(entry).unwrap_or_else(|| "(no units)".to_owned());
         Ok(Self {
             listing,
-            spelling: listing.spelling(Dialect::TableData),
+            spelling: listing.spelling(PrintDialect::TableData),
             entry,
             name: &variable.name,
             is_char: variable.ty == DataType::Char,
@@ -141,7 +155,7 @@ impl<'a> Table<'a> {
         })
     }
 
-    fn print(mut self, page: &mut Page, cells: &Cells) -> Result<()> {
+    fn print(mut self, page: &mut TextBuffer, cells: &PrintedField) -> Result<()> {
         let walked = cells.item_shape().len();
         cells.each_item(|cell, restarted| {
             match restarted {
@@ -182,7 +196,7 @@ impl<'a> Table<'a> {
         let offset = index * current.stride;
         let labels = &mut self.axes[axis].labels;
         labels.truncate(KEPT_LABELS);
-        labels.push(Label { offset, text });
+        labels.push(RowLabel { offset, text });
         Ok(())
     }
 
@@ -199,9 +213,9 @@ impl<'a> Table<'a> {
         out.push(if fortran { b')' } else { b']' });
     }
 
-    fn line(&self, page: &mut Page, cell: Cell) -> Result<()> {
+    fn line(&self, page: &mut TextBuffer, cell: Cell) -> Result<()> {
         let options = &self.listing.options;
-        let labels = self.axes.iter().map(Axis::label);
+        let labels = self.axes.iter().map(TableAxis::label);
         match options.fortran {
             true => labels.clone().rev().for_each(|label| page.put(&label.text)),
             false => labels.clone().for_each(|label| page.put(&label.text)),

@@ -3,22 +3,22 @@
 use anyhow::Result;
 
 use super::cells::Cell;
-use super::listing::{Entry, Listing};
-use super::spelling::Dialect;
-use super::{Page, hidden, table};
+use super::listing::{ListedVariable, Listing};
+use super::spelling::PrintDialect;
+use super::{TextBuffer, hidden, table};
 use crate::dataset::{Attribute, DataType, DimId, Filter, Header, Variable};
 
-pub fn print(listing: &Listing, page: &mut Page) -> Result<()> {
+pub fn print(listing: &Listing, page: &mut TextBuffer) -> Result<()> {
     let header = &listing.header;
     if listing.options.parts.group_metadata {
         groups(listing, page)?;
     }
-    let mut entries: Vec<&Entry> = listing.entries().collect();
+    let mut entries: Vec<&ListedVariable> = listing.entries().collect();
     match listing.options.file_order {
         true => entries.sort_by_key(|entry| entry.var),
         false => entries.sort_by_cached_key(|entry| header.variable_path(entry.var)),
     }
-    let heading = |page: &mut Page, entry: &Entry| {
+    let heading = |page: &mut TextBuffer, entry: &ListedVariable| {
         if listing.variable(entry).group != Header::ROOT {
             page.put(header.variable_path(entry.var) + "\n");
         }
@@ -38,7 +38,7 @@ pub fn print(listing: &Listing, page: &mut Page) -> Result<()> {
     Ok(())
 }
 
-fn groups(listing: &Listing, page: &mut Page) -> Result<()> {
+fn groups(listing: &Listing, page: &mut TextBuffer) -> Result<()> {
     let header = &listing.header;
     let records = header.dimensions.iter().filter(|dim| dim.unlimited && dim.group == Header::ROOT);
     for (index, dim) in records.clone().enumerate() {
@@ -77,7 +77,7 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-fn definition(listing: &Listing, page: &mut Page, entry: &Entry) -> Result<()> {
+fn definition(listing: &Listing, page: &mut TextBuffer, entry: &ListedVariable) -> Result<()> {
     let variable = listing.variable(entry);
     let (name, ty) = (&variable.name, type_name(variable.ty));
     let answer = |yes| if yes { "yes" } else { "no" };
@@ -109,7 +109,7 @@ fn definition(listing: &Listing, page: &mut Page, entry: &Entry) -> Result<()> {
 }
 
 /// The bytes of a variable's selected values, with the working.
-pub fn size(listing: &Listing, entry: &Entry) -> String {
+pub fn size(listing: &Listing, entry: &ListedVariable) -> String {
     let variable = listing.variable(entry);
     let factors: String =
         variable.dims.iter().map(|&dim| format!("{}*", listing.indices[dim].len())).collect();
@@ -149,11 +149,11 @@ fn dimension(listing: &Listing, variable: &Variable, axis: usize, dim: DimId) ->
 /// Prints the attributes and the empty line that ends their owner's paragraph.
 fn attributes<'a>(
     listing: &Listing,
-    page: &mut Page,
+    page: &mut TextBuffer,
     owner: &str,
     list: impl Iterator<Item = &'a Attribute>,
 ) -> Result<()> {
-    let spelling = listing.spelling(Dialect::TableAttribute);
+    let spelling = listing.spelling(PrintDialect::TableAttribute);
     for (index, Attribute { name, value }) in list.enumerate() {
         // NCO counts empty text as one character.
         let len = value.len().max(usize::from(value.ty() == DataType::Char));

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
-use super::cells::{Cell, Cells};
+use super::cells::{Cell, PrintedField};
 use super::escape::xml_text;
-use super::listing::{Entry, Listing};
+use super::listing::{ListedVariable, Listing};
 use super::options::XmlOptions;
-use super::spelling::Dialect;
-use super::{Page, comments};
+use super::spelling::PrintDialect;
+use super::{TextBuffer, comments};
 use crate::dataset::{Attribute, DataType, GroupId, Header, TypeClass, UserType};
 
 const NAMESPACE: &str = "http://www.unidata.ucar.edu/namespaces/netcdf/ncml-2.2";
@@ -16,7 +16,7 @@ const SPARE_SEPARATOR: &str = "*|*";
 /// All that `--hdn` adds in NcML.
 const SHOWN_HIDDEN: [&str; 2] = ["_NoFill", "_ChunkSizes"];
 
-pub fn print(listing: &Listing, options: &XmlOptions, page: &mut Page) -> Result<()> {
+pub fn print(listing: &Listing, options: &XmlOptions, page: &mut TextBuffer) -> Result<()> {
     let mut xml = Xml { listing, options, page };
     xml.page.put("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
     xml.open(0, "ncml:netcdf", &[("xmlns:ncml", NAMESPACE)]);
@@ -36,7 +36,7 @@ pub fn print(listing: &Listing, options: &XmlOptions, page: &mut Page) -> Result
 struct Xml<'a, 'out> {
     listing: &'a Listing,
     options: &'a XmlOptions,
-    page: &'a mut Page<'out>,
+    page: &'a mut TextBuffer<'out>,
 }
 
 impl<'a> Xml<'a, '_> {
@@ -107,7 +107,7 @@ impl<'a> Xml<'a, '_> {
         }
     }
 
-    fn variable(&mut self, entry: &Entry, depth: usize) -> Result<()> {
+    fn variable(&mut self, entry: &ListedVariable, depth: usize) -> Result<()> {
         let listing = self.listing;
         let variable = listing.variable(entry);
         let mut shape = listing.header.dimension_names(entry.var);
@@ -180,7 +180,7 @@ impl<'a> Xml<'a, '_> {
             separator => separator,
         };
         self.page.put(" value=\"");
-        self.listing.spelling(Dialect::Xml).join(
+        self.listing.spelling(PrintDialect::Xml).join(
             &mut self.page.text,
             cells,
             &escaped(separator),
@@ -194,7 +194,7 @@ impl<'a> Xml<'a, '_> {
         matches!(ty, DataType::User(id) if matches!(types[id].class, TypeClass::Vlen { .. }))
     }
 
-    fn data(&mut self, entry: &Entry, cells: &Cells, depth: usize) -> Result<()> {
+    fn data(&mut self, entry: &ListedVariable, cells: &PrintedField, depth: usize) -> Result<()> {
         let ty = self.listing.variable(entry).ty;
         let mut clashes = false;
         if is_text(ty) {
@@ -206,7 +206,7 @@ impl<'a> Xml<'a, '_> {
         self.open(depth, "ncml:values", &[]);
         let shown = if entry.dates.is_some() { DataType::String } else { ty };
         let separator = escaped(self.separator(shown, cells.elements(), clashes));
-        let (spelling, page) = (self.listing.data_spelling(Dialect::Xml), &mut *self.page);
+        let (spelling, page) = (self.listing.data_spelling(PrintDialect::Xml), &mut *self.page);
         page.put(">");
         cells.each_item(|cell, restarted| {
             if restarted.is_some() {

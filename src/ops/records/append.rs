@@ -5,63 +5,22 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::Records;
-use super::inputs::Inputs;
-use crate::cf::{Encoding, MissingRule, View};
-use crate::dataset::{DimId, FieldRef, Header, Mode, Span, VarId, Variable};
+use super::inputs::RecordInputs;
+use crate::cf::{Encoding, MissingRule};
+use crate::dataset::{FieldRef, Header, Mode, Span, VarId, Variable};
 use crate::ops::Context;
-use crate::ops::common::{
-    Chunking, Draft, Existing, GroupEdit, Request, Selection, StorageOptions,
-};
+use crate::ops::draft::Draft;
+use crate::ops::request::{Existing, Request};
+use crate::ops::storage::{Chunking, StorageOptions};
 use crate::plan::{Output, Transfer, take};
-
-/// The output, with its twins of the input's record variables selected, and its record dimensions.
-pub(super) fn existing(
-    request: &Request,
-    input: &Selection,
-    dims: &[DimId],
-    context: &Context,
-) -> Result<(Selection, Vec<DimId>)> {
-    let path = request.writable_output(context)?;
-    let dataset = context.files.open(path)?;
-    let (ours, theirs, path) = (input.header(), dataset.header.clone(), path.display());
-    let quantization = &request.storage.quantization;
-    ensure!(
-        request.group_edit == GroupEdit::default()
-            && quantization.default.is_none()
-            && quantization.named.is_empty(),
-        "--rec_apn stores records as {path} does, and so takes neither -G nor --qnt"
-    );
-    let scope = View::new(theirs.clone());
-    let mut twins = Vec::new();
-    let mut twin_dims = Vec::new();
-    for &var in &input.variables {
-        let Some(&dim) = ours.variables[var].dims.iter().find(|dim| dims.contains(dim)) else {
-            continue;
-        };
-        let (label, name) = (ours.label(var), &ours.dimensions[dim].name);
-        let twin = scope.twin(ours, var);
-        let twin = twin.with_context(|| {
-            format!("{path} has no variable {label} to append to; -x -v {label} leaves it out")
-        })?;
-        let twin_dim =
-            theirs.variables[twin].dims.iter().find(|&&dim| theirs.dimensions[dim].name == *name);
-        twin_dims.push(
-            *twin_dim.with_context(|| format!("{label} lacks the dimension {name} in {path}"))?,
-        );
-        twins.push(twin);
-    }
-    twin_dims.sort();
-    twin_dims.dedup();
-    Ok((Selection::whole(dataset, twins), twin_dims))
-}
 
 /// The output in which each of `lengthened` has its old records and the new ones.
 pub(super) fn output(
     records: &Records,
-    inputs: &Inputs,
+    inputs: &RecordInputs,
     lengthened: BTreeMap<VarId, (Variable, FieldRef)>,
     context: &Context,
 ) -> Result<Output> {
@@ -121,7 +80,7 @@ pub(super) fn output(
 
 fn rewritten(
     request: &Request,
-    inputs: &Inputs,
+    inputs: &RecordInputs,
     header: &Header,
     mut lengthened: BTreeMap<VarId, (Variable, FieldRef)>,
     context: &Context,

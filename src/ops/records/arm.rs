@@ -2,31 +2,18 @@
 
 use anyhow::Result;
 
-use super::inputs::Inputs;
+use super::inputs::{RecordInputs, offsets};
 use crate::cf::Source;
-use crate::cf::models::arm::Offsets;
 use crate::dataset::{DataType, Header, Indices};
-use crate::ops::common::{Draft, Provenance, Request, Selection};
-use crate::ops::series::Series;
+use crate::ops::draft::Draft;
+use crate::ops::request::{Provenance, Request};
 use crate::plan::{Store, take};
-
-/// The offsets, if the input has them and they are selected.
-pub(super) fn offsets(input: &Selection) -> Option<Offsets> {
-    Offsets::of(input.view()).filter(|arm| input.variables.contains(&arm.offsets))
-}
-
-/// Makes all offsets count from the first input's base time.
-pub(super) fn rebase(series: &mut Series, arm: Offsets) -> Result<()> {
-    let bases = series.numbers(arm.base)?;
-    series.shift(arm.offsets, &bases.iter().map(|base| base - bases[0]).collect::<Vec<_>>());
-    Ok(())
-}
 
 /// Adds the coordinate `time`, unless the inputs have one.
 pub(super) fn add_time(
     draft: &mut Draft,
     request: &Request,
-    inputs: &Inputs,
+    inputs: &RecordInputs,
     sequences: &[Indices],
 ) -> Result<()> {
     let Some(arm) = offsets(&inputs.first) else { return Ok(()) };

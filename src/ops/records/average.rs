@@ -5,25 +5,25 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use super::inputs::{Inputs, RecordAxis};
+use super::inputs::{RecordAxis, RecordInputs};
 use super::{Records, append, periods, weights};
 use crate::cf::models::mpas;
 use crate::cf::time::Period;
-use crate::cf::{Encoding, Kind, Role, Source, angle};
+use crate::cf::{Encoding, Role, Source, ValueKind, angle};
 use crate::dataset::{Attributes, FieldRef, InMemory, Indices, Values, VarId, Variable};
 use crate::kernel::Statistic::{self, *};
 use crate::ops::Context;
 use crate::ops::arithmetic::{Asked, cell_method, keeps_range, span};
-use crate::ops::common::Draft;
-use crate::ops::series::{Averaging, NewTimes, Weights, factor};
+use crate::ops::draft::Draft;
+use crate::ops::series::{Averaging, InputWeights, NewTimes, factor};
 use crate::plan::{
     self, Decoded, Factor, Gaps, Groups, Notice, Plan, Reduce, Reduction, Store, take,
 };
 
 /// A larger chunk is cut down to the records that the output has.
-const MOST_IDLE_CHUNK_ELEMENTS: usize = 4096;
+const MAX_IDLE_CHUNK_ELEMENTS: usize = 4096;
 
-pub struct Average {
+pub struct RecordAverage {
     pub averaging: Averaging,
     /// Listed weights go to records, not files (`--prw`).
     pub cyclic_weights: bool,
@@ -52,13 +52,13 @@ struct Folding<'a> {
 }
 
 /// What a variable becomes.
-enum Outcome {
+enum AveragedVariable {
     Text(FieldRef),
     Known(Decoded),
     Reduced(Reduction),
 }
 
-impl Average {
+impl RecordAverage {
     fn is_mean_or_spread(&self) -> bool {
         let statistic = self.averaging.asked.statistic;
         !statistic.is_extreme() && !statistic.is_total()
@@ -69,7 +69,7 @@ impl Average {
         let Averaging { asked: Asked { statistic, normalise, .. }, weights } = &self.averaging;
         self.averaging.check()?;
         ensure!(
-            !self.cyclic_weights || matches!(weights, Some(Weights::Listed(_))),
+            !self.cyclic_weights || matches!(weights, Some(InputWeights::Listed(_))),
             "--prw needs a list of weights after -w"
         );
         if let Some(weights) = weights.as_ref().filter(|_| !self.cyclic_weights) {
@@ -96,7 +96,7 @@ impl Average {
     pub(super) fn plan(
         &self,
         records: &Records,
-        inputs: &Inputs,
+        inputs: &RecordInputs,
         context: &Context,
     ) -> Result<Plan> {
         let folding = |axis| self.folding(records, inputs, axis, context);
@@ -129,13 +129,13 @@ impl Average {
             annotate(&mut variable.attributes);
             trim_chunks(&mut variable, at, folding.count);
             match folding.outcome(inputs, var, at, averaging)? {
-                Outcome::Text(field) => draft.transfer(variable, field),
-                Outcome::Known(values) => {
+                AveragedVariable::Text(field) => draft.transfer(variable, field),
+                AveragedVariable::Known(values) => {
                     let store =
                         averaging.describe(&inputs.series, view, var, &mut variable, has_gaps);
                     draft.transfer(variable, store.encode(values))
                 }
-                Outcome::Reduced(reduction) => {
+                AveragedVariable::Reduced(reduction) => {
                     let store =
                         averaging.describe(&inputs.series, view, var, &mut variable, has_gaps);
                     draft.add(variable, |header, id| {
@@ -151,7 +151,7 @@ impl Average {
     fn append(
         &self,
         records: &Records,
-        inputs: &Inputs,
+        inputs: &RecordInputs,
         foldings: &[Folding],
         context: &Context,
     ) -> Result<Plan> {
@@ -181,9 +181,9 @@ impl Average {
             store.out_of_range =
                 store.encoding.valid.map(|_| context.notices.flag(Notice::Widen(range_label)));
             let new = match foldings[which].outcome(inputs, var, at, averaging)? {
-                Outcome::Text(field) => field,
-                Outcome::Known(values) => store.encode(values),
-                Outcome::Reduced(reduction) => plan::reduce(&label, reduction, store),
+                AveragedVariable::Text(field) => field,
+                AveragedVariable::Known(values) => store.encode(values),
+                AveragedVariable::Reduced(reduction) => plan::reduce(&label, reduction, store),
             };
             lengthened.insert(var, (variable, plan::concat(at, vec![first.field(var)?, new])));
         }
@@ -193,7 +193,7 @@ impl Average {
     fn folding<'a>(
         &self,
         records: &Records,
-        inputs: &Inputs,
+        inputs: &RecordInputs,
         axis: &'a RecordAxis,
         context: &Context,
     ) -> Result<Folding<'a>> {
@@ -283,14 +283,14 @@ impl Folding<'_> {
     /// `at` is the place of the record axis among the variable's.
     fn outcome(
         &self,
-        inputs: &Inputs,
+        inputs: &RecordInputs,
         var: VarId,
         at: usize,
         averaging: &Averaging,
-    ) -> Result<Outcome> {
+    ) -> Result<AveragedVariable> {
         let (choice, series) = (&self.axis.choice, &inputs.series);
         let known = |values: &[f64], shape: &[usize]| {
-            Outcome::Known(Decoded {
+            AveragedVariable::Known(Decoded {
                 field: InMemory::field(shape, Values::from_slice(values)),
                 gaps: Gaps::NAN,
             })
@@ -300,7 +300,11 @@ impl Folding<'_> {
         Ok(match view.role(var) {
             Role::Text => {
                 let takes_last = mpas::is_period_end(&view.variables[var].name);
-                Outcome::Text(take(series.stored(var).1, at, &self.one_of_each(takes_last)))
+                AveragedVariable::Text(take(
+                    series.stored(var).1,
+                    at,
+                    &self.one_of_each(takes_last),
+                ))
             }
             Role::Bounds(parent) if view.interval_bounds(parent) == Some(var) => {
                 let mut cells = vec![Vec::new(); self.count];
@@ -310,7 +314,7 @@ impl Folding<'_> {
                     cells[self.result(position)].push(cell);
                 }
                 let whole = |mut cells: Vec<[f64; 2]>| {
-                    if let Kind::Longitude { turn } = method.kind {
+                    if let ValueKind::Longitude { turn } = method.kind {
                         angle::gather_cells(&mut cells, turn);
                     }
                     cells.into_iter().fold([f64::NAN; 2], span)
@@ -324,7 +328,7 @@ impl Folding<'_> {
                 let groups =
                     whole.or(self.groups.as_ref().map(|it| &it.1)).map(|it| (at, it.clone()));
                 let axes = if groups.is_none() { vec![at] } else { Vec::new() };
-                Outcome::Reduced(Reduction {
+                AveragedVariable::Reduced(Reduction {
                     groups,
                     ..averaging.reduction(method, values, axes, weight)
                 })
@@ -349,7 +353,7 @@ impl Folding<'_> {
 
 fn trim_chunks(variable: &mut Variable, axis: usize, records: usize) {
     if let Some(chunks) = &mut variable.storage.chunks
-        && chunks.iter().product::<usize>() > MOST_IDLE_CHUNK_ELEMENTS
+        && chunks.iter().product::<usize>() > MAX_IDLE_CHUNK_ELEMENTS
     {
         chunks[axis] = chunks[axis].min(records);
     }

@@ -3,12 +3,12 @@
 use anyhow::{Result, bail, ensure};
 
 use crate::dataset::{Indices, Span};
-use crate::ops::common::{Axis, Bound, Hyperslabs, Limit};
+use crate::ops::hyperslab::{Bound, Hyperslabs, Limit, SlicedAxis};
 
 /// Overlapping subcycles repeat records. More than this many in all is taken for a slip.
-const MOST_RECORDS: usize = 1 << 30;
+const MAX_RECORDS: usize = 1 << 30;
 
-pub(super) struct Choice {
+pub(super) struct RecordChoice {
     /// Among all records of the series, subcycle after subcycle.
     pub indices: Indices,
     /// The records of the range that a stride or a subcycle took these from.
@@ -23,11 +23,11 @@ pub(super) struct Choice {
     pub lengths: Vec<usize>,
 }
 
-impl Choice {
+impl RecordChoice {
     /// All the `limits` are on `axis`. A statistic takes each time once.
     pub fn new(
         mut limits: Hyperslabs,
-        mut axis: Axis,
+        mut axis: SlicedAxis,
         is_statistic: bool,
         lengths: Vec<usize>,
     ) -> Result<Self> {
@@ -92,7 +92,7 @@ impl Choice {
 /// These are the records that NCO takes of one file. A last index ends the last subcycle, unless
 /// that is interleaved; after a last value it is completed. Reading stops with the subcycle that
 /// reaches the last start, or at the first record that is not there.
-fn sequences(limit: &Limit, axis: &Axis, counted: &Indices) -> Result<Vec<Span>> {
+fn sequences(limit: &Limit, axis: &SlicedAxis, counted: &Indices) -> Result<Vec<Span>> {
     let (subcycle, interleave) = (limit.subcycle.unwrap_or(1), limit.interleave.unwrap_or(1));
     let typed = limit.typed();
     ensure!(
@@ -103,8 +103,8 @@ fn sequences(limit: &Limit, axis: &Axis, counted: &Indices) -> Result<Vec<Span>>
     let place = |position: usize| positions.partition_point(|&it| it < position);
     let starts: Vec<usize> = limit.indices(axis)?.iter().map(place).collect();
     ensure!(
-        starts.len().saturating_mul(subcycle.min(positions.len())) <= MOST_RECORDS,
-        "{typed} takes more than the limit of {MOST_RECORDS} records"
+        starts.len().saturating_mul(subcycle.min(positions.len())) <= MAX_RECORDS,
+        "{typed} takes more than the limit of {MAX_RECORDS} records"
     );
     let end = match limit.is_by_value() || interleave > 1 {
         true => positions.len(),
@@ -131,7 +131,7 @@ fn sequences(limit: &Limit, axis: &Axis, counted: &Indices) -> Result<Vec<Span>>
 
 /// Gives a limit the meaning that it has along records, where a range neither wraps nor must end
 /// within the data, and the stride is the subcycle's length unless typed.
-fn settle(limit: &mut Limit, axis: &Axis) -> Result<()> {
+fn settle(limit: &mut Limit, axis: &SlicedAxis) -> Result<()> {
     let (typed, len) = (limit.typed(), axis.len() as i64);
     if limit.text.split(',').nth(3).is_none_or(|stride| stride.trim().is_empty()) {
         limit.stride = limit.subcycle.unwrap_or(1);

@@ -4,15 +4,71 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-use super::choice::Choice;
-use super::{Records, append, arm};
-use crate::cf::Source;
+use super::Records;
+use super::choice::RecordChoice;
+use crate::cf::models::arm::Offsets;
+use crate::cf::{Source, View};
 use crate::dataset::{DimId, Header, Span, VarId};
 use crate::ops::Context;
-use crate::ops::common::{Axis, Coordinate, Hyperslabs, Limit, Selection};
+use crate::ops::hyperslab::{Coordinate, Hyperslabs, Limit, SlicedAxis};
+use crate::ops::request::{GroupEdit, Request};
+use crate::ops::selection::Selection;
 use crate::ops::series::{Joining, Series};
 
-pub(super) struct Inputs {
+/// The offsets, if the input has them and they are selected.
+pub(super) fn offsets(input: &Selection) -> Option<Offsets> {
+    Offsets::of(input.view()).filter(|arm| input.variables.contains(&arm.offsets))
+}
+
+/// Makes all offsets count from the first input's base time.
+pub(super) fn rebase(series: &mut Series, arm: Offsets) -> Result<()> {
+    let bases = series.numbers(arm.base)?;
+    series.shift(arm.offsets, &bases.iter().map(|base| base - bases[0]).collect::<Vec<_>>());
+    Ok(())
+}
+
+/// The output, with its twins of the input's record variables selected, and its record dimensions.
+pub(super) fn existing(
+    request: &Request,
+    input: &Selection,
+    dims: &[DimId],
+    context: &Context,
+) -> Result<(Selection, Vec<DimId>)> {
+    let path = request.writable_output(context)?;
+    let dataset = context.files.open(path)?;
+    let (ours, theirs, path) = (input.header(), dataset.header.clone(), path.display());
+    let quantization = &request.storage.quantization;
+    ensure!(
+        request.group_edit == GroupEdit::default()
+            && quantization.default.is_none()
+            && quantization.named.is_empty(),
+        "--rec_apn stores records as {path} does, and so takes neither -G nor --qnt"
+    );
+    let scope = View::new(theirs.clone());
+    let mut twins = Vec::new();
+    let mut twin_dims = Vec::new();
+    for &var in &input.variables {
+        let Some(&dim) = ours.variables[var].dims.iter().find(|dim| dims.contains(dim)) else {
+            continue;
+        };
+        let (label, name) = (ours.label(var), &ours.dimensions[dim].name);
+        let twin = scope.twin(ours, var);
+        let twin = twin.with_context(|| {
+            format!("{path} has no variable {label} to append to; -x -v {label} leaves it out")
+        })?;
+        let twin_dim =
+            theirs.variables[twin].dims.iter().find(|&&dim| theirs.dimensions[dim].name == *name);
+        twin_dims.push(
+            *twin_dim.with_context(|| format!("{label} lacks the dimension {name} in {path}"))?,
+        );
+        twins.push(twin);
+    }
+    twin_dims.sort();
+    twin_dims.dedup();
+    Ok((Selection::whole(dataset, twins), twin_dims))
+}
+
+pub(super) struct RecordInputs {
     /// The first input or, when records are appended to it, the output.
     pub first: Selection,
     pub series: Series,
@@ -23,10 +79,10 @@ pub(super) struct Inputs {
 
 pub(super) struct RecordAxis {
     pub dim: DimId,
-    pub choice: Choice,
+    pub choice: RecordChoice,
 }
 
-impl Inputs {
+impl RecordInputs {
     pub fn open(records: &Records, context: &Context) -> Result<Self> {
         let (request, notices) = (&records.request, &context.notices);
         let dataset = context.files.open(request.first_input()?)?;
@@ -41,7 +97,7 @@ impl Inputs {
         let appends = records.append && request.appends(context);
         let mut paths = request.inputs.clone();
         if appends {
-            let (output, its_dims) = append::existing(request, &first, &dims, context)?;
+            let (output, its_dims) = existing(request, &first, &dims, context)?;
             hyperslabs = hyperslabs.in_units_of(output.view(), first.view());
             (first, dims) = (output, its_dims);
             paths.insert(0, first.dataset.path.clone());
@@ -55,7 +111,7 @@ impl Inputs {
             |var: &VarId| view.variables[*var].dims.iter().any(|dim| dims.contains(dim));
         let mut variables: BTreeSet<VarId> =
             first.variables.iter().copied().filter(on_records).collect();
-        let arm = arm::offsets(&first).filter(|arm| on_records(&arm.offsets));
+        let arm = offsets(&first).filter(|arm| on_records(&arm.offsets));
         let searched = |dim: DimId| {
             let numeric = view
                 .time_axis(dim)
@@ -75,18 +131,18 @@ impl Inputs {
             || all_limits.is_by_date();
         let plain = Joining::new(&first, &variables, &hyperslabs, request.missing, context);
         let mut series = Series::open(&Joining { along: &dims, dated, ..plain }, &paths)?;
-        arm.map(|arm| arm::rebase(&mut series, arm)).transpose()?;
+        arm.map(|arm| rebase(&mut series, arm)).transpose()?;
         let mut axes = Vec::new();
         for &dim in &dims {
             let user = variables.iter().find(|&&var| view.variables[var].dims.contains(&dim));
             let lengths = series.lengths(*user.context("a record dimension has no variable")?);
             let (name, all) = (&view.dimensions[dim].name, Span::new(0, lengths.iter().sum()));
             let coordinate = |var| anyhow::Ok(Coordinate::new(view, var, series.numbers(var)?));
-            let axis = Axis {
+            let axis = SlicedAxis {
                 coordinate: searched(dim).map(coordinate).transpose()?,
                 timeline: series.timeline(dim).ok(),
                 is_time: view.is_time_dimension(dim),
-                ..Axis::new(name, all.into(), request.as_stored(), notices)
+                ..SlicedAxis::new(name, all.into(), request.as_stored(), notices)
             };
             let limits = all_limits.on(view, dim);
             if let Some(limit) = limits.limits.iter().find(|limit| limit.is_by_date()) {
@@ -110,10 +166,10 @@ impl Inputs {
 fn choose(
     records: &Records,
     limits: Hyperslabs,
-    mut axis: Axis,
+    mut axis: SlicedAxis,
     written: usize,
     lengths: Vec<usize>,
-) -> Result<Choice> {
+) -> Result<RecordChoice> {
     let (name, timeline, notices) = (axis.name, axis.timeline, axis.notices);
     ensure!(axis.len() > written, "the inputs have no records along {name}");
     let pool = match timeline {
@@ -126,7 +182,7 @@ fn choose(
     axis.restrict(pool);
     ensure!(!axis.is_empty(), "the output has every time of the inputs already");
     let (pool, by_value) = (axis.pool.clone(), limits.limits.iter().any(Limit::is_by_value));
-    let choice = Choice::new(limits, axis, records.average.is_some(), lengths)?;
+    let choice = RecordChoice::new(limits, axis, records.average.is_some(), lengths)?;
 
     // A statistic has settled the repeats among its inputs, but its results follow those written.
     let taken = || choice.indices.iter();

@@ -2,18 +2,18 @@
 
 use anyhow::Result;
 
-use super::choice::Choice;
-use super::inputs::{Inputs, RecordAxis};
+use super::choice::RecordChoice;
+use super::inputs::{RecordAxis, RecordInputs};
 use super::{Records, append, arm};
 use crate::cf::Source;
 use crate::dataset::{Indices, Span};
 use crate::ops::Context;
-use crate::ops::common::Draft;
+use crate::ops::draft::Draft;
 use crate::plan::{Plan, take};
 
-pub(super) fn plan(records: &Records, inputs: Inputs, context: &Context) -> Result<Plan> {
-    let Inputs { first, series, axes, appends, .. } = &inputs;
-    let sequence = |choice: &Choice| -> Indices {
+pub(super) fn plan(records: &Records, inputs: RecordInputs, context: &Context) -> Result<Plan> {
+    let RecordInputs { first, series, axes, appends, .. } = &inputs;
+    let sequence = |choice: &RecordChoice| -> Indices {
         let kept = Span::new(0, if *appends { choice.lengths[0] } else { 0 });
         std::iter::once(kept).chain(choice.indices.runs().iter().copied()).collect()
     };

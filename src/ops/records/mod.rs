@@ -12,19 +12,18 @@ mod weights;
 use std::path::PathBuf;
 
 use anyhow::Result;
+pub use average::RecordAverage;
 
-pub use average::Average;
-
-use self::inputs::Inputs;
-use super::common::Request;
+use self::inputs::RecordInputs;
 use super::series::Climatology;
 use super::{Context, Operator};
+use crate::ops::request::Request;
 use crate::plan::Plan;
 
 pub struct Records {
     pub request: Request,
     /// `None` copies the records, as ncrcat does.
-    pub average: Option<Average>,
+    pub average: Option<RecordAverage>,
     pub climatology: Option<Climatology>,
     /// Of records with the same time, keep the first.
     pub drop_overlap: bool,
@@ -35,7 +34,7 @@ pub struct Records {
 impl Operator for Records {
     fn plan(&self, context: &Context) -> Result<Plan> {
         self.request.writable_output(context)?;
-        let inputs = Inputs::open(self, context)?;
+        let inputs = RecordInputs::open(self, context)?;
         match &self.average {
             Some(average) => average.plan(self, &inputs, context),
             None => join::plan(self, inputs, context),

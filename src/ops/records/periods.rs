@@ -2,7 +2,7 @@
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::inputs::{Inputs, RecordAxis};
+use super::inputs::{RecordAxis, RecordInputs};
 use crate::cf::Source;
 use crate::cf::time::{Period, Periods, Timeline};
 use crate::ops::series::NewTimes;
@@ -18,7 +18,7 @@ pub(super) struct Sorted {
 
 /// The dates along an axis, for the `flag` that needs them.
 pub(super) fn timeline<'a>(
-    inputs: &'a Inputs,
+    inputs: &'a RecordInputs,
     axis: &RecordAxis,
     flag: &str,
     notices: &Notices,
@@ -30,7 +30,7 @@ pub(super) fn timeline<'a>(
 }
 
 pub(super) fn sort(
-    inputs: &Inputs,
+    inputs: &RecordInputs,
     axis: &RecordAxis,
     period: Period,
     keeps_partial: bool,

@@ -2,16 +2,16 @@
 
 use anyhow::{Result, ensure};
 
-use super::inputs::{Inputs, RecordAxis};
+use super::inputs::{RecordAxis, RecordInputs};
 use crate::cf::Source;
-use crate::ops::series::Weights;
+use crate::ops::series::InputWeights;
 
 /// One weight for each record taken. Listed weights go to the files or, if `cyclic`, to one record
 /// after another, round and round.
 pub(super) fn of_records(
-    weights: &Weights,
+    weights: &InputWeights,
     cyclic: bool,
-    inputs: &Inputs,
+    inputs: &RecordInputs,
     axis: &RecordAxis,
 ) -> Result<Vec<f64>> {
     let choice = &axis.choice;
@@ -24,12 +24,12 @@ pub(super) fn of_records(
     // An output that is appended to stands first in the series, and takes no weight.
     let before = usize::from(inputs.appends);
     match (weights, inputs.weight) {
-        (Weights::Listed(list), _) if cyclic => {
+        (InputWeights::Listed(list), _) if cyclic => {
             let skipped = before * choice.lengths[0];
             Ok(choice.indices.iter().map(|record| list[(record - skipped) % list.len()]).collect())
         }
-        (Weights::Listed(list), _) => Ok(by_file(&[&vec![0.0; before], &list[..]].concat())),
-        (Weights::Variable(name), var) => {
+        (InputWeights::Listed(list), _) => Ok(by_file(&[&vec![0.0; before], &list[..]].concat())),
+        (InputWeights::Variable(name), var) => {
             let header = inputs.first.header();
             let dims = var.map_or(&[][..], |var| &header.variables[var].dims);
             let per_file = var.is_some_and(|var| {

@@ -8,24 +8,24 @@ use super::Series;
 use crate::cf::{Encoding, Quantity, View};
 use crate::dataset::{DataType, Header, InMemory, Values, VarId, Variable, did_you_mean};
 use crate::kernel::Statistic::*;
-use crate::ops::arithmetic::{Asked, Computed, Method, keeps_range};
+use crate::ops::arithmetic::{Asked, Computed, VariableTreatment, keeps_range};
 use crate::plan::{Decoded, Factor, Gaps, Reduction, Store};
 
 #[derive(Clone, Debug)]
 pub struct Averaging {
     pub asked: Asked,
-    pub weights: Option<Weights>,
+    pub weights: Option<InputWeights>,
 }
 
 /// The argument of `-w`.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Weights {
+pub enum InputWeights {
     Listed(Vec<f64>),
     /// The name of a variable in every input.
     Variable(String),
 }
 
-impl FromStr for Weights {
+impl FromStr for InputWeights {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -47,7 +47,7 @@ impl Averaging {
             normalise || !matches!(statistic, Variance | Deviation),
             "-N has no meaning for -y std or var"
         );
-        if let Some(Weights::Listed(weights)) = &self.weights {
+        if let Some(InputWeights::Listed(weights)) = &self.weights {
             ensure!(
                 !normalise
                     || statistic.is_total()
@@ -60,7 +60,7 @@ impl Averaging {
     }
 
     /// What the first input's `var` gets. Without normalisation NCO takes no root or square either.
-    pub fn method(&self, view: &View, var: VarId) -> Method {
+    pub fn method(&self, view: &View, var: VarId) -> VariableTreatment {
         let mut method = self.asked.method(view, var);
         method.statistic = match method.statistic {
             Rms | RmsLessOne if !self.asked.normalise => MeanSquare,
@@ -70,7 +70,7 @@ impl Averaging {
         method
     }
 
-    fn normalises(&self, method: Method) -> bool {
+    fn normalises(&self, method: VariableTreatment) -> bool {
         self.asked.normalise || method.is_coordinate
     }
 
@@ -112,7 +112,7 @@ impl Averaging {
 
     pub fn reduction(
         &self,
-        method: Method,
+        method: VariableTreatment,
         input: Decoded,
         axes: Vec<usize>,
         weight: Option<Factor>,
@@ -127,7 +127,7 @@ impl Averaging {
     }
 }
 
-impl Weights {
+impl InputWeights {
     /// The weight variable in the first input, if one is named.
     pub fn variable(&self, header: &Header) -> Result<Option<VarId>> {
         let Self::Variable(name) = self else { return Ok(None) };

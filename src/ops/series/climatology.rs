@@ -8,7 +8,8 @@ use crate::cf::calendar::{DateTime, Instant, NANOS_PER_DAY};
 use crate::cf::{Encoding, MissingRule, Reference, Source};
 use crate::dataset::{Attributes, DataType, Dimension, InMemory, Storage, Values, VarId, Variable};
 use crate::ops::arithmetic::Computed;
-use crate::ops::common::{Draft, Selection};
+use crate::ops::draft::Draft;
+use crate::ops::selection::Selection;
 use crate::plan::{Decoded, Gaps, Notices};
 
 /// `--cb=YR_SRT,YR_END,MTH_SRT,MTH_END,TPD`.

@@ -10,11 +10,11 @@ use crate::cf::time::Stamps;
 use crate::cf::{Encoding, Source};
 use crate::dataset::{DimId, FieldRef, Header, VarId, Variable, did_you_mean};
 use crate::ops::arithmetic::{FirstInput, Meeting, Rescaling};
-use crate::ops::common::Selection;
+use crate::ops::selection::Selection;
 use crate::plan::{self, Decoded, Notices};
 
 /// A variable of the first input, which its twins in the others must match.
-pub(super) struct Pattern {
+pub(super) struct FirstVariable {
     pub variable: Variable,
     pub label: String,
     pub encoding: Encoding,
@@ -23,7 +23,7 @@ pub(super) struct Pattern {
 }
 
 /// One input's part of a variable.
-pub(super) struct Piece {
+pub(super) struct MemberPart {
     pub field: FieldRef,
     /// `None` in the usual case, where the stored numbers mean what the first input's do.
     meaning: Option<Box<(Encoding, Option<Rescaling>)>>,
@@ -31,7 +31,7 @@ pub(super) struct Piece {
 
 pub(super) struct Member {
     pub name: String,
-    pub pieces: Vec<Piece>,
+    pub pieces: Vec<MemberPart>,
     /// For each joined dimension, if dates are wanted: those of the records, or why there are none.
     pub stamps: Vec<Result<Stamps, String>>,
     /// Those of [`Joining::stackable`] that differ from the first input's.
@@ -43,13 +43,13 @@ pub(super) struct Member {
 pub(super) struct Template<'a> {
     pub joining: &'a Joining<'a>,
     pub first: FirstInput<'a>,
-    pub patterns: Vec<Pattern>,
+    pub patterns: Vec<FirstVariable>,
 }
 
-impl Piece {
+impl MemberPart {
     pub fn new(
         field: FieldRef,
-        pattern: &Pattern,
+        pattern: &FirstVariable,
         encoding: Encoding,
         rescaling: Option<Rescaling>,
     ) -> Self {
@@ -65,7 +65,7 @@ impl Piece {
         self.meaning.is_none()
     }
 
-    pub fn encoding<'a>(&'a self, pattern: &'a Pattern) -> &'a Encoding {
+    pub fn encoding<'a>(&'a self, pattern: &'a FirstVariable) -> &'a Encoding {
         self.meaning.as_ref().map_or(&pattern.encoding, |meaning| &meaning.0)
     }
 
@@ -73,7 +73,12 @@ impl Piece {
         self.meaning.as_ref()?.1
     }
 
-    pub fn decoded(&self, pattern: &Pattern, encoding: &Encoding, notices: &Notices) -> Decoded {
+    pub fn decoded(
+        &self,
+        pattern: &FirstVariable,
+        encoding: &Encoding,
+        notices: &Notices,
+    ) -> Decoded {
         let values = plan::decode(self.field.clone(), encoding, &pattern.label, notices);
         match self.rescaling() {
             Some(rescaling) => rescaling.apply(&values),
@@ -87,7 +92,7 @@ impl<'a> Template<'a> {
         let Joining { first, variables, along, .. } = *joining;
         let pattern = |&var: &VarId| {
             let variable = first.variable(var);
-            Pattern {
+            FirstVariable {
                 label: first.header().label(var),
                 encoding: first.view().encoding(var, joining.rule),
                 axis: variable.dims.iter().position(|dim| along.contains(dim)),
@@ -105,7 +110,7 @@ impl<'a> Template<'a> {
     pub fn first_member(&self) -> Result<Member> {
         let mut first = self.joining.first.clone();
         let stamps = self.stamps(&mut first, self.joining.variables)?;
-        let piece = |&var| Ok(Piece { field: first.field(var)?, meaning: None });
+        let piece = |&var| Ok(MemberPart { field: first.field(var)?, meaning: None });
         let pieces = self.joining.variables.iter().map(piece).collect::<Result<_>>()?;
         let name = first.path().display().to_string();
         Ok(Member { name, pieces, stamps, differing: Vec::new(), warnings: Vec::new() })
@@ -154,7 +159,7 @@ impl<'a> Template<'a> {
             }
             let field = other.aligned(var, twin)?;
             let rescaling = ours.is_numeric().then(|| other.rescaling(var, twin, Meeting::Alike));
-            pieces.push(Piece::new(
+            pieces.push(MemberPart::new(
                 field,
                 pattern,
                 view.encoding(twin, rule),

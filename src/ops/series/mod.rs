@@ -11,18 +11,18 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
-
-pub use averaging::{Averaging, Weights, factor};
+pub use averaging::{Averaging, InputWeights, factor};
 pub use climatology::{Climatology, NewTimes};
 
-use self::member::{Member, Pattern, Piece, Template};
+use self::member::{FirstVariable, Member, MemberPart, Template};
 use super::Context;
 use super::arithmetic::Rescaling;
-use super::common::{Hyperslabs, Selection};
 use crate::cf::time::Timeline;
 use crate::cf::{Encoding, MissingRule};
 use crate::dataset::{DataType, DimId, FieldRef, VarId, Variable};
 use crate::io::Dataset;
+use crate::ops::hyperslab::Hyperslabs;
+use crate::ops::selection::Selection;
 use crate::plan::{self, Decoded, Notices};
 use crate::resources::parallel_map;
 
@@ -70,7 +70,7 @@ impl<'a> Joining<'a> {
 }
 
 pub struct Series {
-    variables: HashMap<VarId, Joined>,
+    variables: HashMap<VarId, SeriesVariable>,
     /// Along each joined dimension, or why there are no dates.
     timelines: HashMap<DimId, Result<Timeline, String>>,
     pub differing: BTreeSet<VarId>,
@@ -78,9 +78,9 @@ pub struct Series {
 }
 
 /// One variable of all inputs.
-struct Joined {
-    pattern: Pattern,
-    pieces: Vec<Piece>,
+struct SeriesVariable {
+    pattern: FirstVariable,
+    pieces: Vec<MemberPart>,
 }
 
 impl Series {
@@ -107,11 +107,11 @@ impl Series {
 
     fn assemble(
         joining: &Joining,
-        patterns: Vec<Pattern>,
+        patterns: Vec<FirstVariable>,
         members: Vec<Result<Member>>,
     ) -> Result<Self> {
-        let empty = |pattern| Joined { pattern, pieces: Vec::with_capacity(members.len()) };
-        let mut variables: Vec<Joined> = patterns.into_iter().map(empty).collect();
+        let empty = |pattern| SeriesVariable { pattern, pieces: Vec::with_capacity(members.len()) };
+        let mut variables: Vec<SeriesVariable> = patterns.into_iter().map(empty).collect();
         let mut dates = vec![Vec::new(); joining.along.len()];
         let (mut faults, mut differing) = (HashSet::new(), BTreeSet::new());
         for member in members {
@@ -149,7 +149,7 @@ impl Series {
 
     /// How much each input adds to the variable's joined or stacked axis.
     pub fn lengths(&self, var: VarId) -> Vec<usize> {
-        let Joined { pattern, pieces } = &self.variables[&var];
+        let SeriesVariable { pattern, pieces } = &self.variables[&var];
         pieces
             .iter()
             .map(|piece| pattern.axis.map_or(1, |axis| piece.field.shape()[axis]))
@@ -180,7 +180,7 @@ impl Series {
         if pattern.axis.is_some_and(|axis| axis > 0) {
             return joined.decoded(&Notices::default()).read_f64();
         }
-        let read = |piece: &Piece| {
+        let read = |piece: &MemberPart| {
             let mut values = plan::read_values(
                 &piece.field,
                 piece.encoding(pattern),
@@ -198,16 +198,16 @@ impl Series {
 
     /// Adds an offset to each input's values, in place of any rebasing by units.
     pub fn shift(&mut self, var: VarId, offsets: &[f64]) {
-        let Some(Joined { pattern, pieces }) = self.variables.get_mut(&var) else { return };
+        let Some(SeriesVariable { pattern, pieces }) = self.variables.get_mut(&var) else { return };
         for (piece, &offset) in pieces.iter_mut().zip(offsets) {
             let encoding = piece.encoding(pattern).clone();
             let shift = (offset != 0.0).then_some(Rescaling::Shift(offset));
-            *piece = Piece::new(piece.field.clone(), pattern, encoding, shift);
+            *piece = MemberPart::new(piece.field.clone(), pattern, encoding, shift);
         }
     }
 }
 
-impl Joined {
+impl SeriesVariable {
     fn join(&self, fields: impl Iterator<Item = FieldRef>) -> FieldRef {
         match self.pattern.axis {
             Some(axis) => plan::concat(axis, fields.collect()),
@@ -220,7 +220,7 @@ impl Joined {
     }
 
     fn is_uniform(&self) -> bool {
-        self.pieces.iter().all(Piece::is_like_first)
+        self.pieces.iter().all(MemberPart::is_like_first)
     }
 
     fn encodings(&self) -> impl Iterator<Item = &Encoding> {

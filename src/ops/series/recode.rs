@@ -1,7 +1,7 @@
 //! One form for a variable that the inputs encode in different ways.
 
-use super::Joined;
-use super::member::Piece;
+use super::SeriesVariable;
+use super::member::MemberPart;
 use crate::cf::{Encoding, Marker, MissingRule, Packing};
 use crate::dataset::{DataType, FieldRef, Variable};
 use crate::ops::arithmetic::{Computed, Rescaling};
@@ -21,12 +21,12 @@ fn on_steps(first: Packing, other: Packing) -> bool {
     whole(other.scale / first.scale) && whole((other.offset - first.offset) / first.scale)
 }
 
-impl Joined {
+impl SeriesVariable {
     pub(super) fn value_type(&self) -> DataType {
         use DataType::*;
         let candidates =
             [self.pattern.encoding.decoded(), Short, Int, Float, Double, Int64, UInt64];
-        let own = |piece: &Piece| {
+        let own = |piece: &MemberPart| {
             let ty = piece.encoding(&self.pattern).decoded();
             piece.rescaling().map_or(ty, |rescaling| rescaling.holder(ty))
         };
@@ -45,7 +45,7 @@ impl Joined {
     }
 
     fn any_rescaling(&self, test: impl Fn(Rescaling) -> bool) -> bool {
-        self.pieces.iter().filter_map(Piece::rescaling).any(test)
+        self.pieces.iter().filter_map(MemberPart::rescaling).any(test)
     }
 
     pub(super) fn decoded(&self, notices: &Notices) -> Decoded {
@@ -60,7 +60,7 @@ impl Joined {
             (MissingRule::Fill, Some(marker)) => Gaps::marked(marker),
             _ => Gaps::NAN,
         };
-        let decode = |piece: &Piece| piece.decoded(pattern, piece.encoding(pattern), notices);
+        let decode = |piece: &MemberPart| piece.decoded(pattern, piece.encoding(pattern), notices);
         let fields = self.pieces.iter().map(|piece| decode(piece).remarked(ty, gaps.clone()).field);
         Decoded { field: self.join(fields), gaps }
     }
@@ -76,7 +76,7 @@ impl Joined {
         let mut store = Store::new(Encoding::of(&variable, pattern.encoding.rule), &key, notices);
         store.collision = store.overflow.clone();
         let (output, quiet) = (store.encoding.clone(), Notices::default());
-        let recode = |piece: &Piece| {
+        let recode = |piece: &MemberPart| {
             let encoding = piece.encoding(pattern);
             // What only this input's range or codes exclude would pass for data in the output.
             let exposes = encoding.excludes_values()

@@ -6,13 +6,15 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-
 pub use raw::RawDump;
 
-use super::common::{ChunkMap, Draft, Request, Selection};
 use super::{Context, Operator};
 use crate::cf::Source;
-use crate::dataset::{Attributes, Dimension, Format, VarId, did_you_mean};
+use crate::dataset::{Attributes, Dimension, FileFormat, VarId, did_you_mean};
+use crate::ops::draft::Draft;
+use crate::ops::request::Request;
+use crate::ops::selection::Selection;
+use crate::ops::storage::ChunkMap;
 use crate::plan::{Notices, Plan, Resume, Step};
 
 /// The copying half of ncks.
@@ -116,7 +118,7 @@ impl Subset {
     fn change_records(
         &self,
         dimensions: &mut [Dimension],
-        input_format: Format,
+        input_format: FileFormat,
         notices: &Notices,
     ) -> Result<()> {
         if let Some(name) = &self.make_fixed {
@@ -134,7 +136,7 @@ impl Subset {
                 bail!("--mk_rec_dmn: {complaint}");
             }
             let holds_several =
-                self.request.storage.format.unwrap_or(input_format) == Format::Netcdf4;
+                self.request.storage.format.unwrap_or(input_format) == FileFormat::Netcdf4;
             for dimension in dimensions {
                 dimension.unlimited =
                     dimension.name == *name || (dimension.unlimited && holds_several);

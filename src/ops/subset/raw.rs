@@ -9,8 +9,8 @@ use md5::{Digest, Md5};
 use crate::cf::Source;
 use crate::dataset::{ByteOrder, Cut, FieldRef, Region, VarId, Work};
 use crate::io::Files;
-use crate::ops::common::Selection;
-use crate::plan::{Grid, Report};
+use crate::ops::selection::Selection;
+use crate::plan::{Report, Tiling};
 use crate::resources::budget;
 
 /// Large enough that a chunk of the input is seldom inflated twice.
@@ -84,6 +84,6 @@ pub(super) fn digests(input: &Selection) -> Result<BTreeMap<VarId, String>> {
 fn pieces(field: &FieldRef) -> impl Iterator<Item = Region> + use<> {
     let bytes = PIECE_BYTES.min(budget().target() / 16);
     let anywhere = vec![Cut::ANYWHERE; field.shape().len()];
-    let grid = Grid::blocks(field.shape(), anywhere, bytes / field.ty().nominal_size());
+    let grid = Tiling::blocks(field.shape(), anywhere, bytes / field.ty().nominal_size());
     (0..grid.count()).map(move |index| grid.region(index))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::dataset::strided::Layout;
+use crate::dataset::strided::StridedLayout;
 use crate::dataset::{
     ByteOrder, ChunkFormat, Cut, DataType, Effort, Field, FieldRef, Region, Span, Values, Work,
 };
@@ -15,7 +15,7 @@ use crate::plan::BLOCK_BYTES;
 const TRANSPOSED_RUN_BYTES: usize = (4 << 10) + 256;
 
 /// A narrower band would fill the result's cache lines only in part.
-const LEAST_BAND: usize = 32;
+const MIN_BAND: usize = 32;
 
 struct Arranged {
     source: FieldRef,
@@ -49,7 +49,7 @@ pub fn reverse(source: FieldRef, axes: &[usize]) -> FieldRef {
 
 impl Arranged {
     /// The source's region, and where the elements of `region` lie in that, unless in the same order.
-    fn locate(&self, region: &Region) -> (Region, Option<Layout>) {
+    fn locate(&self, region: &Region) -> (Region, Option<StridedLayout>) {
         let mut from = Region::whole(self.source.shape());
         for (axis, span) in region.iter().enumerate() {
             if let Some(source_axis) = self.axes[axis] {
@@ -61,14 +61,14 @@ impl Arranged {
                 from[source_axis] = Span { start, ..*span };
             }
         }
-        let dense = Layout::dense(&from.shape()).strides;
+        let dense = StridedLayout::dense(&from.shape()).strides;
         let strides = self.axes.iter().map(|axis| axis.map_or(0, |axis| dense[axis])).collect();
-        let mut layout = Layout { offset: 0, strides };
+        let mut layout = StridedLayout { offset: 0, strides };
         for &axis in &self.reversed {
             layout.offset += region[axis].len.saturating_sub(1) * layout.strides[axis] as usize;
             layout.strides[axis] *= -1;
         }
-        let wanted = Layout::dense(&region.shape()).strides;
+        let wanted = StridedLayout::dense(&region.shape()).strides;
         let moves = (0..region.len())
             .any(|axis| region[axis].len > 1 && layout.strides[axis] != wanted[axis]);
         (from, moves.then_some(layout))
@@ -89,7 +89,7 @@ impl Arranged {
         let len = region[axis].len;
         let rows = (BLOCK_BYTES / (from.elements() / len * self.ty().nominal_size()))
             .max(1)
-            .next_multiple_of(LEAST_BAND);
+            .next_multiple_of(MIN_BAND);
         (0..len)
             .step_by(rows)
             .map(|start| whole.with(axis, Span::new(start, rows.min(len - start))))
@@ -144,9 +144,9 @@ impl Field for Arranged {
             }
             let (block, extent) = (block.into_order(values.order()), band.shape());
             values.copy_from(
-                &Layout::of_region(&shape, &place),
+                &StridedLayout::of_region(&shape, &place),
                 &block,
-                &layout.unwrap_or_else(|| Layout::dense(&extent)),
+                &layout.unwrap_or_else(|| StridedLayout::dense(&extent)),
                 &extent,
             );
         }

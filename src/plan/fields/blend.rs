@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Decoded, Gaps};
-use crate::cf::Kind;
+use crate::cf::ValueKind;
 use crate::cf::angle::{Resultant, in_convention, shorter_turn};
 use crate::cf::calendar::Instant;
 use crate::dataset::{
@@ -14,7 +14,7 @@ use crate::dataset::{
 use crate::with_element;
 
 struct Blended {
-    kind: Kind,
+    kind: ValueKind,
     weights: [f64; 2],
     operands: [Decoded; 2],
     ty: DataType,
@@ -22,7 +22,7 @@ struct Blended {
 }
 
 /// The fields have one shape, and the `weights` sum to 1. A gap in either gives a gap.
-pub fn blend(kind: Kind, weights: [f64; 2], operands: [Decoded; 2]) -> Decoded {
+pub fn blend(kind: ValueKind, weights: [f64; 2], operands: [Decoded; 2]) -> Decoded {
     // Doubles would round the flags of 64-bit integers.
     let ty = match operands[0].field.ty() {
         ty @ (DataType::Int64 | DataType::UInt64) if kind.is_coded() => ty,
@@ -44,21 +44,23 @@ impl Blended {
             Number::Float(value) => value as i128,
         };
         Some(match self.kind {
-            Kind::Plain => Number::Float(a * p + b * q),
-            Kind::Direction { turn } => {
+            ValueKind::Plain => Number::Float(a * p + b * q),
+            ValueKind::Direction { turn } => {
                 let mut sum = Resultant::default();
                 sum.add(a, p, turn);
                 sum.add(b, q, turn);
                 Number::Float(sum.direction(turn)?)
             }
-            Kind::Longitude { turn } if (b - a).abs() <= turn / 2.0 => Number::Float(a * p + b * q),
-            Kind::Longitude { turn } => {
+            ValueKind::Longitude { turn } if (b - a).abs() <= turn / 2.0 => {
+                Number::Float(a * p + b * q)
+            }
+            ValueKind::Longitude { turn } => {
                 Number::Float(in_convention(a + q * shorter_turn(b - a, turn), a.min(b), turn))
             }
-            Kind::Category if p > q || (p == q && bits(left, p) <= bits(right, q)) => left,
-            Kind::Category => right,
-            Kind::Bits => Number::Int(bits(left, p) | bits(right, q)),
-            Kind::Date(units) => {
+            ValueKind::Category if p > q || (p == q && bits(left, p) <= bits(right, q)) => left,
+            ValueKind::Category => right,
+            ValueKind::Bits => Number::Int(bits(left, p) | bits(right, q)),
+            ValueKind::Date(units) => {
                 let (from, to) = (units.instant(a).ok()?.0, units.instant(b).ok()?.0);
                 Number::Float(units.value(Instant(from + ((to - from) as f64 * q) as i128)).ok()?)
             }

@@ -9,7 +9,7 @@ use crate::dataset::{
     ByteOrder, Cut, DataType, Effort, Element, Field, FieldRef, Number, Region, Values, Work,
 };
 use crate::kernel::{self, Sample, Scalar, Swapped32, Swapped64};
-use crate::plan::Flag;
+use crate::plan::NoticeFlag;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Operation {
@@ -29,7 +29,7 @@ struct Combined {
     ty: DataType,
     arithmetic: DataType,
     gap: Number,
-    overflow: Flag,
+    overflow: NoticeFlag,
 }
 
 /// Combines fields of one shape by the rules of type `arithmetic`. A gap in either gives a gap.
@@ -41,7 +41,7 @@ pub fn combine(
     left: &Decoded,
     right: &Decoded,
     arithmetic: DataType,
-    overflow: Flag,
+    overflow: NoticeFlag,
 ) -> Decoded {
     assert_eq!(left.field.shape(), right.field.shape());
     let operands = [left, right];

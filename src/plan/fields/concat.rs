@@ -8,7 +8,7 @@ use crate::dataset::{
     ByteOrder, ChunkFormat, Cut, DataType, Effort, Field, FieldRef, Region, Span, Values, Work,
 };
 
-struct Joined {
+struct Concatenated {
     pieces: Vec<FieldRef>,
     axis: usize,
     /// The index just after each piece.
@@ -32,7 +32,7 @@ pub fn concat(axis: usize, mut pieces: Vec<FieldRef>) -> FieldRef {
         ends.push(end);
     }
     shape[axis] = end;
-    Arc::new(Joined { pieces, axis, ends, stacked: false, shape })
+    Arc::new(Concatenated { pieces, axis, ends, stacked: false, shape })
 }
 
 /// Joins one or more fields of one type and shape along a new first axis.
@@ -41,10 +41,16 @@ pub fn stack(pieces: Vec<FieldRef>) -> FieldRef {
         assert_eq!((piece.ty(), piece.shape()), (pieces[0].ty(), pieces[0].shape()));
     }
     let shape = [&[pieces.len()], pieces[0].shape()].concat();
-    Arc::new(Joined { ends: (1..=pieces.len()).collect(), pieces, axis: 0, stacked: true, shape })
+    Arc::new(Concatenated {
+        ends: (1..=pieces.len()).collect(),
+        pieces,
+        axis: 0,
+        stacked: true,
+        shape,
+    })
 }
 
-impl Joined {
+impl Concatenated {
     /// The pieces that `region` touches: each with its own region, and that one's place along the axis.
     fn split<'a>(
         &'a self,
@@ -85,7 +91,7 @@ impl Joined {
     }
 }
 
-impl Field for Joined {
+impl Field for Concatenated {
     fn ty(&self) -> DataType {
         self.pieces[0].ty()
     }

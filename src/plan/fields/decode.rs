@@ -5,7 +5,7 @@ use crate::cf::{Census, Encoding, MissingRule};
 use crate::dataset::{ByteOrder, DataType, Element, FieldRef, Number, Values};
 use crate::kernel::{self, Samples, Scalar, Skip};
 use crate::plan::notices::RangeName;
-use crate::plan::{Flag, Notice, Notices};
+use crate::plan::{Notice, NoticeFlag, Notices};
 use crate::simd::vectorised;
 use crate::with_element;
 
@@ -19,7 +19,7 @@ pub struct Gaps {
     /// Whether an attribute declares `marker`.
     pub declared: bool,
     /// For whoever skips a NaN, or a marker that is not declared, to raise.
-    pub undeclared: Option<Flag>,
+    pub undeclared: Option<NoticeFlag>,
 }
 
 impl Gaps {
@@ -183,7 +183,7 @@ struct Decoder {
     nan: bool,
     nan_declared: bool,
     gap: Number,
-    undeclared: Flag,
+    undeclared: NoticeFlag,
     /// Where to count the values that the valid range excludes, if it is to be judged by them.
     census: Option<(RangeName, Notices)>,
 }

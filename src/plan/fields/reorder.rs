@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{reverse, select};
-use crate::dataset::strided::Layout;
+use crate::dataset::strided::StridedLayout;
 use crate::dataset::{Cut, DataType, Effort, Field, FieldRef, Indices, Region, Span, Values, Work};
 
 /// Runs shorter than this on average cost more to read one by one than to pick from a block.
@@ -65,7 +65,8 @@ impl Field for Reordered {
         let (hull, mut shape) = (self.hull(region), region.shape());
         let block = self.source.read(&hull)?;
         let mut values = Values::unfilled(self.ty(), region.elements()).assume_order(block.order());
-        let (mut from, mut to) = (Layout::dense(&hull.shape()), Layout::dense(&shape));
+        let (mut from, mut to) =
+            (StridedLayout::dense(&hull.shape()), StridedLayout::dense(&shape));
         shape[self.axis] = 1;
         for (position, index) in region[self.axis].indices().enumerate() {
             from.offset =

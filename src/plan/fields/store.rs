@@ -5,7 +5,7 @@ use super::{Decoded, Gaps};
 use crate::cf::Encoding;
 use crate::dataset::{DataType, Element, FieldRef, Number, Values};
 use crate::kernel::{self, Scalar};
-use crate::plan::{Flag, Notice, Notices};
+use crate::plan::{Notice, NoticeFlag, Notices};
 use crate::with_element;
 
 /// How a fraction becomes an integer.
@@ -24,13 +24,13 @@ pub struct Store {
     pub encoding: Encoding,
     pub rounding: Rounding,
     /// Raised by a value outside the type's range.
-    pub overflow: Flag,
+    pub overflow: NoticeFlag,
     /// Raised by a value that is stored as a marker of gaps, and so will read as missing.
-    pub collision: Flag,
+    pub collision: NoticeFlag,
     /// Raised by a value outside the valid range, which readers would hide.
-    pub out_of_range: Option<Flag>,
+    pub out_of_range: Option<NoticeFlag>,
     /// Raised by a gap in integers that have no marker, where it would read as a number.
-    pub unmarked_gap: Flag,
+    pub unmarked_gap: NoticeFlag,
 }
 
 const UNDECLARED: u32 = 1;
@@ -50,7 +50,7 @@ impl Store {
             overflow: notices.flag(Notice::Widen(label.to_owned())),
             collision: notices.flag(Notice::Refusal(collision)),
             out_of_range: None,
-            unmarked_gap: Flag::default(),
+            unmarked_gap: NoticeFlag::default(),
         }
     }
 
@@ -60,9 +60,9 @@ impl Store {
             encoding: Encoding::plain(ty),
             rounding: Rounding::HalfToEven,
             out_of_range: None,
-            overflow: Flag::default(),
-            collision: Flag::default(),
-            unmarked_gap: Flag::default(),
+            overflow: NoticeFlag::default(),
+            collision: NoticeFlag::default(),
+            unmarked_gap: NoticeFlag::default(),
         }
     }
 

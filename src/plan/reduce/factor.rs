@@ -5,22 +5,22 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 
-use crate::dataset::strided::Layout;
+use crate::dataset::strided::StridedLayout;
 use crate::dataset::{DataType, Effort, FieldRef, Region, Values, Work};
 use crate::plan::{Decoded, Gaps};
 use crate::resources::{Reservation, budget};
 
 /// Blocks beyond this are read again for each variable.
-const MOST_KEPT_BYTES: usize = 32 << 20;
+const MAX_KEPT_BYTES: usize = 32 << 20;
 
 /// Make one for a command, and place it on each variable with [`Factor::along`].
 #[derive(Clone)]
 pub struct Factor {
-    shared: Arc<Shared>,
+    shared: Arc<FactorSource>,
     axes: Vec<usize>,
 }
 
-struct Shared {
+struct FactorSource {
     field: FieldRef,
     kept: Mutex<Kept>,
 }
@@ -28,14 +28,14 @@ struct Shared {
 /// Variables of one shape and storage ask for the same regions, so regions are the key.
 #[derive(Default)]
 struct Kept {
-    blocks: HashMap<Key, Arc<Values>>,
+    blocks: HashMap<FactorKey, Arc<Values>>,
     memory: Option<Reservation>,
     priced: HashSet<Region>,
     priced_bytes: usize,
 }
 
 /// A region of the factor or, with the axes that place it there, one of a variable.
-type Key = (Region, Option<Vec<usize>>);
+type FactorKey = (Region, Option<Vec<usize>>);
 
 impl Factor {
     pub fn weight(weights: &Decoded) -> Self {
@@ -52,7 +52,7 @@ impl Factor {
     fn new(field: FieldRef) -> Self {
         Self {
             axes: (0..field.shape().len()).collect(),
-            shared: Arc::new(Shared { field, kept: Mutex::default() }),
+            shared: Arc::new(FactorSource { field, kept: Mutex::default() }),
         }
     }
 
@@ -71,10 +71,10 @@ impl Factor {
     }
 
     /// The factor for a region of the variable, and the layout that repeats it over that region.
-    pub fn block(&self, region: &Region) -> Result<(Arc<Values>, Layout)> {
+    pub fn block(&self, region: &Region) -> Result<(Arc<Values>, StridedLayout)> {
         let own = self.own(region);
-        let mut layout = Layout { offset: 0, strides: region.iter().map(|_| 0).collect() };
-        for (&axis, stride) in self.axes.iter().zip(Layout::dense(&own.shape()).strides) {
+        let mut layout = StridedLayout { offset: 0, strides: region.iter().map(|_| 0).collect() };
+        for (&axis, stride) in self.axes.iter().zip(StridedLayout::dense(&own.shape()).strides) {
             layout.strides[axis] = stride;
         }
         let values = self
@@ -107,7 +107,7 @@ impl Factor {
         work.add(Effort::PassBytes, bytes);
         if !kept.priced.contains(&own) {
             self.shared.field.cost(&own, work);
-            if kept.priced_bytes + bytes <= MOST_KEPT_BYTES {
+            if kept.priced_bytes + bytes <= MAX_KEPT_BYTES {
                 work.add(Effort::KeptBytes, bytes);
                 kept.priced_bytes += bytes;
                 kept.priced.insert(own);
@@ -119,18 +119,22 @@ impl Factor {
         self.axes.iter().map(|&axis| region[axis]).collect()
     }
 
-    fn remembered(&self, key: Key, make: impl FnOnce() -> Result<Values>) -> Result<Arc<Values>> {
+    fn remembered(
+        &self,
+        key: FactorKey,
+        make: impl FnOnce() -> Result<Values>,
+    ) -> Result<Arc<Values>> {
         if let Some(values) = self.kept().blocks.get(&key) {
             return Ok(values.clone());
         }
         let values = Arc::new(make()?);
         let mut kept = self.kept();
         // The entry itself counts too, or millions of tiny blocks would escape the limit.
-        let bytes = values.bytes().len() + 2 * size_of::<Key>();
+        let bytes = values.bytes().len() + 2 * size_of::<FactorKey>();
         let Kept { blocks, memory, .. } = &mut *kept;
         let memory = memory.get_or_insert_with(|| budget().reserve(0));
         if !blocks.contains_key(&key)
-            && memory.bytes() + bytes <= MOST_KEPT_BYTES
+            && memory.bytes() + bytes <= MAX_KEPT_BYTES
             && memory.try_grow(bytes)
         {
             blocks.insert(key, values.clone());

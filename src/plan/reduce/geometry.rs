@@ -8,13 +8,13 @@ use anyhow::Result;
 use smallvec::SmallVec;
 
 use super::factor::Factor;
-use crate::dataset::strided::Layout;
+use crate::dataset::strided::StridedLayout;
 use crate::dataset::{Effort, Region, Values, Work};
-use crate::kernel::{Accumulator, Columns, Rows, Skip, Start};
+use crate::kernel::{Accumulator, Columns, RowStart, Rows, Skip};
 use crate::plan::Decoded;
 
 /// Shorter rows leave vectors idle, so that transposing the block first is cheaper.
-pub const LEAST_COLUMNS: usize = 12;
+pub const MIN_COLUMNS: usize = 12;
 
 const VALUES: usize = 0;
 const WEIGHTS: usize = 1;
@@ -29,41 +29,41 @@ pub trait Preparation: Any + Send + Sync {
     fn collects(&self, kept: &[bool], shape: &[usize]) -> bool;
 
     /// Makes that copy.
-    fn copy(&self, source: &Values, shape: &[usize], from: &Layout) -> Values;
+    fn copy(&self, source: &Values, shape: &[usize], from: &StridedLayout) -> Values;
 
     fn cost(&self, region: &Region, kept: &[bool], is_weighted: bool, work: &mut Work);
 }
 
 #[derive(Clone)]
-pub struct Block<'a> {
+pub struct PlacedBlock<'a> {
     pub values: &'a Values,
     pub weights: &'a Values,
     pub shape: SmallVec<[usize; 6]>,
     /// Of the values, the weights and the outputs. A reduced axis has no stride in the outputs.
-    pub layouts: [Layout; 3],
+    pub layouts: [StridedLayout; 3],
 }
 
 #[derive(Clone, Copy)]
-pub struct Axis {
+pub struct BlockAxis {
     pub len: usize,
     pub strides: [usize; 3],
 }
 
-impl Axis {
+impl BlockAxis {
     pub fn kept(&self) -> bool {
         self.strides[OUTPUTS] != 0
     }
 }
 
-pub type Axes = SmallVec<[Axis; 6]>;
+pub type BlockAxes = SmallVec<[BlockAxis; 6]>;
 
 /// Drops axes of length 1 and joins neighbours that every layout keeps adjacent.
-fn merged(axes: impl IntoIterator<Item = Axis>) -> Axes {
-    let mut merged = Axes::new();
+fn merged(axes: impl IntoIterator<Item = BlockAxis>) -> BlockAxes {
+    let mut merged = BlockAxes::new();
     for axis in axes.into_iter().filter(|axis| axis.len != 1) {
         match merged.last_mut() {
             Some(outer) if outer.strides == axis.strides.map(|stride| stride * axis.len) => {
-                *outer = Axis { len: outer.len * axis.len, ..axis };
+                *outer = BlockAxis { len: outer.len * axis.len, ..axis };
             }
             _ => merged.push(axis),
         }
@@ -72,8 +72,8 @@ fn merged(axes: impl IntoIterator<Item = Axis>) -> Axes {
 }
 
 /// The axes with the more numerous kind, kept or reduced, last, if that makes longer rows.
-fn transposed(axes: &Axes) -> Option<Axes> {
-    let last = axes.last().filter(|last| last.len < LEAST_COLUMNS)?;
+fn transposed(axes: &BlockAxes) -> Option<BlockAxes> {
+    let last = axes.last().filter(|last| last.len < MIN_COLUMNS)?;
     let count = |kept| {
         axes.iter().filter(|axis| axis.kept() == kept).map(|axis| axis.len).product::<usize>()
     };
@@ -87,8 +87,9 @@ fn transposed(axes: &Axes) -> Option<Axes> {
 pub fn cost(shape: &[usize], kept: &[bool], work: &mut Work) {
     let outputs: Vec<usize> =
         shape.iter().zip(kept).map(|(&len, &kept)| if kept { len } else { 1 }).collect();
-    let (values, outputs) = (Layout::dense(shape).strides, Layout::dense(&outputs).strides);
-    let axis = |at: usize| Axis {
+    let (values, outputs) =
+        (StridedLayout::dense(shape).strides, StridedLayout::dense(&outputs).strides);
+    let axis = |at: usize| BlockAxis {
         len: shape[at],
         strides: [values[at] as usize, 0, outputs[at] as usize * usize::from(kept[at])],
     };
@@ -97,7 +98,7 @@ pub fn cost(shape: &[usize], kept: &[bool], work: &mut Work) {
     }
 }
 
-impl Block<'_> {
+impl PlacedBlock<'_> {
     /// Some positions along `axis`, whose outputs lie `output` further on.
     pub fn part(&self, axis: usize, positions: Range<usize>, output: usize) -> Self {
         let mut part = self.clone();
@@ -111,12 +112,13 @@ impl Block<'_> {
 
     /// Visits each value, which is a double, with its weight and its output, in row-major order.
     pub fn for_each(&self, mut visit: impl FnMut(f64, f64, usize)) {
-        let axis = |at: usize| Axis {
+        let axis = |at: usize| BlockAxis {
             len: self.shape[at],
             strides: self.layouts.each_ref().map(|layout| layout.strides[at] as usize),
         };
         let mut axes = merged((0..self.shape.len()).map(axis));
-        let Axis { len, strides } = axes.pop().unwrap_or(Axis { len: 1, strides: [0; 3] });
+        let BlockAxis { len, strides } =
+            axes.pop().unwrap_or(BlockAxis { len: 1, strides: [0; 3] });
         let (values, weights) = (self.values.as_slice::<f64>(), self.weights.as_slice::<f64>());
         for mut row in 0..axes.iter().map(|axis| axis.len).product() {
             let mut start = self.layouts.each_ref().map(|layout| layout.offset);
@@ -139,21 +141,23 @@ impl Block<'_> {
         skip: Skip,
         preparation: Option<&dyn Preparation>,
     ) -> bool {
-        let axis = |at: usize| Axis {
+        let axis = |at: usize| BlockAxis {
             len: self.shape[at],
             strides: self.layouts.each_ref().map(|layout| layout.strides[at] as usize),
         };
         let mut offsets = self.layouts.each_ref().map(|layout| layout.offset);
-        let mut axes: Axes = (0..self.shape.len()).map(axis).collect();
+        let mut axes: BlockAxes = (0..self.shape.len()).map(axis).collect();
         let sources = [self.values, self.weights];
         let mut gathered = [None, None];
         if let Some(preparation) = preparation
-            && preparation.collects(&axes.iter().map(Axis::kept).collect::<Vec<_>>(), &self.shape)
+            && preparation
+                .collects(&axes.iter().map(BlockAxis::kept).collect::<Vec<_>>(), &self.shape)
         {
             axes.sort_by_key(|axis| !axis.kept());
             for which in [VALUES, WEIGHTS].into_iter().filter(|&which| sources[which].len() > 1) {
-                let copy =
-                    |shape: &[usize], from: &Layout| preparation.copy(sources[which], shape, from);
+                let copy = |shape: &[usize], from: &StridedLayout| {
+                    preparation.copy(sources[which], shape, from)
+                };
                 gathered[which] = Some(gather(copy, which, &mut axes, &mut offsets[which]));
             }
         }
@@ -166,7 +170,7 @@ impl Block<'_> {
             let varies = axes.iter().any(|axis| axis.strides[which] != 0);
             if varies && (moved || axes.last().is_some_and(|last| last.strides[which] > 1)) {
                 let source = gathered[which].as_ref().unwrap_or(sources[which]);
-                let copy = |shape: &[usize], from: &Layout| source.gather(shape, from);
+                let copy = |shape: &[usize], from: &StridedLayout| source.gather(shape, from);
                 gathered[which] = Some(gather(copy, which, &mut axes, &mut offsets[which]));
             }
         }
@@ -184,21 +188,21 @@ impl Block<'_> {
 
 /// Copies one of the arrays into the order of `axes`, and gives those its new strides.
 fn gather(
-    copy: impl FnOnce(&[usize], &Layout) -> Values,
+    copy: impl FnOnce(&[usize], &StridedLayout) -> Values,
     which: usize,
-    axes: &mut Axes,
+    axes: &mut BlockAxes,
     offset: &mut usize,
 ) -> Values {
     let shape: Vec<usize> = axes.iter().map(|axis| axis.len).collect();
     let strides = axes.iter().map(|axis| axis.strides[which] as isize).collect();
-    let dense = copy(&shape, &Layout { offset: std::mem::take(offset), strides });
-    for (axis, stride) in axes.iter_mut().zip(Layout::dense(&shape).strides) {
+    let dense = copy(&shape, &StridedLayout { offset: std::mem::take(offset), strides });
+    for (axis, stride) in axes.iter_mut().zip(StridedLayout::dense(&shape).strides) {
         axis.strides[which] = stride as usize;
     }
     dense
 }
 
-fn rows(mut axes: Axes, [value, weight, output]: [usize; 3]) -> Rows {
+fn rows(mut axes: BlockAxes, [value, weight, output]: [usize; 3]) -> Rows {
     let columns = match axes.last().copied() {
         Some(last) if last.strides[OUTPUTS] <= 1 => {
             axes.pop();
@@ -206,11 +210,11 @@ fn rows(mut axes: Axes, [value, weight, output]: [usize; 3]) -> Rows {
         }
         _ => Columns { len: 1, kept: true, weighted: false },
     };
-    let starts = |kept: bool, first: Start| {
+    let starts = |kept: bool, first: RowStart| {
         axes.iter().filter(|axis| axis.kept() == kept).fold(vec![first], |outer, axis| {
             let mut starts = Vec::with_capacity(outer.len() * axis.len);
             for start in outer {
-                starts.extend((0..axis.len).map(|index| Start {
+                starts.extend((0..axis.len).map(|index| RowStart {
                     value: start.value + index * axis.strides[VALUES],
                     weight: start.weight + index * axis.strides[WEIGHTS],
                     output: start.output + index * axis.strides[OUTPUTS],
@@ -221,7 +225,7 @@ fn rows(mut axes: Axes, [value, weight, output]: [usize; 3]) -> Rows {
     };
     Rows {
         columns,
-        kept: starts(true, Start { value, weight, output }),
-        reduced: starts(false, Start::default()),
+        kept: starts(true, RowStart { value, weight, output }),
+        reduced: starts(false, RowStart::default()),
     }
 }

@@ -10,7 +10,7 @@ use crate::plan::Gaps;
 
 const SIGN: u64 = 1 << 63;
 
-pub struct Keys {
+pub struct IntegerKeys {
     signed: bool,
     magnitude: bool,
     greatest: bool,
@@ -20,7 +20,7 @@ pub struct Keys {
     marker_key: u64,
 }
 
-impl Keys {
+impl IntegerKeys {
     pub const GAP: u64 = u64::MAX;
 
     pub fn for_wide_integers(reduction: &Reduction) -> Option<Self> {

@@ -10,21 +10,20 @@ mod tiles;
 use std::sync::Arc;
 
 use anyhow::Result;
-use smallvec::SmallVec;
-
 pub use factor::Factor;
 pub use geometry::Preparation;
 pub use groups::Groups;
+use smallvec::SmallVec;
 
-use self::geometry::Block;
-use self::keys::Keys;
+use self::geometry::PlacedBlock;
+use self::keys::IntegerKeys;
 use self::tiles::Tiles;
 use super::job::sample_tasks;
 use super::staged::staged;
 use super::{Decoded, Destination, Gaps, Job, Scratch, Sink, Store};
-use crate::cf::Kind;
+use crate::cf::ValueKind;
 use crate::cf::calendar::Instant;
-use crate::dataset::strided::Layout;
+use crate::dataset::strided::StridedLayout;
 use crate::dataset::{
     DataType, Effort, FieldRef, Header, Number, Region, Span, Values, VarId, Work,
 };
@@ -41,7 +40,7 @@ pub struct Reduction {
     pub axes: Vec<usize>,
     pub statistic: Statistic,
     /// What the values are, where that changes their mean.
-    pub kind: Kind,
+    pub kind: ValueKind,
     /// False leaves sums undivided by their weights.
     pub normalise: bool,
     /// From [`Factor::weight`]. A missing weight makes its value missing.
@@ -60,7 +59,7 @@ impl Reduction {
             input,
             axes,
             statistic,
-            kind: Kind::Plain,
+            kind: ValueKind::Plain,
             normalise: true,
             weight: None,
             mask: None,
@@ -93,7 +92,7 @@ pub struct Reduce {
     /// Bytes in an element before that conversion.
     word: usize,
     accumulator: Accumulator,
-    keys: Option<Keys>,
+    keys: Option<IntegerKeys>,
     tiles: Tiles,
     store: Store,
     to: Destination,
@@ -145,15 +144,15 @@ impl Reduce {
             |shape: &[usize]| shape.iter().copied().filter(|&len| len != 1).collect::<Vec<_>>();
         assert_eq!(long(&shape), long(&reduction.shape()), "{label}");
         match reduction.kind {
-            Kind::Date(units) if reduction.statistic == Statistic::Mean => {
+            ValueKind::Date(units) if reduction.statistic == Statistic::Mean => {
                 let seconds = move |value| units.instant(value).map_or(f64::NAN, Instant::seconds);
                 reduction.input =
                     reduction.input.remarked(DataType::Double, Gaps::NAN).map(seconds);
             }
             kind if reduction.normalise && tally::applies(kind, reduction.statistic) => {}
-            _ => reduction.kind = Kind::Plain,
+            _ => reduction.kind = ValueKind::Plain,
         }
-        let (ty, keys) = (reduction.input.field.ty(), Keys::for_wide_integers(&reduction));
+        let (ty, keys) = (reduction.input.field.ty(), IntegerKeys::for_wide_integers(&reduction));
         if keys.is_none() && !ty.is_float() {
             let exact = if ty.size() < Some(4) { DataType::Float } else { DataType::Double };
             reduction.input = reduction.input.to_float(exact);
@@ -195,7 +194,7 @@ impl Reduce {
             gaps = Gaps::marked(Number::Float(gap));
         }
         let gap = match (&self.keys, values.ty()) {
-            (Some(_), _) => Values::from_slice(&[Keys::GAP]),
+            (Some(_), _) => Values::from_slice(&[IntegerKeys::GAP]),
             (None, DataType::Float) => Values::from_slice(&[gaps.skip().marker as f32]),
             (None, _) => Values::from_slice(&[gaps.skip().marker]),
         };
@@ -229,20 +228,20 @@ impl Reduce {
         region: &Region,
         tile: &Region,
         values: &Values,
-        mut update: impl FnMut(Block),
+        mut update: impl FnMut(PlacedBlock),
     ) -> Result<()> {
         let shape = region.shape();
         let (weights, weight_layout) = match (&self.reduction.weight, &self.reduction.preparation) {
             (Some(weight), None) => weight.block(region)?,
             (Some(weight), Some(preparation)) => {
-                (preparation.weights(weight, region)?, Layout::dense(&shape))
+                (preparation.weights(weight, region)?, StridedLayout::dense(&shape))
             }
             (None, _) => (
                 Arc::new(Values::from_slice(&[1.0])),
-                Layout { offset: 0, strides: SmallVec::from_elem(0, shape.len()) },
+                StridedLayout { offset: 0, strides: SmallVec::from_elem(0, shape.len()) },
             ),
         };
-        let mut outputs = Layout::dense(&tile.shape());
+        let mut outputs = StridedLayout::dense(&tile.shape());
         for (axis, stride) in outputs.strides.iter_mut().enumerate() {
             match self.tiles.collapses(axis) {
                 true => *stride = 0,
@@ -251,16 +250,16 @@ impl Reduce {
                 }
             }
         }
-        let block = Block {
+        let block = PlacedBlock {
             values,
             weights: &weights,
-            layouts: [Layout::dense(&shape), weight_layout, outputs],
+            layouts: [StridedLayout::dense(&shape), weight_layout, outputs],
             shape,
         };
         match &self.reduction.groups {
             None => update(block),
             Some((axis, groups)) => {
-                let stride = Layout::dense(&tile.shape()).strides[*axis] as usize;
+                let stride = StridedLayout::dense(&tile.shape()).strides[*axis] as usize;
                 for (group, positions) in groups.runs(region[*axis], tile[*axis]) {
                     update(block.part(*axis, positions, (group - tile[*axis].start) * stride));
                 }
@@ -294,7 +293,7 @@ impl Reduce {
                 let gap = if input.gaps.nan { f64::NAN } else { f64::MIN };
                 let mut results = Values::unfilled(DataType::Double, outputs);
                 statistic.finish(states.as_slice(), *normalise, gap, results.as_mut_slice());
-                if let Kind::Date(units) = self.reduction.kind {
+                if let ValueKind::Date(units) = self.reduction.kind {
                     let dated =
                         results.as_mut_slice::<f64>().iter_mut().filter(|it| it.is_finite());
                     dated.for_each(|it| {

@@ -6,8 +6,8 @@ use anyhow::Result;
 use smallvec::SmallVec;
 
 use super::Reduce;
-use super::keys::Keys;
-use crate::cf::Kind;
+use super::keys::IntegerKeys;
+use crate::cf::ValueKind;
 use crate::cf::angle::{Meridians, Resultant};
 use crate::dataset::{DataType, Number, Region, Values};
 use crate::kernel::Statistic;
@@ -15,9 +15,9 @@ use crate::plan::Gaps;
 
 /// Each code with its weight, in rising order.
 #[derive(Clone, Default)]
-struct Counts(SmallVec<[(u64, f64); 2]>);
+struct CodeWeights(SmallVec<[(u64, f64); 2]>);
 
-impl Counts {
+impl CodeWeights {
     fn add(&mut self, code: u64, weight: f64) {
         match self.0.binary_search_by_key(&code, |count| count.0) {
             Ok(at) => self.0[at].1 += weight,
@@ -33,10 +33,10 @@ impl Counts {
 }
 
 /// Whether [`Reduce::tally`] gives this statistic of this kind.
-pub fn applies(kind: Kind, statistic: Statistic) -> bool {
+pub fn applies(kind: ValueKind, statistic: Statistic) -> bool {
     match kind {
-        Kind::Plain | Kind::Date(_) => false,
-        Kind::Direction { .. }
+        ValueKind::Plain | ValueKind::Date(_) => false,
+        ValueKind::Direction { .. }
             if matches!(statistic, Statistic::Deviation | Statistic::Variance) =>
         {
             true
@@ -62,7 +62,7 @@ impl Reduce {
         };
         let (statistic, keys) = (self.reduction.statistic, self.keys.as_ref());
         let results = match self.reduction.kind {
-            Kind::Direction { turn } => {
+            ValueKind::Direction { turn } => {
                 let add = |sum: &mut Resultant, angle, weight| sum.add(angle, weight, turn);
                 self.fold(tile, add, |sum| match statistic {
                     Statistic::Mean => sum.direction(turn),
@@ -70,12 +70,12 @@ impl Reduce {
                     _ => sum.deviation(turn).map(|deviation| deviation * deviation),
                 })?
             }
-            Kind::Longitude { turn } => {
+            ValueKind::Longitude { turn } => {
                 let add = |all: &mut Meridians, longitude, weight| all.add(longitude, weight, turn);
                 self.fold(tile, add, |all| all.mean(turn))?
             }
-            Kind::Category => {
-                let add = |counts: &mut Counts, value, weight| counts.add(code(value), weight);
+            ValueKind::Category => {
+                let add = |counts: &mut CodeWeights, value, weight| counts.add(code(value), weight);
                 self.fold(tile, add, |counts| counts.most_frequent().map(value))?
             }
             _ => {
@@ -91,7 +91,7 @@ impl Reduce {
         };
         let (results, gaps) = match keys {
             Some(keys) => {
-                let key = |result: &Option<f64>| result.map_or(Keys::GAP, f64::to_bits);
+                let key = |result: &Option<f64>| result.map_or(IntegerKeys::GAP, f64::to_bits);
                 keys.decode(&results.iter().map(key).collect::<Vec<_>>())
             }
             None => {
@@ -120,7 +120,7 @@ impl Reduce {
             self.place(&region, tile, &values, |block| {
                 block.for_each(|value, weight, output| {
                     let is_gap =
-                        if is_keyed { value.to_bits() == Keys::GAP } else { value.is_nan() };
+                        if is_keyed { value.to_bits() == IntegerKeys::GAP } else { value.is_nan() };
                     if !is_gap && weight.abs() > 0.0 {
                         add(&mut states[output], value, weight);
                     }

@@ -4,24 +4,24 @@
 
 use std::sync::Arc;
 
-use super::geometry::LEAST_COLUMNS;
+use super::geometry::MIN_COLUMNS;
 use super::{Groups, Reduction};
 use crate::dataset::{Cut, Region, Span};
-use crate::plan::{BLOCK_BYTES, Grid};
+use crate::plan::{BLOCK_BYTES, Tiling};
 
 /// States of this many outputs share the second-level cache with a block.
 const CACHED_OUTPUTS: usize = 16 << 10;
 /// Only a stored chunk, or groups that interleave, make a tile larger than `CACHED_OUTPUTS`.
-const MOST_OUTPUTS: usize = 1 << 20;
+const MAX_OUTPUTS: usize = 1 << 20;
 const BATCH_OUTPUTS: usize = 128 << 10;
-const MOST_BLOCK_BYTES: usize = 16 << 20;
-const LEAST_DEPTH: usize = 4;
+const MAX_BLOCK_BYTES: usize = 16 << 20;
+const MIN_DEPTH: usize = 4;
 /// Enough input to dwarf the cost of scheduling a task and of writing its tile.
 const TASK_BYTES: usize = 2 << 20;
 /// The states of the tiles that advance through their inputs together.
 const ABREAST_STATE_BYTES: usize = 2 << 20;
 /// One index of the grouped axis is worth a read of its own from this size on.
-const LEAST_SLAB_BYTES: usize = 16 << 10;
+const MIN_SLAB_BYTES: usize = 16 << 10;
 
 pub struct Tiles {
     input_shape: Vec<usize>,
@@ -31,10 +31,10 @@ pub struct Tiles {
     groups: Option<(usize, Arc<Groups>)>,
     /// Whether each tile has one group and reads only its members, rather than a range of the axis.
     by_members: bool,
-    blocks: Grid,
-    tiles: Grid,
+    blocks: Tiling,
+    tiles: Tiling,
     /// Tiles of few inputs go to a task, and to the output, several at a time.
-    batches: Grid,
+    batches: Tiling,
     parts: usize,
     abreast: usize,
     /// To save memory, each tile may be done as this many strips, which each inflate its chunks.
@@ -58,13 +58,13 @@ impl Tiles {
             .iter()
             .zip(&collapsed)
             .map(|(&cut, &collapsed)| if collapsed { Cut::ANYWHERE } else { cut });
-        let mut tiles = Grid::new(&result_shape, tile_cuts.collect());
+        let mut tiles = Tiling::new(&result_shape, tile_cuts.collect());
         let mut inputs_per_output: usize = reduction.axes.iter().map(|&axis| shape[axis]).product();
         let mut by_members = false;
         if let Some((axis, groups)) = &reduction.groups {
             inputs_per_output *= groups.largest();
             let slab: usize = (axis + 1..shape.len()).map(|inner| blocks.extent(inner)).product();
-            by_members = grain[*axis].size == 1 && slab * size >= LEAST_SLAB_BYTES;
+            by_members = grain[*axis].size == 1 && slab * size >= MIN_SLAB_BYTES;
             if !by_members {
                 // Take in every group that a block holds, so that no block is read once for each.
                 let wanted = if groups.interleave() {
@@ -72,10 +72,10 @@ impl Tiles {
                 } else {
                     4 * blocks.extent(*axis) / groups.largest()
                 };
-                tiles.grow(*axis, wanted.min(MOST_OUTPUTS / tiles.box_elements()));
+                tiles.grow(*axis, wanted.min(MAX_OUTPUTS / tiles.box_elements()));
             }
         }
-        let tile_bytes = |tiles: &Grid| (tiles.box_elements() * inputs_per_output * size).max(1);
+        let tile_bytes = |tiles: &Tiling| (tiles.box_elements() * inputs_per_output * size).max(1);
         for axis in (0..shape.len()).rev().filter(|&axis| !(by_members && grouped == Some(axis))) {
             if !tiles.grow(
                 axis,
@@ -91,7 +91,7 @@ impl Tiles {
             .max(blocks.box_elements() * size);
         let parts = (tile_bytes(&tiles) / part_bytes).max(1);
         let room = (TASK_BYTES / tile_bytes(&tiles)).max(1) * tiles.box_elements();
-        let batches = Grid::blocks(&result_shape, tiles.cuts().to_vec(), room.min(BATCH_OUTPUTS));
+        let batches = Tiling::blocks(&result_shape, tiles.cuts().to_vec(), room.min(BATCH_OUTPUTS));
         // Tile after tile would sweep a file many times, for a strip of each record.
         let in_strips = parts > 1 && !chunked && collapsed[0] && grouped.is_none();
         let abreast = if in_strips { (ABREAST_STATE_BYTES / state_bytes).max(1) } else { 1 };
@@ -134,7 +134,7 @@ impl Tiles {
         let axis = outer.next().unwrap_or(last);
         // Short rows are transposed, and then added in an order that depends on their number.
         let columns = tile[last].len / if axis == last { self.strips } else { 1 };
-        let (span, strips) = (tile[axis], if columns < LEAST_COLUMNS { 1 } else { self.strips });
+        let (span, strips) = (tile[axis], if columns < MIN_COLUMNS { 1 } else { self.strips });
         let edge = |strip: usize| span.start + span.len * strip.min(strips) / strips;
         tile.with(axis, (edge(strip)..edge(strip + 1)).into())
     }
@@ -219,14 +219,14 @@ impl Tiles {
 }
 
 /// Blocks of whole grains that feed few enough outputs for their states to stay in cache.
-fn blocks(shape: &[usize], grain: Vec<Cut>, collapsed: &[bool], size: usize) -> Grid {
-    let mut blocks = Grid::new(shape, grain);
+fn blocks(shape: &[usize], grain: Vec<Cut>, collapsed: &[bool], size: usize) -> Tiling {
+    let mut blocks = Tiling::new(shape, grain);
     let kept = || (0..shape.len()).filter(|&axis| !collapsed[axis]);
-    let outputs = |blocks: &Grid| kept().map(|axis| blocks.extent(axis)).product::<usize>();
-    blocks.shrink(kept(), blocks.box_elements() / outputs(&blocks) * 4 * MOST_OUTPUTS);
+    let outputs = |blocks: &Tiling| kept().map(|axis| blocks.extent(axis)).product::<usize>();
+    blocks.shrink(kept(), blocks.box_elements() / outputs(&blocks) * 4 * MAX_OUTPUTS);
     blocks.shrink(
         (0..shape.len()).filter(|&axis| collapsed[axis]).chain(kept()),
-        MOST_BLOCK_BYTES / size,
+        MAX_BLOCK_BYTES / size,
     );
     let mut spans_kept = true;
     for axis in (0..shape.len()).rev() {
@@ -242,7 +242,7 @@ fn blocks(shape: &[usize], grain: Vec<Cut>, collapsed: &[bool], size: usize) -> 
         let depth = blocks.box_elements() / outputs(&blocks);
         blocks.grow(
             axis,
-            (LEAST_DEPTH / depth).min(MOST_BLOCK_BYTES / 2 / size / blocks.box_elements()),
+            (MIN_DEPTH / depth).min(MAX_BLOCK_BYTES / 2 / size / blocks.box_elements()),
         );
     }
     blocks

@@ -5,14 +5,14 @@ use std::ops::Range;
 use anyhow::Result;
 
 use crate::dataset::{Cut, Region, Span, Values, Work};
-use crate::plan::{self, BLOCK_BYTES, Decoded, Grid};
+use crate::plan::{self, BLOCK_BYTES, Decoded, Tiling};
 
 /// Narrower rows would leave the vector units idle.
-const LEAST_ROW: usize = 64;
+const MIN_ROW: usize = 64;
 /// Where that axis runs fastest, each cell of a row takes a read of its own, which should be long.
-const LEAST_READ_BYTES: usize = 32 << 10;
+const MIN_READ_BYTES: usize = 32 << 10;
 /// A stored chunk may be any size, but a block is held in memory.
-const MOST_BLOCK_BYTES: usize = 32 << 20;
+const MAX_BLOCK_BYTES: usize = 32 << 20;
 
 #[derive(Clone)]
 pub struct Blocks {
@@ -20,7 +20,7 @@ pub struct Blocks {
     pub data: Decoded,
     pub cell_shape: Vec<usize>,
     /// The cells of a block.
-    pub boxes: Grid,
+    pub boxes: Tiling,
     /// Where stored chunks end among the steps.
     pub step_grain: Cut,
     /// Whether a step's cells lie together, apart from those of other steps.
@@ -38,12 +38,12 @@ impl Blocks {
         let step_grain =
             Cut { size: step_grain.size.min(steps + step_grain.phase).max(1), ..step_grain };
         let adjacent: usize = cell_shape[axis..].iter().product();
-        let row = adjacent.min(BLOCK_BYTES / ty.nominal_size() / step_grain.size).max(LEAST_ROW);
-        let mut boxes = Grid::blocks(&cell_shape, grain, row);
-        boxes.shrink(0..cell_shape.len(), MOST_BLOCK_BYTES / 8);
+        let row = adjacent.min(BLOCK_BYTES / ty.nominal_size() / step_grain.size).max(MIN_ROW);
+        let mut boxes = Tiling::blocks(&cell_shape, grain, row);
+        boxes.shrink(0..cell_shape.len(), MAX_BLOCK_BYTES / 8);
 
-        let reads = boxes.box_elements().min(LEAST_ROW) / adjacent;
-        let block_bytes = BLOCK_BYTES.max(reads * LEAST_READ_BYTES);
+        let reads = boxes.box_elements().min(MIN_ROW) / adjacent;
+        let block_bytes = BLOCK_BYTES.max(reads * MIN_READ_BYTES);
 
         let others = (0..=cell_shape.len()).filter(|&other| other != axis);
         let axes: Vec<_> = [axis].into_iter().chain(others).map(Some).collect();
@@ -56,7 +56,7 @@ impl Blocks {
             step_grain,
             is_step_by_step: axis == 0 && step_grain.size == 1,
             block_bytes,
-            max_block_bytes: MOST_BLOCK_BYTES,
+            max_block_bytes: MAX_BLOCK_BYTES,
         }
     }
 

@@ -11,7 +11,7 @@ use crate::plan::fields::Gaps;
 use crate::plan::job::{Destination, Job, Sink};
 use crate::plan::scratch::Scratch;
 use crate::plan::staged::staged;
-use crate::plan::tiling::{BLOCK_BYTES, Grid};
+use crate::plan::tiling::{BLOCK_BYTES, Tiling};
 
 /// A task reads at least about this much.
 const TASK_BYTES: usize = 4 << 20;
@@ -67,7 +67,7 @@ struct Scan {
     blocks: Blocks,
     segments: Vec<Range<usize>>,
     scanner: Box<dyn Scanner>,
-    cell_tiles: Grid,
+    cell_tiles: Tiling,
     segments_a_tile: usize,
     results: Vec<Arc<Scratch>>,
 }
@@ -109,7 +109,7 @@ impl Scan {
                 true => data.field.grain().split_off(1),
                 false => boxes.cuts().to_vec(),
             };
-            self.cell_tiles = Grid::blocks(cell_shape, cuts, wanted);
+            self.cell_tiles = Tiling::blocks(cell_shape, cuts, wanted);
         }
         self.limit_cells(MAX_STATE_BYTES / state);
         let wanted = (TASK_BYTES / size / self.cell_tiles.box_elements())

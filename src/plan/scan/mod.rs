@@ -13,7 +13,6 @@ mod whole;
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
-
 pub use summary::{Segment, Threshold};
 pub use tally::Summary;
 

@@ -49,8 +49,8 @@ impl Scanner for Quantile {
         _segments: Range<usize>,
     ) -> Result<Box<dyn ScanState + 'a>> {
         Ok(match ty {
-            DataType::Float => Box::new(Tails::<f32>::new(self, gaps, cells.elements())),
-            _ => Box::new(Tails::<f64>::new(self, gaps, cells.elements())),
+            DataType::Float => Box::new(CellTails::<f32>::new(self, gaps, cells.elements())),
+            _ => Box::new(CellTails::<f64>::new(self, gaps, cells.elements())),
         })
     }
 }
@@ -63,7 +63,7 @@ struct Tail<V> {
     count: usize,
 }
 
-struct Tails<'a, V> {
+struct CellTails<'a, V> {
     scanner: &'a Quantile,
     markers: Markers<V>,
     /// A low quantile is a high one of the negated values.
@@ -71,7 +71,7 @@ struct Tails<'a, V> {
     tails: Vec<Tail<V>>,
 }
 
-impl<'a, V: Real> Tails<'a, V> {
+impl<'a, V: Real> CellTails<'a, V> {
     fn new(scanner: &'a Quantile, gaps: &Gaps, cells: usize) -> Self {
         let empty = |_| Tail {
             values: Vec::with_capacity(2 * scanner.tail),
@@ -87,7 +87,7 @@ fn descending<V: Real>(a: &V, b: &V) -> Ordering {
     b.to_f64().total_cmp(&a.to_f64())
 }
 
-impl<V: Real> ScanState for Tails<'_, V> {
+impl<V: Real> ScanState for CellTails<'_, V> {
     fn add(&mut self, _steps: Range<usize>, rows: Values) {
         let (markers, sign, kept) = (self.markers, self.sign, self.scanner.tail);
         let (rows, least) = (rows.into_native(), V::from_f64(self.scanner.least));

@@ -105,7 +105,7 @@ impl<V: Real> Tally<V> {
     pub fn add<S: Sample<Value = V>>(&mut self, rows: &[S], gaps: &Gaps) {
         let (sign, limits, counts) =
             (self.sign, self.limits.as_slice(), self.counts.as_mut_slice());
-        let rows = Rows { samples: rows, limits, gaps };
+        let rows = TalliedRows { samples: rows, limits, gaps };
         match self.kind {
             Summary::CountAbove | Summary::CountBelow => rows.fold(
                 &mut vec![(); counts.len()],
@@ -148,7 +148,7 @@ impl<V: Real> Tally<V> {
             Summary::MaxSum(_) => {
                 let cells = counts.len();
                 for samples in rows.samples.chunks(cells) {
-                    Rows { samples, ..rows }.fold(
+                    TalliedRows { samples, ..rows }.fold(
                         &mut self.recent[self.oldest..][..cells],
                         counts,
                         #[inline(always)]
@@ -191,13 +191,13 @@ impl<V: Real> Tally<V> {
 }
 
 #[derive(Clone, Copy)]
-struct Rows<'a, S, V> {
+struct TalliedRows<'a, S, V> {
     samples: &'a [S],
     limits: &'a [V],
     gaps: &'a Gaps,
 }
 
-impl<S: Sample<Value = V>, V: Real> Rows<'_, S, V> {
+impl<S: Sample<Value = V>, V: Real> TalliedRows<'_, S, V> {
     /// Updates each cell's two states with its value, whether that is present, and its limit.
     fn fold<T: Copy>(
         self,

@@ -6,7 +6,7 @@ use std::slice::Chunks;
 use anyhow::Result;
 
 use super::job::{ScanState, Scanner};
-use crate::dataset::strided::Layout;
+use crate::dataset::strided::StridedLayout;
 use crate::dataset::{DataType, Effort, FieldRef, Region, Span, Values, Work};
 use crate::plan::fields::Gaps;
 
@@ -68,7 +68,8 @@ impl ScanState for Collecting<'_> {
 
     fn finish(self: Box<Self>) -> Result<Vec<Values>> {
         let WholeSeries { length, results, function, .. } = self.scanner;
-        let by_cell = Layout { offset: 0, strides: [1, self.cells as isize].into_iter().collect() };
+        let by_cell =
+            StridedLayout { offset: 0, strides: [1, self.cells as isize].into_iter().collect() };
         let series = self.rows.gather(&[self.cells, *length], &by_cell);
         let found = function(series.as_slice().chunks(*length))?;
         let result = |at: usize| {

@@ -4,23 +4,23 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::io::{self, ErrorKind};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::Halted;
-use super::execute::Means;
+use super::execute::{CommandRunner, Routes};
 use super::forecast::Forecast;
 use super::publish::Publisher;
-use super::ranks::Errand;
-use super::step::{Action, Consequence, Step, StepId};
-use super::version::{Content, Stored, Version};
+use super::sink::Spool;
+use super::step::{Consequence, OperatorCall, ScriptStep, StepAction};
+use super::version::{DiskFile, Version, VersionContent};
+use super::{Halted, StepId};
 use crate::exec::{Meter, Progress};
-use crate::resources::locked;
-use crate::resources::{Cancellation, parallel_map};
+use crate::resources::{Cancellation, locked, parallel_map};
 
 /// How long a result that the script may yet delete waits in memory before it is written out.
 const MAX_UNWRITTEN_TIME: Duration = Duration::from_secs(5);
@@ -31,23 +31,40 @@ const REMEMBERED_BYTES: u64 = 4096;
 /// The status of a program that a closed pipe has ended.
 const BROKEN_PIPE: i32 = 141;
 
-pub struct Board {
+/// A command on its way to another rank.
+pub struct RemoteCommand {
+    pub scheduler: Arc<Scheduler>,
+    pub rank: usize,
+    pub running: RunningStep,
+    pub call: Arc<OperatorCall>,
+    pub routes: Routes,
+}
+
+/// A running step. Its inputs stay where they are until it is handed back.
+pub struct RunningStep {
+    pub id: StepId,
+    pub rank: usize,
+    pub inputs: Vec<VersionContent>,
+    pub output: Spool,
+}
+
+pub struct Scheduler {
     /// The script's name, for messages.
     pub script: String,
-    pub means: Means,
+    pub runner: CommandRunner,
     /// The bytes that results may take in memory, and those that they do.
     pub budget: usize,
     pub held: Arc<AtomicUsize>,
     /// Where commands for other ranks go.
-    pub errands: Option<Sender<Errand>>,
+    pub remote_commands: Option<Sender<RemoteCommand>>,
     pub progress: Progress,
     pub halted: AtomicBool,
-    pub queue: Mutex<Queue>,
+    pub queue: Mutex<StepQueue>,
     pub changed: Condvar,
 }
 
-pub struct Queue {
-    steps: VecDeque<Step>,
+pub struct StepQueue {
+    steps: VecDeque<ScriptStep>,
     /// The oldest step that has not retired.
     pub first: StepId,
     by_urgency: BTreeSet<(Reverse<u64>, StepId)>,
@@ -55,7 +72,7 @@ pub struct Queue {
     /// Edits in place, which cannot be taken back and so wait to be the oldest step.
     pub parked: BTreeSet<StepId>,
     /// For each further command that may run now, its rank.
-    pub seats: VecDeque<usize>,
+    pub free_ranks: VecDeque<usize>,
     pub running: usize,
     /// Stops the commands that are running when an earlier one ends the script.
     pub cancellation: Cancellation,
@@ -67,8 +84,8 @@ pub struct Queue {
     /// The bytes of doomed results that have not retired.
     pub backlog: u64,
     /// The file that retirement is waiting to move.
-    pub obstacle: Option<Arc<Stored>>,
-    pub failures: HashMap<StepId, Failure>,
+    pub obstacle: Option<Arc<DiskFile>>,
+    pub failures: HashMap<StepId, FailedCommand>,
     pub publisher: Publisher,
     /// In a dry run, takes the place of the publisher.
     pub forecast: Option<Forecast>,
@@ -79,7 +96,7 @@ pub struct Queue {
     written_out: Instant,
 }
 
-pub struct Failure {
+pub struct FailedCommand {
     pub line: usize,
     pub outputs: Vec<Arc<Version>>,
     pub examined: bool,
@@ -99,15 +116,19 @@ pub enum Goal {
     Idle,
 }
 
-impl Queue {
-    pub fn new(seats: VecDeque<usize>, publisher: Publisher, forecast: Option<Forecast>) -> Self {
+impl StepQueue {
+    pub fn new(
+        free_ranks: VecDeque<usize>,
+        publisher: Publisher,
+        forecast: Option<Forecast>,
+    ) -> Self {
         Self {
             steps: VecDeque::new(),
             first: 0,
             by_urgency: BTreeSet::new(),
             by_order: BTreeSet::new(),
             parked: BTreeSet::new(),
-            seats,
+            free_ranks,
             running: 0,
             cancellation: Cancellation::default(),
             cutoff: None,
@@ -125,7 +146,7 @@ impl Queue {
         }
     }
 
-    pub fn step(&mut self, id: StepId) -> &mut Step {
+    pub fn step(&mut self, id: StepId) -> &mut ScriptStep {
         &mut self.steps[id - self.first]
     }
 
@@ -142,7 +163,7 @@ impl Queue {
         }
     }
 
-    pub fn add(&mut self, mut step: Step) {
+    pub fn add(&mut self, mut step: ScriptStep) {
         let id = step.id;
         step.makers = step
             .inputs
@@ -171,7 +192,7 @@ impl Queue {
 
     fn urgency(&mut self, id: StepId) -> (Reverse<u64>, StepId) {
         let step = self.step(id);
-        let instant = matches!(step.action, Action::Move | Action::Remove);
+        let instant = matches!(step.action, StepAction::Move | StepAction::Remove);
         (
             Reverse(if instant {
                 u64::MAX
@@ -224,7 +245,7 @@ impl Queue {
                 step.outputs.iter().map(|output| output.version.clone()).collect();
             outputs.iter().for_each(|version| version.fail(step.line));
             let (line, fatal) = (step.line, step.on_failure != Consequence::Local);
-            self.failures.insert(id, Failure { line, outputs, examined: false });
+            self.failures.insert(id, FailedCommand { line, outputs, examined: false });
             if fatal {
                 self.cutoff = Some(self.cutoff.map_or(id, |cutoff| cutoff.min(id)));
             }
@@ -238,7 +259,7 @@ impl Queue {
     }
 
     /// Takes out the steps whose turn never came.
-    pub fn discard(&mut self, next: StepId) -> Vec<Step> {
+    pub fn discard(&mut self, next: StepId) -> Vec<ScriptStep> {
         let first = std::mem::replace(&mut self.first, next);
         self.failures.retain(|&id, _| id < first);
         self.by_urgency.clear();
@@ -249,13 +270,13 @@ impl Queue {
     }
 }
 
-impl Board {
-    pub fn lock(&self) -> MutexGuard<'_, Queue> {
+impl Scheduler {
+    pub fn lock(&self) -> MutexGuard<'_, StepQueue> {
         locked(&self.queue)
     }
 
     /// Retires and starts whatever can be, and wakes the interpreter if it has what it waits for.
-    pub fn advance(self: &Arc<Self>, queue: &mut Queue) {
+    pub fn advance(self: &Arc<Self>, queue: &mut StepQueue) {
         self.retire(queue);
         while queue.ending.is_none() && self.start_one(queue) {
             self.retire(queue);
@@ -271,7 +292,7 @@ impl Board {
         }
     }
 
-    fn retire(&self, queue: &mut Queue) {
+    fn retire(&self, queue: &mut StepQueue) {
         while let Some(step) =
             queue.steps.front().filter(|step| step.status.is_some() && queue.ending.is_none())
         {
@@ -311,13 +332,13 @@ impl Board {
     }
 
     /// Makes a step's effects visible. The script has counted on them, so an error here ends it.
-    fn apply(&self, queue: &mut Queue, step: &Step) -> Result<()> {
+    fn apply(&self, queue: &mut StepQueue, step: &ScriptStep) -> Result<()> {
         if let Some(forecast) = &mut queue.forecast {
             forecast.add(step);
             return Ok(step
                 .error
                 .iter()
-                .try_for_each(|error| super::Sink::Error.deliver(&error.text))?);
+                .try_for_each(|error| super::TextSink::Error.deliver(&error.text))?);
         }
         if let Some(key) = step.key.filter(|_| step.status == Some(0) && step.precedent.is_none()) {
             let output = step
@@ -330,7 +351,7 @@ impl Board {
             let published = queue.publisher.publish(&output.version);
             published.with_context(|| format!("cannot change {}", output.name.display()))?;
         }
-        if let Action::Open(redirection) = &step.action {
+        if let StepAction::Open(redirection) = &step.action {
             redirection
                 .open()
                 .with_context(|| format!("cannot write {}", redirection.path.display()))?;
@@ -352,7 +373,7 @@ impl Board {
     }
 
     /// Blocks the interpreter until `goal` is reached.
-    pub fn wait(&self, goal: Goal) -> Result<MutexGuard<'_, Queue>> {
+    pub fn wait(&self, goal: Goal) -> Result<MutexGuard<'_, StepQueue>> {
         let mut queue = self.lock();
         while !queue.has_reached(goal) {
             let time_left = MAX_UNWRITTEN_TIME.saturating_sub(queue.written_out.elapsed());
@@ -388,9 +409,9 @@ impl Board {
             .cloned()
             .collect();
         let save = |version: &Arc<Version>| {
-            let Some(Content::Memory(held)) = version.content() else { return Ok(()) };
+            let Some(VersionContent::Memory(held)) = version.content() else { return Ok(()) };
             let staged = self.lock().publisher.staging.beside(&version.path)?;
-            self.means.save(&held.dataset, &version.path, &staged)?;
+            self.runner.save(&held.dataset, &version.path, &staged)?;
             let mut queue = self.lock();
             // A `mv` may have retired meanwhile, and then the dataset is wanted under another name.
             if queue
@@ -399,7 +420,7 @@ impl Board {
                 .get(&version.path)
                 .is_some_and(|current| Arc::ptr_eq(current, version))
             {
-                version.fill(Content::disk(staged, held.bytes() as u64, false));
+                version.fill(VersionContent::disk(staged, held.bytes() as u64, false));
                 queue.publisher.publish(version)?;
             }
             anyhow::Ok(())

@@ -10,19 +10,19 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Result, bail, ensure};
 
-use super::journal::Key;
+use super::journal::Fingerprint;
 use super::publish::copy_file;
 use super::sink::Redirection;
-use super::step::{Action, Named, Step};
-use super::version::{Content, Version};
-use super::{Nature, Schedule, Sight, Sink, Status};
+use super::step::{NamedVersion, ScriptStep, StepAction};
+use super::version::{Version, VersionContent};
+use super::{FileKind, Schedule, Sight, StepStatus, TextSink};
 
-pub struct Removal {
+pub struct FileRemoval {
     pub name: PathBuf,
     pub path: PathBuf,
 }
 
-pub struct Transfer {
+pub struct FileTransfer {
     pub name: PathBuf,
     pub from: PathBuf,
     pub to: PathBuf,
@@ -34,75 +34,81 @@ impl Schedule {
         &mut self,
         name: PathBuf,
         path: &Path,
-        nature: Option<Nature>,
-        content: Content,
-    ) -> Named {
-        let version = self.make(path, nature, Key::ABSENT);
+        nature: Option<FileKind>,
+        content: VersionContent,
+    ) -> NamedVersion {
+        let version = self.make(path, nature, Fingerprint::ABSENT);
         version.fill(content);
-        Named { name, version: self.supersede(version) }
+        NamedVersion { name, version: self.supersede(version) }
     }
 
     pub fn remove(
         &mut self,
         line: usize,
-        files: Vec<Removal>,
+        files: Vec<FileRemoval>,
         force: bool,
-        error: &Sink,
-    ) -> Status {
+        error: &TextSink,
+    ) -> StepStatus {
         let mut step =
-            Step { error: Some(self.printed(error)), ..self.begin(line, Action::Remove) };
-        for Removal { name, path } in files {
+            ScriptStep { error: Some(self.printed(error)), ..self.begin(line, StepAction::Remove) };
+        for FileRemoval { name, path } in files {
             if !force {
-                step.inputs.push(Named { name: name.clone(), version: self.standing(&path) });
+                step.inputs
+                    .push(NamedVersion { name: name.clone(), version: self.standing(&path) });
             }
-            step.outputs.push(self.replace(name, &path, None, Content::Absent));
+            step.outputs.push(self.replace(name, &path, None, VersionContent::Absent));
         }
         let status = self.push(step);
-        if force { Status::SUCCESS } else { status }
+        if force { StepStatus::SUCCESS } else { status }
     }
 
     /// `mv` or `cp`.
     pub fn transfer(
         &mut self,
         line: usize,
-        files: Vec<Transfer>,
+        files: Vec<FileTransfer>,
         moving: bool,
-        error: &Sink,
-    ) -> Result<Status> {
+        error: &TextSink,
+    ) -> Result<StepStatus> {
         let mut inputs = Vec::new();
         for file in &files {
-            inputs.push(Named { name: file.name.clone(), version: self.read(line, &file.from)? });
+            inputs.push(NamedVersion {
+                name: file.name.clone(),
+                version: self.read(line, &file.from)?,
+            });
         }
-        let mut step = self.begin(line, if moving { Action::Move } else { Action::Copy });
-        for (file, Named { version: source, .. }) in files.iter().zip(&inputs) {
-            let key = if moving { source.key } else { Key::of((source.key, &file.to)) };
+        let mut step = self.begin(line, if moving { StepAction::Move } else { StepAction::Copy });
+        for (file, NamedVersion { version: source, .. }) in files.iter().zip(&inputs) {
+            let key = if moving { source.key } else { Fingerprint::of((source.key, &file.to)) };
             let mut version = self.make(&file.to, source.nature, key);
             version.inherits = !moving;
             if moving {
                 version.doomed = source.doomed.clone();
             }
-            step.outputs.push(Named { name: file.to.clone(), version: self.supersede(version) });
+            step.outputs
+                .push(NamedVersion { name: file.to.clone(), version: self.supersede(version) });
         }
         step.inputs = inputs;
         if !moving {
-            let key =
-                Key::of(step.outputs.iter().map(|output| output.version.key).collect::<Vec<_>>());
-            return self.schedule_repeatable(step, key, &Sink::Null, error);
+            let key = Fingerprint::of(
+                step.outputs.iter().map(|output| output.version.key).collect::<Vec<_>>(),
+            );
+            return self.schedule_repeatable(step, key, &TextSink::Null, error);
         }
-        for Transfer { name, from, .. } in files {
-            let version = Arc::new(self.make(&from, None, Key::ABSENT));
+        for FileTransfer { name, from, .. } in files {
+            let version = Arc::new(self.make(&from, None, Fingerprint::ABSENT));
             self.view.put(version.clone());
-            step.outputs.push(Named { name, version });
+            step.outputs.push(NamedVersion { name, version });
         }
         step.error = Some(self.printed(error));
         Ok(self.push(step))
     }
 
     /// The sink for `> path` or `>> path`.
-    pub fn open_output(&mut self, line: usize, path: PathBuf, append: bool) -> Result<Sink> {
+    pub fn open_output(&mut self, line: usize, path: PathBuf, append: bool) -> Result<TextSink> {
         let nature = self.look(&path, Sight::Expected)?;
         match nature {
-            Some(Nature::Directory) => bail!("is a directory"),
+            Some(FileKind::Directory) => bail!("is a directory"),
             None => self.check_directory(&path)?,
             Some(_) if self.view.get(&path).is_none() => {
                 rustix::fs::access(&path, rustix::fs::Access::WRITE_OK).map_err(io::Error::from)?
@@ -111,24 +117,24 @@ impl Schedule {
             Some(_) => {}
         }
         let redirection = Arc::new(Redirection::new(path.clone(), append));
-        let mut step = self.begin(line, Action::Open(redirection.clone()));
-        if nature != Some(Nature::Other) {
+        let mut step = self.begin(line, StepAction::Open(redirection.clone()));
+        if nature != Some(FileKind::Other) {
             step.outputs.push(self.replace(
                 path.clone(),
                 &path,
-                Some(Nature::File),
-                Content::Elsewhere,
+                Some(FileKind::File),
+                VersionContent::Elsewhere,
             ));
             self.redirected.insert(path);
         }
         self.push(step);
-        Ok(Sink::File(redirection))
+        Ok(TextSink::File(redirection))
     }
 
     /// Makes a directory at once, since results are staged inside it.
     pub fn make_directory(&mut self, line: usize, path: &Path, may_exist: bool) -> Result<()> {
         match self.look(path, Sight::Certain)? {
-            Some(Nature::Directory) if may_exist => return Ok(()),
+            Some(FileKind::Directory) if may_exist => return Ok(()),
             Some(_) => bail!("it exists"),
             None => self.settle(path)?,
         }
@@ -138,23 +144,28 @@ impl Schedule {
             self.view.forget(path);
             fs::create_dir(path)?;
         }
-        self.push(self.begin(line, Action::MadeDirectory(path.to_owned())));
+        self.push(self.begin(line, StepAction::MadeDirectory(path.to_owned())));
         Ok(())
     }
 
     /// `rmdir`, or with `recursive` `rm -r`. What the tree holds in memory is never written.
     pub fn remove_directory(&mut self, line: usize, path: &Path, recursive: bool) -> Result<()> {
-        ensure!(self.look(path, Sight::Certain)? == Some(Nature::Directory), "no such directory");
+        ensure!(self.look(path, Sight::Certain)? == Some(FileKind::Directory), "no such directory");
         ensure!(
             recursive || self.list(path, &|_| true, Sight::Certain)?.is_empty(),
             "the directory is not empty"
         );
-        let mut step = self.begin(line, Action::Remove);
+        let mut step = self.begin(line, StepAction::Remove);
         for version in self.view.forget_tree(path).iter().filter(|version| version.maker.is_some())
         {
             version.doomed.store(true, Relaxed);
-            let gone = Version::found(version.path.clone(), None, Key::ABSENT, Content::Absent);
-            step.outputs.push(Named { name: version.path.clone(), version: Arc::new(gone) });
+            let gone = Version::found(
+                version.path.clone(),
+                None,
+                Fingerprint::ABSENT,
+                VersionContent::Absent,
+            );
+            step.outputs.push(NamedVersion { name: version.path.clone(), version: Arc::new(gone) });
         }
         self.push(step);
         self.drain()?;
@@ -163,7 +174,7 @@ impl Schedule {
             self.view.imagine(path, false);
             return Ok(());
         }
-        self.board.lock().publisher.staging.clear();
+        self.scheduler.lock().publisher.staging.clear();
         Ok(if recursive { fs::remove_dir_all(path) } else { fs::remove_dir(path) }?)
     }
 
@@ -182,7 +193,7 @@ impl Schedule {
         to: &Path,
         moving: bool,
     ) -> Result<()> {
-        let files = self.board.means.runtime.files.clone();
+        let files = self.scheduler.runner.runtime.files.clone();
         let permit = |path: &Path| files.permit(path, true).map_err(io::Error::other);
         self.directly(line, || match moving.then(|| fs::rename(from, to)) {
             None => copy_tree(from, to, &permit),

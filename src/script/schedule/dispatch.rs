@@ -7,14 +7,14 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context, Result};
 
-use super::board::{Board, Queue};
-use super::execute::{Outcome, Price, Routes};
+use super::StepId;
+use super::board::{RemoteCommand, RunningStep, Scheduler, StepQueue};
+use super::execute::{CommandOutcome, Routes};
+use super::price::Price;
 use super::publish::copy_file;
-use super::ranks::Errand;
-use super::sink::Spool;
-use super::step::{Action, Consequence, Named, StepId};
-use super::version::{Content, Held};
-use crate::io::{Content as Source, Route};
+use super::step::{Consequence, NamedVersion, StepAction};
+use super::version::{HeldDataset, VersionContent};
+use crate::io::{FileContent, Route};
 
 /// A file of the script's own up to this size is edited on a copy, so that the edit need not wait its turn.
 const COPIED_BYTES: u64 = 8 << 20;
@@ -24,17 +24,9 @@ const UNDECIDED_BYTES: usize = 8 << 20;
 /// Roughly what a header takes in memory, for each variable.
 const HEADER_BYTES: usize = 1024;
 
-/// A running step. Its inputs stay where they are until it is handed back.
-pub struct Ticket {
-    id: StepId,
-    seat: usize,
-    inputs: Vec<Content>,
-    pub output: Spool,
-}
-
-impl Board {
+impl Scheduler {
     /// Starts or settles one step, if any can be.
-    pub fn start_one(self: &Arc<Self>, queue: &mut Queue) -> bool {
+    pub fn start_one(self: &Arc<Self>, queue: &mut StepQueue) -> bool {
         let Some(id) = queue.next_ready(queue.backlog > self.budget as u64 / 2) else {
             return false;
         };
@@ -54,18 +46,18 @@ impl Board {
         }
     }
 
-    fn try_start(self: &Arc<Self>, queue: &mut Queue, id: StepId) -> Result<bool, Vec<String>> {
-        if matches!(queue.step(id).action, Action::Move | Action::Remove) {
+    fn try_start(self: &Arc<Self>, queue: &mut StepQueue, id: StepId) -> Result<bool, Vec<String>> {
+        if matches!(queue.step(id).action, StepAction::Move | StepAction::Remove) {
             queue.step(id).relabel()?;
             queue.take_ready(id);
             queue.finish(id, true);
             return Ok(true);
         }
-        let Some(&seat) = queue.seats.front() else { return Ok(false) };
+        let Some(&rank) = queue.free_ranks.front() else { return Ok(false) };
         let inputs = queue.step(id).contents().map_err(|reason| vec![reason])?;
         let dry = queue.forecast.is_some();
-        let holds_up_retirement = |content: &Content| match (content, &queue.obstacle) {
-            (Content::Disk(stored), Some(obstacle)) => Arc::ptr_eq(stored, obstacle) && !dry,
+        let holds_up_retirement = |content: &VersionContent| match (content, &queue.obstacle) {
+            (VersionContent::Disk(stored), Some(obstacle)) => Arc::ptr_eq(stored, obstacle) && !dry,
             _ => false,
         };
         if inputs.iter().any(holds_up_retirement) {
@@ -81,45 +73,52 @@ impl Board {
             .routes(queue, id, &inputs, in_place)
             .map_err(|error| vec![format!("{error:#}")])?;
         for content in &inputs {
-            if let Content::Disk(stored) = content {
+            if let VersionContent::Disk(stored) = content {
                 stored.readers.fetch_add(1, Relaxed);
             }
         }
-        queue.seats.pop_front();
+        queue.free_ranks.pop_front();
         queue.running += 1;
         let progress = queue.progress_within(self.progress);
         let cancellation = queue.cancellation.clone();
         let step = queue.step(id);
         let output = step.output.as_ref().map(|printed| printed.text.clone()).unwrap_or_default();
-        let mut ticket = Ticket { id, seat, inputs, output };
-        let board = self.clone();
-        match (&step.action, &self.errands) {
+        let mut running = RunningStep { id, rank, inputs, output };
+        let scheduler = self.clone();
+        match (&step.action, &self.remote_commands) {
             // What only prints stays on this rank, where its text is needed.
-            (Action::Operator(call), Some(errands)) if seat != 0 && !step.outputs.is_empty() => {
+            (StepAction::Operator(call), Some(remote_commands))
+                if rank != 0 && !step.outputs.is_empty() =>
+            {
                 // The receiver lives as long as the script does.
-                let _ =
-                    errands.send(Errand { board, rank: seat, ticket, call: call.clone(), routes });
+                let _ = remote_commands.send(RemoteCommand {
+                    scheduler,
+                    rank,
+                    running,
+                    call: call.clone(),
+                    routes,
+                });
             }
-            (Action::Operator(call), _) => {
-                let (call, mut means) = (call.clone(), self.means.clone());
-                means.runtime.progress = progress;
-                means.runtime.resources.cancellation = cancellation;
-                self.means.runtime.resources.spawn(move || {
+            (StepAction::Operator(call), _) => {
+                let (call, mut runner) = (call.clone(), self.runner.clone());
+                runner.runtime.progress = progress;
+                runner.runtime.resources.cancellation = cancellation;
+                self.runner.runtime.resources.spawn(move || {
                     let outcome = match dry {
-                        true => means.predict(&call, routes),
-                        false => means.run(&call, routes, &mut ticket.output),
+                        true => runner.predict(&call, routes),
+                        false => runner.run(&call, routes, &mut running.output),
                     };
-                    board.hand_back(ticket, outcome);
+                    scheduler.hand_back(running, outcome);
                 });
             }
             _ => {
                 let targets: Vec<_> =
                     step.outputs.iter().map(|output| output.name.clone()).collect();
-                self.means.runtime.resources.spawn(move || {
-                    let outcome = Outcome::of(|outcome| {
-                        copy(&ticket.inputs, &targets, &routes, dry, outcome)
+                self.runner.runtime.resources.spawn(move || {
+                    let outcome = CommandOutcome::of(|outcome| {
+                        copy(&running.inputs, &targets, &routes, dry, outcome)
                     });
-                    board.hand_back(ticket, outcome);
+                    scheduler.hand_back(running, outcome);
                 });
             }
         }
@@ -128,26 +127,26 @@ impl Board {
 
     fn routes(
         &self,
-        queue: &mut Queue,
+        queue: &mut StepQueue,
         id: StepId,
-        inputs: &[Content],
+        inputs: &[VersionContent],
         in_place: bool,
     ) -> Result<Routes> {
-        let resources = &self.means.runtime.resources;
+        let resources = &self.runner.runtime.resources;
         let room = self.budget.saturating_sub(self.held.load(Relaxed));
         let room = room.min(resources.budget.free() / 2) / resources.threads();
         // Other ranks could not read this one's memory, and `ulimit -f` does not reach it.
-        let limited = matches!(&queue.step(id).action, Action::Operator(call) if call.process.limits.contains_key(&'f'));
-        let room = if self.errands.is_some() || limited { 0 } else { room };
+        let limited = matches!(&queue.step(id).action, StepAction::Operator(call) if call.process.limits.contains_key(&'f'));
+        let room = if self.remote_commands.is_some() || limited { 0 } else { room };
         let undecided = if queue.closing { 0 } else { room.min(UNDECIDED_BYTES) };
         let step = queue.step(id);
-        let read = |(input, content): (&Named, &Content)| {
+        let read = |(input, content): (&NamedVersion, &VersionContent)| {
             (input.name.clone(), Route { source: content.source(), staging: None, memory: 0 })
         };
         let mut routes: Routes = step.inputs.iter().zip(inputs).map(read).collect();
         let outputs: Vec<_> =
             step.outputs.iter().map(|output| (output.clone(), step.edited(output))).collect();
-        for (Named { name, version }, edited) in outputs {
+        for (NamedVersion { name, version }, edited) in outputs {
             let staging = match (in_place && edited.is_some(), queue.forecast.is_some()) {
                 (true, _) => None,
                 (_, true) => Some(version.path.clone()),
@@ -155,8 +154,8 @@ impl Board {
             };
             let source = match staging {
                 // Another command may have made the file by the time that this one has its turn.
-                None => Source::Disk(version.path.clone()),
-                Some(_) => edited.map_or(Source::Absent, |index| inputs[index].source()),
+                None => FileContent::Disk(version.path.clone()),
+                Some(_) => edited.map_or(FileContent::Absent, |index| inputs[index].source()),
             };
             routes.insert(
                 name,
@@ -171,22 +170,22 @@ impl Board {
     }
 
     /// Records what became of a running step.
-    pub fn hand_back(self: &Arc<Self>, ticket: Ticket, outcome: Outcome) {
+    pub fn hand_back(self: &Arc<Self>, running: RunningStep, outcome: CommandOutcome) {
         let dry = outcome.price.is_some();
-        let contents: HashMap<PathBuf, Content> = outcome
+        let contents: HashMap<PathBuf, VersionContent> = outcome
             .written
             .into_iter()
             .map(|(name, source)| (name, self.adopt(source, dry)))
             .collect();
         let mut queue = self.lock();
-        for content in &ticket.inputs {
-            if let Content::Disk(stored) = content {
+        for content in &running.inputs {
+            if let VersionContent::Disk(stored) = content {
                 stored.readers.fetch_sub(1, Relaxed);
             }
         }
-        queue.seats.push_back(ticket.seat);
+        queue.free_ranks.push_back(running.rank);
         queue.running -= 1;
-        let step = queue.step(ticket.id);
+        let step = queue.step(running.id);
         step.price = outcome.price;
         outcome
             .warnings
@@ -197,8 +196,9 @@ impl Board {
             None => {
                 for output in &step.outputs {
                     let untouched = || {
-                        step.edited(output)
-                            .map_or(Content::Elsewhere, |index| ticket.inputs[index].clone())
+                        step.edited(output).map_or(VersionContent::Elsewhere, |index| {
+                            running.inputs[index].clone()
+                        })
                     };
                     let content = contents.get(&output.name).cloned().unwrap_or_else(untouched);
                     step.backlog += if output.version.is_doomed() { content.bytes() } else { 0 };
@@ -206,29 +206,29 @@ impl Board {
                 }
             }
         }
-        queue.backlog += queue.step(ticket.id).backlog;
-        queue.finish(ticket.id, outcome.error.is_none());
+        queue.backlog += queue.step(running.id).backlog;
+        queue.finish(running.id, outcome.error.is_none());
         self.advance(&mut queue);
     }
 
-    fn adopt(&self, source: Source, dry: bool) -> Content {
+    fn adopt(&self, source: FileContent, dry: bool) -> VersionContent {
         match source {
-            Source::Absent => Content::Absent,
-            Source::Disk(place) => {
+            FileContent::Absent => VersionContent::Absent,
+            FileContent::Disk(place) => {
                 use std::os::unix::fs::MetadataExt;
                 let (bytes, links) =
                     place.metadata().map_or((0, 1), |file| (file.len(), file.nlink()));
-                Content::disk(place, bytes, links > 1)
+                VersionContent::disk(place, bytes, links > 1)
             }
-            Source::Memory(dataset) => {
+            FileContent::Memory(dataset) => {
                 let bytes = if dry {
                     0
                 } else {
                     dataset.memory_bytes() + (dataset.header.variables.len() + 1) * HEADER_BYTES
                 };
-                Content::Memory(Held::new(
+                VersionContent::Memory(HeldDataset::new(
                     dataset,
-                    self.means.runtime.resources.budget.reserve(bytes),
+                    self.runner.runtime.resources.budget.reserve(bytes),
                     &self.held,
                 ))
             }
@@ -238,16 +238,16 @@ impl Board {
 
 /// Whether the step changes a file itself: one that is too large to copy, or has other names, or was
 /// not begun by the script, so that other commands may be changing it too.
-fn edits_in_place(queue: &mut Queue, id: StepId, inputs: &[Content]) -> bool {
+fn edits_in_place(queue: &mut StepQueue, id: StepId, inputs: &[VersionContent]) -> bool {
     let step = &*queue.step(id);
-    let Action::Operator(call) = &step.action else { return false };
-    let is_direct = |output: &Named| {
+    let StepAction::Operator(call) = &step.action else { return false };
+    let is_direct = |output: &NamedVersion| {
         let is_shared = output.version.origin.is_some();
         match step.edited(output).map(|index| (&inputs[index], &step.inputs[index].version)) {
-            Some((Content::Disk(stored), _)) => {
+            Some((VersionContent::Disk(stored), _)) => {
                 is_shared || call.command.amends && (stored.bytes > COPIED_BYTES || stored.linked)
             }
-            Some((Content::Absent, version)) => is_shared && !version.leftover,
+            Some((VersionContent::Absent, version)) => is_shared && !version.leftover,
             _ => false,
         }
     };
@@ -256,16 +256,16 @@ fn edits_in_place(queue: &mut Queue, id: StepId, inputs: &[Content]) -> bool {
 
 /// `cp`. A dataset in memory is never changed, so its copy can be the same one.
 fn copy(
-    sources: &[Content],
+    sources: &[VersionContent],
     targets: &[PathBuf],
     routes: &Routes,
     dry: bool,
-    outcome: &mut Outcome,
+    outcome: &mut CommandOutcome,
 ) -> Result<()> {
     if dry {
-        let bytes = sources.iter().map(Content::bytes).sum();
+        let bytes = sources.iter().map(VersionContent::bytes).sum();
         let on_disk = sources.iter().filter_map(|content| match content.source() {
-            Source::Disk(path) => path.metadata().ok(),
+            FileContent::Disk(path) => path.metadata().ok(),
             _ => None,
         });
         outcome.price = Some(Price::by_size(bytes).reading(on_disk));
@@ -274,8 +274,8 @@ fn copy(
         let copied =
             match (content.source(), routes.get(target).and_then(|route| route.staging.as_deref()))
             {
-                (Source::Disk(from), Some(to)) if !dry => copy_file(&from, to)
-                    .map(|()| Source::Disk(to.to_owned()))
+                (FileContent::Disk(from), Some(to)) if !dry => copy_file(&from, to)
+                    .map(|()| FileContent::Disk(to.to_owned()))
                     .with_context(|| format!("cannot write {}", target.display()))?,
                 (shared, _) => shared,
             };

@@ -3,16 +3,18 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use serde::Serialize;
 
-use super::execute::Price;
-use super::step::{Action, Step, StepId};
+use super::StepId;
+use super::price::Price;
+use super::step::{ScriptStep, StepAction};
 
 #[derive(Default)]
 pub struct Forecast {
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<ForecastNode>,
     /// What could not be counted, by line.
     pub gaps: BTreeSet<(usize, String)>,
     /// The commands that `--resume` would skip.
@@ -23,7 +25,7 @@ pub struct Forecast {
 }
 
 #[derive(Serialize)]
-pub struct Node {
+pub struct ForecastNode {
     pub line: usize,
     pub command: String,
     pub writes: Vec<String>,
@@ -40,14 +42,14 @@ pub struct Node {
     pub price: Price,
 }
 
-impl Node {
+impl ForecastNode {
     pub fn operator(&self) -> &str {
         self.command.split(' ').next().unwrap_or_default()
     }
 }
 
 impl Forecast {
-    pub(super) fn add(&mut self, step: &Step) {
+    pub(super) fn add(&mut self, step: &ScriptStep) {
         let after: BTreeSet<usize> = step
             .makers
             .iter()
@@ -57,17 +59,17 @@ impl Forecast {
             .collect();
         let Some(price) = step.price.clone() else {
             self.skipped += usize::from(step.precedent.is_some() && step.status == Some(0));
-            if matches!(step.action, Action::Move) {
+            if matches!(step.action, StepAction::Move) {
                 self.sources.insert(step.id, after.into_iter().collect());
             }
             return;
         };
         self.gaps.extend(price.uncounted.iter().map(|what| (step.line, what.clone())));
         self.sources.insert(step.id, vec![self.nodes.len()]);
-        self.nodes.push(Node {
+        self.nodes.push(ForecastNode {
             line: step.line,
             command: match &step.action {
-                Action::Operator(call) => call.words.join(" "),
+                StepAction::Operator(call) => call.words.join(" "),
                 _ => step.name().to_owned(),
             },
             writes: step.outputs.iter().map(|output| output.name.display().to_string()).collect(),

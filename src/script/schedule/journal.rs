@@ -18,9 +18,9 @@ const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 
 /// A digest of everything that went into a command or a file.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Key(u64);
+pub struct Fingerprint(u64);
 
-impl Key {
+impl Fingerprint {
     pub const ABSENT: Self = Self(0);
 
     pub fn of(value: impl Hash) -> Self {
@@ -32,9 +32,9 @@ impl Key {
 
 /// Changes whenever a file does: its size, time and inode.
 #[derive(Clone, Copy, PartialEq, Hash, Serialize, Deserialize)]
-pub struct Stamp(u64, i64, i64, u64);
+pub struct FileStamp(u64, i64, i64, u64);
 
-impl From<&Metadata> for Stamp {
+impl From<&Metadata> for FileStamp {
     fn from(file: &Metadata) -> Self {
         Self(file.len(), file.mtime(), file.mtime_nsec(), file.ino())
     }
@@ -43,30 +43,30 @@ impl From<&Metadata> for Stamp {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Product {
     pub path: PathBuf,
-    pub stamp: Stamp,
-    pub key: Key,
+    pub stamp: FileStamp,
+    pub key: Fingerprint,
     /// What the script had read at this path before it wrote there.
-    pub origin: Option<Key>,
+    pub origin: Option<Fingerprint>,
     #[serde(skip)]
     pub of_this_run: bool,
 }
 
 #[derive(Serialize, Deserialize)]
-enum Entry {
+enum JournalEntry {
     /// A command that succeeded, and what it printed.
-    Done(Key, String),
+    Done(Fingerprint, String),
     Left(Product),
 }
 
 #[derive(Default)]
-pub struct Journal {
+pub struct ResumeJournal {
     file: Option<BufWriter<File>>,
-    done: HashMap<Key, String>,
-    by_key: HashMap<Key, Product>,
+    done: HashMap<Fingerprint, String>,
+    by_key: HashMap<Fingerprint, Product>,
     by_path: HashMap<PathBuf, Product>,
 }
 
-impl Journal {
+impl ResumeJournal {
     /// The journal of `script` run in the current directory. Without `resume` it starts afresh.
     pub fn open(script: &Path, resume: bool, record: bool) -> Self {
         let mut journal = Self::default();
@@ -78,12 +78,12 @@ impl Journal {
             fs::canonicalize(script).ok(),
             std::env::current_dir().ok(),
         );
-        let path = directory.join(format!("{:016x}", Key::of(identity).0));
+        let path = directory.join(format!("{:016x}", Fingerprint::of(identity).0));
         if let Some(file) = File::open(&path).ok().filter(|_| resume) {
             for line in BufReader::new(file).lines().map_while(Result::ok) {
                 match serde_json::from_str(&line) {
-                    Ok(Entry::Done(key, output)) => drop(journal.done.insert(key, output)),
-                    Ok(Entry::Left(product)) => {
+                    Ok(JournalEntry::Done(key, output)) => drop(journal.done.insert(key, output)),
+                    Ok(JournalEntry::Left(product)) => {
                         journal.by_key.insert(product.key, product.clone());
                         journal.by_path.insert(product.path.clone(), product);
                     }
@@ -101,34 +101,34 @@ impl Journal {
     }
 
     /// What the command printed, if an earlier run did it.
-    pub fn precedent(&self, key: Key) -> Option<&str> {
+    pub fn precedent(&self, key: Fingerprint) -> Option<&str> {
         self.done.get(&key).map(String::as_str)
     }
 
     /// Where an earlier run left these contents.
-    pub fn holder(&self, key: Key) -> Option<&Product> {
+    pub fn holder(&self, key: Fingerprint) -> Option<&Product> {
         self.by_key.get(&key)
     }
 
     /// The record of a file that the script made and nobody has changed.
-    pub fn product(&self, path: &Path, stamp: Stamp) -> Option<&Product> {
+    pub fn product(&self, path: &Path, stamp: FileStamp) -> Option<&Product> {
         self.by_path.get(path).filter(|product| product.stamp == stamp)
     }
 
-    pub fn record_done(&mut self, key: Key, output: String) {
-        self.write(&Entry::Done(key, output));
+    pub fn record_done(&mut self, key: Fingerprint, output: String) {
+        self.write(&JournalEntry::Done(key, output));
     }
 
-    pub fn record_file(&mut self, path: &Path, key: Key, origin: Option<Key>) {
+    pub fn record_file(&mut self, path: &Path, key: Fingerprint, origin: Option<Fingerprint>) {
         let Ok(metadata) = path.metadata() else { return };
         let product = Product {
             path: path.to_owned(),
-            stamp: Stamp::from(&metadata),
+            stamp: FileStamp::from(&metadata),
             key,
             origin,
             of_this_run: true,
         };
-        self.write(&Entry::Left(product.clone()));
+        self.write(&JournalEntry::Left(product.clone()));
         self.by_path.insert(path.to_owned(), product);
         self.flush();
     }
@@ -137,7 +137,7 @@ impl Journal {
         self.file = self.file.take().and_then(|mut file| file.flush().ok().map(|()| file));
     }
 
-    fn write(&mut self, entry: &Entry) {
+    fn write(&mut self, entry: &JournalEntry) {
         if let Some((file, line)) =
             self.file.as_mut().and_then(|file| Some((file, serde_json::to_string(entry).ok()?)))
             && writeln!(file, "{line}").is_err()

@@ -3,15 +3,16 @@
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, ensure};
 
 use super::board::Goal;
-use super::journal::{Key, Stamp};
-use super::version::{Content, State, Version};
-use super::{Nature, Schedule};
+use super::journal::{FileStamp, Fingerprint};
+use super::version::{Version, VersionContent, VersionState};
+use super::{FileKind, Schedule};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
@@ -42,7 +43,7 @@ impl Schedule {
         if self.confined {
             // Even if it leads nowhere, so that the error tells nothing of what lies outside.
             let checked = real.as_ref().unwrap_or(&named);
-            let files = &self.board.means.runtime.files;
+            let files = &self.scheduler.runner.runtime.files;
             let permitted = match (access, checked.parent()) {
                 (Access::Replace, Some(parent)) => files.permit(parent, true),
                 _ => files.permit(checked, write),
@@ -52,7 +53,7 @@ impl Schedule {
         real
     }
 
-    pub fn look(&mut self, path: &Path, sight: Sight) -> Result<Option<Nature>> {
+    pub fn look(&mut self, path: &Path, sight: Sight) -> Result<Option<FileKind>> {
         let Some(mut version) = self.view.get(path).cloned() else {
             return Ok(self.view.beneath(path));
         };
@@ -148,23 +149,25 @@ impl Schedule {
         }
         let version = Arc::new(self.find(path));
         // Directories and links must stay out of the overlay.
-        if matches!(version.nature, None | Some(Nature::File)) {
+        if matches!(version.nature, None | Some(FileKind::File)) {
             self.view.put(version.clone());
         }
         version
     }
 
     fn find(&self, path: &Path) -> Version {
-        let absent = || Version::found(path.to_owned(), None, Key::ABSENT, Content::Absent);
+        let absent =
+            || Version::found(path.to_owned(), None, Fingerprint::ABSENT, VersionContent::Absent);
         let Some(file) = self.view.metadata(path) else { return absent() };
-        let stamp = Stamp::from(&file);
-        let product = self.board.lock().publisher.journal.product(path, stamp).cloned();
-        let key = product.as_ref().map_or_else(|| Key::of((path, stamp)), |product| product.key);
-        let content = Content::disk(path.to_owned(), file.len(), file.nlink() > 1);
-        let found = Version::found(path.to_owned(), Some(Nature::of(&file)), key, content);
+        let stamp = FileStamp::from(&file);
+        let product = self.scheduler.lock().publisher.journal.product(path, stamp).cloned();
+        let key =
+            product.as_ref().map_or_else(|| Fingerprint::of((path, stamp)), |product| product.key);
+        let content = VersionContent::disk(path.to_owned(), file.len(), file.nlink() > 1);
+        let found = Version::found(path.to_owned(), Some(FileKind::of(&file)), key, content);
         // A resumed script sees what it saw the first time, so that its commands are known again.
         match product.filter(|product| !product.of_this_run).map(|product| product.origin) {
-            Some(Some(Key::ABSENT)) => Version { leftover: true, ..absent() },
+            Some(Some(Fingerprint::ABSENT)) => Version { leftover: true, ..absent() },
             Some(Some(origin)) => Version { key: origin, lost: true, ..found },
             Some(None) => Version { leftover: true, ..found },
             None => found,
@@ -172,7 +175,12 @@ impl Schedule {
     }
 
     /// The version that the next step makes at `path`. It is not in the view until it is `put`.
-    pub(super) fn make(&mut self, path: &Path, nature: Option<Nature>, key: Key) -> Version {
+    pub(super) fn make(
+        &mut self,
+        path: &Path,
+        nature: Option<FileKind>,
+        key: Fingerprint,
+    ) -> Version {
         self.redirected.remove(path);
         let previous = self.standing(path);
         Version {
@@ -186,7 +194,7 @@ impl Schedule {
             inherits: false,
             doomed: Arc::default(),
             certain: AtomicBool::new(false),
-            state: Mutex::new(State::Pending { previous }),
+            state: Mutex::new(VersionState::Pending { previous }),
         }
     }
 

@@ -12,6 +12,7 @@ mod execute;
 mod forecast;
 mod journal;
 mod lookup;
+mod price;
 mod process;
 mod publish;
 mod ranks;
@@ -26,49 +27,52 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 use std::io::{Seek, Write};
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Condvar, Mutex};
 
 use anyhow::{Context, Result};
-
-pub use board::Ending;
-pub use changes::{Removal, Transfer};
-pub use execute::Means;
-pub use forecast::{Forecast, Node};
+pub use board::{Ending, RemoteCommand};
+pub use changes::{FileRemoval, FileTransfer};
+pub use execute::CommandRunner;
+pub use forecast::{Forecast, ForecastNode};
 pub use lookup::{Access, Sight};
-pub use process::{Limit, Process, RESOURCES, UNLIMITED};
-pub use ranks::{Errand, direct, work};
-pub use sink::{Capture, Sink};
-pub use step::{Call, StepId};
-pub use view::Nature;
+pub use process::{ProcessSettings, RESOURCES, ResourceLimit, UNLIMITED};
+pub use ranks::{direct, work};
+pub use sink::{CapturedText, TextSink};
+pub use step::OperatorCall;
+pub use version::FileKind;
 
-use self::board::{Board, Goal, Queue};
-use self::journal::{Journal, Key};
+use self::board::{Goal, Scheduler, StepQueue};
+use self::journal::{Fingerprint, ResumeJournal};
 use self::publish::Publisher;
-use self::sink::{Part, Spool};
-use self::step::{Action, Consequence, Printed, Step};
-use self::view::View;
-use super::Request;
+use self::sink::{CapturedPart, Spool};
+use self::step::{Consequence, Printed, ScriptStep, StepAction};
+use self::view::FileView;
+use super::ScriptRequest;
 use super::limits::LOOKAHEAD;
 use crate::exec::Progress;
 
 /// The text that built-ins may have printed before the interpreter waits for it to be written.
 const UNWRITTEN_TEXT: usize = 4 << 20;
 
+/// Steps are numbered in the order of the script.
+pub type StepId = usize;
+
 #[derive(Clone, Copy)]
-pub enum Status {
+pub enum StepStatus {
     Known(i32),
     /// Whatever this step comes to.
     Of(StepId),
 }
 
-impl Status {
+impl StepStatus {
     pub const SUCCESS: Self = Self::Known(0);
     pub const FAILURE: Self = Self::Known(1);
 }
 
-impl From<bool> for Status {
+impl From<bool> for StepStatus {
     fn from(succeeded: bool) -> Self {
         Self::Known(i32::from(!succeeded))
     }
@@ -87,12 +91,12 @@ impl fmt::Display for Halted {
 impl std::error::Error for Halted {}
 
 pub struct Schedule {
-    board: Arc<Board>,
-    batch: Vec<Step>,
+    scheduler: Arc<Scheduler>,
+    batch: Vec<ScriptStep>,
     next: StepId,
-    view: View,
+    view: FileView,
     /// For each path that the script has touched, the contents that it first read there.
-    origins: HashMap<PathBuf, Option<Key>>,
+    origins: HashMap<PathBuf, Option<Fingerprint>>,
     /// Files that text is redirected to. Only the disk knows what they hold.
     redirected: HashSet<PathBuf>,
     writable: HashSet<PathBuf>,
@@ -104,42 +108,44 @@ pub struct Schedule {
     /// In a dry run that has had to guess at something: whether a command had failed by then.
     failed_before_guessing: Option<bool>,
     /// The mask and the limits that are in force.
-    process: Arc<Process>,
+    process: Arc<ProcessSettings>,
     resume: bool,
     dry: bool,
     confined: bool,
 }
 
 impl Schedule {
-    /// With `errands`, commands are spread over `ranks`.
+    /// With `remote_commands`, commands are spread over `ranks`.
     pub fn new(
-        request: &Request,
-        means: Means,
+        request: &ScriptRequest,
+        runner: CommandRunner,
         ranks: usize,
-        errands: Option<Sender<Errand>>,
+        remote_commands: Option<Sender<RemoteCommand>>,
     ) -> Self {
         let dry = request.dry_run;
-        let journal = Journal::open(&request.script, request.resume, !dry && !request.confined);
+        let journal =
+            ResumeJournal::open(&request.script, request.resume, !dry && !request.confined);
         let publisher =
             Publisher { staging: Default::default(), journal, unwritten: BTreeMap::new() };
-        let seats =
-            (0..ranks * means.runtime.resources.threads()).map(|seat| (seat + 1) % ranks).collect();
-        let board = Board {
+        let free_ranks = (0..ranks * runner.runtime.resources.threads())
+            .map(|rank| (rank + 1) % ranks)
+            .collect();
+        let scheduler = Scheduler {
             script: request.script.display().to_string(),
-            means,
+            runner,
             budget: request.runtime.resources.budget.target() / 2,
             held: Arc::default(),
-            errands,
+            remote_commands,
             progress: if dry { Progress::Hidden } else { request.progress },
             halted: AtomicBool::new(false),
-            queue: Mutex::new(Queue::new(seats, publisher, dry.then(Forecast::default))),
+            queue: Mutex::new(StepQueue::new(free_ranks, publisher, dry.then(Forecast::default))),
             changed: Condvar::new(),
         };
         Self {
-            board: Arc::new(board),
+            scheduler: Arc::new(scheduler),
             batch: Vec::new(),
             next: 0,
-            view: View::default(),
+            view: FileView::default(),
             origins: HashMap::new(),
             redirected: HashSet::new(),
             writable: HashSet::new(),
@@ -147,7 +153,7 @@ impl Schedule {
             aliased: false,
             rejected: Vec::new(),
             failed_before_guessing: None,
-            process: Arc::new(Process::unchanged()),
+            process: Arc::new(ProcessSettings::unchanged()),
             resume: request.resume,
             dry,
             confined: request.confined,
@@ -160,41 +166,44 @@ impl Schedule {
 
     /// The first step that has not retired.
     pub fn oldest(&self) -> StepId {
-        self.board.lock().first
+        self.scheduler.lock().first
     }
 
-    fn begin(&self, line: usize, action: Action) -> Step {
-        Step::new(self.next, line, action)
+    fn begin(&self, line: usize, action: StepAction) -> ScriptStep {
+        ScriptStep::new(self.next, line, action)
     }
 
-    fn push(&mut self, step: Step) -> Status {
+    fn push(&mut self, step: ScriptStep) -> StepStatus {
         self.next += 1;
         self.batch.push(step);
-        Status::Of(self.next - 1)
+        StepStatus::Of(self.next - 1)
     }
 
     /// A place for what the next step prints to `sink`.
-    fn printed(&self, sink: &Sink) -> Printed {
+    fn printed(&self, sink: &TextSink) -> Printed {
         let text = Spool::default();
-        if let Sink::Capture(capture) = sink {
+        if let TextSink::Capture(capture) = sink {
             capture.expect(self.next, &text);
         }
         Printed { sink: sink.clone(), text }
     }
 
-    pub fn print(&mut self, line: usize, sink: &Sink, bytes: &[u8]) -> Result<()> {
+    pub fn print(&mut self, line: usize, sink: &TextSink, bytes: &[u8]) -> Result<()> {
         match sink {
-            Sink::Null => return Ok(()),
-            Sink::Capture(capture) => return Ok(capture.print(bytes)?),
-            Sink::Output | Sink::File(_) if self.dry => return Ok(()),
+            TextSink::Null => return Ok(()),
+            TextSink::Capture(capture) => return Ok(capture.print(bytes)?),
+            TextSink::Output | TextSink::File(_) if self.dry => return Ok(()),
             _ => self.unwritten_text += bytes.len(),
         }
-        let is_open = |step: &Step| {
-            matches!(step.action, Action::Print)
+        let is_open = |step: &ScriptStep| {
+            matches!(step.action, StepAction::Print)
                 && step.error.as_ref().is_some_and(|printed| printed.sink.is(sink))
         };
         if !self.batch.last().is_some_and(is_open) {
-            let step = Step { error: Some(self.printed(sink)), ..self.begin(line, Action::Print) };
+            let step = ScriptStep {
+                error: Some(self.printed(sink)),
+                ..self.begin(line, StepAction::Print)
+            };
             self.push(step);
         }
         let printed = self.batch.last_mut().and_then(|step| step.error.as_mut());
@@ -202,17 +211,22 @@ impl Schedule {
     }
 
     /// Waits for what was printed to `capture`, and writes it to `into`.
-    pub fn collect(&mut self, line: usize, capture: &Capture, into: &mut dyn Write) -> Result<()> {
+    pub fn collect(
+        &mut self,
+        line: usize,
+        capture: &CapturedText,
+        into: &mut dyn Write,
+    ) -> Result<()> {
         for part in capture.take() {
             match part {
-                Part::Spooled(step, text) => {
+                CapturedPart::Spooled(step, text) => {
                     if let Some(step) = step {
                         self.wait(Goal::Finished(step))?;
                         self.note_gap(line, "what an operator prints is taken to be empty")?;
                     }
                     text.copy_to(into)?;
                 }
-                Part::Written(mut file) => {
+                CapturedPart::Written(mut file) => {
                     file.rewind()?;
                     std::io::copy(&mut file, into)?;
                 }
@@ -222,13 +236,13 @@ impl Schedule {
     }
 
     /// Waits for a status. A failure that the script looks at is the script's own to deal with.
-    pub fn examine(&mut self, status: Status) -> Result<i32> {
+    pub fn examine(&mut self, status: StepStatus) -> Result<i32> {
         let step = match status {
-            Status::Known(code) => return Ok(code),
-            Status::Of(step) => step,
+            StepStatus::Known(code) => return Ok(code),
+            StepStatus::Of(step) => step,
         };
         self.wait(Goal::Finished(step))?;
-        let mut queue = self.board.lock();
+        let mut queue = self.scheduler.lock();
         let Some(failure) = queue.failures.get_mut(&step) else { return Ok(0) };
         failure.examined = true;
         failure.outputs.iter().for_each(|version| version.excuse());
@@ -237,9 +251,9 @@ impl Schedule {
 
     /// Makes the failure of the latest step end the script, with `code` if one is given. False if it
     /// is too late for that, and the caller must examine the status.
-    pub fn insist(&mut self, status: Status, code: Option<i32>) -> bool {
+    pub fn insist(&mut self, status: StepStatus, code: Option<i32>) -> bool {
         match (status, self.batch.last_mut()) {
-            (Status::Of(id), Some(step))
+            (StepStatus::Of(id), Some(step))
                 if step.id == id && step.on_failure == Consequence::Local =>
             {
                 step.on_failure = Consequence::Fatal(code);
@@ -256,7 +270,7 @@ impl Schedule {
 
     /// Keeps the interpreter from running too far ahead, or on after the script has ended.
     pub fn keep_pace(&mut self) -> Result<()> {
-        if self.board.halted.load(Relaxed) {
+        if self.scheduler.halted.load(Relaxed) {
             return Err(Halted.into());
         }
         if self.unwritten_text > UNWRITTEN_TEXT {
@@ -273,17 +287,17 @@ impl Schedule {
             batch::skip_precedents(&mut steps);
         }
         if !self.dry && steps.iter().filter(|step| step.status.is_none()).nth(1).is_some() {
-            batch::measure_paths(&mut steps, &self.board.means);
+            batch::measure_paths(&mut steps, &self.scheduler.runner);
         }
-        let mut queue = self.board.lock();
+        let mut queue = self.scheduler.lock();
         queue.closing = closing;
         steps.into_iter().for_each(|step| queue.add(step));
-        self.board.advance(&mut queue);
+        self.scheduler.advance(&mut queue);
     }
 
     fn wait(&mut self, goal: Goal) -> Result<()> {
         self.release(false);
-        self.board.wait(goal).map(drop)
+        self.scheduler.wait(goal).map(drop)
     }
 
     /// Waits until every step so far has retired. Results may still be only in memory.
@@ -296,7 +310,7 @@ impl Schedule {
     pub fn barrier(&mut self) -> Result<()> {
         self.unwritten_text = 0;
         self.release(true);
-        self.board.wait(Goal::Retired(self.next)).map(drop)?;
+        self.scheduler.wait(Goal::Retired(self.next)).map(drop)?;
         self.tidy()
     }
 
@@ -304,18 +318,18 @@ impl Schedule {
         if self.dry {
             return Ok(());
         }
-        let written = self.board.write_out(true);
-        let publisher = &mut self.board.lock().publisher;
+        let written = self.scheduler.write_out(true);
+        let publisher = &mut self.scheduler.lock().publisher;
         publisher.unwritten.clear();
         publisher.staging.clear();
         publisher.journal.flush();
-        self.view = View::default();
+        self.view = FileView::default();
         self.writable.clear();
         written
     }
 
     /// Puts a mask and limits in force, for later commands only.
-    pub fn adopt(&mut self, process: &Arc<Process>) -> Result<()> {
+    pub fn adopt(&mut self, process: &Arc<ProcessSettings>) -> Result<()> {
         if *process == self.process || self.dry {
             return Ok(());
         }
@@ -342,7 +356,7 @@ impl Schedule {
             if self.failed_before_guessing.is_none() {
                 self.failed_before_guessing = Some(!self.failed_lines().is_empty());
             }
-            self.board
+            self.scheduler
                 .lock()
                 .forecast
                 .iter_mut()
@@ -353,33 +367,33 @@ impl Schedule {
 
     /// Waits for all steps, or discards those after a fatal one, and gives the script's status,
     /// which is `last` if it ran to its end. Further steps may follow, for a trap.
-    pub fn finish(&mut self, last: Status) -> Ending {
+    pub fn finish(&mut self, last: StepStatus) -> Ending {
         self.release(true);
         // Had the script halted, the queue's ending would say so.
         let mut outcome = self
-            .board
+            .scheduler
             .wait(Goal::Retired(self.next))
             .map(drop)
             .or_else(|error| error.downcast::<Halted>().map(drop));
         if outcome.is_err() {
-            self.board.lock().ending.get_or_insert(Ending { status: 1, failed_step: None });
+            self.scheduler.lock().ending.get_or_insert(Ending { status: 1, failed_step: None });
         }
-        while self.board.wait(Goal::Idle).is_err() {}
+        while self.scheduler.wait(Goal::Idle).is_err() {}
         let (ending, discarded) = {
-            let mut queue = self.board.lock();
+            let mut queue = self.scheduler.lock();
             let status = match last {
-                Status::Known(code) => code,
-                Status::Of(step) => i32::from(queue.failures.contains_key(&step)),
+                StepStatus::Known(code) => code,
+                StepStatus::Of(step) => i32::from(queue.failures.contains_key(&step)),
             };
             (
                 queue.ending.take().unwrap_or(Ending { status, failed_step: None }),
                 queue.discard(self.next),
             )
         };
-        self.board.halted.store(false, Relaxed);
+        self.scheduler.halted.store(false, Relaxed);
         outcome = outcome.and(self.tidy());
         for step in discarded.iter().rev().filter(|_| !self.dry) {
-            if let Action::MadeDirectory(directory) = &step.action {
+            if let StepAction::MadeDirectory(directory) = &step.action {
                 // It stays if something else has been put in it.
                 let _ = std::fs::remove_dir(directory);
             }
@@ -387,7 +401,7 @@ impl Schedule {
         match outcome {
             Ok(()) => ending,
             Err(error) => {
-                self.board.report(format_args!("{error:#}"));
+                self.scheduler.report(format_args!("{error:#}"));
                 Ending { status: 1, ..ending }
             }
         }
@@ -395,7 +409,7 @@ impl Schedule {
 
     /// The lines of the commands that failed or were stopped without the script's looking.
     pub fn failed_lines(&self) -> Vec<usize> {
-        let queue = self.board.lock();
+        let queue = self.scheduler.lock();
         let unexamined =
             queue.failures.values().filter(|failure| !failure.examined).map(|failure| failure.line);
         let mut lines: Vec<_> = unexamined.chain(self.rejected.iter().copied()).collect();
@@ -409,6 +423,6 @@ impl Schedule {
     }
 
     pub fn take_forecast(&mut self) -> Option<Forecast> {
-        self.board.lock().forecast.take().map(Forecast::concluded)
+        self.scheduler.lock().forecast.take().map(Forecast::concluded)
     }
 }

@@ -28,13 +28,13 @@ pub const RESOURCES: [(char, Resource, u64); 10] = [
 pub const UNLIMITED: u64 = u64::MAX;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Limit {
+pub struct ResourceLimit {
     pub soft: u64,
     pub hard: u64,
 }
 
 /// The mask and the limits with which the process began.
-static ORIGINAL: LazyLock<(u32, BTreeMap<char, Limit>)> = LazyLock::new(|| {
+static ORIGINAL: LazyLock<(u32, BTreeMap<char, ResourceLimit>)> = LazyLock::new(|| {
     let mask = umask(Mode::RWXG | Mode::RWXO);
     umask(mask);
     (mask.bits(), RESOURCES.iter().map(|&(letter, resource, _)| (letter, get(resource))).collect())
@@ -42,12 +42,12 @@ static ORIGINAL: LazyLock<(u32, BTreeMap<char, Limit>)> = LazyLock::new(|| {
 
 /// What the script has set.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Process {
+pub struct ProcessSettings {
     pub mask: Option<u32>,
-    pub limits: BTreeMap<char, Limit>,
+    pub limits: BTreeMap<char, ResourceLimit>,
 }
 
-impl Process {
+impl ProcessSettings {
     /// To be called before any command runs: the mask can be read only by setting it.
     pub fn unchanged() -> Self {
         LazyLock::force(&ORIGINAL);
@@ -58,18 +58,18 @@ impl Process {
         self.mask.unwrap_or(ORIGINAL.0)
     }
 
-    pub fn limit(&self, letter: char) -> Limit {
+    pub fn limit(&self, letter: char) -> ResourceLimit {
         *self.limits.get(&letter).unwrap_or(&ORIGINAL.1[&letter])
     }
 
     /// Hard limits are lowered only in other programs, since a subshell's must be raised again.
     pub(super) fn apply(&self) -> io::Result<()> {
         // From the first hold on, a file that outgrows its limit fails only its own command.
-        drop(crate::io::Hold::new());
+        drop(crate::io::InterruptGuard::new());
         umask(Mode::from_bits_truncate(self.mask()));
         RESOURCES.iter().try_for_each(|&(letter, resource, _)| {
             let (wanted, hard) = (self.limit(letter), get(resource).hard);
-            set(resource, Limit { soft: wanted.soft, hard: hard.max(wanted.hard) })
+            set(resource, ResourceLimit { soft: wanted.soft, hard: hard.max(wanted.hard) })
         })
     }
 
@@ -89,12 +89,12 @@ impl Process {
     }
 }
 
-fn get(resource: Resource) -> Limit {
+fn get(resource: Resource) -> ResourceLimit {
     let Rlimit { current, maximum } = getrlimit(resource);
-    Limit { soft: current.unwrap_or(UNLIMITED), hard: maximum.unwrap_or(UNLIMITED) }
+    ResourceLimit { soft: current.unwrap_or(UNLIMITED), hard: maximum.unwrap_or(UNLIMITED) }
 }
 
-fn set(resource: Resource, limit: Limit) -> io::Result<()> {
+fn set(resource: Resource, limit: ResourceLimit) -> io::Result<()> {
     let finite = |value| Some(value).filter(|&value| value != UNLIMITED);
     Ok(setrlimit(resource, Rlimit { current: finite(limit.soft), maximum: finite(limit.hard) })?)
 }

@@ -8,24 +8,24 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::journal::{Journal, Key};
+use super::journal::{Fingerprint, ResumeJournal};
 use super::staging::Staging;
-use super::version::{Content, Stored, Version};
+use super::version::{DiskFile, Version, VersionContent};
 use crate::io::{confirm, inherit, sync};
 use crate::resources::locked;
 
 pub struct Publisher {
     pub staging: Staging,
-    pub journal: Journal,
+    pub journal: ResumeJournal,
     /// Versions in memory whose turn has come. They reach the disk only if nothing replaces them.
     pub unwritten: BTreeMap<PathBuf, Arc<Version>>,
 }
 
 impl Publisher {
     /// The file that publishing `version` would move, if a running command is reading it.
-    pub fn obstacle(version: &Version) -> Option<Arc<Stored>> {
+    pub fn obstacle(version: &Version) -> Option<Arc<DiskFile>> {
         match version.content()? {
-            Content::Disk(stored)
+            VersionContent::Disk(stored)
                 if stored.readers.load(Relaxed) > 0 && *locked(&stored.place) != version.path =>
             {
                 Some(stored)
@@ -39,13 +39,13 @@ impl Publisher {
         let path = &version.path;
         self.unwritten.remove(path);
         match content {
-            Content::Elsewhere => {}
-            Content::Memory(_) => drop(self.unwritten.insert(path.clone(), version.clone())),
-            Content::Absent => match fs::remove_file(path) {
+            VersionContent::Elsewhere => {}
+            VersionContent::Memory(_) => drop(self.unwritten.insert(path.clone(), version.clone())),
+            VersionContent::Absent => match fs::remove_file(path) {
                 Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
                 _ => {}
             },
-            Content::Disk(stored) => {
+            VersionContent::Disk(stored) => {
                 let mut place = locked(&stored.place);
                 if *place != *path {
                     safeguard(&place, version)?;
@@ -89,7 +89,7 @@ pub fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
 /// A file that takes the place of one of the script's own inputs is the only copy of that data, so
 /// it is synced first. An edit also keeps the owner and the mode.
 fn safeguard(new: &Path, version: &Version) -> io::Result<()> {
-    let replaces_input = version.origin.is_some_and(|origin| origin != Key::ABSENT);
+    let replaces_input = version.origin.is_some_and(|origin| origin != Fingerprint::ABSENT);
     if !replaces_input && !version.inherits {
         return Ok(());
     }

@@ -3,50 +3,39 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::board::Board;
-use super::dispatch::Ticket;
-use super::execute::{Means, Outcome, Routes};
-use super::process::Process;
-use super::step::Call;
+use super::board::RemoteCommand;
+use super::execute::{CommandOutcome, CommandRunner};
+use super::process::ProcessSettings;
+use super::step::OperatorCall;
 use crate::exec::Team;
-use crate::io::{Content as Source, Route};
-use crate::script::{Parsed, Parser};
+use crate::io::{FileContent, Route};
+use crate::script::{OperatorParser, Parsed};
 
 /// MPI's own waiting spins, which would take a core from the commands. So each side looks for
 /// messages between naps, which lengthen while nothing happens.
-const SHORTEST_NAP: Duration = Duration::from_micros(20);
-const LONGEST_NAP: Duration = Duration::from_millis(2);
-
-/// A command on its way to another rank.
-pub struct Errand {
-    pub board: Arc<Board>,
-    pub rank: usize,
-    pub ticket: Ticket,
-    pub call: Arc<Call>,
-    pub routes: Routes,
-}
+const MIN_NAP: Duration = Duration::from_micros(20);
+const MAX_NAP: Duration = Duration::from_millis(2);
 
 #[derive(Serialize, Deserialize)]
-struct Order {
+struct CommandMessage {
     number: usize,
     words: Vec<String>,
     setting: Option<String>,
     input: Option<String>,
     directory: PathBuf,
-    process: Process,
+    process: ProcessSettings,
     /// Each name with the file to read and the file to write.
     routes: Vec<(PathBuf, Option<PathBuf>, Option<PathBuf>)>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Reply {
+struct CommandReply {
     number: usize,
     error: Option<String>,
     warnings: Vec<String>,
@@ -54,10 +43,10 @@ struct Reply {
     written: Vec<(PathBuf, PathBuf)>,
 }
 
-fn on_disk(source: &Source) -> Option<PathBuf> {
+fn on_disk(source: &FileContent) -> Option<PathBuf> {
     match source {
-        Source::Disk(path) => Some(path.clone()),
-        Source::Absent | Source::Memory(_) => None,
+        FileContent::Disk(path) => Some(path.clone()),
+        FileContent::Absent | FileContent::Memory(_) => None,
     }
 }
 
@@ -67,23 +56,23 @@ fn nap<T>(receiver: &Receiver<T>, length: &mut Duration) -> Option<T> {
     if matches!(received, Err(mpsc::RecvTimeoutError::Disconnected)) {
         std::thread::sleep(*length);
     }
-    *length = if received.is_ok() { SHORTEST_NAP } else { (*length * 5 / 4).min(LONGEST_NAP) };
+    *length = if received.is_ok() { MIN_NAP } else { (*length * 5 / 4).min(MAX_NAP) };
     received.ok()
 }
 
-/// On the first rank: carries errands out and replies back until the script has `ended`.
-pub fn direct(team: &Team, errands: &Receiver<Errand>, ended: &dyn Fn() -> bool) {
-    let mut away: HashMap<usize, Errand> = HashMap::new();
-    let (mut number, mut length) = (0, SHORTEST_NAP);
+/// On the first rank: carries remote_commands out and replies back until the script has `ended`.
+pub fn direct(team: &Team, remote_commands: &Receiver<RemoteCommand>, ended: &dyn Fn() -> bool) {
+    let mut away: HashMap<usize, RemoteCommand> = HashMap::new();
+    let (mut number, mut length) = (0, MIN_NAP);
     while !ended() {
-        if let Some(errand) = nap(errands, &mut length) {
+        if let Some(remote) = nap(remote_commands, &mut length) {
             number += 1;
-            let Call { words, setting, input, directory, process, .. } = &*errand.call;
-            let routes = errand
+            let OperatorCall { words, setting, input, directory, process, .. } = &*remote.call;
+            let routes = remote
                 .routes
                 .iter()
                 .map(|(name, route)| (name.clone(), on_disk(&route.source), route.staging.clone()));
-            let order = Order {
+            let order = CommandMessage {
                 number,
                 words: words.clone(),
                 setting: setting.clone(),
@@ -94,27 +83,31 @@ pub fn direct(team: &Team, errands: &Receiver<Errand>, ended: &dyn Fn() -> bool)
             };
             match serde_json::to_vec(&order) {
                 Ok(message) => {
-                    team.send(errand.rank, message);
-                    away.insert(number, errand);
+                    team.send(remote.rank, message);
+                    away.insert(number, remote);
                 }
-                Err(error) => {
-                    errand.board.hand_back(errand.ticket, Outcome::of(|_| Err(error.into())))
-                }
+                Err(error) => remote
+                    .scheduler
+                    .hand_back(remote.running, CommandOutcome::of(|_| Err(error.into()))),
             }
         }
         while let Some((_, message)) = team.try_receive() {
-            length = SHORTEST_NAP;
-            let Ok(reply) = serde_json::from_slice::<Reply>(&message) else { continue };
-            let Some(Errand { board, mut ticket, .. }) = away.remove(&reply.number) else {
+            length = MIN_NAP;
+            let Ok(reply) = serde_json::from_slice::<CommandReply>(&message) else { continue };
+            let Some(RemoteCommand { scheduler, mut running, .. }) = away.remove(&reply.number)
+            else {
                 continue;
             };
-            let kept = std::io::Write::write_all(&mut ticket.output, &reply.output);
-            let written =
-                reply.written.into_iter().map(|(name, path)| (name, Source::Disk(path))).collect();
+            let kept = std::io::Write::write_all(&mut running.output, &reply.output);
+            let written = reply
+                .written
+                .into_iter()
+                .map(|(name, path)| (name, FileContent::Disk(path)))
+                .collect();
             let error = reply.error.or(kept.err().map(|error| error.to_string()));
-            board.hand_back(
-                ticket,
-                Outcome { error, warnings: reply.warnings, written, price: None },
+            scheduler.hand_back(
+                running,
+                CommandOutcome { error, warnings: reply.warnings, written, price: None },
             );
         }
     }
@@ -122,20 +115,20 @@ pub fn direct(team: &Team, errands: &Receiver<Errand>, ended: &dyn Fn() -> bool)
 }
 
 /// On the other ranks: runs commands until an empty message says that the script has ended.
-pub fn work(team: &Team, means: &Means, parser: &dyn Parser) -> Result<()> {
+pub fn work(team: &Team, runner: &CommandRunner, parser: &dyn OperatorParser) -> Result<()> {
     let (finished, replies) = mpsc::channel();
-    let mut applied = Process::unchanged();
-    let mut length = SHORTEST_NAP;
+    let mut applied = ProcessSettings::unchanged();
+    let mut length = MIN_NAP;
     loop {
         if let Some(reply) = nap(&replies, &mut length) {
-            team.send(0, serde_json::to_vec::<Reply>(&reply)?);
+            team.send(0, serde_json::to_vec::<CommandReply>(&reply)?);
         }
         while let Some((_, message)) = team.try_receive() {
             if message.is_empty() {
                 return Ok(());
             }
-            length = SHORTEST_NAP;
-            let Order { number, words, setting, input, directory, process, routes } =
+            length = MIN_NAP;
+            let CommandMessage { number, words, setting, input, directory, process, routes } =
                 serde_json::from_slice(&message)?;
             let Parsed::Operator(command) =
                 parser.parse(&words, setting.as_deref(), &mut || {
@@ -149,7 +142,7 @@ pub fn work(team: &Team, means: &Means, parser: &dyn Parser) -> Result<()> {
                 process.apply().context("cannot set the script's limits")?;
                 applied = process.clone();
             }
-            let call = Call {
+            let call = OperatorCall {
                 line: 0,
                 inner_place: String::new(),
                 environment: Vec::new(),
@@ -164,24 +157,24 @@ pub fn work(team: &Team, means: &Means, parser: &dyn Parser) -> Result<()> {
                 (
                     name,
                     Route {
-                        source: source.map_or(Source::Absent, Source::Disk),
+                        source: source.map_or(FileContent::Absent, FileContent::Disk),
                         staging,
                         memory: 0,
                     },
                 )
             };
             let routes = routes.into_iter().map(route).collect();
-            let (means, finished) = (means.clone(), finished.clone());
-            means.runtime.resources.clone().spawn(move || {
+            let (runner, finished) = (runner.clone(), finished.clone());
+            runner.runtime.resources.clone().spawn(move || {
                 let mut output = Vec::new();
-                let Outcome { error, warnings, written, .. } =
-                    means.run(&call, routes, &mut output);
+                let CommandOutcome { error, warnings, written, .. } =
+                    runner.run(&call, routes, &mut output);
                 let written = written
                     .into_iter()
                     .filter_map(|(name, source)| Some((name, on_disk(&source)?)))
                     .collect();
                 // The receiver has gone only if this rank is already failing.
-                let _ = finished.send(Reply { number, error, warnings, output, written });
+                let _ = finished.send(CommandReply { number, error, warnings, output, written });
             });
         }
     }

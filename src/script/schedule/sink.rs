@@ -15,12 +15,12 @@ use crate::resources::locked;
 const SPOOL_BYTES: usize = 1 << 20;
 
 #[derive(Clone)]
-pub enum Sink {
+pub enum TextSink {
     Output,
     Error,
     Null,
     File(Arc<Redirection>),
-    Capture(Capture),
+    Capture(CapturedText),
 }
 
 /// The file of a `>` or `>>`, which is opened when its turn in the script comes.
@@ -32,9 +32,9 @@ pub struct Redirection {
 
 /// The text of a command substitution or a pipe, in the order of the script.
 #[derive(Clone, Default)]
-pub struct Capture(Arc<Mutex<Vec<Part>>>);
+pub struct CapturedText(Arc<Mutex<Vec<CapturedPart>>>);
 
-pub enum Part {
+pub enum CapturedPart {
     /// What built-ins print, or with a step, what that step will have printed.
     Spooled(Option<StepId>, Spool),
     /// What another program wrote.
@@ -44,14 +44,14 @@ pub enum Part {
 #[derive(Clone)]
 pub struct Spool(Arc<Mutex<SpooledTempFile>>);
 
-impl Sink {
-    pub fn is(&self, other: &Sink) -> bool {
+impl TextSink {
+    pub fn is(&self, other: &TextSink) -> bool {
         match (self, other) {
-            (Sink::Output, Sink::Output)
-            | (Sink::Error, Sink::Error)
-            | (Sink::Null, Sink::Null) => true,
-            (Sink::Capture(one), Sink::Capture(other)) => one == other,
-            (Sink::File(one), Sink::File(other)) => Arc::ptr_eq(one, other),
+            (TextSink::Output, TextSink::Output)
+            | (TextSink::Error, TextSink::Error)
+            | (TextSink::Null, TextSink::Null) => true,
+            (TextSink::Capture(one), TextSink::Capture(other)) => one == other,
+            (TextSink::File(one), TextSink::File(other)) => Arc::ptr_eq(one, other),
             _ => false,
         }
     }
@@ -59,26 +59,26 @@ impl Sink {
     /// Delivers text whose turn has come. A capture has held its spool from the start.
     pub fn deliver(&self, text: &Spool) -> io::Result<()> {
         match self {
-            Sink::Output => text.copy_to(&mut io::stdout().lock()),
-            Sink::Error => text.copy_to(&mut io::stderr().lock()),
-            Sink::File(redirection) => text.copy_to(&mut redirection.opened()?),
-            Sink::Null | Sink::Capture(_) => Ok(()),
+            TextSink::Output => text.copy_to(&mut io::stdout().lock()),
+            TextSink::Error => text.copy_to(&mut io::stderr().lock()),
+            TextSink::File(redirection) => text.copy_to(&mut redirection.opened()?),
+            TextSink::Null | TextSink::Capture(_) => Ok(()),
         }
     }
 
     pub fn for_program(&self) -> io::Result<OwnedFd> {
         Ok(match self {
-            Sink::Output => io::stdout().as_fd().try_clone_to_owned()?,
-            Sink::Error => io::stderr().as_fd().try_clone_to_owned()?,
-            Sink::Null => File::options().write(true).open("/dev/null")?.into(),
-            Sink::File(redirection) => redirection.opened()?.try_clone()?.into(),
-            Sink::Capture(capture) => {
+            TextSink::Output => io::stdout().as_fd().try_clone_to_owned()?,
+            TextSink::Error => io::stderr().as_fd().try_clone_to_owned()?,
+            TextSink::Null => File::options().write(true).open("/dev/null")?.into(),
+            TextSink::File(redirection) => redirection.opened()?.try_clone()?.into(),
+            TextSink::Capture(capture) => {
                 let mut parts = locked(&capture.0);
-                if let Some(Part::Written(file)) = parts.last() {
+                if let Some(CapturedPart::Written(file)) = parts.last() {
                     return Ok(file.try_clone()?.into());
                 }
                 let file = tempfile::tempfile()?;
-                parts.push(Part::Written(file.try_clone()?));
+                parts.push(CapturedPart::Written(file.try_clone()?));
                 file.into()
             }
         })
@@ -103,28 +103,28 @@ impl Redirection {
     }
 }
 
-impl PartialEq for Capture {
+impl PartialEq for CapturedText {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
 }
 
-impl Capture {
+impl CapturedText {
     pub fn print(&self, bytes: &[u8]) -> io::Result<()> {
         let mut parts = locked(&self.0);
-        if let Some(Part::Spooled(None, spool)) = parts.last_mut() {
+        if let Some(CapturedPart::Spooled(None, spool)) = parts.last_mut() {
             return spool.write_all(bytes);
         }
         let mut spool = Spool::default();
-        parts.push(Part::Spooled(None, spool.clone()));
+        parts.push(CapturedPart::Spooled(None, spool.clone()));
         spool.write_all(bytes)
     }
 
     pub fn expect(&self, step: StepId, spool: &Spool) {
-        locked(&self.0).push(Part::Spooled(Some(step), spool.clone()));
+        locked(&self.0).push(CapturedPart::Spooled(Some(step), spool.clone()));
     }
 
-    pub fn take(&self) -> Vec<Part> {
+    pub fn take(&self) -> Vec<CapturedPart> {
         std::mem::take(&mut locked(&self.0))
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::io::Hold;
+use crate::io::InterruptGuard;
 
 pub const PREFIX: &str = ".ncrun-";
 
@@ -27,7 +27,7 @@ impl Staging {
         if let Some(directory) = self.directories.get(parent.as_os_str()) {
             return Ok(directory.join(name));
         }
-        let hold = Hold::new();
+        let hold = InterruptGuard::new();
         let directory = tempfile::Builder::new()
             .prefix(PREFIX)
             .tempdir_in(parent)
@@ -46,7 +46,7 @@ impl Staging {
     /// Removes the directories, with whatever never had its turn.
     pub fn clear(&mut self) {
         for (_, directory) in self.directories.drain() {
-            let hold = Hold::new();
+            let hold = InterruptGuard::new();
             // There is no one to tell, and nothing is lost but space.
             let _ = std::fs::remove_dir_all(&directory);
             hold.forget(&directory);

@@ -5,35 +5,33 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::execute::Price;
-use super::journal::Key;
-use super::process::Process;
-use super::sink::{Redirection, Sink, Spool};
-use super::version::{Content, State, Version};
-use crate::script::Command;
-
-/// Steps are numbered in the order of the script.
-pub type StepId = usize;
+use super::StepId;
+use super::journal::Fingerprint;
+use super::price::Price;
+use super::process::ProcessSettings;
+use super::sink::{Redirection, Spool, TextSink};
+use super::version::{Version, VersionContent, VersionState};
+use crate::script::OperatorCommand;
 
 /// An operator as the script called it.
-pub struct Call {
+pub struct OperatorCall {
     pub line: usize,
     /// The start of its messages, if it stands in another file than the script.
     pub inner_place: String,
-    pub process: Arc<Process>,
+    pub process: Arc<ProcessSettings>,
     pub words: Vec<String>,
-    /// The value of [`crate::script::Parser::setting`] that the script exported to it.
+    /// The value of [`crate::script::OperatorParser::setting`] that the script exported to it.
     pub setting: Option<String>,
-    /// Those of [`crate::script::Parser::environment`] that are set, with their values.
+    /// Those of [`crate::script::OperatorParser::environment`] that are set, with their values.
     pub environment: Vec<(&'static str, String)>,
     /// The list of files that it took from standard input.
     pub input: Option<String>,
     pub directory: PathBuf,
-    pub command: Command,
+    pub command: OperatorCommand,
 }
 
-pub enum Action {
-    Operator(Arc<Call>),
+pub enum StepAction {
+    Operator(Arc<OperatorCall>),
     /// Each input to the output at the same index.
     Copy,
     /// Likewise; the outputs after those are the emptied sources.
@@ -48,14 +46,14 @@ pub enum Action {
 
 /// A version under the name that the command knows it by.
 #[derive(Clone)]
-pub struct Named {
+pub struct NamedVersion {
     pub name: PathBuf,
     pub version: Arc<Version>,
 }
 
 #[derive(Clone)]
 pub struct Printed {
-    pub sink: Sink,
+    pub sink: TextSink,
     pub text: Spool,
 }
 
@@ -67,19 +65,19 @@ pub enum Consequence {
     Fatal(Option<i32>),
 }
 
-pub struct Step {
+pub struct ScriptStep {
     pub id: StepId,
     pub line: usize,
-    pub action: Action,
-    pub inputs: Vec<Named>,
-    pub outputs: Vec<Named>,
+    pub action: StepAction,
+    pub inputs: Vec<NamedVersion>,
+    pub outputs: Vec<NamedVersion>,
     pub output: Option<Printed>,
     pub error: Option<Printed>,
     pub on_failure: Consequence,
     /// Identifies the command with its inputs, for `--resume`.
-    pub key: Option<Key>,
+    pub key: Option<Fingerprint>,
     /// If an earlier run did the same: for each output, the file that it left, if it is still there.
-    pub precedent: Option<Vec<Option<Content>>>,
+    pub precedent: Option<Vec<Option<VersionContent>>>,
     /// The predicted seconds from its start to the end of the longest path that follows.
     pub path_seconds: f64,
     /// The steps that make its inputs.
@@ -93,9 +91,12 @@ pub struct Step {
     pub price: Option<Price>,
 }
 
-impl Step {
-    pub fn new(id: StepId, line: usize, action: Action) -> Self {
-        let at_once = matches!(action, Action::Open(_) | Action::MadeDirectory(_) | Action::Print);
+impl ScriptStep {
+    pub fn new(id: StepId, line: usize, action: StepAction) -> Self {
+        let at_once = matches!(
+            action,
+            StepAction::Open(_) | StepAction::MadeDirectory(_) | StepAction::Print
+        );
         Self {
             id,
             line,
@@ -119,18 +120,19 @@ impl Step {
 
     pub fn name(&self) -> &str {
         match &self.action {
-            Action::Operator(call) => &call.words[0],
-            Action::Copy => "cp",
-            Action::Move => "mv",
-            Action::Remove => "rm",
-            Action::MadeDirectory(_) => "mkdir",
-            Action::Open(_) | Action::Print => "output",
+            StepAction::Operator(call) => &call.words[0],
+            StepAction::Copy => "cp",
+            StepAction::Move => "mv",
+            StepAction::Remove => "rm",
+            StepAction::MadeDirectory(_) => "mkdir",
+            StepAction::Open(_) | StepAction::Print => "output",
         }
     }
 
     /// Adds a line to the step's standard error.
     pub fn say(&self, script: &str, message: impl Display) {
-        let inner = if let Action::Operator(call) = &self.action { &*call.inner_place } else { "" };
+        let inner =
+            if let StepAction::Operator(call) = &self.action { &*call.inner_place } else { "" };
         if let Some(error) = &self.error {
             // A message that cannot be kept has nowhere else to go.
             let _ = writeln!(
@@ -143,24 +145,26 @@ impl Step {
     }
 
     /// The contents of the inputs, once their makers have finished; or why the step must not run.
-    pub fn contents(&self) -> Result<Vec<Content>, String> {
-        let content = |Named { name, version }: &Named| match version.state() {
+    pub fn contents(&self) -> Result<Vec<VersionContent>, String> {
+        let content = |NamedVersion { name, version }: &NamedVersion| match version.state() {
             _ if version.lost => Err(format!(
                 "cannot resume: this needs {} as it was before an earlier run changed it",
                 name.display()
             )),
-            State::Ready(content) => Ok(content),
-            State::Failed { line, .. } => {
+            VersionState::Ready(content) => Ok(content),
+            VersionState::Failed { line, .. } => {
                 Err(format!("not run, because line {line} did not make {}", name.display()))
             }
-            State::Pending { .. } => Err(format!("{} is both read and written", name.display())),
+            VersionState::Pending { .. } => {
+                Err(format!("{} is both read and written", name.display()))
+            }
         };
         self.inputs.iter().map(content).collect()
     }
 
     /// Does a `mv` or an `rm`, which only relabel versions, and gives the reasons if it fails.
     pub fn relabel(&self) -> Result<(), Vec<String>> {
-        if matches!(self.action, Action::Remove) {
+        if matches!(self.action, StepAction::Remove) {
             let missing =
                 self.inputs.iter().filter(|input| input.version.standing(true).nature.is_none());
             let reasons: Vec<_> =
@@ -168,8 +172,10 @@ impl Step {
             return if reasons.is_empty() { Ok(()) } else { Err(reasons) };
         }
         let contents = self.contents().map_err(|reason| vec![reason])?;
-        for (output, content) in
-            self.outputs.iter().zip(contents.into_iter().chain(std::iter::repeat(Content::Absent)))
+        for (output, content) in self
+            .outputs
+            .iter()
+            .zip(contents.into_iter().chain(std::iter::repeat(VersionContent::Absent)))
         {
             output.version.fill(content);
         }
@@ -177,7 +183,7 @@ impl Step {
     }
 
     /// The index of the input that is the file which `output` replaces.
-    pub fn edited(&self, output: &Named) -> Option<usize> {
+    pub fn edited(&self, output: &NamedVersion) -> Option<usize> {
         self.inputs.iter().position(|input| input.version.path == output.version.path)
     }
 }

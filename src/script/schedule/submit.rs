@@ -5,20 +5,25 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::journal::{Key, Stamp};
-use super::step::{Action, Call, Named, Step};
-use super::version::{Content, Version};
-use super::{Access, Nature, Schedule, Sight, Sink, Status};
+use super::journal::{FileStamp, Fingerprint};
+use super::step::{NamedVersion, OperatorCall, ScriptStep, StepAction};
+use super::version::{Version, VersionContent};
+use super::{Access, FileKind, Schedule, Sight, StepStatus, TextSink};
 use crate::resources::locked;
 
 impl Schedule {
-    pub fn submit(&mut self, call: Call, output: &Sink, error: &Sink) -> Result<Status> {
+    pub fn submit(
+        &mut self,
+        call: OperatorCall,
+        output: &TextSink,
+        error: &TextSink,
+    ) -> Result<StepStatus> {
         let operator = &call.command.operator;
         let mut inputs = Vec::new();
         for name in operator.reads() {
             // The operator has the best words for a name that leads nowhere.
             if let Ok(path) = self.resolve(&call.directory, &name, Access::Read) {
-                inputs.push(Named { version: self.read(call.line, &path)?, name });
+                inputs.push(NamedVersion { version: self.read(call.line, &path)?, name });
             }
         }
         // Nothing tells which files an `#include` leads to, so such a command is never the same twice.
@@ -33,7 +38,7 @@ impl Schedule {
             let path = self.resolve(&call.directory, &name, Access::Write).with_context(context)?;
             let nature = self.look(&path, Sight::Expected)?;
             ensure!(
-                !matches!(nature, Some(Nature::Directory | Nature::Other)),
+                !matches!(nature, Some(FileKind::Directory | FileKind::Other)),
                 "{}: it is not a regular file",
                 context()
             );
@@ -44,39 +49,43 @@ impl Schedule {
                 && inputs.iter().all(|input| input.version.path != path)
                 && self.look(&path, Sight::Certain)?.is_some()
             {
-                inputs.push(Named {
+                inputs.push(NamedVersion {
                     version: self.read(call.line, &path)?.standing(true),
                     name: name.clone(),
                 });
             }
             targets.push((name, path));
         }
-        let is_linked = |input: &Named| {
+        let is_linked = |input: &NamedVersion| {
             targets.iter().any(|(_, path)| *path == input.version.path)
-                && matches!(input.version.content(), Some(Content::Disk(stored)) if stored.linked)
+                && matches!(input.version.content(), Some(VersionContent::Disk(stored)) if stored.linked)
         };
         self.aliased = call.command.amends && inputs.iter().any(is_linked);
-        let keys: Vec<Key> = inputs.iter().map(|input| input.version.key).collect();
-        let key = Key::of((&call.words, &call.input, call.directory.as_os_str(), keys, nonce));
-        let key = call.setting.as_ref().map_or(key, |setting| Key::of((key, setting)));
-        let key = call.environment.iter().fold(key, |key, variable| Key::of((key, variable)));
-        let mut step = Step { inputs, ..self.begin(call.line, Action::Operator(Arc::new(call))) };
+        let keys: Vec<Fingerprint> = inputs.iter().map(|input| input.version.key).collect();
+        let key =
+            Fingerprint::of((&call.words, &call.input, call.directory.as_os_str(), keys, nonce));
+        let key = call.setting.as_ref().map_or(key, |setting| Fingerprint::of((key, setting)));
+        let key =
+            call.environment.iter().fold(key, |key, variable| Fingerprint::of((key, variable)));
+        let mut step =
+            ScriptStep { inputs, ..self.begin(call.line, StepAction::Operator(Arc::new(call))) };
         for (index, (name, path)) in targets.into_iter().enumerate() {
-            let mut version = self.make(&path, Some(Nature::Result), Key::of((key, index)));
+            let mut version =
+                self.make(&path, Some(FileKind::Result), Fingerprint::of((key, index)));
             // A new result may never reach the disk, where the file would then be an older one.
             version.inherits = step.inputs.iter().map(|input| &input.version).any(|old| {
-                old.path == path && (old.inherits || old.nature != Some(Nature::Result))
+                old.path == path && (old.inherits || old.nature != Some(FileKind::Result))
             });
-            step.outputs.push(Named { name, version: self.supersede(version) });
+            step.outputs.push(NamedVersion { name, version: self.supersede(version) });
         }
         self.schedule_repeatable(step, key, output, error)
     }
 
     /// The contents of the input called `name`, if they are on disk already.
-    fn text(&self, inputs: &[Named], name: &Path) -> Option<String> {
+    fn text(&self, inputs: &[NamedVersion], name: &Path) -> Option<String> {
         match inputs.iter().find(|input| input.name == name)?.version.content()? {
-            Content::Disk(stored) => {
-                self.board.means.runtime.files.read_text(&locked(&stored.place)).ok()
+            VersionContent::Disk(stored) => {
+                self.scheduler.runner.runtime.files.read_text(&locked(&stored.place)).ok()
             }
             _ => None,
         }
@@ -85,15 +94,15 @@ impl Schedule {
     /// Schedules a step that `--resume` may skip.
     pub(super) fn schedule_repeatable(
         &mut self,
-        mut step: Step,
-        key: Key,
-        output: &Sink,
-        error: &Sink,
-    ) -> Result<Status> {
+        mut step: ScriptStep,
+        key: Fingerprint,
+        output: &TextSink,
+        error: &TextSink,
+    ) -> Result<StepStatus> {
         step.key = Some(key);
         let printed = self
             .resume
-            .then(|| self.board.lock().publisher.journal.precedent(key).map(str::to_owned));
+            .then(|| self.scheduler.lock().publisher.journal.precedent(key).map(str::to_owned));
         let Some(printed) = printed.flatten() else {
             (step.output, step.error) = (Some(self.printed(output)), Some(self.printed(error)));
             return Ok(self.push(step));
@@ -101,18 +110,18 @@ impl Schedule {
         // Its status and its text are known, so the script goes on without deciding whether it runs.
         step.precedent =
             Some(step.outputs.iter().map(|output| self.recover(&output.version)).collect());
-        step.error = Some(self.printed(&Sink::Error));
+        step.error = Some(self.printed(&TextSink::Error));
         let line = step.line;
         let status = self.push(step);
         self.insist(status, None);
         self.print(line, output, printed.as_bytes())?;
-        Ok(Status::SUCCESS)
+        Ok(StepStatus::SUCCESS)
     }
 
     /// The file in which an earlier run left `version`, under a name of its own: steps before this
     /// one may yet replace or remove the name that it has now.
-    fn recover(&mut self, version: &Version) -> Option<Content> {
-        let publisher = &mut self.board.lock().publisher;
+    fn recover(&mut self, version: &Version) -> Option<VersionContent> {
+        let publisher = &mut self.scheduler.lock().publisher;
         let product = publisher.journal.holder(version.key)?.clone();
         let mut place = product.path;
         if !self.dry {
@@ -121,7 +130,7 @@ impl Schedule {
             place = staged;
         }
         let file =
-            place.symlink_metadata().ok().filter(|file| Stamp::from(file) == product.stamp)?;
-        Some(Content::disk(place, file.len(), false))
+            place.symlink_metadata().ok().filter(|file| FileStamp::from(file) == product.stamp)?;
+        Some(VersionContent::disk(place, file.len(), false))
     }
 }

@@ -4,27 +4,47 @@
 //! holds the version that stood at its place in the script. So only true dependencies order
 //! commands: a name that is used again, or a file that is edited, does not.
 
+use std::fs::Metadata;
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, Mutex};
 
-use super::journal::Key;
-use super::{Nature, StepId};
-use crate::io::{Content as Source, Dataset};
-use crate::resources::Reservation;
-use crate::resources::locked;
+use super::StepId;
+use super::journal::Fingerprint;
+use crate::io::{Dataset, FileContent};
+use crate::resources::{Reservation, locked};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FileKind {
+    Directory,
+    File,
+    /// A file that an operator wrote, which is so neither empty nor unreadable.
+    Result,
+    /// A link, a pipe or a device.
+    Other,
+}
+
+impl FileKind {
+    pub fn of(metadata: &Metadata) -> Self {
+        match metadata.file_type() {
+            kind if kind.is_dir() => FileKind::Directory,
+            kind if kind.is_file() => FileKind::File,
+            _ => FileKind::Other,
+        }
+    }
+}
 
 pub struct Version {
     pub path: PathBuf,
     /// `None` for what was found on disk.
     pub maker: Option<StepId>,
     /// What the path holds if the maker succeeds.
-    pub nature: Option<Nature>,
+    pub nature: Option<FileKind>,
     /// Identifies the contents by how they came about.
-    pub key: Key,
+    pub key: Fingerprint,
     /// The contents that the script found at this path, if it read them.
-    pub origin: Option<Key>,
+    pub origin: Option<Fingerprint>,
     /// On resuming: the disk holds not this version but what an earlier run made of it.
     pub lost: bool,
     /// On resuming: an earlier run made the file, so it is not in the way of making it again.
@@ -35,15 +55,15 @@ pub struct Version {
     pub doomed: Arc<AtomicBool>,
     /// Whether the maker's failure would end the script, so that success may be assumed.
     pub certain: AtomicBool,
-    pub state: Mutex<State>,
+    pub state: Mutex<VersionState>,
 }
 
 #[derive(Clone)]
-pub enum State {
+pub enum VersionState {
     Pending {
         previous: Arc<Version>,
     },
-    Ready(Content),
+    Ready(VersionContent),
     /// The path still holds `previous`. Unless the script examined the failure, readers are stopped.
     Failed {
         previous: Arc<Version>,
@@ -53,16 +73,16 @@ pub enum State {
 }
 
 #[derive(Clone)]
-pub enum Content {
+pub enum VersionContent {
     Absent,
-    Disk(Arc<Stored>),
-    Memory(Arc<Held>),
+    Disk(Arc<DiskFile>),
+    Memory(Arc<HeldDataset>),
     /// Never made, because nothing needs it, or written straight to its path in script order.
     Elsewhere,
 }
 
 /// A file on disk: at first in a staging directory, then under its own name.
-pub struct Stored {
+pub struct DiskFile {
     pub place: Mutex<PathBuf>,
     pub bytes: u64,
     /// Whether it has other names, which an edit must show through.
@@ -72,13 +92,13 @@ pub struct Stored {
 }
 
 /// A dataset in memory, counted against the budget for as long as it lives.
-pub struct Held {
+pub struct HeldDataset {
     pub dataset: Dataset,
     memory: Reservation,
     total: Arc<AtomicUsize>,
 }
 
-impl Held {
+impl HeldDataset {
     pub fn new(dataset: Dataset, memory: Reservation, total: &Arc<AtomicUsize>) -> Arc<Self> {
         total.fetch_add(memory.bytes(), Relaxed);
         Arc::new(Self { dataset, memory, total: total.clone() })
@@ -89,15 +109,15 @@ impl Held {
     }
 }
 
-impl Drop for Held {
+impl Drop for HeldDataset {
     fn drop(&mut self) {
         self.total.fetch_sub(self.bytes(), Relaxed);
     }
 }
 
-impl Content {
+impl VersionContent {
     pub fn disk(place: PathBuf, bytes: u64, linked: bool) -> Self {
-        Content::Disk(Arc::new(Stored {
+        VersionContent::Disk(Arc::new(DiskFile {
             place: Mutex::new(place),
             bytes,
             linked,
@@ -105,26 +125,31 @@ impl Content {
         }))
     }
 
-    pub fn source(&self) -> Source {
+    pub fn source(&self) -> FileContent {
         match self {
-            Content::Absent | Content::Elsewhere => Source::Absent,
-            Content::Disk(stored) => Source::Disk(locked(&stored.place).clone()),
-            Content::Memory(held) => Source::Memory(held.dataset.clone()),
+            VersionContent::Absent | VersionContent::Elsewhere => FileContent::Absent,
+            VersionContent::Disk(stored) => FileContent::Disk(locked(&stored.place).clone()),
+            VersionContent::Memory(held) => FileContent::Memory(held.dataset.clone()),
         }
     }
 
     pub fn bytes(&self) -> u64 {
         match self {
-            Content::Absent | Content::Elsewhere => 0,
-            Content::Disk(stored) => stored.bytes,
-            Content::Memory(held) => held.bytes() as u64,
+            VersionContent::Absent | VersionContent::Elsewhere => 0,
+            VersionContent::Disk(stored) => stored.bytes,
+            VersionContent::Memory(held) => held.bytes() as u64,
         }
     }
 }
 
 impl Version {
     /// A version that no command of the script made.
-    pub fn found(path: PathBuf, nature: Option<Nature>, key: Key, content: Content) -> Self {
+    pub fn found(
+        path: PathBuf,
+        nature: Option<FileKind>,
+        key: Fingerprint,
+        content: VersionContent,
+    ) -> Self {
         Self {
             path,
             maker: None,
@@ -136,43 +161,43 @@ impl Version {
             inherits: false,
             doomed: Arc::default(),
             certain: AtomicBool::new(true),
-            state: Mutex::new(State::Ready(content)),
+            state: Mutex::new(VersionState::Ready(content)),
         }
     }
 
-    pub fn state(&self) -> State {
+    pub fn state(&self) -> VersionState {
         locked(&self.state).clone()
     }
 
-    pub fn content(&self) -> Option<Content> {
+    pub fn content(&self) -> Option<VersionContent> {
         match &*locked(&self.state) {
-            State::Ready(content) => Some(content.clone()),
+            VersionState::Ready(content) => Some(content.clone()),
             _ => None,
         }
     }
 
     pub fn is_ready(&self) -> bool {
-        matches!(*locked(&self.state), State::Ready(_))
+        matches!(*locked(&self.state), VersionState::Ready(_))
     }
 
     pub fn is_doomed(&self) -> bool {
         self.doomed.load(Relaxed)
     }
 
-    pub fn fill(&self, content: Content) {
-        *locked(&self.state) = State::Ready(content);
+    pub fn fill(&self, content: VersionContent) {
+        *locked(&self.state) = VersionState::Ready(content);
     }
 
     pub fn fail(&self, line: usize) {
         let mut state = locked(&self.state);
-        if let State::Pending { previous } = &*state {
-            *state = State::Failed { previous: previous.clone(), line, examined: false };
+        if let VersionState::Pending { previous } = &*state {
+            *state = VersionState::Failed { previous: previous.clone(), line, examined: false };
         }
     }
 
     /// Notes that the script knows of the failure, and so means what it does with the old file.
     pub fn excuse(&self) {
-        if let State::Failed { examined, .. } = &mut *locked(&self.state) {
+        if let VersionState::Failed { examined, .. } = &mut *locked(&self.state) {
             *examined = true;
         }
     }
@@ -181,7 +206,7 @@ impl Version {
     /// that the script has not examined are passed over only if `all`.
     pub fn standing(self: &Arc<Self>, all: bool) -> Arc<Self> {
         let mut version = self.clone();
-        while let State::Failed { previous, examined, .. } = version.state()
+        while let VersionState::Failed { previous, examined, .. } = version.state()
             && (all || examined)
         {
             version = previous;

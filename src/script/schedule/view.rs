@@ -14,33 +14,13 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, bail};
 
 use super::staging;
-use super::version::Version;
+use super::version::{FileKind, Version};
 
 /// The most symbolic links followed from one name, as in Linux.
-const MOST_LINKS: usize = 40;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Nature {
-    Directory,
-    File,
-    /// A file that an operator wrote, which is so neither empty nor unreadable.
-    Result,
-    /// A link, a pipe or a device.
-    Other,
-}
-
-impl Nature {
-    pub fn of(metadata: &Metadata) -> Self {
-        match metadata.file_type() {
-            kind if kind.is_dir() => Nature::Directory,
-            kind if kind.is_file() => Nature::File,
-            _ => Nature::Other,
-        }
-    }
-}
+const MAX_LINKS: usize = 40;
 
 #[derive(Default)]
-pub struct View {
+pub struct FileView {
     /// By directory, then name. Keys are bytes because hashing a `Path` parses it.
     versions: HashMap<OsString, HashMap<OsString, Arc<Version>>>,
     /// Directories as they were named, and where they really are.
@@ -49,7 +29,7 @@ pub struct View {
     imagined: HashMap<PathBuf, bool>,
 }
 
-impl View {
+impl FileView {
     pub fn get(&self, path: &Path) -> Option<&Arc<Version>> {
         self.versions.get(path.parent()?.as_os_str())?.get(path.file_name()?)
     }
@@ -91,17 +71,17 @@ impl View {
     }
 
     /// What a path without a version is.
-    pub fn beneath(&self, path: &Path) -> Option<Nature> {
+    pub fn beneath(&self, path: &Path) -> Option<FileKind> {
         match self.imagined.get(path) {
-            Some(true) => Some(Nature::Directory),
-            _ => self.metadata(path).as_ref().map(Nature::of),
+            Some(true) => Some(FileKind::Directory),
+            _ => self.metadata(path).as_ref().map(FileKind::of),
         }
     }
 
     /// An absolute path without `..` or links, but for a last one that is not to be followed.
     pub fn resolve(&mut self, path: PathBuf, follow: bool) -> Result<PathBuf> {
         let mut path = path;
-        for _ in 0..MOST_LINKS {
+        for _ in 0..MAX_LINKS {
             let bytes = path.as_os_str().as_bytes();
             let names_directory = bytes.ends_with(b"/") || bytes.ends_with(b"/.");
             let Some((parent, name)) =
@@ -137,7 +117,7 @@ impl View {
             (real, _) => real?,
         };
         match self.beneath(&real) {
-            Some(Nature::Directory) => {
+            Some(FileKind::Directory) => {
                 self.directories.insert(named.into(), real.clone());
                 Ok(real)
             }

@@ -2,18 +2,20 @@
 
 use std::io::{ErrorKind, PipeWriter};
 use std::os::fd::OwnedFd;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{self, ExitStatus, Stdio};
+use std::process::{self, Stdio};
 
 use anyhow::{Context, Result};
 
-use super::pipeline::Stage;
-use super::{Flow, Shell, builtins, refusal, unfollowed};
+use super::pipeline::PipelineStage;
+use super::{Shell, ShellResult, builtins, refusal, status_of, unfollowed};
 use crate::script::limits::COMMANDS;
-use crate::script::schedule::{Access, Sight, Sink, Status};
-use crate::script::syntax::{Assigned, Assignment, Command, Kind, Redirect, Simple, Word, writing};
-use crate::script::variables::Key;
+use crate::script::schedule::{Access, Sight, StepStatus, TextSink};
+use crate::script::syntax::{
+    AssignedValue, Assignment, Redirect, ShellCommand, ShellCommandKind, Simple, Word, writing,
+};
+use crate::script::variables::VariablePart;
 use crate::script::{arithmetic, bash};
 
 /// What bash returns for a program that it cannot find, and for one that it cannot start.
@@ -25,15 +27,15 @@ impl Shell<'_> {
         &mut self,
         simple: &Simple,
         redirects: &[Redirect],
-        stage: Option<&mut Stage>,
-    ) -> Flow<Status> {
+        stage: Option<&mut PipelineStage>,
+    ) -> ShellResult<StepStatus> {
         self.substitution = None;
         let words = self.command_line(&simple.words)?;
         if words.is_empty() {
             for assignment in &simple.assignments {
                 self.assign(assignment)?;
             }
-            let status = self.substitution.unwrap_or(Status::SUCCESS);
+            let status = self.substitution.unwrap_or(StepStatus::SUCCESS);
             return self.redirected(redirects, |_| Ok(status));
         }
         if self.state.options.xtrace {
@@ -44,7 +46,7 @@ impl Shell<'_> {
             return redirects
                 .iter()
                 .try_for_each(|redirect| self.redirect(redirect))
-                .map(|()| Status::SUCCESS);
+                .map(|()| StepStatus::SUCCESS);
         }
         self.redirected(redirects, |shell| {
             if simple.assignments.is_empty() {
@@ -54,7 +56,7 @@ impl Shell<'_> {
                 .assignments
                 .iter()
                 .map(|assignment| shell.prefix_value(assignment))
-                .collect::<Flow<_>>()?;
+                .collect::<ShellResult<_>>()?;
             shell.state.variables.open_scope();
             let outcome = (|| {
                 for (assignment, value) in simple.assignments.iter().zip(values) {
@@ -73,7 +75,7 @@ impl Shell<'_> {
 
     /// Expands a command's words. A glob given to an operator or to `rm` need not wait to learn
     /// whether its files come to be: the command depends on them anyway.
-    fn command_line(&mut self, words: &[Word]) -> Flow<Vec<String>> {
+    fn command_line(&mut self, words: &[Word]) -> ShellResult<Vec<String>> {
         let (name, arguments) = words.split_at(words.len().min(1));
         let mut line = self.fields(name)?;
         let scheduled = line.first().is_some_and(|name| {
@@ -93,8 +95,8 @@ impl Shell<'_> {
         self.parser.knows(name) && !self.state.functions.contains_key(name)
     }
 
-    pub(super) fn is_operator_call(&self, command: &Command) -> bool {
-        let Kind::Simple(simple) = &command.kind else { return false };
+    pub(super) fn is_operator_call(&self, command: &ShellCommand) -> bool {
+        let ShellCommandKind::Simple(simple) = &command.kind else { return false };
         simple.words.first().and_then(Word::literal).is_some_and(|name| self.is_operator(&name))
     }
 
@@ -102,8 +104,8 @@ impl Shell<'_> {
         &mut self,
         words: &[String],
         declarations: &[Assignment],
-        stage: Option<&mut Stage>,
-    ) -> Flow<Status> {
+        stage: Option<&mut PipelineStage>,
+    ) -> ShellResult<StepStatus> {
         // The words are expanded, and the declarations are not.
         let text = || match declarations {
             [] => writing::quoted_words(words),
@@ -138,13 +140,17 @@ impl Shell<'_> {
     }
 
     /// Runs another program. It may touch any file, so everything before it finishes first.
-    pub(super) fn program(&mut self, words: &[String], stage: Option<&mut Stage>) -> Flow<Status> {
+    pub(super) fn program(
+        &mut self,
+        words: &[String],
+        stage: Option<&mut PipelineStage>,
+    ) -> ShellResult<StepStatus> {
         if self.request.strict {
             return Err(refusal(builtins::not_allowed(words)).into());
         }
         self.count_command()?;
         if !self.schedule.admit_program(self.line, words)? {
-            return Ok(Status::SUCCESS);
+            return Ok(StepStatus::SUCCESS);
         }
         self.reap_jobs()?;
         let pipe =
@@ -157,12 +163,12 @@ impl Shell<'_> {
                 let cause =
                     if missing { "command not found".to_owned() } else { error.to_string() };
                 self.complain(format_args!("{}: {cause}", words[0]));
-                return Ok(Status::Known(if missing { NOT_FOUND } else { NOT_STARTED }));
+                return Ok(StepStatus::Known(if missing { NOT_FOUND } else { NOT_STARTED }));
             }
         };
         if let Some((stage, reader)) = stage.zip(reader) {
             stage.running = Some((child, OwnedFd::from(reader).into()));
-            return Ok(Status::SUCCESS);
+            return Ok(StepStatus::SUCCESS);
         }
         Ok(status_of(child.wait())?)
     }
@@ -170,7 +176,7 @@ impl Shell<'_> {
     fn start(
         &self,
         words: &[String],
-        pipe: Option<(&Stage, PipeWriter)>,
+        pipe: Option<(&PipelineStage, PipeWriter)>,
     ) -> std::io::Result<process::Child> {
         let name = &words[0];
         let program = if self.parser.knows(name) {
@@ -197,10 +203,10 @@ impl Shell<'_> {
     pub(super) fn prepare(
         &self,
         command: &mut process::Command,
-        pipe: Option<&(&Stage, PipeWriter)>,
+        pipe: Option<&(&PipelineStage, PipeWriter)>,
     ) -> std::io::Result<()> {
-        let stdio = |sink: &Sink| match (sink, pipe) {
-            (Sink::Capture(capture), Some((stage, writer))) if *capture == stage.capture => {
+        let stdio = |sink: &TextSink| match (sink, pipe) {
+            (TextSink::Capture(capture), Some((stage, writer))) if *capture == stage.capture => {
                 writer.try_clone().map(Stdio::from)
             }
             _ => sink.for_program().map(Stdio::from),
@@ -223,14 +229,14 @@ impl Shell<'_> {
     }
 
     /// The value in `name=value command`.
-    fn prefix_value(&mut self, assignment: &Assignment) -> Flow<String> {
+    fn prefix_value(&mut self, assignment: &Assignment) -> ShellResult<String> {
         match (&assignment.value, &assignment.index, assignment.append) {
-            (Assigned::Scalar(word), None, false) => self.text(word),
+            (AssignedValue::Scalar(word), None, false) => self.text(word),
             _ => Err(unfollowed("only name=value can stand before a command").into()),
         }
     }
 
-    pub(super) fn assign(&mut self, assignment: &Assignment) -> Flow<()> {
+    pub(super) fn assign(&mut self, assignment: &Assignment) -> ShellResult<()> {
         self.assign_after(assignment, |_| Ok(()))
     }
 
@@ -238,16 +244,16 @@ impl Shell<'_> {
     pub(super) fn assign_after(
         &mut self,
         assignment: &Assignment,
-        declare: impl FnOnce(&mut Self) -> Flow<()>,
-    ) -> Flow<()> {
+        declare: impl FnOnce(&mut Self) -> ShellResult<()>,
+    ) -> ShellResult<()> {
         let name = &assignment.name;
         match &assignment.value {
-            Assigned::Scalar(word) => {
+            AssignedValue::Scalar(word) => {
                 let text = self.text(word)?;
                 declare(self)?;
                 let key = match &assignment.index {
                     Some(index) => self.text(index).and_then(|index| Ok(self.key(name, index)?))?,
-                    None => Key::Whole,
+                    None => VariablePart::Whole,
                 };
                 let variables = &mut self.state.variables;
                 let old = if assignment.append {
@@ -264,7 +270,7 @@ impl Shell<'_> {
                 };
                 Ok(variables.set_element(name, key, text)?)
             }
-            Assigned::Array(elements) => {
+            AssignedValue::Array(elements) => {
                 let mut entries = Vec::new();
                 for (key, word) in elements {
                     match key {
@@ -297,12 +303,12 @@ impl Shell<'_> {
             let key = match key {
                 Some(key) => self.key(name, key)?,
                 // Keys and values by turns.
-                None if self.state.variables.is_associative(name) => {
-                    Key::Name(std::mem::replace(&mut text, entries.next().unwrap_or_default().1))
-                }
-                None => Key::Index(next),
+                None if self.state.variables.is_associative(name) => VariablePart::Name(
+                    std::mem::replace(&mut text, entries.next().unwrap_or_default().1),
+                ),
+                None => VariablePart::Index(next),
             };
-            if let Key::Index(index) = key {
+            if let VariablePart::Index(index) = key {
                 next = index.saturating_add(1);
             }
             self.state.variables.set_element(name, key, text)?;
@@ -311,17 +317,12 @@ impl Shell<'_> {
     }
 
     /// What the expanded subscript `index` means for the array `name`.
-    pub(super) fn key(&mut self, name: &str, index: String) -> Result<Key> {
+    pub(super) fn key(&mut self, name: &str, index: String) -> Result<VariablePart> {
         Ok(match self.state.variables.is_associative(name) {
-            true => Key::Name(index),
-            false => Key::Index(arithmetic::evaluate(&index, &mut self.state.variables)?),
+            true => VariablePart::Name(index),
+            false => VariablePart::Index(arithmetic::evaluate(&index, &mut self.state.variables)?),
         })
     }
-}
-
-pub(super) fn status_of(outcome: std::io::Result<ExitStatus>) -> Result<Status> {
-    let status = outcome.context("cannot wait for a program")?;
-    Ok(Status::Known(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))))
 }
 
 fn quote(words: &[String]) -> String {

@@ -10,10 +10,10 @@ use regex::Regex;
 use rustix::fs::Access as Permission;
 
 use super::expand::Chunk;
-use super::{Flow, Shell, unfollowed};
+use super::{Shell, ShellResult, unfollowed};
 use crate::script::arithmetic;
 use crate::script::limits::EXPRESSION;
-use crate::script::schedule::{Access, Nature, Sight, Sink};
+use crate::script::schedule::{Access, FileKind, Sight, TextSink};
 use crate::script::syntax::{BinaryPredicate as Binary, Test, UnaryPredicate as Unary, Word};
 
 impl Shell<'_> {
@@ -57,7 +57,7 @@ impl Shell<'_> {
         })
     }
 
-    pub(super) fn extended_test(&mut self, test: &Test) -> Flow<bool> {
+    pub(super) fn extended_test(&mut self, test: &Test) -> ShellResult<bool> {
         Ok(match test {
             Test::And(left, right) => self.extended_test(left)? && self.extended_test(right)?,
             Test::Or(left, right) => self.extended_test(left)? || self.extended_test(right)?,
@@ -88,7 +88,7 @@ impl Shell<'_> {
     }
 
     /// `[[ text =~ expression ]]`.
-    fn search(&mut self, text: &str, expression: &Word) -> Flow<bool> {
+    fn search(&mut self, text: &str, expression: &Word) -> ShellResult<bool> {
         let source: String = (self.chunks(expression)?.iter())
             .map(|chunk| match chunk {
                 Chunk::Quoted(text) => regex::escape(text),
@@ -114,19 +114,22 @@ impl Shell<'_> {
             }
             Unary::FdIsOpenTerminal => match (operand, &self.streams.output, &self.streams.error) {
                 ("0", ..) => self.streams.input.is_terminal(),
-                ("1", Sink::Output, _) => std::io::stdout().is_terminal(),
-                ("2", _, Sink::Error) => std::io::stderr().is_terminal(),
+                ("1", TextSink::Output, _) => std::io::stdout().is_terminal(),
+                ("2", _, TextSink::Error) => std::io::stderr().is_terminal(),
                 _ => false,
             },
             Unary::FileExists => self.nature(operand, Sight::Certain)?.is_some(),
             Unary::FileExistsAndIsDir => {
-                self.nature(operand, Sight::Certain)? == Some(Nature::Directory)
+                self.nature(operand, Sight::Certain)? == Some(FileKind::Directory)
             }
             Unary::FileExistsAndIsRegularFile => {
-                matches!(self.nature(operand, Sight::Certain)?, Some(Nature::File | Nature::Result))
+                matches!(
+                    self.nature(operand, Sight::Certain)?,
+                    Some(FileKind::File | FileKind::Result)
+                )
             }
             Unary::FileExistsAndIsNotZeroLength | Unary::FileExistsAndIsReadable
-                if self.nature(operand, Sight::Certain)? == Some(Nature::Result) =>
+                if self.nature(operand, Sight::Certain)? == Some(FileKind::Result) =>
             {
                 true
             }

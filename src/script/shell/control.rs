@@ -1,17 +1,17 @@
 //! Lists, conditions, loops and `set -e`.
 
 use super::handover::Rest;
-use super::{Flow, Shell, Stop, refusal};
+use super::{Shell, ShellResult, Stop, refusal};
 use crate::script::limits::{ITERATIONS, WORDS};
-use crate::script::schedule::Status;
-use crate::script::syntax::writing;
+use crate::script::schedule::StepStatus;
 use crate::script::syntax::{
-    Arm, CaseItemPostAction, Chain, Command, Kind, Link, List, Pipeline, Word,
+    Arm, CaseItemPostAction, Chain, List, ListOperator, Pipeline, ShellCommand, ShellCommandKind,
+    Word, writing,
 };
 
 impl Shell<'_> {
-    pub(super) fn list(&mut self, list: &List) -> Flow<Status> {
-        let mut status = Status::SUCCESS;
+    pub(super) fn list(&mut self, list: &List) -> ShellResult<StepStatus> {
+        let mut status = StepStatus::SUCCESS;
         for (index, chain) in list.iter().enumerate() {
             let outcome = if chain.background { self.background(chain) } else { self.chain(chain) };
             let later = || writing::list(&list[index + 1..]);
@@ -21,17 +21,17 @@ impl Shell<'_> {
         Ok(status)
     }
 
-    pub(super) fn chain(&mut self, chain: &Chain) -> Flow<Status> {
+    pub(super) fn chain(&mut self, chain: &Chain) -> ShellResult<StepStatus> {
         let mut status = self.link(&chain.first, &chain.rest)?;
         if let Some(code) = exit_on_failure(chain)
             && self.state.trap.is_none()
             && self.state.vital
             && self.schedule.insist(status, code)
         {
-            return Ok(Status::SUCCESS);
+            return Ok(StepStatus::SUCCESS);
         }
         for (index, (link, pipeline)) in chain.rest.iter().enumerate() {
-            if self.succeeded(status)? == (*link == Link::And) {
+            if self.succeeded(status)? == (*link == ListOperator::And) {
                 self.state.status = status;
                 status = self.link(pipeline, &chain.rest[index + 1..])?;
             }
@@ -40,7 +40,11 @@ impl Shell<'_> {
     }
 
     /// Runs the pipeline of a chain that comes before `later`.
-    fn link(&mut self, pipeline: &Pipeline, later: &[(Link, Pipeline)]) -> Flow<Status> {
+    fn link(
+        &mut self,
+        pipeline: &Pipeline,
+        later: &[(ListOperator, Pipeline)],
+    ) -> ShellResult<StepStatus> {
         if later.is_empty() {
             return self.last_pipeline(pipeline);
         }
@@ -50,11 +54,11 @@ impl Shell<'_> {
 
     /// Applies `set -e`. Where a failure would end the whole script, the interpreter goes on as
     /// if there were none, and the schedule discards all later work should there be one.
-    pub(super) fn exit_if_failed(&mut self, status: Status) -> Flow<Status> {
+    pub(super) fn exit_if_failed(&mut self, status: StepStatus) -> ShellResult<StepStatus> {
         if !self.state.options.errexit || self.state.tested {
             return Ok(status);
         }
-        if let Status::Of(step) = status
+        if let StepStatus::Of(step) = status
             && self.state.vital
             && self.schedule.insist(status, None)
         {
@@ -63,37 +67,40 @@ impl Shell<'_> {
                 self.checkpoints.drain(..self.checkpoints.partition_point(|(at, _)| *at < oldest));
                 self.checkpoints.push_back((step, self.state.clone()));
             }
-            return Ok(Status::SUCCESS);
+            return Ok(StepStatus::SUCCESS);
         }
-        if self.succeeded(status)? { Ok(Status::SUCCESS) } else { Err(Stop::Exit(status)) }
+        if self.succeeded(status)? { Ok(StepStatus::SUCCESS) } else { Err(Stop::Exit(status)) }
     }
 
-    pub(super) fn succeeded(&mut self, status: Status) -> Flow<bool> {
+    pub(super) fn succeeded(&mut self, status: StepStatus) -> ShellResult<bool> {
         Ok(self.schedule.examine(status)? == 0)
     }
 
-    pub(super) fn tested<T>(&mut self, body: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+    pub(super) fn tested<T>(
+        &mut self,
+        body: impl FnOnce(&mut Self) -> ShellResult<T>,
+    ) -> ShellResult<T> {
         let outer = std::mem::replace(&mut self.state.tested, true);
         let outcome = body(self);
         self.state.tested = outer;
         outcome
     }
 
-    fn holds(&mut self, condition: &List) -> Flow<bool> {
+    fn holds(&mut self, condition: &List) -> ShellResult<bool> {
         let status = self.tested(|shell| shell.list(condition))?;
         self.succeeded(status)
     }
 
     /// Runs a command whose redirections are in force.
-    pub(super) fn compound(&mut self, command: &Command) -> Flow<Status> {
+    pub(super) fn compound(&mut self, command: &ShellCommand) -> ShellResult<StepStatus> {
         match &command.kind {
-            Kind::Simple(_) => self.command(command),
-            Kind::Group(list) => self.list(list),
-            Kind::Subshell(list) => {
+            ShellCommandKind::Simple(_) => self.command(command),
+            ShellCommandKind::Group(list) => self.list(list),
+            ShellCommandKind::Subshell(list) => {
                 let vital = self.state.options.errexit && !self.state.tested;
                 self.subshell(vital, |shell| shell.list(list))
             }
-            Kind::If(branches) => {
+            ShellCommandKind::If(branches) => {
                 for (index, (condition, body)) in branches.iter().enumerate() {
                     let holds = self.holds(condition);
                     let resumed =
@@ -102,9 +109,9 @@ impl Shell<'_> {
                         return self.list(body);
                     }
                 }
-                Ok(Status::SUCCESS)
+                Ok(StepStatus::SUCCESS)
             }
-            Kind::For { name, values, body } => {
+            ShellCommandKind::For { name, values, body } => {
                 let mut values = self.fields(values)?.into_iter();
                 let outcome = self.repeat(body, |shell| match values.next() {
                     Some(value) => Ok(shell.state.variables.set(name, value).map(|()| true)?),
@@ -118,7 +125,7 @@ impl Shell<'_> {
                     Ok(format!("for {name} in {current} {later}\ndo {body}done"))
                 })
             }
-            Kind::CountedFor { start, condition, step, body } => {
+            ShellCommandKind::CountedFor { start, condition, step, body } => {
                 let mut advance = start;
                 let outcome = self.repeat(body, |shell| {
                     shell.integer(std::mem::replace(&mut advance, step))?;
@@ -135,7 +142,7 @@ impl Shell<'_> {
                     ))
                 })
             }
-            Kind::While { until, condition, body } => {
+            ShellCommandKind::While { until, condition, body } => {
                 let mut in_body = false;
                 let outcome = self.repeat(body, |shell| {
                     let holds = shell.holds(condition);
@@ -153,14 +160,14 @@ impl Shell<'_> {
                     Ok(writing::open_loop(*until, &condition, &body))
                 })
             }
-            Kind::Case { value, arms } => self.case(value, arms),
-            Kind::Arithmetic(expression) => {
-                let outcome = self.integer(expression).map(|value| Status::from(value != 0));
+            ShellCommandKind::Case { value, arms } => self.case(value, arms),
+            ShellCommandKind::Arithmetic(expression) => {
+                let outcome = self.integer(expression).map(|value| StepStatus::from(value != 0));
                 self.recover("((", outcome)
             }
-            Kind::Test(test) => Ok(self.extended_test(test)?.into()),
-            Kind::Function { name, body } => {
-                Ok(self.define(name, body).map(|()| Status::SUCCESS)?)
+            ShellCommandKind::Test(test) => Ok(self.extended_test(test)?.into()),
+            ShellCommandKind::Function { name, body } => {
+                Ok(self.define(name, body).map(|()| StepStatus::SUCCESS)?)
             }
         }
     }
@@ -169,10 +176,10 @@ impl Shell<'_> {
     fn repeat(
         &mut self,
         body: &List,
-        mut proceed: impl FnMut(&mut Self) -> Flow<bool>,
-    ) -> Flow<Status> {
+        mut proceed: impl FnMut(&mut Self) -> ShellResult<bool>,
+    ) -> ShellResult<StepStatus> {
         let line = self.own_line;
-        let mut status = Status::SUCCESS;
+        let mut status = StepStatus::SUCCESS;
         self.state.loops += 1;
         let outcome = loop {
             self.set_line(line);
@@ -183,8 +190,8 @@ impl Shell<'_> {
             match pass {
                 Ok(Some(last)) => status = last,
                 Ok(None) => break Ok(status),
-                Err(Stop::Continue(1)) => status = Status::SUCCESS,
-                Err(Stop::Break(1)) => break Ok(Status::SUCCESS),
+                Err(Stop::Continue(1)) => status = StepStatus::SUCCESS,
+                Err(Stop::Break(1)) => break Ok(StepStatus::SUCCESS),
                 Err(Stop::Continue(levels)) => break Err(Stop::Continue(levels - 1)),
                 Err(Stop::Break(levels)) => break Err(Stop::Break(levels - 1)),
                 Err(stop) => break Err(stop),
@@ -194,7 +201,7 @@ impl Shell<'_> {
         outcome
     }
 
-    pub(super) fn count_iteration(&mut self) -> Flow<()> {
+    pub(super) fn count_iteration(&mut self) -> ShellResult<()> {
         self.iterations += 1;
         if self.iterations > ITERATIONS || self.jobs.len() > WORDS {
             let limits =
@@ -204,9 +211,9 @@ impl Shell<'_> {
         Ok(self.schedule.keep_pace()?)
     }
 
-    fn case(&mut self, value: &Word, arms: &[Arm]) -> Flow<Status> {
+    fn case(&mut self, value: &Word, arms: &[Arm]) -> ShellResult<StepStatus> {
         let value = self.text(value)?;
-        let mut status = Status::SUCCESS;
+        let mut status = StepStatus::SUCCESS;
         let mut chosen = false;
         for (index, arm) in arms.iter().enumerate() {
             for pattern in &arm.patterns {
@@ -233,8 +240,10 @@ impl Shell<'_> {
 /// Recognises `command || exit` and `command || exit 3`, which are `set -e` for one command, and
 /// gives the status if one is named. `exit 0` is left out, since it does not fail the script.
 fn exit_on_failure(chain: &Chain) -> Option<Option<i32>> {
-    let [(Link::Or, pipeline)] = &chain.rest[..] else { return None };
-    let [Command { kind: Kind::Simple(simple), .. }] = &pipeline.stages[..] else { return None };
+    let [(ListOperator::Or, pipeline)] = &chain.rest[..] else { return None };
+    let [ShellCommand { kind: ShellCommandKind::Simple(simple), .. }] = &pipeline.stages[..] else {
+        return None;
+    };
     let words: Vec<String> = simple.words.iter().map(Word::literal).collect::<Option<_>>()?;
     match &words[..] {
         [exit] if exit == "exit" => Some(None),

@@ -1,11 +1,11 @@
 //! Expands words: into fields, one text, a pattern or a number.
 
-use super::pattern::{Pattern, push_quoted};
-use super::{Flow, Shell, refusal};
+use super::pattern::{ShellPattern, push_quoted};
+use super::{Shell, ShellResult, refusal};
 use crate::script::arithmetic;
 use crate::script::limits::{TEXT_BYTES, WORDS};
 use crate::script::schedule::Sight;
-use crate::script::syntax::{Content, Word};
+use crate::script::syntax::{Word, WordContent};
 
 /// A run of an expanded word.
 pub(super) enum Chunk {
@@ -33,13 +33,13 @@ impl Chunk {
 
 /// A field before globbing.
 #[derive(Default)]
-struct Field {
+struct ExpandedField {
     text: String,
     pattern: String,
     wild: bool,
 }
 
-impl Field {
+impl ExpandedField {
     fn push(&mut self, text: &str, quoted: bool) {
         self.text.push_str(text);
         if quoted {
@@ -53,7 +53,7 @@ impl Field {
 }
 
 impl Shell<'_> {
-    pub(super) fn fields(&mut self, words: &[Word]) -> Flow<Vec<String>> {
+    pub(super) fn fields(&mut self, words: &[Word]) -> ShellResult<Vec<String>> {
         let mut fields = Vec::new();
         self.append_fields(words, Sight::Certain, &mut fields)?;
         Ok(fields)
@@ -64,7 +64,7 @@ impl Shell<'_> {
         words: &[Word],
         sight: Sight,
         into: &mut Vec<String>,
-    ) -> Flow<()> {
+    ) -> ShellResult<()> {
         let mut bytes = 0;
         for word in words {
             let chunks = self.chunks(word)?;
@@ -88,38 +88,38 @@ impl Shell<'_> {
     }
 
     /// Without splitting or globbing, as in an assignment.
-    pub(super) fn text(&mut self, word: &Word) -> Flow<String> {
+    pub(super) fn text(&mut self, word: &Word) -> ShellResult<String> {
         Ok(self.chunks(word)?.iter().map(Chunk::text).collect())
     }
 
-    pub(super) fn integer(&mut self, word: &Word) -> Flow<i64> {
+    pub(super) fn integer(&mut self, word: &Word) -> ShellResult<i64> {
         let text = self.text(word)?;
         Ok(arithmetic::evaluate(&text, &mut self.state.variables)?)
     }
 
-    pub(super) fn pattern(&mut self, word: &Word) -> Flow<Pattern> {
-        let mut field = Field::default();
+    pub(super) fn pattern(&mut self, word: &Word) -> ShellResult<ShellPattern> {
+        let mut field = ExpandedField::default();
         for chunk in self.chunks(word)? {
             field.push(chunk.text(), matches!(chunk, Chunk::Quoted(_)));
         }
         Ok(self.patterns.compile(&field.pattern)?)
     }
 
-    pub(super) fn chunks(&mut self, word: &Word) -> Flow<Vec<Chunk>> {
+    pub(super) fn chunks(&mut self, word: &Word) -> ShellResult<Vec<Chunk>> {
         let mut chunks = Vec::with_capacity(word.pieces.len());
         let mut bytes = 0;
         for piece in &word.pieces {
             let known = chunks.len();
             match &piece.content {
-                Content::Text(text) if piece.quoted => chunks.push(Chunk::Quoted(text.clone())),
-                Content::Text(text) => chunks.push(Chunk::Written(text.clone())),
-                Content::Parameter(parameter) => {
+                WordContent::Text(text) if piece.quoted => chunks.push(Chunk::Quoted(text.clone())),
+                WordContent::Text(text) => chunks.push(Chunk::Written(text.clone())),
+                WordContent::Parameter(parameter) => {
                     self.parameter(parameter, piece.quoted, &mut chunks)?
                 }
-                Content::Command(commands, written) => {
+                WordContent::Command(commands, written) => {
                     chunks.push(Chunk::expansion(self.substitute(commands, written)?, piece.quoted))
                 }
-                Content::Arithmetic(expression) => {
+                WordContent::Arithmetic(expression) => {
                     chunks.push(Chunk::expansion(
                         self.integer(expression)?.to_string(),
                         piece.quoted,
@@ -145,9 +145,9 @@ pub(super) fn check_size(words: usize, bytes: usize) -> anyhow::Result<()> {
 
 /// Splits at the separators in loose text. Blank separators run together; each of the others
 /// ends a field, even an empty one.
-fn split(chunks: &[Chunk], separators: &str) -> Vec<Field> {
+fn split(chunks: &[Chunk], separators: &str) -> Vec<ExpandedField> {
     let mut fields = Vec::new();
-    let mut open: Option<Field> = None;
+    let mut open: Option<ExpandedField> = None;
     let mut ended_by_blank = false;
     for chunk in chunks {
         match chunk {

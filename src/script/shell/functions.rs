@@ -4,23 +4,23 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 
-use super::{Flow, Shell, Stop, refusal, unfollowed};
+use super::{Shell, ShellResult, Stop, refusal, unfollowed};
 use crate::script::bash;
 use crate::script::limits::CALL_DEPTH;
-use crate::script::schedule::Status;
-use crate::script::syntax::{self, Command, Kind, writing};
-use crate::script::variables::Key;
+use crate::script::schedule::StepStatus;
+use crate::script::syntax::{self, ShellCommand, ShellCommandKind, writing};
+use crate::script::variables::VariablePart;
 
 #[derive(Clone)]
-pub(super) enum Function {
+pub(super) enum ShellFunction {
     /// With the index of the file that defined it.
-    Followed(Rc<Command>, usize),
+    Followed(Rc<ShellCommand>, usize),
     /// One of the environment's that only bash can run, and why.
     Unfollowed(String),
 }
 
 /// A function or a sourced file that is running.
-pub(super) struct Frame {
+pub(super) struct CallFrame {
     name: String,
     source: usize,
 }
@@ -47,20 +47,20 @@ impl Shell<'_> {
         for (name, text) in all.into_iter().filter(|(name, _)| name != "which") {
             let function = match syntax::parse_later(&format!("f{text}"), 1, self.sources.len()) {
                 Ok(list) => match list.first().and_then(|chain| chain.first.stages.first()) {
-                    Some(Command { kind: Kind::Function { body, .. }, .. }) => {
-                        Function::Followed(body.clone(), self.sources.len())
-                    }
+                    Some(ShellCommand {
+                        kind: ShellCommandKind::Function { body, .. }, ..
+                    }) => ShellFunction::Followed(body.clone(), self.sources.len()),
                     _ => continue,
                 },
-                Err((_, cause)) => Function::Unfollowed(format!("{name}: {cause}")),
+                Err((_, cause)) => ShellFunction::Unfollowed(format!("{name}: {cause}")),
             };
             self.sources.push(name.clone());
             Rc::make_mut(&mut self.state.functions).insert(name, function);
         }
     }
 
-    pub(super) fn define(&mut self, name: &str, body: &Rc<Command>) -> Result<()> {
-        let function = Function::Followed(body.clone(), self.source());
+    pub(super) fn define(&mut self, name: &str, body: &Rc<ShellCommand>) -> Result<()> {
+        let function = ShellFunction::Followed(body.clone(), self.source());
         Rc::make_mut(&mut self.state.functions).insert(name.to_owned(), function);
         match self.state.variables.find(&variable(name)) {
             Some(_) => self.export_function(name),
@@ -70,7 +70,7 @@ impl Shell<'_> {
 
     pub(super) fn export_function(&mut self, name: &str) -> Result<()> {
         let function = self.state.functions.get(name);
-        if let Function::Followed(body, _) =
+        if let ShellFunction::Followed(body, _) =
             function.with_context(|| format!("{name} is not a function"))?
         {
             self.state.variables.set(&variable(name), writing::function("", body))?;
@@ -81,13 +81,17 @@ impl Shell<'_> {
 
     pub(super) fn undefine(&mut self, name: &str) -> Result<()> {
         Rc::make_mut(&mut self.state.functions).remove(name);
-        self.state.variables.unset(&variable(name), &Key::Whole)
+        self.state.variables.unset(&variable(name), &VariablePart::Whole)
     }
 
-    pub(super) fn call(&mut self, function: Function, words: &[String]) -> Flow<Status> {
+    pub(super) fn call(
+        &mut self,
+        function: ShellFunction,
+        words: &[String],
+    ) -> ShellResult<StepStatus> {
         let (body, source) = match function {
-            Function::Followed(body, source) => (body, source),
-            Function::Unfollowed(cause) => return Err(unfollowed(cause).into()),
+            ShellFunction::Followed(body, source) => (body, source),
+            ShellFunction::Unfollowed(cause) => return Err(unfollowed(cause).into()),
         };
         self.calls += 1;
         let arguments = std::mem::replace(&mut self.state.arguments, words[1..].into());
@@ -107,9 +111,9 @@ impl Shell<'_> {
         &mut self,
         name: &str,
         source: usize,
-        body: impl FnOnce(&mut Self) -> Flow<Status>,
-    ) -> Flow<Status> {
-        self.frames.push(Frame { name: name.to_owned(), source });
+        body: impl FnOnce(&mut Self) -> ShellResult<StepStatus>,
+    ) -> ShellResult<StepStatus> {
+        self.frames.push(CallFrame { name: name.to_owned(), source });
         let outcome = self.deeper(body);
         self.frames.pop();
         match outcome {
@@ -118,7 +122,10 @@ impl Shell<'_> {
         }
     }
 
-    pub(super) fn deeper(&mut self, body: impl FnOnce(&mut Self) -> Flow<Status>) -> Flow<Status> {
+    pub(super) fn deeper(
+        &mut self,
+        body: impl FnOnce(&mut Self) -> ShellResult<StepStatus>,
+    ) -> ShellResult<StepStatus> {
         self.count_iteration()?;
         if self.depth == CALL_DEPTH {
             let message = format!("functions, eval and source nest more than {CALL_DEPTH} deep");

@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use super::expand::check_size;
-use super::pattern::Pattern;
+use super::pattern::ShellPattern;
 use super::{Shell, collation};
-use crate::script::schedule::{Access, Nature, Sight};
+use crate::script::schedule::{Access, FileKind, Sight};
 
 impl Shell<'_> {
     /// The names that match, in the locale's order. What the script may not read has none.
@@ -20,7 +20,7 @@ impl Shell<'_> {
             let mut longer = Vec::new();
             for parent in found {
                 match &pattern {
-                    Pattern::Stars(pieces) if pieces.len() == 1 => {
+                    ShellPattern::Stars(pieces) if pieces.len() == 1 => {
                         let name = format!("{parent}{}{slash}", pieces[0]);
                         if !last || self.nature(&name, sight)?.is_some() {
                             longer.push(name);
@@ -50,7 +50,7 @@ impl Shell<'_> {
     }
 
     /// What `name` is, if anything that the script may see.
-    pub(super) fn nature(&mut self, name: &str, sight: Sight) -> Result<Option<Nature>> {
+    pub(super) fn nature(&mut self, name: &str, sight: Sight) -> Result<Option<FileKind>> {
         match self.path(name, Access::Read) {
             Ok(path) => self.schedule.look(&path, sight),
             Err(_) => Ok(None),

@@ -4,19 +4,19 @@
 //! surrounds it with what remained of itself, up to the nearest subshell or the script. That adds
 //! its variables, functions and options. So bash does just what was left, and nothing twice.
 
-use std::fmt;
 use std::io::Write;
 use std::rc::Rc;
 
 use anyhow::{Result, anyhow};
 
-use super::functions::Function;
-use super::{Flow, Shell, Stop, Streams, refusal};
+use super::functions::ShellFunction;
+use super::unfollowed::{Effects, Unfollowed, UnfollowedOrigin};
+use super::{Shell, ShellResult, Stop, Streams, refusal};
 use crate::script::bash::{self, Bash, Inherited};
-use crate::script::schedule::Status;
+use crate::script::schedule::StepStatus;
 use crate::script::syntax::is_name;
 use crate::script::syntax::writing::{self, quoted, quoted_words};
-use crate::script::variables::{Value, Variable};
+use crate::script::variables::{ShellValue, ShellVariable};
 
 /// Variables that bash keeps for itself.
 const OWN: &[&str] = &[
@@ -31,44 +31,6 @@ const OWN: &[&str] = &[
     "SHELLOPTS",
     "UID",
 ];
-
-/// Something that bash can do in `ncrun`'s place, as long as its command has had no effect.
-#[derive(Debug)]
-pub(super) struct Unfollowed {
-    cause: String,
-    /// Bytes that the command has taken in, and that bash must be given again.
-    taken: Option<(Vec<u8>, Origin)>,
-}
-
-#[derive(Debug)]
-pub(super) enum Origin {
-    Input,
-    /// The commands that are `written` in a `$(...)`, and the effects `before` they ran.
-    Substitution {
-        written: String,
-        status: i32,
-        before: Effects,
-    },
-}
-
-/// Differs whenever a command, a redirection or an assignment has been begun in between.
-pub(super) type Effects = (u64, u64);
-
-impl fmt::Display for Unfollowed {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&self.cause)
-    }
-}
-
-impl std::error::Error for Unfollowed {}
-
-pub(super) fn unfollowed(cause: impl Into<String>) -> anyhow::Error {
-    Unfollowed { cause: cause.into(), taken: None }.into()
-}
-
-pub(super) fn not_text(what: &str, bytes: Vec<u8>, origin: Origin) -> anyhow::Error {
-    Unfollowed { cause: format!("{what} is not UTF-8"), taken: Some((bytes, origin)) }.into()
-}
 
 /// What is left for bash to do.
 pub(super) struct Rest {
@@ -106,8 +68,8 @@ impl Shell<'_> {
     pub(super) fn or_hand_over(
         &mut self,
         text: impl FnOnce() -> String,
-        body: impl FnOnce(&mut Self) -> Flow<Status>,
-    ) -> Flow<Status> {
+        body: impl FnOnce(&mut Self) -> ShellResult<StepStatus>,
+    ) -> ShellResult<StepStatus> {
         let before = self.effects();
         let error = match body(self) {
             Err(Stop::Abort(error)) => error,
@@ -119,10 +81,10 @@ impl Shell<'_> {
         let mut inherited = Inherited::default();
         let text = match taken {
             None if self.effects() == before => text(),
-            Some((bytes, Origin::Input)) if self.effects() == before => {
+            Some((bytes, UnfollowedOrigin::Input)) if self.effects() == before => {
                 format!("{} < {}", text(), inherited.add_text(bytes)?)
             }
-            Some((bytes, Origin::Substitution { written, status, before: then }))
+            Some((bytes, UnfollowedOrigin::Substitution { written, status, before: then }))
                 if *then == before =>
             {
                 let text = text();
@@ -163,9 +125,9 @@ impl Shell<'_> {
     /// If `outcome` is a hand-over, replaces its text with the commands that `outer` makes of it.
     pub(super) fn surround<T>(
         &mut self,
-        outcome: Flow<T>,
+        outcome: ShellResult<T>,
         outer: impl FnOnce(&mut Self, &mut Rest) -> Result<String>,
-    ) -> Flow<T> {
+    ) -> ShellResult<T> {
         let Err(Stop::HandOver(mut rest)) = outcome else { return outcome };
         rest.text = outer(self, &mut rest).map_err(Stop::Abort)?;
         if !rest.text.ends_with('\n') {
@@ -192,7 +154,7 @@ impl Shell<'_> {
     /// A call that goes on with `text`, under the function's name and with its local variables.
     pub(super) fn resumed_call(&self, name: &str, text: &str) -> String {
         let restored = match self.state.functions.get(name) {
-            Some(Function::Followed(body, _)) => writing::function(name, body),
+            Some(ShellFunction::Followed(body, _)) => writing::function(name, body),
             _ => format!("unset -f {name}"),
         };
         let locals = self.declarations("local", self.state.variables.locals());
@@ -246,7 +208,7 @@ impl Shell<'_> {
             self.declarations("declare", state.variables.names().filter(|&name| name != "PATH")),
         );
         for (name, function) in state.functions.iter() {
-            if let Function::Followed(body, _) = function {
+            if let ShellFunction::Followed(body, _) = function {
                 lines.push(writing::function(name, body));
             }
         }
@@ -282,7 +244,7 @@ impl Shell<'_> {
         let variables = &self.state.variables;
         let (mut text, mut replay) = (String::new(), String::new());
         for name in names.filter(|name| is_name(name) && !OWN.contains(name)) {
-            let Some(Variable { value, exported, readonly, integer, letters_read }) =
+            let Some(ShellVariable { value, exported, readonly, integer, letters_read }) =
                 variables.find(name)
             else {
                 text += &format!("{builtin} {name}\n");
@@ -298,10 +260,10 @@ impl Shell<'_> {
                 )
             };
             let (kind, value) = match value {
-                Value::Unset => ("", String::new()),
-                Value::Scalar(text) => ("", format!("={}", quoted(text))),
-                Value::Indexed(_) => (" -a", elements()),
-                Value::Associative(_) => (" -A", elements()),
+                ShellValue::Unset => ("", String::new()),
+                ShellValue::Scalar(text) => ("", format!("={}", quoted(text))),
+                ShellValue::Indexed(_) => (" -a", elements()),
+                ShellValue::Associative(_) => (" -A", elements()),
             };
             let flags = [(exported, " -x"), (readonly, " -r"), (integer, " -i")];
             let flags: String = flags.iter().filter(|flag| *flag.0).map(|flag| flag.1).collect();

@@ -8,43 +8,41 @@ use std::process::Child;
 
 use anyhow::{Context, Result};
 
-use super::command::status_of;
-use super::functions::Function;
-use super::pipeline::Stage;
-use super::{Flow, Shell, builtins};
-use crate::script::schedule::{Sink, Status};
-use crate::script::syntax::{Chain, Command, Kind, Word, writing};
+use super::functions::ShellFunction;
+use super::pipeline::PipelineStage;
+use super::{Shell, ShellResult, builtins, status_of};
+use crate::script::schedule::{StepStatus, TextSink};
+use crate::script::syntax::{Chain, ShellCommand, ShellCommandKind, Word, writing};
 
 /// The first `$!` of a job without a process. It lies above any process id, so `kill $!` can hit nothing.
 const FIRST_JOB: usize = 1 << 23;
 
-pub(super) struct Job {
+pub(super) struct BackgroundJob {
     /// Its `$!`.
     pub id: usize,
-    status: Status,
+    status: StepStatus,
     process: Option<Child>,
 }
 
 impl Shell<'_> {
-    pub(super) fn background(&mut self, chain: &Chain) -> Flow<Status> {
+    pub(super) fn background(&mut self, chain: &Chain) -> ShellResult<StepStatus> {
         // What is captured is read when the commands return, so they must have ended by then.
         let detaches = [&self.streams.output, &self.streams.error]
             .iter()
-            .all(|sink| !matches!(sink, Sink::Capture(_)));
+            .all(|sink| !matches!(sink, TextSink::Capture(_)));
         let lone = chain.lone_command().filter(|command| match &command.kind {
-            Kind::Simple(simple) => {
-                (simple.words.first().and_then(Word::literal)).is_none_or(|name| {
+            ShellCommandKind::Simple(simple) => (simple.words.first().and_then(Word::literal))
+                .is_none_or(|name| {
                     !self.state.functions.contains_key(&name)
                         && !builtins::LOADERS.contains(&name.as_str())
-                })
-            }
+                }),
             _ => false,
         });
         let needs_bash = detaches
             && lone.is_none()
             && self.request.fallback.is_allowed()
             && self.runs_programs(std::slice::from_ref(chain), &mut HashSet::new());
-        let mut stage = Stage::default();
+        let mut stage = PipelineStage::default();
         let mut process = None;
         let status = self.subshell(false, |shell| match lone {
             Some(command) => {
@@ -58,14 +56,14 @@ impl Shell<'_> {
                 let cause = "a job with & runs other programs";
                 let rest = shell.rest(cause, "such jobs", writing::chain(chain))?;
                 process = Some(shell.bash(rest)?.spawn()?);
-                Ok(Status::SUCCESS)
+                Ok(StepStatus::SUCCESS)
             }
             None => shell.chain(chain),
         })?;
         let process = process.or(stage.running.map(|(child, _)| child));
         let id = process.as_ref().map_or(FIRST_JOB + self.jobs.len(), |child| child.id() as usize);
-        self.jobs.push(Job { id, status, process });
-        Ok(Status::SUCCESS)
+        self.jobs.push(BackgroundJob { id, status, process });
+        Ok(StepStatus::SUCCESS)
     }
 
     /// Whether the commands may run another program, outside `$(...)`. `seen` holds the functions
@@ -79,15 +77,17 @@ impl Shell<'_> {
             .any(|command| self.runs_program(command, seen))
     }
 
-    fn runs_program(&self, command: &Command, seen: &mut HashSet<String>) -> bool {
-        let Kind::Simple(simple) = &command.kind else {
+    fn runs_program(&self, command: &ShellCommand, seen: &mut HashSet<String>) -> bool {
+        let ShellCommandKind::Simple(simple) = &command.kind else {
             return command.kind.lists().into_iter().any(|list| self.runs_programs(list, seen));
         };
         let Some(name) = simple.words.first() else { return false };
         let Some(name) = name.literal() else { return true };
         match self.state.functions.get(&name) {
-            Some(Function::Followed(body, _)) => seen.insert(name) && self.runs_program(body, seen),
-            Some(Function::Unfollowed(_)) => true,
+            Some(ShellFunction::Followed(body, _)) => {
+                seen.insert(name) && self.runs_program(body, seen)
+            }
+            Some(ShellFunction::Unfollowed(_)) => true,
             None => !self.parser.knows(&name) && builtins::may_run_program(&name),
         }
     }
@@ -110,7 +110,7 @@ impl Shell<'_> {
     }
 
     /// Later commands already wait for the files of a job without a process.
-    pub(super) fn wait_for(&mut self, job: usize) -> Result<Status> {
+    pub(super) fn wait_for(&mut self, job: usize) -> Result<StepStatus> {
         let job = &mut self.jobs[job];
         if let Some(mut child) = job.process.take() {
             // This also has the schedule forget what it saw of the disk while the process ran.

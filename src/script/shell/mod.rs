@@ -18,41 +18,49 @@ mod options;
 mod parameter;
 mod pattern;
 mod pipeline;
+mod unfollowed;
 
 use std::collections::{HashMap, VecDeque};
 use std::fmt::{self, Display};
 use std::fs::File;
 use std::os::fd::AsFd;
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
+use std::process::ExitStatus;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use anyhow::Result;
-
+use anyhow::{Context, Result};
 pub use builtins::check_calls;
+use functions::{CallFrame, ShellFunction};
+use handover::Rest;
+use jobs::BackgroundJob;
+use options::ShellOptions;
+use pattern::Patterns;
+use unfollowed::{Unfollowed, unfollowed};
 
 use super::bash::Bash;
-use super::schedule::{Halted, Process, Schedule, Sink, Status, StepId};
+use super::schedule::{Halted, ProcessSettings, Schedule, StepId, StepStatus, TextSink};
 use super::syntax::List;
 use super::variables::Variables;
-use super::{Parser, Request};
-use functions::{Frame, Function};
-use handover::{Rest, Unfollowed, unfollowed};
-use jobs::Job;
-use options::Options;
-use pattern::Patterns;
+use super::{OperatorParser, ScriptRequest};
 
 /// The status of a script that was refused, as of a syntax error in bash.
 pub const REFUSED: i32 = 2;
 
+pub(super) fn status_of(outcome: std::io::Result<ExitStatus>) -> Result<StepStatus> {
+    let status = outcome.context("cannot wait for a program")?;
+    Ok(StepStatus::Known(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))))
+}
+
 pub struct Shell<'a> {
     schedule: &'a mut Schedule,
-    parser: &'a dyn Parser,
-    request: &'a Request,
+    parser: &'a dyn OperatorParser,
+    request: &'a ScriptRequest,
     /// The names of the script, which is `$0`, and of whatever else has held commands.
     sources: Vec<String>,
-    frames: Vec<Frame>,
-    state: State,
+    frames: Vec<CallFrame>,
+    state: ShellState,
     streams: Streams,
     /// The standard input of `ncrun` itself.
     own_input: Rc<File>,
@@ -60,10 +68,10 @@ pub struct Shell<'a> {
     line: usize,
     own_line: usize,
     /// The status of the last command substitution in the current command.
-    substitution: Option<Status>,
-    jobs: Vec<Job>,
+    substitution: Option<StepStatus>,
+    jobs: Vec<BackgroundJob>,
     /// While a trap is set, the state at each unfinished step whose failure ends the script.
-    checkpoints: VecDeque<(StepId, State)>,
+    checkpoints: VecDeque<(StepId, ShellState)>,
     patterns: Patterns,
     iterations: u64,
     commands: u64,
@@ -78,20 +86,20 @@ pub struct Shell<'a> {
 
 /// What a subshell gets a copy of.
 #[derive(Clone)]
-struct State {
+struct ShellState {
     variables: Variables,
-    functions: Rc<HashMap<String, Function>>,
+    functions: Rc<HashMap<String, ShellFunction>>,
     arguments: Rc<[String]>,
     /// Without symbolic links; `$PWD` is the name by which the script reached it.
     directory: Rc<PathBuf>,
     /// The stack of `pushd`, from the top.
     earlier_directories: Rc<[String]>,
-    process: Arc<Process>,
+    process: Arc<ProcessSettings>,
     /// Earlier jobs belong to outer shells.
     first_job: usize,
-    options: Options,
+    options: ShellOptions,
     trap: Option<Rc<List>>,
-    status: Status,
+    status: StepStatus,
     /// Whether the script is examining the current command's status, which suspends `set -e`.
     tested: bool,
     /// Whether this shell's failure would end the whole script.
@@ -102,7 +110,7 @@ struct State {
 }
 
 /// How a script ends.
-pub enum End {
+pub enum ScriptEnd {
     Status(i32),
     /// What is left of it needs bash.
     Bash(Box<Bash>),
@@ -111,46 +119,46 @@ pub enum End {
 #[derive(Clone)]
 struct Streams {
     input: Rc<File>,
-    output: Sink,
-    error: Sink,
+    output: TextSink,
+    error: TextSink,
 }
 
 /// Why commands stop being run in sequence.
 enum Stop {
     Break(usize),
     Continue(usize),
-    Return(Status),
+    Return(StepStatus),
     /// Ends the current shell or subshell.
-    Exit(Status),
+    Exit(StepStatus),
     /// Ends the current shell or subshell with a message.
     Error(anyhow::Error),
     /// Leaves the current shell or subshell to bash.
     HandOver(Box<Rest>),
-    /// Ends the whole script: a [`Refusal`], something [`Unfollowed`], or the schedule has [`Halted`].
+    /// Ends the whole script: a [`ScriptRefusal`], something [`Unfollowed`], or the schedule has [`Halted`].
     Abort(anyhow::Error),
 }
 
-type Flow<T> = Result<T, Stop>;
+type ShellResult<T> = Result<T, Stop>;
 
 /// Something that `ncrun` will not do, and that the script may not carry on after.
 #[derive(Debug)]
-struct Refusal(String);
+struct ScriptRefusal(String);
 
-impl Display for Refusal {
+impl Display for ScriptRefusal {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(&self.0)
     }
 }
 
-impl std::error::Error for Refusal {}
+impl std::error::Error for ScriptRefusal {}
 
 fn refusal(message: impl Into<String>) -> anyhow::Error {
-    Refusal(message.into()).into()
+    ScriptRefusal(message.into()).into()
 }
 
 impl From<anyhow::Error> for Stop {
     fn from(error: anyhow::Error) -> Self {
-        if error.is::<Halted>() || error.is::<Refusal>() || error.is::<Unfollowed>() {
+        if error.is::<Halted>() || error.is::<ScriptRefusal>() || error.is::<Unfollowed>() {
             Stop::Abort(error)
         } else {
             Stop::Error(error)
@@ -161,8 +169,8 @@ impl From<anyhow::Error> for Stop {
 impl<'a> Shell<'a> {
     pub fn new(
         schedule: &'a mut Schedule,
-        parser: &'a dyn Parser,
-        request: &'a Request,
+        parser: &'a dyn OperatorParser,
+        request: &'a ScriptRequest,
     ) -> Result<Self> {
         let directory = std::env::current_dir()?;
         let mut variables = Variables::from_environment();
@@ -183,21 +191,21 @@ impl<'a> Shell<'a> {
             )?;
         }
         variables.set("UID", rustix::process::getuid().as_raw().to_string())?;
-        let state = State {
+        let state = ShellState {
             variables,
             functions: Rc::default(),
             arguments: request.arguments.clone().into(),
             directory: Rc::new(directory),
             earlier_directories: Rc::default(),
-            process: Arc::new(Process::unchanged()),
+            process: Arc::new(ProcessSettings::unchanged()),
             first_job: 0,
-            options: Options {
+            options: ShellOptions {
                 errexit: request.errexit,
                 xtrace: request.xtrace,
-                ..Options::default()
+                ..ShellOptions::default()
             },
             trap: None,
-            status: Status::SUCCESS,
+            status: StepStatus::SUCCESS,
             tested: false,
             vital: true,
             nested: false,
@@ -212,7 +220,7 @@ impl<'a> Shell<'a> {
             frames: Vec::new(),
             state,
             own_input: input.clone(),
-            streams: Streams { input, output: Sink::Output, error: Sink::Error },
+            streams: Streams { input, output: TextSink::Output, error: TextSink::Error },
             line: 0,
             own_line: 0,
             substitution: None,
@@ -233,18 +241,18 @@ impl<'a> Shell<'a> {
     }
 
     /// Runs the script and its trap, and waits for all their commands.
-    pub fn run(&mut self, body: &List) -> Result<End> {
+    pub fn run(&mut self, body: &List) -> Result<ScriptEnd> {
         let outcome = self.list(body);
         let end = self.end(outcome)?;
-        let End::Status(status) = end else { return Ok(end) };
-        match self.run_trap(Status::Known(status)) {
+        let ScriptEnd::Status(status) = end else { return Ok(end) };
+        match self.run_trap(StepStatus::Known(status)) {
             Some(outcome) => self.end(outcome),
             None => Ok(end),
         }
     }
 
     /// Runs the trap, if there is one, of a shell that is ending with `status`.
-    fn run_trap(&mut self, status: Status) -> Option<Flow<Status>> {
+    fn run_trap(&mut self, status: StepStatus) -> Option<ShellResult<StepStatus>> {
         let trap = self.state.trap.take()?;
         self.state.status = status;
         let outcome = self.list(&trap).map(|_| status);
@@ -253,26 +261,26 @@ impl<'a> Shell<'a> {
         }))
     }
 
-    fn end(&mut self, outcome: Flow<Status>) -> Result<End> {
+    fn end(&mut self, outcome: ShellResult<StepStatus>) -> Result<ScriptEnd> {
         match outcome {
-            Err(Stop::HandOver(rest)) => Ok(End::Bash(Box::new(self.bash(*rest)?))),
+            Err(Stop::HandOver(rest)) => Ok(ScriptEnd::Bash(Box::new(self.bash(*rest)?))),
             outcome => {
                 let status = self.conclude(outcome);
                 // A subshell that was cut short has not put back its mask and limits.
                 self.schedule.adopt(&self.state.process)?;
-                Ok(End::Status(status))
+                Ok(ScriptEnd::Status(status))
             }
         }
     }
 
-    fn conclude(&mut self, outcome: Flow<Status>) -> i32 {
+    fn conclude(&mut self, outcome: ShellResult<StepStatus>) -> i32 {
         let status = match self.shell_status(outcome) {
             Ok(status) => status,
-            Err(error) if error.is::<Halted>() => Status::FAILURE,
+            Err(error) if error.is::<Halted>() => StepStatus::FAILURE,
             Err(error) => {
-                self.streams.error = Sink::Error;
+                self.streams.error = TextSink::Error;
                 self.complain(format_args!("{error:#}"));
-                Status::Known(REFUSED)
+                StepStatus::Known(REFUSED)
             }
         };
         let ending = self.schedule.finish(status);
@@ -288,19 +296,19 @@ impl<'a> Shell<'a> {
     }
 
     /// The status with which a shell or subshell ends.
-    fn shell_status(&mut self, outcome: Flow<Status>) -> Result<Status> {
+    fn shell_status(&mut self, outcome: ShellResult<StepStatus>) -> Result<StepStatus> {
         match outcome {
             Ok(status) | Err(Stop::Exit(status) | Stop::Return(status)) => Ok(status),
-            Err(Stop::Break(_) | Stop::Continue(_)) => Ok(Status::SUCCESS),
+            Err(Stop::Break(_) | Stop::Continue(_)) => Ok(StepStatus::SUCCESS),
             Err(Stop::Error(error)) => {
                 self.complain(format_args!("{error:#}"));
-                Ok(Status::FAILURE)
+                Ok(StepStatus::FAILURE)
             }
             Err(Stop::HandOver(rest)) => {
                 let bash = self.bash(*rest);
                 // Bash runs the trap.
                 self.state.trap = None;
-                command::status_of(bash?.spawn()?.wait())
+                status_of(bash?.spawn()?.wait())
             }
             Err(Stop::Abort(error)) => Err(error),
         }
@@ -310,8 +318,8 @@ impl<'a> Shell<'a> {
     fn subshell(
         &mut self,
         vital: bool,
-        body: impl FnOnce(&mut Self) -> Flow<Status>,
-    ) -> Flow<Status> {
+        body: impl FnOnce(&mut Self) -> ShellResult<StepStatus>,
+    ) -> ShellResult<StepStatus> {
         let outer = (self.state.clone(), self.streams.clone());
         // A checkpoint would hold the subshell's state, not the one that the trap must see.
         self.state.vital &= vital && self.state.trap.is_none();
@@ -359,11 +367,11 @@ impl<'a> Shell<'a> {
     }
 
     /// Reports an error that fails only the current command.
-    fn recover(&mut self, name: &str, outcome: Flow<Status>) -> Flow<Status> {
+    fn recover(&mut self, name: &str, outcome: ShellResult<StepStatus>) -> ShellResult<StepStatus> {
         match outcome {
             Err(Stop::Error(error)) => {
                 self.complain(format_args!("{name}: {error:#}"));
-                Ok(Status::FAILURE)
+                Ok(StepStatus::FAILURE)
             }
             other => other,
         }

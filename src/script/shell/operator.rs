@@ -4,12 +4,12 @@ use std::io::{Read, Seek};
 use std::os::unix::fs::{FileExt, FileTypeExt};
 use std::rc::Rc;
 
-use super::{Flow, Shell, refusal};
+use super::{Shell, ShellResult, refusal};
 use crate::script::Parsed;
-use crate::script::schedule::{Call, Sight, Sink, Status};
+use crate::script::schedule::{OperatorCall, Sight, StepStatus, TextSink};
 
 impl Shell<'_> {
-    pub(super) fn operator(&mut self, words: &[String]) -> Flow<Status> {
+    pub(super) fn operator(&mut self, words: &[String]) -> ShellResult<StepStatus> {
         self.count_command()?;
         let exported = |name: &str| self.state.variables.exported_value(name).map(str::to_owned);
         let setting = exported(self.parser.setting());
@@ -38,7 +38,7 @@ impl Shell<'_> {
             Ok(Parsed::Message { stderr, stdout }) => {
                 self.schedule.print(self.line, &self.streams.error, stderr.as_bytes())?;
                 self.schedule.print(self.line, &self.streams.output, stdout.as_bytes())?;
-                return Ok(Status::SUCCESS);
+                return Ok(StepStatus::SUCCESS);
             }
             Ok(Parsed::Alone) => return self.program(words, None),
             Ok(Parsed::Operator(command)) => command,
@@ -55,7 +55,7 @@ impl Shell<'_> {
                 }
             }
         }
-        let call = Call {
+        let call = OperatorCall {
             line: self.line,
             inner_place: self.inner_place(),
             process: self.state.process.clone(),
@@ -71,7 +71,7 @@ impl Shell<'_> {
             Err(error) => return self.reject(&words[0], error),
         };
         // To hide a command's messages is to say that it may fail.
-        if matches!(self.streams.error, Sink::Null)
+        if matches!(self.streams.error, TextSink::Null)
             && (self.state.tested || !self.state.options.errexit)
         {
             self.schedule.examine(status)?;
@@ -96,7 +96,7 @@ impl Shell<'_> {
     }
 
     /// Fails an operator that cannot even be scheduled.
-    fn reject(&mut self, name: &str, error: anyhow::Error) -> Flow<Status> {
+    fn reject(&mut self, name: &str, error: anyhow::Error) -> ShellResult<StepStatus> {
         let status = self.recover(name, Err(error.into()))?;
         if !self.state.tested {
             self.schedule.note_rejection(self.line);

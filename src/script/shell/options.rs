@@ -1,7 +1,7 @@
 //! What `set` and `shopt` switch on and off.
 
 #[derive(Clone, Copy, Default)]
-pub struct Options {
+pub struct ShellOptions {
     pub errexit: bool,
     pub nounset: bool,
     pub xtrace: bool,
@@ -12,7 +12,7 @@ pub struct Options {
     pub allexport: bool,
 }
 
-impl Options {
+impl ShellOptions {
     /// Each option of `set`, with its letter in `$-`. Tracing comes last, so as not to trace the others.
     pub fn of_set(&mut self) -> [(&'static str, &'static str, &mut bool); 6] {
         [

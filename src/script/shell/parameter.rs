@@ -3,12 +3,12 @@
 use anyhow::{Result, anyhow};
 
 use super::expand::{Chunk, check_size};
-use super::pattern::Pattern;
-use super::{Flow, Shell, unfollowed};
+use super::pattern::ShellPattern;
+use super::{Shell, ShellResult, unfollowed};
 use crate::script::syntax::{
-    Fallback, Name, Operation, Parameter, SubstringMatchKind, Word, is_name,
+    Name, Parameter, ParameterFallback, ParameterOperation, SubstringMatchKind, Word, is_name,
 };
-use crate::script::variables::Key;
+use crate::script::variables::VariablePart;
 
 enum Found {
     Unset,
@@ -35,12 +35,12 @@ impl Shell<'_> {
         parameter: &Parameter,
         quoted: bool,
         into: &mut Vec<Chunk>,
-    ) -> Flow<()> {
+    ) -> ShellResult<()> {
         let Parameter { name, indirect, operation } = parameter;
         if let Name::Variable(name) | Name::Element(name, _) | Name::Elements { name, .. } = name {
             self.refresh(name)?;
         }
-        if let (Name::Elements { name, .. }, Operation::Length) = (name, operation) {
+        if let (Name::Elements { name, .. }, ParameterOperation::Length) = (name, operation) {
             // Without a copy of the array, since this stands in the condition of many a loop.
             into.push(Chunk::expansion(self.state.variables.count(name).to_string(), quoted));
             return Ok(());
@@ -49,14 +49,14 @@ impl Shell<'_> {
         if let (true, Found::One(target)) = (indirect, &found) {
             found = self.look_up(&named(target)?)?;
         }
-        if let Operation::Fallback { kind, or_empty, word } = operation {
+        if let ParameterOperation::Fallback { kind, or_empty, word } = operation {
             let present = match &found {
                 Found::Unset => false,
                 Found::One(text) => !(*or_empty && text.is_empty()),
                 Found::Many { items, .. } => !(items.is_empty() || (*or_empty && items == &[""])),
             };
             match (kind, present) {
-                (Fallback::Use, false) | (Fallback::Alternative, true) => {
+                (ParameterFallback::Use, false) | (ParameterFallback::Alternative, true) => {
                     into.push(Chunk::expansion(String::new(), quoted));
                     into.extend(self.chunks(word)?.into_iter().map(|chunk| match chunk {
                         Chunk::Written(text) => Chunk::Loose(text),
@@ -64,7 +64,7 @@ impl Shell<'_> {
                     }));
                     return Ok(());
                 }
-                (Fallback::Assign, false) => {
+                (ParameterFallback::Assign, false) => {
                     let Name::Variable(variable) = name else {
                         return Err(anyhow!("cannot assign to {} in this way", label(name)).into());
                     };
@@ -72,7 +72,7 @@ impl Shell<'_> {
                     self.state.variables.set(variable, text.clone())?;
                     found = Found::One(text);
                 }
-                (Fallback::Fail, false) => {
+                (ParameterFallback::Fail, false) => {
                     let message = Some(self.text(word)?).filter(|text| !text.is_empty());
                     return Err(anyhow!(
                         "{}: {}",
@@ -107,7 +107,7 @@ impl Shell<'_> {
         Ok(())
     }
 
-    fn look_up(&mut self, name: &Name) -> Flow<Found> {
+    fn look_up(&mut self, name: &Name) -> ShellResult<Found> {
         let one = |text: Option<String>| text.map_or(Found::Unset, Found::One);
         let variables = &self.state.variables;
         Ok(match name {
@@ -115,7 +115,7 @@ impl Shell<'_> {
             Name::Variable(name) => one(variables.get(name).map(Into::into)),
             Name::Element(name, index) => {
                 let index = self.text(index)?;
-                let key: Key = self.key(name, index)?;
+                let key: VariablePart = self.key(name, index)?;
                 one(self.state.variables.element(name, &key).map(Into::into))
             }
             Name::Elements { name, joined } => Found::Many {
@@ -139,10 +139,15 @@ impl Shell<'_> {
         })
     }
 
-    fn operate(&mut self, found: Found, name: &Name, operation: &Operation) -> Flow<Found> {
+    fn operate(
+        &mut self,
+        found: Found,
+        name: &Name,
+        operation: &ParameterOperation,
+    ) -> ShellResult<Found> {
         Ok(match operation {
-            Operation::Value | Operation::Fallback { .. } => found,
-            Operation::Length => Found::One(
+            ParameterOperation::Value | ParameterOperation::Fallback { .. } => found,
+            ParameterOperation::Length => Found::One(
                 match found {
                     Found::Unset => 0,
                     Found::One(text) => text.chars().count(),
@@ -150,7 +155,7 @@ impl Shell<'_> {
                 }
                 .to_string(),
             ),
-            Operation::Trim { suffix, longest, pattern } => {
+            ParameterOperation::Trim { suffix, longest, pattern } => {
                 let pattern = self.pattern(pattern)?;
                 found.map(|text| {
                     Ok(match suffix {
@@ -160,15 +165,15 @@ impl Shell<'_> {
                     .to_owned())
                 })?
             }
-            Operation::Slice { offset, length } => {
+            ParameterOperation::Slice { offset, length } => {
                 self.slice(found, name, offset, length.as_ref())?
             }
-            Operation::Replace { place, pattern, replacement } => {
+            ParameterOperation::Replace { place, pattern, replacement } => {
                 let pattern = self.pattern(pattern)?;
                 let replacement = self.chunks(replacement)?;
                 found.map(|text| replace(text, &pattern, place, &replacement))?
             }
-            Operation::Case { upper, all } => found.map(|text| {
+            ParameterOperation::Case { upper, all } => found.map(|text| {
                 let first = text.chars().next().map_or(0, char::len_utf8);
                 let (head, tail) = text.split_at(if *all { text.len() } else { first });
                 Ok(if *upper { head.to_uppercase() } else { head.to_lowercase() } + tail)
@@ -182,7 +187,7 @@ impl Shell<'_> {
         name: &Name,
         offset: &Word,
         length: Option<&Word>,
-    ) -> Flow<Found> {
+    ) -> ShellResult<Found> {
         let offset = self.integer(offset)?;
         let length = length.map(|length| self.integer(length)).transpose()?;
         let span = |size: usize| {
@@ -216,7 +221,7 @@ impl Shell<'_> {
 
 fn replace(
     text: &str,
-    pattern: &Pattern,
+    pattern: &ShellPattern,
     place: &SubstringMatchKind,
     replacement: &[Chunk],
 ) -> Result<String> {

@@ -10,7 +10,7 @@ use regex::Regex;
 const REMEMBERED: usize = 256;
 
 #[derive(Clone)]
-pub enum Pattern {
+pub enum ShellPattern {
     /// Literal pieces between stars: nearly every pattern, and no regular expression to build.
     Stars(Vec<String>),
     General(Regex),
@@ -21,20 +21,20 @@ pub struct Patterns(HashMap<String, Regex>);
 
 impl Patterns {
     /// Reads a pattern in which a backslash quotes the next character.
-    pub fn compile(&mut self, text: &str) -> Result<Pattern> {
+    pub fn compile(&mut self, text: &str) -> Result<ShellPattern> {
         let mut pieces = Vec::new();
         let mut piece = String::new();
         let mut characters = text.chars();
         while let Some(character) = characters.next() {
             match character {
                 '*' => pieces.push(std::mem::take(&mut piece)),
-                '?' | '[' => return self.general(text).map(Pattern::General),
+                '?' | '[' => return self.general(text).map(ShellPattern::General),
                 '\\' => piece.push(characters.next().unwrap_or('\\')),
                 _ => piece.push(character),
             }
         }
         pieces.push(piece);
-        Ok(Pattern::Stars(pieces))
+        Ok(ShellPattern::Stars(pieces))
     }
 
     fn general(&mut self, text: &str) -> Result<Regex> {
@@ -53,11 +53,11 @@ impl Patterns {
     }
 }
 
-impl Pattern {
+impl ShellPattern {
     pub fn matches(&self, text: &str) -> bool {
         match self {
-            Pattern::General(regex) => regex.is_match(text),
-            Pattern::Stars(pieces) => match &pieces[..] {
+            ShellPattern::General(regex) => regex.is_match(text),
+            ShellPattern::Stars(pieces) => match &pieces[..] {
                 [first, middle @ .., last] => text
                     .strip_prefix(first.as_str())
                     .and_then(|rest| rest.strip_suffix(last.as_str()))
@@ -86,7 +86,7 @@ impl Pattern {
 
     /// The leftmost match in `text` that is not empty, as long as it can be.
     pub fn find(&self, text: &str) -> Option<Range<usize>> {
-        if let Pattern::Stars(pieces) = self
+        if let ShellPattern::Stars(pieces) = self
             && let [literal] = &pieces[..]
         {
             let start = text.find(literal.as_str()).filter(|_| !literal.is_empty())?;

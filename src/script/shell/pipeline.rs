@@ -11,40 +11,42 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow};
 
-use super::handover::{Origin, not_text};
-use super::{Flow, Shell, Stop, Streams, unfollowed};
+use super::unfollowed::{UnfollowedOrigin, not_text};
+use super::{Shell, ShellResult, Stop, Streams, unfollowed};
 use crate::script::bash::spool;
 use crate::script::limits::TEXT_BYTES;
-use crate::script::schedule::{Access, Capture, Sink, Status};
-use crate::script::syntax::{Command, Kind, List, Pipeline, Redirect, Stream, Word, writing};
+use crate::script::schedule::{Access, CapturedText, StepStatus, TextSink};
+use crate::script::syntax::{
+    List, Pipeline, Redirect, ShellCommand, ShellCommandKind, Stream, Word, writing,
+};
 
 /// A stage before the last, or a job. If it turns out to be another program, that is left running.
 #[derive(Default)]
-pub(super) struct Stage {
-    pub capture: Capture,
+pub(super) struct PipelineStage {
+    pub capture: CapturedText,
     pub running: Option<(Child, File)>,
 }
 
 impl Shell<'_> {
     /// Runs a pipeline to which `set -e` applies.
-    pub(super) fn last_pipeline(&mut self, pipeline: &Pipeline) -> Flow<Status> {
+    pub(super) fn last_pipeline(&mut self, pipeline: &Pipeline) -> ShellResult<StepStatus> {
         let status = self.pipeline(pipeline)?;
         let checked_within = matches!(
             &pipeline.stages[..],
-            [Command {
-                kind: Kind::Group(_)
-                    | Kind::If(_)
-                    | Kind::For { .. }
-                    | Kind::CountedFor { .. }
-                    | Kind::While { .. }
-                    | Kind::Case { .. },
+            [ShellCommand {
+                kind: ShellCommandKind::Group(_)
+                    | ShellCommandKind::If(_)
+                    | ShellCommandKind::For { .. }
+                    | ShellCommandKind::CountedFor { .. }
+                    | ShellCommandKind::While { .. }
+                    | ShellCommandKind::Case { .. },
                 ..
             }]
         );
         if pipeline.negated || checked_within { Ok(status) } else { self.exit_if_failed(status) }
     }
 
-    pub(super) fn pipeline(&mut self, pipeline: &Pipeline) -> Flow<Status> {
+    pub(super) fn pipeline(&mut self, pipeline: &Pipeline) -> ShellResult<StepStatus> {
         let started =
             pipeline.timed.then(|| self.schedule.drain().map(|()| Instant::now())).transpose()?;
         let run = |shell: &mut Self| match &pipeline.stages[..] {
@@ -58,7 +60,7 @@ impl Shell<'_> {
                 self.surround(outcome, |_, rest| Ok(format!("{modifiers}{{ {}}}", rest.text)));
         }
         let status =
-            if pipeline.negated { Status::from(!self.succeeded(outcome?)?) } else { outcome? };
+            if pipeline.negated { StepStatus::from(!self.succeeded(outcome?)?) } else { outcome? };
         if let Some(started) = started {
             self.schedule.drain()?;
             let seconds = started.elapsed().as_secs_f64();
@@ -68,7 +70,7 @@ impl Shell<'_> {
         Ok(status)
     }
 
-    fn stages(&mut self, stages: &[Command]) -> Flow<Status> {
+    fn stages(&mut self, stages: &[ShellCommand]) -> ShellResult<StepStatus> {
         let outer = self.streams.clone();
         let mut children = Vec::new();
         let mut statuses = Vec::new();
@@ -76,10 +78,10 @@ impl Shell<'_> {
             if index + 1 == stages.len() {
                 self.streams.output = outer.output.clone();
                 statuses.push(self.subshell(false, |shell| shell.command(command))?);
-                return Flow::Ok(());
+                return ShellResult::Ok(());
             }
-            let mut stage = Stage::default();
-            self.streams.output = Sink::Capture(stage.capture.clone());
+            let mut stage = PipelineStage::default();
+            self.streams.output = TextSink::Capture(stage.capture.clone());
             statuses.push(self.subshell(false, |shell| shell.staged(command, Some(&mut stage)))?);
             self.streams.input = Rc::new(match stage.running {
                 Some((child, pipe)) => {
@@ -93,7 +95,7 @@ impl Shell<'_> {
         // Closes the last pipe, so that a program that is still writing to it ends.
         self.streams = outer;
         for (index, mut child) in children {
-            statuses[index] = super::command::status_of(child.wait())?;
+            statuses[index] = super::status_of(child.wait())?;
         }
         outcome?;
         if self.state.options.pipefail {
@@ -103,21 +105,27 @@ impl Shell<'_> {
                 }
             }
         }
-        Ok(statuses.pop().unwrap_or(Status::SUCCESS))
+        Ok(statuses.pop().unwrap_or(StepStatus::SUCCESS))
     }
 
-    pub(super) fn command(&mut self, command: &Command) -> Flow<Status> {
+    pub(super) fn command(&mut self, command: &ShellCommand) -> ShellResult<StepStatus> {
         self.staged(command, None)
     }
 
-    pub(super) fn staged(&mut self, command: &Command, stage: Option<&mut Stage>) -> Flow<Status> {
+    pub(super) fn staged(
+        &mut self,
+        command: &ShellCommand,
+        stage: Option<&mut PipelineStage>,
+    ) -> ShellResult<StepStatus> {
         self.set_line(command.line);
         self.effects += 1;
         self.or_hand_over(
             || writing::command(command),
             |shell| match (&command.fault, &command.kind) {
                 (Some(fault), _) => Err(unfollowed(fault).into()),
-                (None, Kind::Simple(simple)) => shell.simple(simple, &command.redirects, stage),
+                (None, ShellCommandKind::Simple(simple)) => {
+                    shell.simple(simple, &command.redirects, stage)
+                }
                 _ => shell.redirected(&command.redirects, |shell| shell.compound(command)),
             },
         )
@@ -127,8 +135,8 @@ impl Shell<'_> {
     pub(super) fn redirected(
         &mut self,
         redirects: &[Redirect],
-        body: impl FnOnce(&mut Self) -> Flow<Status>,
-    ) -> Flow<Status> {
+        body: impl FnOnce(&mut Self) -> ShellResult<StepStatus>,
+    ) -> ShellResult<StepStatus> {
         if redirects.is_empty() {
             return body(self);
         }
@@ -137,7 +145,7 @@ impl Shell<'_> {
             Ok(()) => body(self),
             Err(Stop::Error(error)) => {
                 self.complain(format_args!("{error:#}"));
-                self.exit_if_failed(Status::FAILURE)
+                self.exit_if_failed(StepStatus::FAILURE)
             }
             Err(stop) => Err(stop),
         };
@@ -146,7 +154,7 @@ impl Shell<'_> {
         outcome
     }
 
-    pub(super) fn redirect(&mut self, redirect: &Redirect) -> Flow<()> {
+    pub(super) fn redirect(&mut self, redirect: &Redirect) -> ShellResult<()> {
         self.effects += 1;
         match redirect {
             Redirect::Line(word) | Redirect::Document { body: word, .. } => {
@@ -161,7 +169,7 @@ impl Shell<'_> {
             Redirect::Write { stream, target, append } => {
                 let name = self.file_name(target)?;
                 let sink = match name.as_str() {
-                    "/dev/null" => Sink::Null,
+                    "/dev/null" => TextSink::Null,
                     "/dev/stdout" => self.streams.output.clone(),
                     "/dev/stderr" => self.streams.error.clone(),
                     _ => self
@@ -190,20 +198,20 @@ impl Shell<'_> {
         Ok(Rc::new(file.with_context(|| name.to_owned())?))
     }
 
-    fn file_name(&mut self, word: &Word) -> Flow<String> {
+    fn file_name(&mut self, word: &Word) -> ShellResult<String> {
         let [name] = <[String; 1]>::try_from(self.fields(std::slice::from_ref(word))?)
             .map_err(|names| anyhow!("a redirection names {} files", names.len()))?;
         Ok(name)
     }
 
     /// `$(commands)`.
-    pub(super) fn substitute(&mut self, commands: &List, written: &str) -> Flow<String> {
+    pub(super) fn substitute(&mut self, commands: &List, written: &str) -> ShellResult<String> {
         let before = self.effects();
-        let capture = Capture::default();
+        let capture = CapturedText::default();
         let outer = (
             self.line,
             self.own_line,
-            std::mem::replace(&mut self.streams.output, Sink::Capture(capture.clone())),
+            std::mem::replace(&mut self.streams.output, TextSink::Capture(capture.clone())),
         );
         let status = self.subshell(false, |shell| {
             shell.state.options.errexit = false;
@@ -221,7 +229,7 @@ impl Shell<'_> {
             Ok(text) => text,
             Err(error) => {
                 let (written, status) = (written.to_owned(), self.schedule.examine(status)?);
-                let origin = Origin::Substitution { written, status, before };
+                let origin = UnfollowedOrigin::Substitution { written, status, before };
                 return Err(not_text("a command's output", error.into_bytes(), origin).into());
             }
         };
@@ -229,19 +237,19 @@ impl Shell<'_> {
         Ok(text)
     }
 
-    fn print_input(&mut self) -> Flow<Status> {
+    fn print_input(&mut self) -> ShellResult<StepStatus> {
         let mut bytes = Vec::new();
         (&*self.streams.input)
             .take(TEXT_BYTES as u64 + 1)
             .read_to_end(&mut bytes)
             .context("cannot read")?;
         self.schedule.print(self.line, &self.streams.output, &bytes)?;
-        Ok(Status::SUCCESS)
+        Ok(StepStatus::SUCCESS)
     }
 }
 
 impl Streams {
-    fn sink(&mut self, stream: Stream) -> &mut Sink {
+    fn sink(&mut self, stream: Stream) -> &mut TextSink {
         match stream {
             Stream::Output => &mut self.output,
             Stream::Error => &mut self.error,
@@ -252,7 +260,9 @@ impl Streams {
 /// The redirection of `$(< file)`.
 fn only_input(commands: &List) -> Option<&[Redirect]> {
     let [chain] = &commands[..] else { return None };
-    let [Command { kind: Kind::Simple(simple), redirects, .. }] = &chain.first.stages[..] else {
+    let [ShellCommand { kind: ShellCommandKind::Simple(simple), redirects, .. }] =
+        &chain.first.stages[..]
+    else {
         return None;
     };
     (chain.rest.is_empty()

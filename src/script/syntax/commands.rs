@@ -6,8 +6,9 @@ use anyhow::{Result, anyhow, bail, ensure};
 use brush_parser::ast::{self, CommandPrefixOrSuffixItem as Item, SourceLocation};
 
 use super::{
-    Arm, Assigned, Assignment, Chain, Command, Content, Kind, Link, List, Piece, Pipeline,
-    Redirect, Script, Simple, Stream, Test, Word, is_name, source,
+    Arm, AssignedValue, Assignment, Chain, List, ListOperator, Pipeline, Redirect, ShellCommand,
+    ShellCommandKind, ShellScript, Simple, Stream, Test, Word, WordContent, WordPart, is_name,
+    source,
 };
 use crate::script::limits::EXPRESSION;
 
@@ -17,14 +18,14 @@ const DECLARERS: &[&str] = &["declare", "export", "local", "readonly", "typeset"
 /// Parses a script, or gives every refusal in the order of its lines, those of `check` included.
 pub fn parse(
     text: &str,
-    check: &dyn Fn(&Script) -> Vec<(usize, String)>,
-) -> Result<Script, Vec<String>> {
+    check: &dyn Fn(&ShellScript) -> Vec<(usize, String)>,
+) -> Result<ShellScript, Vec<String>> {
     let program =
         source::program(text, 1).map_err(|(line, cause)| vec![format!("line {line}: {cause}")])?;
     let mut converter = Converter::default();
     let body = converter.program(&program);
     let Converter { mut refusals, functions, calls, .. } = converter;
-    let script = Script { body, functions, calls };
+    let script = ShellScript { body, functions, calls };
     refusals.extend(check(&script));
     refusals.sort();
     refusals.dedup();
@@ -91,8 +92,8 @@ impl Converter {
                     .additional
                     .iter()
                     .map(|next| match next {
-                        ast::AndOr::And(pipeline) => (Link::And, self.pipeline(pipeline)),
-                        ast::AndOr::Or(pipeline) => (Link::Or, self.pipeline(pipeline)),
+                        ast::AndOr::And(pipeline) => (ListOperator::And, self.pipeline(pipeline)),
+                        ast::AndOr::Or(pipeline) => (ListOperator::Or, self.pipeline(pipeline)),
                     })
                     .collect(),
                 background: matches!(separator, ast::SeparatorOperator::Async),
@@ -114,28 +115,28 @@ impl Converter {
             self.refusals
                 .extend(fault.clone().filter(|_| !self.lenient).map(|fault| (line, fault)));
             match converted {
-                Ok(command) => stages.push(Command { fault, ..command }),
+                Ok(command) => stages.push(ShellCommand { fault, ..command }),
                 Err(error) => self.refusals.push((line, error.to_string())),
             }
         }
         Pipeline { negated: pipeline.bang, timed: pipeline.timed.is_some(), stages }
     }
 
-    fn command(&mut self, command: &ast::Command) -> Result<Command> {
+    fn command(&mut self, command: &ast::Command) -> Result<ShellCommand> {
         let line = self.line;
         match command {
             ast::Command::Simple(simple) => self.simple(simple),
             ast::Command::Compound(compound, redirects) => self.redirected(compound, redirects),
             ast::Command::ExtendedTest(test, redirects) => {
-                let kind = Kind::Test(self.test(&test.expr, 0)?);
-                Ok(Command { line, kind, redirects: self.redirects(redirects)?, fault: None })
+                let kind = ShellCommandKind::Test(self.test(&test.expr, 0)?);
+                Ok(ShellCommand { line, kind, redirects: self.redirects(redirects)?, fault: None })
             }
             ast::Command::Function(function) => {
                 let name = function.fname.value.clone();
                 self.functions.push(name.clone());
                 let body = Rc::new(self.redirected(&function.body.0, &function.body.1)?);
-                let kind = Kind::Function { name, body };
-                Ok(Command { line, kind, redirects: Vec::new(), fault: None })
+                let kind = ShellCommandKind::Function { name, body };
+                Ok(ShellCommand { line, kind, redirects: Vec::new(), fault: None })
             }
         }
     }
@@ -144,18 +145,20 @@ impl Converter {
         &mut self,
         compound: &ast::CompoundCommand,
         redirects: &Option<ast::RedirectList>,
-    ) -> Result<Command> {
+    ) -> Result<ShellCommand> {
         let line = self.line;
         let kind = self.compound(compound)?;
-        Ok(Command { line, kind, redirects: self.redirects(redirects)?, fault: None })
+        Ok(ShellCommand { line, kind, redirects: self.redirects(redirects)?, fault: None })
     }
 
-    fn compound(&mut self, compound: &ast::CompoundCommand) -> Result<Kind> {
+    fn compound(&mut self, compound: &ast::CompoundCommand) -> Result<ShellCommandKind> {
         use ast::CompoundCommand as C;
         Ok(match compound {
-            C::Arithmetic(command) => Kind::Arithmetic(self.arithmetic(&command.expr.value)?),
-            C::BraceGroup(group) => Kind::Group(self.list(&group.list)),
-            C::Subshell(subshell) => Kind::Subshell(self.list(&subshell.list)),
+            C::Arithmetic(command) => {
+                ShellCommandKind::Arithmetic(self.arithmetic(&command.expr.value)?)
+            }
+            C::BraceGroup(group) => ShellCommandKind::Group(self.list(&group.list)),
+            C::Subshell(subshell) => ShellCommandKind::Subshell(self.list(&subshell.list)),
             C::ForClause(clause) => {
                 let name = clause.variable_name.clone();
                 ensure!(is_name(&name), "{name} cannot name a loop's variable");
@@ -168,13 +171,13 @@ impl Converter {
                     }
                     None => values.push(self.word("\"$@\"")?),
                 }
-                Kind::For { name, values, body: self.list(&clause.body.list) }
+                ShellCommandKind::For { name, values, body: self.list(&clause.body.list) }
             }
             C::ArithmeticForClause(clause) => {
                 let mut part = |part: &Option<ast::UnexpandedArithmeticExpr>| {
                     self.arithmetic(part.as_ref().map_or("", |part| part.value.trim()))
                 };
-                Kind::CountedFor {
+                ShellCommandKind::CountedFor {
                     start: part(&clause.initializer)?,
                     condition: Some(part(&clause.condition)?)
                         .filter(|word| !word.written.is_empty()),
@@ -182,7 +185,7 @@ impl Converter {
                     body: self.list(&clause.body.list),
                 }
             }
-            C::WhileClause(clause) | C::UntilClause(clause) => Kind::While {
+            C::WhileClause(clause) | C::UntilClause(clause) => ShellCommandKind::While {
                 until: matches!(compound, C::UntilClause(_)),
                 condition: self.list(&clause.0),
                 body: self.list(&clause.1.list),
@@ -193,7 +196,7 @@ impl Converter {
                     let condition = branch.condition.as_ref().map(|list| self.list(list));
                     branches.push((condition.unwrap_or_default(), self.list(&branch.body)));
                 }
-                Kind::If(branches)
+                ShellCommandKind::If(branches)
             }
             C::CaseClause(clause) => {
                 let value = self.word(&clause.value.value)?;
@@ -209,7 +212,7 @@ impl Converter {
                         then: arm.post_action.clone(),
                     });
                 }
-                Kind::Case { value, arms }
+                ShellCommandKind::Case { value, arms }
             }
             C::Coprocess(_) => bail!("coproc is not supported"),
         })
@@ -233,7 +236,7 @@ impl Converter {
         })
     }
 
-    fn simple(&mut self, command: &ast::SimpleCommand) -> Result<Command> {
+    fn simple(&mut self, command: &ast::SimpleCommand) -> Result<ShellCommand> {
         let line = self.line;
         let mut simple = Simple::default();
         let mut redirects = Vec::new();
@@ -269,7 +272,7 @@ impl Converter {
         if !literal.is_empty() {
             self.calls.push((line, literal));
         }
-        Ok(Command { line, kind: Kind::Simple(simple), redirects, fault: None })
+        Ok(ShellCommand { line, kind: ShellCommandKind::Simple(simple), redirects, fault: None })
     }
 
     fn assignment(&mut self, assignment: &ast::Assignment) -> Result<Assignment> {
@@ -279,7 +282,7 @@ impl Converter {
         };
         ensure!(name != "RANDOM", "a seed for RANDOM is not supported");
         let value = match &assignment.value {
-            ast::AssignmentValue::Scalar(word) => Assigned::Scalar(self.word(&word.value)?),
+            ast::AssignmentValue::Scalar(word) => AssignedValue::Scalar(self.word(&word.value)?),
             ast::AssignmentValue::Array(elements) => {
                 let mut converted = Vec::new();
                 for (key, value) in elements {
@@ -291,7 +294,7 @@ impl Converter {
                             .extend(self.words(&value.value)?.into_iter().map(|word| (None, word))),
                     }
                 }
-                Assigned::Array(converted)
+                AssignedValue::Array(converted)
             }
         };
         Ok(Assignment { name: name.clone(), index, append: assignment.append, value })
@@ -367,7 +370,7 @@ impl Converter {
 }
 
 fn verbatim(text: &str) -> Word {
-    let piece = Piece { quoted: true, content: Content::Text(text.to_owned()) };
+    let piece = WordPart { quoted: true, content: WordContent::Text(text.to_owned()) };
     Word { pieces: vec![piece], written: text.to_owned() }
 }
 

@@ -14,10 +14,10 @@ use std::rc::Rc;
 pub use brush_parser::ast::{BinaryPredicate, CaseItemPostAction, UnaryPredicate};
 pub use brush_parser::word::SubstringMatchKind;
 pub use commands::{parse, parse_later};
-pub use source::{Text, check_brackets};
+pub use source::{Text, parse_arithmetic};
 
 /// A parsed script.
-pub struct Script {
+pub struct ShellScript {
     pub body: List,
     /// The names of the functions that it defines.
     pub functions: Vec<String>,
@@ -30,12 +30,12 @@ pub type List = Vec<Chain>;
 /// Pipelines joined by `&&` and `||`.
 pub struct Chain {
     pub first: Pipeline,
-    pub rest: Vec<(Link, Pipeline)>,
+    pub rest: Vec<(ListOperator, Pipeline)>,
     pub background: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Link {
+pub enum ListOperator {
     And,
     Or,
 }
@@ -43,18 +43,18 @@ pub enum Link {
 pub struct Pipeline {
     pub negated: bool,
     pub timed: bool,
-    pub stages: Vec<Command>,
+    pub stages: Vec<ShellCommand>,
 }
 
-pub struct Command {
+pub struct ShellCommand {
     pub line: usize,
-    pub kind: Kind,
+    pub kind: ShellCommandKind,
     pub redirects: Vec<Redirect>,
     /// What cannot be followed in its own words, which then have no pieces.
     pub fault: Option<String>,
 }
 
-pub enum Kind {
+pub enum ShellCommandKind {
     Simple(Simple),
     Group(List),
     Subshell(List),
@@ -84,7 +84,7 @@ pub enum Kind {
     Test(Test),
     Function {
         name: String,
-        body: Rc<Command>,
+        body: Rc<ShellCommand>,
     },
 }
 
@@ -115,10 +115,10 @@ pub struct Assignment {
     pub name: String,
     pub index: Option<Word>,
     pub append: bool,
-    pub value: Assigned,
+    pub value: AssignedValue,
 }
 
-pub enum Assigned {
+pub enum AssignedValue {
     Scalar(Word),
     Array(Vec<(Option<Word>, Word)>),
 }
@@ -150,17 +150,17 @@ pub enum Stream {
 
 #[derive(Default)]
 pub struct Word {
-    pub pieces: Vec<Piece>,
+    pub pieces: Vec<WordPart>,
     /// For [`writing`].
     pub written: String,
 }
 
-pub struct Piece {
+pub struct WordPart {
     pub quoted: bool,
-    pub content: Content,
+    pub content: WordContent,
 }
 
-pub enum Content {
+pub enum WordContent {
     Text(String),
     Parameter(Box<Parameter>),
     /// With its text between the brackets or the backquotes.
@@ -172,7 +172,7 @@ pub struct Parameter {
     pub name: Name,
     /// `${!name}`.
     pub indirect: bool,
-    pub operation: Operation,
+    pub operation: ParameterOperation,
 }
 
 pub enum Name {
@@ -199,12 +199,12 @@ pub enum Name {
     Flags,
 }
 
-pub enum Operation {
+pub enum ParameterOperation {
     Value,
     Length,
     /// `${name-word}` and its kin; with `or_empty`, the forms with a colon.
     Fallback {
-        kind: Fallback,
+        kind: ParameterFallback,
         or_empty: bool,
         word: Word,
     },
@@ -229,7 +229,7 @@ pub enum Operation {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Fallback {
+pub enum ParameterFallback {
     Use,
     Assign,
     Fail,
@@ -238,26 +238,29 @@ pub enum Fallback {
 
 impl Chain {
     /// Its command, if it has only one, without `!` or `time`.
-    pub fn lone_command(&self) -> Option<&Command> {
+    pub fn lone_command(&self) -> Option<&ShellCommand> {
         let Pipeline { negated, timed, stages } = &self.first;
         stages.first().filter(|_| self.rest.is_empty() && stages.len() == 1 && !negated && !timed)
     }
 }
 
-impl Kind {
+impl ShellCommandKind {
     /// The lists of commands that it runs.
     pub fn lists(&self) -> Vec<&List> {
         match self {
-            Kind::Group(body)
-            | Kind::Subshell(body)
-            | Kind::For { body, .. }
-            | Kind::CountedFor { body, .. } => vec![body],
-            Kind::If(branches) => branches.iter().flat_map(|(test, body)| [test, body]).collect(),
-            Kind::While { condition, body, .. } => vec![condition, body],
-            Kind::Case { arms, .. } => arms.iter().map(|arm| &arm.body).collect(),
-            Kind::Simple(_) | Kind::Arithmetic(_) | Kind::Test(_) | Kind::Function { .. } => {
-                Vec::new()
+            ShellCommandKind::Group(body)
+            | ShellCommandKind::Subshell(body)
+            | ShellCommandKind::For { body, .. }
+            | ShellCommandKind::CountedFor { body, .. } => vec![body],
+            ShellCommandKind::If(branches) => {
+                branches.iter().flat_map(|(test, body)| [test, body]).collect()
             }
+            ShellCommandKind::While { condition, body, .. } => vec![condition, body],
+            ShellCommandKind::Case { arms, .. } => arms.iter().map(|arm| &arm.body).collect(),
+            ShellCommandKind::Simple(_)
+            | ShellCommandKind::Arithmetic(_)
+            | ShellCommandKind::Test(_)
+            | ShellCommandKind::Function { .. } => Vec::new(),
         }
     }
 }
@@ -268,7 +271,7 @@ impl Word {
         self.pieces
             .iter()
             .map(|piece| match &piece.content {
-                Content::Text(text) => Some(text.as_str()),
+                WordContent::Text(text) => Some(text.as_str()),
                 _ => None,
             })
             .collect()

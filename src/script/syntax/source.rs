@@ -5,10 +5,11 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use brush_parser::ast::ArithmeticExpr;
 use brush_parser::{ParseError, ParserOptions, Token, ast};
 
-use crate::script::limits::{BRACKETS, NESTING, SCRIPT_BYTES};
+use crate::script::limits::{BRACKETS, EXPRESSION, NESTING, SCRIPT_BYTES};
 
 /// The text of a script, without a byte-order mark and with Unix line ends.
 pub struct Text {
@@ -94,7 +95,7 @@ pub fn program(text: &str, first: usize) -> Result<ast::Program, (usize, String)
 }
 
 /// Refuses an expression whose brackets would exhaust the parser's stack.
-pub fn check_brackets(text: &str) -> Result<()> {
+pub(super) fn check_brackets(text: &str) -> Result<()> {
     ensure!(deepest_line(text).is_none(), "more than {BRACKETS} brackets are open");
     Ok(())
 }
@@ -213,4 +214,18 @@ fn repair(tokens: Vec<Token>, text: &str) -> Vec<Token> {
         repaired.push(token);
     }
     repaired
+}
+
+pub fn parse_arithmetic(text: &str) -> Result<ArithmeticExpr> {
+    ensure!(text.len() <= EXPRESSION, "an expression is longer than {EXPRESSION} characters");
+    check_brackets(text)?;
+    brush_parser::arithmetic::parse(text.trim()).map_err(|_| {
+        let octal = text
+            .split(|c: char| !c.is_ascii_alphanumeric() && c != '#')
+            .find(|word| word.starts_with('0') && word.contains(['8', '9']));
+        match octal {
+            Some(number) => anyhow!("the leading zero makes {number} octal; write 10#{number}"),
+            None => anyhow!("{} is not integer arithmetic", text.trim()),
+        }
+    })
 }

@@ -7,8 +7,11 @@ use brush_parser::word::{
 };
 
 use super::commands::Converter;
-use super::{Content, Fallback, Name, Operation, Parameter, Piece, Word, braces, source, writing};
-use crate::script::escapes::{self, Dialect};
+use super::{
+    Name, Parameter, ParameterFallback, ParameterOperation, Word, WordContent, WordPart, braces,
+    source, writing,
+};
+use crate::script::escapes::{self, EscapeDialect};
 use crate::script::limits::WORDS;
 
 /// Variables through which bash reports on itself, and which would read as empty here.
@@ -79,7 +82,7 @@ impl Converter {
         if text.contains(['$', '`', '"', '\'', '\\', '~']) {
             self.append(word, split(text)?, quoted)?;
         } else if !text.is_empty() {
-            word.pieces.push(Piece { quoted, content: Content::Text(text.to_owned()) });
+            word.pieces.push(WordPart { quoted, content: WordContent::Text(text.to_owned()) });
         }
         Ok(())
     }
@@ -97,29 +100,29 @@ impl Converter {
                     // The parser falls back on plain text for an expansion that it cannot read.
                     let brace_follows = matches!(pieces.peek(), Some(WordPiece::Text(next)) if next.starts_with('{'));
                     ensure!(text != "$" || !brace_follows, "bad substitution");
-                    (quoted, Content::Text(text))
+                    (quoted, WordContent::Text(text))
                 }
                 WordPiece::SingleQuotedText(text) if quoted => {
-                    (true, Content::Text(format!("'{text}'")))
+                    (true, WordContent::Text(format!("'{text}'")))
                 }
-                WordPiece::SingleQuotedText(text) => (true, Content::Text(text)),
+                WordPiece::SingleQuotedText(text) => (true, WordContent::Text(text)),
                 WordPiece::AnsiCQuotedText(text) => {
-                    let bytes = escapes::decode(&text, Dialect::Format).bytes;
+                    let bytes = escapes::decode(&text, EscapeDialect::Format).bytes;
                     let text =
                         String::from_utf8(bytes).map_err(|_| anyhow!("$'{text}' is not UTF-8"))?;
-                    (true, Content::Text(text))
+                    (true, WordContent::Text(text))
                 }
-                WordPiece::EscapeSequence(text) => (true, Content::Text(text[1..].to_owned())),
+                WordPiece::EscapeSequence(text) => (true, WordContent::Text(text[1..].to_owned())),
                 WordPiece::DoubleQuotedSequence(inner)
                 | WordPiece::GettextDoubleQuotedSequence(inner) => {
                     if !inner.is_empty() {
                         self.append(word, inner, true)?;
                         continue;
                     }
-                    (true, Content::Text(String::new()))
+                    (true, WordContent::Text(String::new()))
                 }
                 WordPiece::TildeExpansion(TildeExpr::Home) if quoted => {
-                    (true, Content::Text("~".to_owned()))
+                    (true, WordContent::Text("~".to_owned()))
                 }
                 WordPiece::TildeExpansion(TildeExpr::Home) => {
                     (true, plain(Name::Variable("HOME".to_owned())))
@@ -129,17 +132,17 @@ impl Converter {
                     (quoted, self.parameter(expression, quoted)?)
                 }
                 WordPiece::CommandSubstitution(text) => {
-                    (quoted, Content::Command(self.nested(&text), text))
+                    (quoted, WordContent::Command(self.nested(&text), text))
                 }
                 WordPiece::BackquotedCommandSubstitution(text) => {
                     let unescaped = text.replace("\\$", "$").replace("\\\\", "\\");
-                    (quoted, Content::Command(self.nested(&unescaped), text))
+                    (quoted, WordContent::Command(self.nested(&unescaped), text))
                 }
                 WordPiece::ArithmeticExpression(expression) => {
-                    (quoted, Content::Arithmetic(self.arithmetic(&expression.value)?))
+                    (quoted, WordContent::Arithmetic(self.arithmetic(&expression.value)?))
                 }
             };
-            word.pieces.push(Piece { quoted, content });
+            word.pieces.push(WordPart { quoted, content });
         }
         Ok(())
     }
@@ -148,33 +151,39 @@ impl Converter {
     pub(super) fn arithmetic(&mut self, text: &str) -> Result<Word> {
         Ok(self.convert(text, |converter, word| {
             converter.fill(word, &text.replace('~', "\\~"), true)?;
-            word.literal().map_or(Ok(()), |text| crate::script::arithmetic::parse(&text).map(drop))
+            word.literal().map_or(Ok(()), |text| super::parse_arithmetic(&text).map(drop))
         }))
     }
 
-    fn parameter(&mut self, expression: ParameterExpr, quoted: bool) -> Result<Content> {
+    fn parameter(&mut self, expression: ParameterExpr, quoted: bool) -> Result<WordContent> {
         use ParameterExpr as E;
         let mut fallback = |kind, test, word: &Option<String>| {
             let word = self.word_within(word.as_deref().unwrap_or(""), quoted)?;
             let or_empty = matches!(test, &ParameterTestType::UnsetOrNull);
-            anyhow::Ok(Operation::Fallback { kind, or_empty, word })
+            anyhow::Ok(ParameterOperation::Fallback { kind, or_empty, word })
         };
         let (parameter, indirect, operation) = match &expression {
-            E::Parameter { parameter, indirect } => (parameter, indirect, Operation::Value),
-            E::ParameterLength { parameter, indirect } => (parameter, indirect, Operation::Length),
+            E::Parameter { parameter, indirect } => {
+                (parameter, indirect, ParameterOperation::Value)
+            }
+            E::ParameterLength { parameter, indirect } => {
+                (parameter, indirect, ParameterOperation::Length)
+            }
             E::UseDefaultValues { parameter, indirect, test_type, default_value } => {
-                (parameter, indirect, fallback(Fallback::Use, test_type, default_value)?)
+                (parameter, indirect, fallback(ParameterFallback::Use, test_type, default_value)?)
             }
-            E::AssignDefaultValues { parameter, indirect, test_type, default_value } => {
-                (parameter, indirect, fallback(Fallback::Assign, test_type, default_value)?)
-            }
+            E::AssignDefaultValues { parameter, indirect, test_type, default_value } => (
+                parameter,
+                indirect,
+                fallback(ParameterFallback::Assign, test_type, default_value)?,
+            ),
             E::IndicateErrorIfNullOrUnset { parameter, indirect, test_type, error_message } => {
-                (parameter, indirect, fallback(Fallback::Fail, test_type, error_message)?)
+                (parameter, indirect, fallback(ParameterFallback::Fail, test_type, error_message)?)
             }
             E::UseAlternativeValue { parameter, indirect, test_type, alternative_value } => (
                 parameter,
                 indirect,
-                fallback(Fallback::Alternative, test_type, alternative_value)?,
+                fallback(ParameterFallback::Alternative, test_type, alternative_value)?,
             ),
             E::RemoveSmallestSuffixPattern { parameter, indirect, pattern } => {
                 (parameter, indirect, self.trim(true, false, pattern)?)
@@ -192,7 +201,7 @@ impl Converter {
                 let offset = self.arithmetic(&offset.value)?;
                 let length =
                     length.as_ref().map(|length| self.arithmetic(&length.value)).transpose()?;
-                (parameter, indirect, Operation::Slice { offset, length })
+                (parameter, indirect, ParameterOperation::Slice { offset, length })
             }
             E::ReplaceSubstring { parameter, indirect, pattern, replacement, match_kind } => {
                 let pattern = self.word(pattern)?;
@@ -200,7 +209,7 @@ impl Converter {
                 (
                     parameter,
                     indirect,
-                    Operation::Replace { place: match_kind.clone(), pattern, replacement },
+                    ParameterOperation::Replace { place: match_kind.clone(), pattern, replacement },
                 )
             }
             E::UppercaseFirstChar { parameter, indirect, pattern } => {
@@ -222,12 +231,17 @@ impl Converter {
             E::VariableNames { .. } => bail!("${{!prefix*}} is not supported"),
         };
         let name = self.name(parameter)?;
-        Ok(Content::Parameter(Box::new(Parameter { name, indirect: *indirect, operation })))
+        Ok(WordContent::Parameter(Box::new(Parameter { name, indirect: *indirect, operation })))
     }
 
-    fn trim(&mut self, suffix: bool, longest: bool, pattern: &Option<String>) -> Result<Operation> {
+    fn trim(
+        &mut self,
+        suffix: bool,
+        longest: bool,
+        pattern: &Option<String>,
+    ) -> Result<ParameterOperation> {
         let pattern = self.word(pattern.as_deref().unwrap_or(""))?;
-        Ok(Operation::Trim { suffix, longest, pattern })
+        Ok(ParameterOperation::Trim { suffix, longest, pattern })
     }
 
     fn name(&mut self, parameter: &word::Parameter) -> Result<Name> {
@@ -272,11 +286,15 @@ fn split(text: &str) -> Result<Vec<WordPieceWithSource>> {
     word::parse(text, &options).map_err(|_| anyhow!("cannot read the word {text}"))
 }
 
-fn plain(name: Name) -> Content {
-    Content::Parameter(Box::new(Parameter { name, indirect: false, operation: Operation::Value }))
+fn plain(name: Name) -> WordContent {
+    WordContent::Parameter(Box::new(Parameter {
+        name,
+        indirect: false,
+        operation: ParameterOperation::Value,
+    }))
 }
 
-fn case(upper: bool, all: bool, pattern: &Option<String>) -> Result<Operation> {
+fn case(upper: bool, all: bool, pattern: &Option<String>) -> Result<ParameterOperation> {
     ensure!(pattern.as_deref().unwrap_or("").is_empty(), "a pattern after ^ or , is not supported");
-    Ok(Operation::Case { upper, all })
+    Ok(ParameterOperation::Case { upper, all })
 }

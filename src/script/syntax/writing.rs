@@ -1,8 +1,8 @@
 //! Writes the tree, or what is left of it, as text for bash. The text of a list ends with a line end.
 
 use super::{
-    Arm, Assigned, Assignment, CaseItemPostAction, Chain, Command, Kind, Link, List, Pipeline,
-    Redirect, Stream, Test, Word,
+    Arm, AssignedValue, Assignment, CaseItemPostAction, Chain, List, ListOperator, Pipeline,
+    Redirect, ShellCommand, ShellCommandKind, Stream, Test, Word,
 };
 
 /// Ends every here-document.
@@ -41,9 +41,9 @@ pub fn chain(chain: &Chain) -> String {
     pipeline(&chain.first) + &links(&chain.rest)
 }
 
-pub fn links(links: &[(Link, Pipeline)]) -> String {
-    let link = |(link, next): &(Link, Pipeline)| {
-        format!(" {} {}", if *link == Link::And { "&&" } else { "||" }, pipeline(next))
+pub fn links(links: &[(ListOperator, Pipeline)]) -> String {
+    let link = |(link, next): &(ListOperator, Pipeline)| {
+        format!(" {} {}", if *link == ListOperator::And { "&&" } else { "||" }, pipeline(next))
     };
     links.iter().map(link).collect()
 }
@@ -62,7 +62,7 @@ pub fn modifiers(pipeline: &Pipeline) -> &'static str {
     }
 }
 
-pub fn command(command: &Command) -> String {
+pub fn command(command: &ShellCommand) -> String {
     let mut text = kind(&command.kind);
     let mut documents = String::new();
     let descriptor = |stream: &Stream| if *stream == Stream::Output { 1 } else { 2 };
@@ -87,20 +87,20 @@ pub fn command(command: &Command) -> String {
     if documents.is_empty() { text } else { format!("{{ {text}\n{documents}}}") }
 }
 
-fn kind(kind: &Kind) -> String {
+fn kind(kind: &ShellCommandKind) -> String {
     match kind {
-        Kind::Simple(simple) => (simple.assignments.iter().map(assignment))
+        ShellCommandKind::Simple(simple) => (simple.assignments.iter().map(assignment))
             .chain(simple.words.iter().map(|word| word.written.clone()))
             .chain(simple.declarations.iter().map(assignment))
             .collect::<Vec<_>>()
             .join(" "),
-        Kind::Group(body) => format!("{{ {}}}", list(body)),
-        Kind::Subshell(body) => format!("( {})", list(body)),
-        Kind::If(branches) => conditional(&list(&branches[0].0), branches),
-        Kind::For { name, values, body } => {
+        ShellCommandKind::Group(body) => format!("{{ {}}}", list(body)),
+        ShellCommandKind::Subshell(body) => format!("( {})", list(body)),
+        ShellCommandKind::If(branches) => conditional(&list(&branches[0].0), branches),
+        ShellCommandKind::For { name, values, body } => {
             format!("for {name} in {}\ndo {}done", words(values, " "), list(body))
         }
-        Kind::CountedFor { start, condition, step, body } => {
+        ShellCommandKind::CountedFor { start, condition, step, body } => {
             let condition = condition.as_ref().map_or("", |word| &word.written);
             format!(
                 "for (({}; {condition}; {}))\ndo {}done",
@@ -109,15 +109,19 @@ fn kind(kind: &Kind) -> String {
                 list(body)
             )
         }
-        Kind::While { until, condition, body } => open_loop(*until, &list(condition), &list(body)),
-        Kind::Case { value, arms: all } => format!("case {} in\n{}esac", value.written, arms(all)),
-        Kind::Arithmetic(expression) => format!("(( {} ))", expression.written),
-        Kind::Test(inner) => format!("[[ {} ]]", test(inner)),
-        Kind::Function { name, body } => function(name, body),
+        ShellCommandKind::While { until, condition, body } => {
+            open_loop(*until, &list(condition), &list(body))
+        }
+        ShellCommandKind::Case { value, arms: all } => {
+            format!("case {} in\n{}esac", value.written, arms(all))
+        }
+        ShellCommandKind::Arithmetic(expression) => format!("(( {} ))", expression.written),
+        ShellCommandKind::Test(inner) => format!("[[ {} ]]", test(inner)),
+        ShellCommandKind::Function { name, body } => function(name, body),
     }
 }
 
-pub fn function(name: &str, body: &Command) -> String {
+pub fn function(name: &str, body: &ShellCommand) -> String {
     format!("{name}() {{ {}\n}}", command(body))
 }
 
@@ -160,8 +164,8 @@ pub fn assignment(assignment: &Assignment) -> String {
         key.as_ref().map(|key| subscript(key) + "=").unwrap_or_default() + &word.written
     };
     let value = match &assignment.value {
-        Assigned::Scalar(word) => word.written.clone(),
-        Assigned::Array(elements) => {
+        AssignedValue::Scalar(word) => word.written.clone(),
+        AssignedValue::Array(elements) => {
             format!("({})", elements.iter().map(element).collect::<Vec<_>>().join(" "))
         }
     };

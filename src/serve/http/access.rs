@@ -13,7 +13,7 @@ use axum::response::{IntoResponse, Response};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use md5::{Digest, Md5};
 
-use super::Failure;
+use super::HttpError;
 use crate::serve::App;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
@@ -27,13 +27,13 @@ const PRECAUTIONS: [(&str, &str); 5] = [
     ("cache-control", "no-store"),
 ];
 
-pub struct Keys {
+pub struct Credentials {
     token: String,
     /// Its name and its value.
     cookie: String,
 }
 
-impl Keys {
+impl Credentials {
     /// The cookie's value is a digest of the token, so it lasts exactly as long as that does.
     pub fn new(token: String, salt: &str, port: u16) -> Self {
         let digest = Md5::digest(format!("{salt}{token}"));
@@ -72,13 +72,13 @@ pub async fn guard(State(app): State<Arc<App>>, request: Request, next: Next) ->
         let cookie = format!("{}; HttpOnly; SameSite=Strict; Path=/", keys.cookie);
         ([(header::SET_COOKIE, cookie)], next.run(request).await).into_response()
     } else if is_from_another_page(request.headers()) {
-        Failure(StatusCode::FORBIDDEN, "other web pages may not use this server".into())
+        HttpError(StatusCode::FORBIDDEN, "other web pages may not use this server".into())
             .into_response()
     } else if keys.admits(&request) {
         next.run(request).await
     } else {
         let remedy = "this needs the server's token: use the whole address that ncserve printed";
-        ([(header::WWW_AUTHENTICATE, "Bearer")], Failure(StatusCode::UNAUTHORIZED, remedy.into()))
+        ([(header::WWW_AUTHENTICATE, "Bearer")], HttpError(StatusCode::UNAUTHORIZED, remedy.into()))
             .into_response()
     };
     for (name, value) in PRECAUTIONS {

@@ -5,7 +5,7 @@ use axum::extract::{Query, State};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Answer, Shared, blocking};
+use super::{AppState, JsonResponse, blocking};
 use crate::ops::emergence::{Method, Parameters};
 use crate::remote::API_VERSION;
 use crate::serve::catalog;
@@ -14,12 +14,12 @@ use crate::serve::catalog;
 const PROBE_BYTES: usize = 16 << 20;
 
 #[derive(Deserialize)]
-pub struct Place {
+pub struct PathQuery {
     #[serde(default)]
     path: String,
 }
 
-pub async fn server(State(app): Shared) -> Json<Value> {
+pub async fn server(State(app): AppState) -> Json<Value> {
     let methods = Method::NAMES.iter().filter_map(|name| name.parse::<Method>().ok());
     let methods = methods.map(|method| (method.name().to_owned(), json!(method.parameters())));
     let defaults = Parameters::default().entries().into_iter();
@@ -43,11 +43,11 @@ pub async fn speed() -> Vec<u8> {
     block.repeat(PROBE_BYTES / block.len())
 }
 
-pub async fn directory(State(app): Shared, Query(place): Query<Place>) -> Answer {
+pub async fn directory(State(app): AppState, Query(place): Query<PathQuery>) -> JsonResponse {
     blocking(app.runtime.clone(), move || app.catalog.list(&place.path)).await.map(Json)
 }
 
-pub async fn header(State(app): Shared, Query(place): Query<Place>) -> Answer {
+pub async fn header(State(app): AppState, Query(place): Query<PathQuery>) -> JsonResponse {
     blocking(app.runtime.clone(), move || catalog::describe_file(&app.config.data, &place.path))
         .await
         .map(Json)

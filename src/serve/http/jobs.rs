@@ -10,22 +10,22 @@ use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 
-use super::{Answer, Failure, Shared, blocking};
+use super::{AppState, HttpError, JsonResponse, blocking};
 use crate::serve::limits::{ESTIMATE_THREADS, REQUEST_BYTES, size};
-use crate::serve::queue::Status;
-use crate::serve::spec::{Order, Spec};
-use crate::serve::store::{JobId, Outcome};
+use crate::serve::queue::JobStatus;
+use crate::serve::spec::{CheckedJob, Spec};
+use crate::serve::store::{JobId, JobOutcome};
 use crate::serve::workspace::Workspace;
 use crate::serve::{App, process};
 
 /// The jobs in one answer to a request for the list.
 const PAGE: u32 = 100;
 
-type Body = Result<Json<Spec>, JsonRejection>;
-type Created = Result<(StatusCode, Json<Status>), Failure>;
+type SpecBody = Result<Json<Spec>, JsonRejection>;
+type Created = Result<(StatusCode, Json<JobStatus>), HttpError>;
 
 #[derive(Deserialize)]
-pub struct Page {
+pub struct PageQuery {
     before: Option<JobId>,
 }
 
@@ -37,31 +37,31 @@ pub struct Machine {
 #[derive(Serialize)]
 pub struct Detail {
     #[serde(flatten)]
-    status: Status,
+    status: JobStatus,
     #[serde(flatten)]
-    order: Order,
+    order: CheckedJob,
     #[serde(flatten)]
-    outcome: Outcome,
+    outcome: JobOutcome,
     stdout: String,
     stderr: String,
 }
 
-fn spec(body: Body) -> Result<Spec, Failure> {
+fn spec(body: SpecBody) -> Result<Spec, HttpError> {
     body.map(|Json(spec)| spec).map_err(|rejection| match rejection.status() {
-        status @ StatusCode::PAYLOAD_TOO_LARGE => Failure(
+        status @ StatusCode::PAYLOAD_TOO_LARGE => HttpError(
             status,
             format!("the request is over the limit of {}", size(REQUEST_BYTES as u64)),
         ),
-        _ => Failure(StatusCode::BAD_REQUEST, rejection.body_text()),
+        _ => HttpError(StatusCode::BAD_REQUEST, rejection.body_text()),
     })
 }
 
 pub async fn estimate(
-    State(app): Shared,
+    State(app): AppState,
     Extension(turns): Extension<Arc<Semaphore>>,
     Query(Machine { threads }): Query<Machine>,
-    body: Body,
-) -> Answer {
+    body: SpecBody,
+) -> JsonResponse {
     let (spec, turn) = (spec(body)?, turns.acquire_owned().await);
     let runtime = app.runtime.clone();
     let predict = move || {
@@ -80,17 +80,17 @@ pub async fn estimate(
     blocking(runtime, predict).await
 }
 
-fn enqueue(app: &App, spec: Spec) -> Result<(StatusCode, Json<Status>)> {
+fn enqueue(app: &App, spec: Spec) -> Result<(StatusCode, Json<JobStatus>)> {
     let status = app.queue.submit(&spec.order(&app.config.data)?, app.config.limits.queue)?;
     Ok((StatusCode::CREATED, Json(status)))
 }
 
-pub async fn submit(State(app): Shared, body: Body) -> Created {
+pub async fn submit(State(app): AppState, body: SpecBody) -> Created {
     let spec = spec(body)?;
     blocking(app.runtime.clone(), move || enqueue(&app, spec)).await
 }
 
-pub async fn rerun(State(app): Shared, Path(id): Path<JobId>) -> Created {
+pub async fn rerun(State(app): AppState, Path(id): Path<JobId>) -> Created {
     blocking(app.runtime.clone(), move || {
         let order = app.queue.store().order(id)?;
         enqueue(&app, order.spec)
@@ -98,7 +98,10 @@ pub async fn rerun(State(app): Shared, Path(id): Path<JobId>) -> Created {
     .await
 }
 
-pub async fn list(State(app): Shared, Query(page): Query<Page>) -> Answer<Vec<Status>> {
+pub async fn list(
+    State(app): AppState,
+    Query(page): Query<PageQuery>,
+) -> JsonResponse<Vec<JobStatus>> {
     blocking(app.runtime.clone(), move || {
         let store = app.queue.store();
         let jobs = store.list(page.before.unwrap_or(JobId::MAX), PAGE)?;
@@ -107,7 +110,7 @@ pub async fn list(State(app): Shared, Query(page): Query<Page>) -> Answer<Vec<St
     .await
 }
 
-pub async fn status(State(app): Shared, Path(id): Path<JobId>) -> Answer<Status> {
+pub async fn status(State(app): AppState, Path(id): Path<JobId>) -> JsonResponse<JobStatus> {
     blocking(app.runtime.clone(), move || {
         let store = app.queue.store();
         app.queue.status(&store, store.summary(id)?).map(Json)
@@ -115,7 +118,7 @@ pub async fn status(State(app): Shared, Path(id): Path<JobId>) -> Answer<Status>
     .await
 }
 
-pub async fn show(State(app): Shared, Path(id): Path<JobId>) -> Answer<Detail> {
+pub async fn show(State(app): AppState, Path(id): Path<JobId>) -> JsonResponse<Detail> {
     blocking(app.runtime.clone(), move || {
         let store = app.queue.store();
         let status = app.queue.status(&store, store.summary(id)?)?;
@@ -128,11 +131,11 @@ pub async fn show(State(app): Shared, Path(id): Path<JobId>) -> Answer<Detail> {
     .await
 }
 
-pub async fn cancel(State(app): Shared, Path(id): Path<JobId>) -> Answer<Status> {
+pub async fn cancel(State(app): AppState, Path(id): Path<JobId>) -> JsonResponse<JobStatus> {
     blocking(app.runtime.clone(), move || app.queue.cancel(id)).await.map(Json)
 }
 
-pub async fn delete(State(app): Shared, Path(id): Path<JobId>) -> Result<StatusCode, Failure> {
+pub async fn delete(State(app): AppState, Path(id): Path<JobId>) -> Result<StatusCode, HttpError> {
     blocking(app.runtime.clone(), move || {
         app.queue.delete(id, &app.config)?;
         app.explorer.forget_deleted();

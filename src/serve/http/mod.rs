@@ -5,9 +5,9 @@ mod data;
 mod jobs;
 mod results;
 
-use crate::Runtime;
 use std::sync::Arc;
 
+pub use access::Credentials;
 use anyhow::Result;
 use axum::extract::DefaultBodyLimit;
 use axum::http::{StatusCode, header};
@@ -17,10 +17,9 @@ use axum::{Extension, Json, Router, middleware};
 use serde_json::json;
 use tokio::sync::Semaphore;
 
-pub use access::Keys;
-
 use super::App;
-use super::limits::{ESTIMATES_AT_ONCE, REQUEST_BYTES, Refusal};
+use super::limits::{ApiRefusal, ESTIMATES_AT_ONCE, REQUEST_BYTES};
+use crate::Runtime;
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 
@@ -39,8 +38,8 @@ const PAGES: [(&str, &str, &str); 11] = [
     ("/jobs.js", SCRIPT, include_str!("../pages/jobs.js")),
 ];
 
-type Shared = axum::extract::State<Arc<App>>;
-type Answer<T = serde_json::Value> = Result<Json<T>, Failure>;
+type AppState = axum::extract::State<Arc<App>>;
+type JsonResponse<T = serde_json::Value> = Result<Json<T>, HttpError>;
 
 pub fn router(app: Arc<App>) -> Router {
     let pages = PAGES.into_iter().fold(Router::new(), |router, (path, kind, text)| {
@@ -62,7 +61,7 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/api/jobs/{id}/header/{*name}", get(results::header))
         .route("/api/jobs/{id}/maps/{*name}", get(results::maps))
         .route("/api/jobs/{id}/cell/{*name}", get(results::cell))
-        .fallback(async || Failure(StatusCode::NOT_FOUND, "there is no such address".into()))
+        .fallback(async || HttpError(StatusCode::NOT_FOUND, "there is no such address".into()))
         .layer(Extension(Arc::new(Semaphore::new(ESTIMATES_AT_ONCE))))
         .layer(DefaultBodyLimit::max(REQUEST_BYTES))
         .layer(middleware::from_fn_with_state(app.clone(), access::guard))
@@ -70,14 +69,14 @@ pub fn router(app: Arc<App>) -> Router {
 }
 
 /// A refusal, sent as `{"error": "..."}`.
-struct Failure(StatusCode, String);
+struct HttpError(StatusCode, String);
 
-impl From<anyhow::Error> for Failure {
+impl From<anyhow::Error> for HttpError {
     fn from(error: anyhow::Error) -> Self {
         let status = match error.downcast_ref() {
-            Some(Refusal::NotFound(_)) => StatusCode::NOT_FOUND,
-            Some(Refusal::Conflict(_)) => StatusCode::CONFLICT,
-            Some(Refusal::QueueFull(_)) => StatusCode::TOO_MANY_REQUESTS,
+            Some(ApiRefusal::NotFound(_)) => StatusCode::NOT_FOUND,
+            Some(ApiRefusal::Conflict(_)) => StatusCode::CONFLICT,
+            Some(ApiRefusal::QueueFull(_)) => StatusCode::TOO_MANY_REQUESTS,
             None if error.is::<rusqlite::Error>() => StatusCode::INTERNAL_SERVER_ERROR,
             None => StatusCode::BAD_REQUEST,
         };
@@ -85,7 +84,7 @@ impl From<anyhow::Error> for Failure {
     }
 }
 
-impl IntoResponse for Failure {
+impl IntoResponse for HttpError {
     fn into_response(self) -> Response {
         (self.0, Json(json!({"error": self.1}))).into_response()
     }
@@ -95,7 +94,7 @@ impl IntoResponse for Failure {
 async fn blocking<T: Send + 'static>(
     runtime: Runtime,
     work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T, Failure> {
+) -> Result<T, HttpError> {
     let done = tokio::task::spawn_blocking(move || runtime.resources.enter(work)).await;
-    Ok(done.map_err(|_| Failure(StatusCode::INTERNAL_SERVER_ERROR, "internal error".into()))??)
+    Ok(done.map_err(|_| HttpError(StatusCode::INTERNAL_SERVER_ERROR, "internal error".into()))??)
 }

@@ -11,25 +11,28 @@ use axum::response::{IntoResponse, Response};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::io::AsyncReadExt;
 
-use super::{Answer, Failure, Shared, blocking};
+use super::{AppState, HttpError, JsonResponse, blocking};
 use crate::serve::catalog;
 use crate::serve::explorer::Choices;
 use crate::serve::store::JobId;
 
 const BLOCK_BYTES: usize = 256 << 10;
 
-type Named = Path<(JobId, String)>;
+type ResultPath = Path<(JobId, String)>;
 
-pub async fn download(State(app): Shared, Path((id, name)): Named) -> Result<Response, Failure> {
+pub async fn download(
+    State(app): AppState,
+    Path((id, name)): ResultPath,
+) -> Result<Response, HttpError> {
     blocking(app.runtime.clone(), move || send(&app.queue.ended(id, &app.config)?.result(&name)?))
         .await
 }
 
-pub async fn stdout(State(app): Shared, Path(id): Path<JobId>) -> Result<Response, Failure> {
+pub async fn stdout(State(app): AppState, Path(id): Path<JobId>) -> Result<Response, HttpError> {
     blocking(app.runtime.clone(), move || send(&app.queue.ended(id, &app.config)?.stdout())).await
 }
 
-pub async fn header(State(app): Shared, Path((id, name)): Named) -> Answer {
+pub async fn header(State(app): AppState, Path((id, name)): ResultPath) -> JsonResponse {
     blocking(app.runtime.clone(), move || {
         catalog::describe_file(&app.queue.ended(id, &app.config)?.work(), &name)
     })
@@ -38,10 +41,10 @@ pub async fn header(State(app): Shared, Path((id, name)): Named) -> Answer {
 }
 
 pub async fn maps(
-    State(app): Shared,
-    Path((id, name)): Named,
+    State(app): AppState,
+    Path((id, name)): ResultPath,
     Query(choices): Query<Choices>,
-) -> Answer {
+) -> JsonResponse {
     blocking(app.runtime.clone(), move || {
         let path = app.queue.ended(id, &app.config)?.result(&name)?;
         app.explorer.resident(&path)?.maps(&name, &choices).map(Json)
@@ -50,10 +53,10 @@ pub async fn maps(
 }
 
 pub async fn cell(
-    State(app): Shared,
-    Path((id, name)): Named,
+    State(app): AppState,
+    Path((id, name)): ResultPath,
     Query(choices): Query<Choices>,
-) -> Answer {
+) -> JsonResponse {
     blocking(app.runtime.clone(), move || {
         let path = app.queue.ended(id, &app.config)?.result(&name)?;
         app.explorer.resident(&path)?.cell(choices).map(Json)

@@ -1,6 +1,6 @@
 //! Probabilities, quantiles and densities.
 
-use super::Operands;
+use super::GslArguments;
 use crate::expression::functions::{Function, function};
 use crate::expression::numerics::distributions as of;
 
@@ -8,7 +8,7 @@ macro_rules! member {
     ($name:expr, $distribution:ident.$method:ident($($upper:literal)?)) => {{
         const COUNT: usize = 1 + of::$distribution.parameters;
         function($name, COUNT..=COUNT, |script, call| {
-            Operands::of(script, call, 0)?.apply(script, call.place, |arguments| {
+            GslArguments::of(script, call, 0)?.apply(script, call.place, |arguments| {
                 of::$distribution.$method($($upper,)? arguments[0], &arguments[1..])
             })
         })

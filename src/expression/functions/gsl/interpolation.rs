@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::{Operands, default_fill};
+use super::{GslArguments, default_fill};
 use crate::cf::Marker;
 use crate::dataset::Number;
-use crate::expression::array::{Array, Fill};
-use crate::expression::functions::{Call, Function, done, function};
+use crate::expression::array::{Array, DeclaredFill};
+use crate::expression::functions::{Function, FunctionCall, done, function};
 use crate::expression::interpreter::Interpreter;
-use crate::expression::numerics::{Curve, Method};
+use crate::expression::numerics::{Curve, CurveKind};
 
 macro_rules! method {
     ($name:literal, $method:expr) => {
@@ -19,16 +19,16 @@ macro_rules! method {
 }
 
 pub const FUNCTIONS: &[Function] = &[
-    method!("gsl_interp_linear", Method::Linear),
-    method!("gsl_interp_polynomial", Method::Polynomial),
-    method!("gsl_interp_cspline", Method::Spline { periodic: false }),
-    method!("gsl_interp_cspline_periodic", Method::Spline { periodic: true }),
-    method!("gsl_interp_akima", Method::Akima { periodic: false }),
-    method!("gsl_interp_akima_periodic", Method::Akima { periodic: true }),
+    method!("gsl_interp_linear", CurveKind::Linear),
+    method!("gsl_interp_polynomial", CurveKind::Polynomial),
+    method!("gsl_interp_cspline", CurveKind::Spline { periodic: false }),
+    method!("gsl_interp_cspline_periodic", CurveKind::Spline { periodic: true }),
+    method!("gsl_interp_akima", CurveKind::Akima { periodic: false }),
+    method!("gsl_interp_akima_periodic", CurveKind::Akima { periodic: true }),
     function("gsl_spline_eval", 2..=2, evaluate),
 ];
 
-fn define(script: &mut Interpreter, call: Call, method: Method) -> Result<Array> {
+fn define(script: &mut Interpreter, call: FunctionCall, method: CurveKind) -> Result<Array> {
     let (name, _) = call.target(script, 0)?;
     let mut read = |index| -> Result<Vec<f64>> {
         let array = call.array(script, index)?;
@@ -40,17 +40,19 @@ fn define(script: &mut Interpreter, call: Call, method: Method) -> Result<Array>
     done()
 }
 
-fn evaluate(script: &mut Interpreter, call: Call) -> Result<Array> {
+fn evaluate(script: &mut Interpreter, call: FunctionCall) -> Result<Array> {
     let (name, _) = call.target(script, 0)?;
     let curve = script.curves.get(&name).cloned().with_context(|| {
         format!("there is no curve {name}; make one with gsl_interp_linear(&{name},x,y) or its kin")
     })?;
-    let mut places = Operands::of(script, Call { arguments: &call.arguments[1..], ..call }, 0)?;
+    let mut places =
+        GslArguments::of(script, FunctionCall { arguments: &call.arguments[1..], ..call }, 0)?;
     let values = script.calculator.formula(&[&places.values[0]], move |x| Ok(curve.at(x[0])))?;
     // As in NCO, a fill value is declared only if one is needed.
     if places.like.fill.is_none() {
         if script.assume_gaps(&Array::of_doubles(values.clone()))? {
-            places.like.fill = Some(Fill { value: Number::Float(default_fill()), formal: true });
+            places.like.fill =
+                Some(DeclaredFill { value: Number::Float(default_fill()), formal: true });
         }
         if script.unknowns.assumed {
             script.doubt_attribute(Marker::Fill.name());

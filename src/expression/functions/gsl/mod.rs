@@ -10,24 +10,24 @@ pub mod statistics;
 
 use anyhow::{Error, Result};
 
-use super::Call;
+use super::FunctionCall;
 use crate::dataset::{DataType, Number};
 use crate::expression::array::{Array, Missing};
 use crate::expression::graph::NodeRef;
 use crate::expression::interpreter::Interpreter;
-use crate::expression::syntax::Place;
+use crate::expression::syntax::SourceSpan;
 use crate::plan::Gaps;
 
 /// The arguments of an element-wise function, as doubles of one shape or of one element.
-struct Operands {
+struct GslArguments {
     values: Vec<NodeRef>,
     /// Has the result's axes, ancestor and fill value.
     like: Array,
 }
 
-impl Operands {
+impl GslArguments {
     /// As in NCO, the result has the attributes of the argument at `main`, or else of the first.
-    fn of(script: &mut Interpreter, call: Call, main: usize) -> Result<Self> {
+    fn of(script: &mut Interpreter, call: FunctionCall, main: usize) -> Result<Self> {
         let mut arrays = Vec::new();
         for index in 0..call.arguments.len() {
             let array = call.array(script, index)?;
@@ -56,7 +56,7 @@ impl Operands {
     fn apply(
         &self,
         script: &mut Interpreter,
-        place: &Place,
+        place: &SourceSpan,
         function: impl Fn(&[f64]) -> Option<f64> + Send + Sync + 'static,
     ) -> Result<Array> {
         let (operands, place): (Vec<_>, _) = (self.values.iter().collect(), place.clone());
@@ -91,7 +91,7 @@ fn default_fill() -> f64 {
     DataType::Double.default_fill().map_or(f64::NAN, Number::to_f64)
 }
 
-fn out_of_range(place: &Place, arguments: &[f64]) -> Error {
+fn out_of_range(place: &SourceSpan, arguments: &[f64]) -> Error {
     let arguments: Vec<String> = arguments.iter().map(|value| format!("{value:?}")).collect();
     place.error(format!(
         "this cannot be computed accurately for ({}); docs/ncap2.md lists the ranges",

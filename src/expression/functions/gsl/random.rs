@@ -2,10 +2,10 @@
 
 use anyhow::{Result, ensure};
 
-use super::{Operands, out_of_range};
+use super::{GslArguments, out_of_range};
 use crate::dataset::DataType;
 use crate::expression::array::Array;
-use crate::expression::functions::{Call, Function, function};
+use crate::expression::functions::{Function, FunctionCall, function};
 use crate::expression::interpreter::Interpreter;
 use crate::expression::numerics::special::UNDEFINED;
 use crate::expression::numerics::{Generator, distributions as of, draws};
@@ -93,14 +93,14 @@ pub const FUNCTIONS: &[Function] = &[
 
 fn draw(
     script: &mut Interpreter,
-    call: Call,
+    call: FunctionCall,
     parameters: usize,
     ty: DataType,
     draw: Draw,
 ) -> Result<Array> {
     let (seeded, place) = (script.generator.start(script.streams)?, call.place.clone());
     script.streams += u32::from(!script.calculator.as_stored);
-    let operands = Operands::of(script, call, 0)?;
+    let operands = GslArguments::of(script, call, 0)?;
     let inputs = operands.values[..parameters].to_vec();
     let values = script.calculator.graph.sequence(
         inputs,

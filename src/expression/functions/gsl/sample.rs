@@ -4,8 +4,8 @@ use anyhow::{Result, ensure};
 
 use super::widest;
 use crate::dataset::{Field, Region, Span};
-use crate::expression::array::{Array, Axis, Calculator, Fit, Matching, Missing};
-use crate::expression::functions::Call;
+use crate::expression::array::{Array, ArrayAxis, Calculator, Fit, Matching, Missing};
+use crate::expression::functions::FunctionCall;
 use crate::expression::graph::NodeRef;
 use crate::expression::interpreter::Interpreter;
 
@@ -13,7 +13,7 @@ use crate::expression::interpreter::Interpreter;
 type Column = (usize, usize);
 
 /// Under `--as-stored`, fill values are data.
-fn data(script: &mut Interpreter, call: Call, index: usize) -> Result<Array> {
+fn data(script: &mut Interpreter, call: FunctionCall, index: usize) -> Result<Array> {
     let array = call.array(script, index)?;
     array.ensure_numeric()?;
     match script.calculator.as_stored {
@@ -23,7 +23,7 @@ fn data(script: &mut Interpreter, call: Call, index: usize) -> Result<Array> {
 }
 
 /// The elements that the first three arguments name, in their own type.
-pub fn vector(script: &mut Interpreter, call: Call) -> Result<Array> {
+pub fn vector(script: &mut Interpreter, call: FunctionCall) -> Result<Array> {
     let array = data(script, call, 0)?;
     strided(script, call, array, (0, 2))
 }
@@ -32,7 +32,7 @@ pub fn vector(script: &mut Interpreter, call: Call) -> Result<Array> {
 /// the largest, if it can be.
 pub fn columns<const N: usize>(
     script: &mut Interpreter,
-    call: Call,
+    call: FunctionCall,
     columns: [Column; N],
 ) -> Result<[NodeRef; N]> {
     let arrays: Vec<Array> =
@@ -52,7 +52,7 @@ pub fn columns<const N: usize>(
 /// The elements keep their shape if all are taken.
 fn strided(
     script: &mut Interpreter,
-    call: Call,
+    call: FunctionCall,
     array: Array,
     (data, count): Column,
 ) -> Result<Array> {
@@ -71,21 +71,21 @@ fn strided(
     if len == all {
         return Ok(array);
     }
-    script.calculator.moved(array, [Axis::Plain][..].into(), |graph, values| {
+    script.calculator.moved(array, [ArrayAxis::Plain][..].into(), |graph, values| {
         let flat = graph.reshape(values, &[all])?;
         graph.slice(&flat, &Region::from(vec![Span::strided(0, len, stride)]), &[len])
     })
 }
 
 /// Vectors of one length, and weights that are NaN wherever any of them has a gap.
-pub struct Sample<'a> {
+pub struct WeightedSample<'a> {
     calculator: &'a mut Calculator,
     weights: NodeRef,
     /// Their total.
     pub weight: NodeRef,
 }
 
-impl<'a> Sample<'a> {
+impl<'a> WeightedSample<'a> {
     /// Gives the vectors one shape. An element whose weight is not positive is left out.
     pub fn new(
         calculator: &'a mut Calculator,

@@ -6,10 +6,10 @@ use complex_bessel::{
     besselk, besselk_scaled, bessely, biry, biry_scaled, biryprime, biryprime_scaled,
 };
 
-use super::{Operands, default_fill, out_of_range, status};
+use super::{GslArguments, default_fill, out_of_range, status};
 use crate::dataset::{DataType, Field, Values};
 use crate::expression::array::Array;
-use crate::expression::functions::{Call, Function, function};
+use crate::expression::functions::{Function, FunctionCall, function};
 use crate::expression::interpreter::Interpreter;
 use crate::expression::numerics::special::{
     airy, bessel, bessel_of_any_order, beta, carlson, digamma, elliptic, factorial,
@@ -131,12 +131,12 @@ pub const FUNCTIONS: &[Function] = &[
 /// As in NCO, a pole, an overflow or a value outside the domain gives the fill value.
 fn elementwise(
     script: &mut Interpreter,
-    call: Call,
+    call: FunctionCall,
     orders: usize,
     function: fn(&[f64]) -> Option<f64>,
 ) -> Result<Array> {
     let fill = default_fill();
-    Operands::of(script, call, orders)?.apply(script, call.place, move |arguments| {
+    GslArguments::of(script, call, orders)?.apply(script, call.place, move |arguments| {
         function(arguments).map(|value| if value.is_finite() { value } else { fill })
     })
 }
@@ -144,7 +144,7 @@ fn elementwise(
 /// Replaces the first elements of the last argument, unless any of them would be undefined.
 fn run(
     script: &mut Interpreter,
-    call: Call,
+    call: FunctionCall,
     function: fn(f64, f64) -> Option<f64>,
 ) -> Result<Array> {
     let target = call.arguments.len() - 1;

@@ -2,11 +2,11 @@
 
 use anyhow::{Result, ensure};
 
-use super::sample::{Sample, columns, vector};
+use super::sample::{WeightedSample, columns, vector};
 use crate::dataset::{DataType, Field, Region, Span, Values};
 use crate::expression::array::{Array, Missing};
 use crate::expression::functions::reductions::position_of_extreme;
-use crate::expression::functions::{Call, Function, function};
+use crate::expression::functions::{Function, FunctionCall, function};
 use crate::expression::graph::NodeRef;
 use crate::expression::interpreter::Interpreter;
 use crate::kernel::Statistic;
@@ -75,7 +75,7 @@ pub const FUNCTIONS: &[Function] = &[
 ];
 
 /// The one number that is the argument at `index`, if there is such an argument.
-fn given(script: &mut Interpreter, call: Call, index: usize) -> Result<Option<NodeRef>> {
+fn given(script: &mut Interpreter, call: FunctionCall, index: usize) -> Result<Option<NodeRef>> {
     let Some(argument) = call.arguments.get(index) else { return Ok(None) };
     let array = call.array(script, index)?;
     if array.elements() != 1 {
@@ -87,19 +87,26 @@ fn given(script: &mut Interpreter, call: Call, index: usize) -> Result<Option<No
     script.calculator.graph.reshape(&value, &[]).map(Some)
 }
 
-fn moment(script: &mut Interpreter, call: Call, moment: Moment, weighted: bool) -> Result<Array> {
+fn moment(
+    script: &mut Interpreter,
+    call: FunctionCall,
+    moment: Moment,
+    weighted: bool,
+) -> Result<Array> {
     let (weights, mut x, count) = match weighted {
         true => columns(script, call, [(0, 4), (2, 4)]).map(|[w, x]| (Some(w), x, 4))?,
         false => columns(script, call, [(0, 2)]).map(|[x]| (None, x, 2))?,
     };
     let (mean, spread) = (given(script, call, count + 1)?, given(script, call, count + 2)?);
-    let sample = &mut Sample::new(&mut script.calculator, weights, &mut [&mut x])?;
+    let sample = &mut WeightedSample::new(&mut script.calculator, weights, &mut [&mut x])?;
     let mean =
         mean.filter(|_| !matches!(moment, Moment::Mean)).map_or_else(|| sample.centre(&x), Ok)?;
     let x = &sample.deviations(&x, &mean)?;
-    let root = |sample: &mut Sample, square: NodeRef| sample.of([&square], |[it]| it.sqrt());
-    let deviation = |sample: &mut Sample| sample.covariance(x, x).and_then(|it| root(sample, it));
-    let fixed_variance = |sample: &mut Sample| sample.mean([x], |[x]| x * x);
+    let root =
+        |sample: &mut WeightedSample, square: NodeRef| sample.of([&square], |[it]| it.sqrt());
+    let deviation =
+        |sample: &mut WeightedSample| sample.covariance(x, x).and_then(|it| root(sample, it));
+    let fixed_variance = |sample: &mut WeightedSample| sample.mean([x], |[x]| x * x);
     let result = match moment {
         Moment::Mean => Ok(mean),
         Moment::Variance => sample.covariance(x, x),
@@ -118,7 +125,7 @@ fn moment(script: &mut Interpreter, call: Call, moment: Moment, weighted: bool) 
     result.map(Array::of_doubles)
 }
 
-fn extreme(script: &mut Interpreter, call: Call, statistic: Statistic) -> Result<Array> {
+fn extreme(script: &mut Interpreter, call: FunctionCall, statistic: Statistic) -> Result<Array> {
     let x = vector(script, call)?;
     let extreme = script.calculator.reduce_all(x, statistic)?;
     let missing = script.calculator.mask(&extreme)?.map_or(Missing::Nowhere, Missing::Masked);
@@ -126,7 +133,7 @@ fn extreme(script: &mut Interpreter, call: Call, statistic: Statistic) -> Result
 }
 
 /// Counts from 0 even under `-F`, as in NCO.
-fn index(script: &mut Interpreter, call: Call, statistic: Statistic) -> Result<Array> {
+fn index(script: &mut Interpreter, call: FunctionCall, statistic: Statistic) -> Result<Array> {
     let (x, calculator) = (vector(script, call)?, &mut script.calculator);
     let at = position_of_extreme(calculator, x, statistic, call.place)?.values;
     let at =
@@ -135,7 +142,7 @@ fn index(script: &mut Interpreter, call: Call, statistic: Statistic) -> Result<A
 }
 
 /// Between the two elements on either side of a fraction of the way, by default half.
-fn quantile(script: &mut Interpreter, call: Call) -> Result<Array> {
+fn quantile(script: &mut Interpreter, call: FunctionCall) -> Result<Array> {
     let [x] = columns(script, call, [(0, 2)])?;
     let fraction = given(script, call, 3)?.unwrap_or_else(|| Array::scalar(0.5).values);
     let place = call.place.clone();
@@ -155,12 +162,12 @@ fn quantile(script: &mut Interpreter, call: Call) -> Result<Array> {
     graph.whole(&[&x, &fraction], DataType::Double, &[], find).map(Array::of_doubles)
 }
 
-fn autocorrelation(script: &mut Interpreter, call: Call) -> Result<Array> {
+fn autocorrelation(script: &mut Interpreter, call: FunctionCall) -> Result<Array> {
     let ([x], mean) = (columns(script, call, [(0, 2)])?, given(script, call, 3)?);
     let (len, calculator) = (x.elements(), &mut script.calculator);
     ensure!(len > 1, "an autocorrelation needs at least 2 elements");
     let mut x = calculator.graph.reshape(&x, &[len])?;
-    let mut sample = Sample::new(calculator, None, &mut [&mut x])?;
+    let mut sample = WeightedSample::new(calculator, None, &mut [&mut x])?;
     let mean = mean.map_or_else(|| sample.centre(&x), Ok)?;
     let x = sample.deviations(&x, &mean)?;
     let squares = sample.sum([&x], |[x]| x * x)?;
@@ -173,9 +180,9 @@ fn autocorrelation(script: &mut Interpreter, call: Call) -> Result<Array> {
 }
 
 /// The covariance of two vectors, or their correlation.
-fn paired(script: &mut Interpreter, call: Call, correlation: bool) -> Result<Array> {
+fn paired(script: &mut Interpreter, call: FunctionCall, correlation: bool) -> Result<Array> {
     let [mut x, mut y] = columns(script, call, [(0, 2), (3, 5)])?;
-    let mut sample = Sample::new(&mut script.calculator, None, &mut [&mut x, &mut y])?;
+    let mut sample = WeightedSample::new(&mut script.calculator, None, &mut [&mut x, &mut y])?;
     let (x, y) = (sample.anomalies(&x)?, sample.anomalies(&y)?);
     let mut result = sample.covariance(&x, &y)?;
     if correlation {
@@ -187,10 +194,10 @@ fn paired(script: &mut Interpreter, call: Call, correlation: bool) -> Result<Arr
 }
 
 /// The pooled variance of two samples, or Student's t for the difference of their means.
-fn pooled(script: &mut Interpreter, call: Call, test: bool) -> Result<Array> {
+fn pooled(script: &mut Interpreter, call: FunctionCall, test: bool) -> Result<Array> {
     let mut summary = |data: usize| -> Result<[NodeRef; 3]> {
         let [mut x] = columns(script, call, [(data, data + 2)])?;
-        let mut sample = Sample::new(&mut script.calculator, None, &mut [&mut x])?;
+        let mut sample = WeightedSample::new(&mut script.calculator, None, &mut [&mut x])?;
         let mean = sample.centre(&x)?;
         let squares = sample.sum([&x, &mean], |[x, mean]| (x - mean).powi(2))?;
         Ok([sample.weight, mean, squares])

@@ -55,13 +55,13 @@ impl IndexKind {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Threshold {
+pub enum TypedThreshold {
     Value(Amount),
     /// Each cell's own, from 0 to 100, over the history period.
     Percentile(f64),
 }
 
-impl FromStr for Threshold {
+impl FromStr for TypedThreshold {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -74,7 +74,7 @@ impl FromStr for Threshold {
     }
 }
 
-impl fmt::Display for Threshold {
+impl fmt::Display for TypedThreshold {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Value(Amount { value, unit: None }) => write!(f, "{value}"),
@@ -130,7 +130,7 @@ impl fmt::Display for Season {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Definition {
     pub kind: IndexKind,
-    pub threshold: Option<Threshold>,
+    pub threshold: Option<TypedThreshold>,
     /// The days that `max-sum` adds up.
     pub window: usize,
     pub months: Season,
@@ -174,7 +174,7 @@ impl Definition {
     pub fn entries(&self) -> Vec<(&'static str, String)> {
         let texts = [
             Some(self.kind.name().to_owned()),
-            self.threshold.as_ref().map(Threshold::to_string),
+            self.threshold.as_ref().map(TypedThreshold::to_string),
             (self.kind == IndexKind::MaxSum).then(|| self.window.to_string()),
             Some(self.months.to_string()),
             Some(self.max_missing.to_string()),
@@ -204,13 +204,13 @@ impl Definition {
         let (name, quantity) = (&variable.name, Quantity::of(&variable.attributes));
         let side = if self.kind.looks_below() { "below" } else { "above" };
         let threshold = match &self.threshold {
-            Some(Threshold::Value(Amount { value, unit })) => {
+            Some(TypedThreshold::Value(Amount { value, unit })) => {
                 format!("{value} {}", unit.as_deref().unwrap_or(quantity.text()))
             }
-            Some(Threshold::Percentile(percent)) if is_precipitation(variable) => {
+            Some(TypedThreshold::Percentile(percent)) if is_precipitation(variable) => {
                 format!("percentile {percent} of wet days")
             }
-            Some(Threshold::Percentile(percent)) => format!("its percentile {percent}"),
+            Some(TypedThreshold::Percentile(percent)) => format!("its percentile {percent}"),
             None => String::new(),
         };
         let what = match self.kind {

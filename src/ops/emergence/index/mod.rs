@@ -4,14 +4,13 @@ mod definition;
 mod years;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
-
-pub use definition::{Definition, IndexKind, Threshold};
+pub use definition::{Definition, IndexKind, TypedThreshold};
 pub use years::Years;
 
 use self::definition::{in_units_of, is_precipitation};
-use super::input::Input;
+use super::input::DatedInput;
 use super::method::positions;
-use super::parameters::Period;
+use super::parameters::YearRange;
 use crate::cf::units::{Amount, convert};
 use crate::dataset::{DataType, FieldRef, Work};
 use crate::plan::{self, Along, Notices, Report, watch_range};
@@ -28,10 +27,10 @@ pub struct YearlyIndex {
 impl YearlyIndex {
     /// The timeline covers `history`, over which a percentile is taken.
     pub fn new(
-        input: &Input,
+        input: &DatedInput,
         timeline: Years,
         definition: &Definition,
-        history: Period,
+        history: YearRange,
         notices: &Notices,
     ) -> Result<Self> {
         let (label, variable) = (input.label(), input.variable());
@@ -39,7 +38,7 @@ impl YearlyIndex {
         let (mut percentiles, mut check) = (None, None);
         let threshold = match &definition.threshold {
             None => plan::Threshold::None,
-            Some(typed @ Threshold::Value(amount)) => {
+            Some(typed @ TypedThreshold::Value(amount)) => {
                 let units = variable.attributes.units().unwrap_or_default();
                 let value = in_units_of(amount, variable).map_err(|cause| {
                     let example = examples(&units).0;
@@ -55,7 +54,7 @@ impl YearlyIndex {
                 check = Some(test.check(label.clone(), units, may_refuse, notices.clone()));
                 plan::Threshold::Fixed(value)
             }
-            Some(Threshold::Percentile(percent)) => {
+            Some(TypedThreshold::Percentile(percent)) => {
                 let wet_day = Amount { value: 1.0, unit: Some("mm/day".into()) };
                 let least = is_precipitation(variable).then(|| in_units_of(&wet_day, variable));
                 let least = least.transpose().with_context(|| {

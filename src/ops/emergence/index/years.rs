@@ -8,8 +8,8 @@ use super::definition::{Definition, Season};
 use crate::cf::calendar::{Calendar, Instant, NANOS_PER_DAY};
 use crate::cf::time::{Frequency, Repeats, Spacing};
 use crate::dataset::Indices;
-use crate::ops::emergence::input::Input;
-use crate::ops::emergence::parameters::{MOST_YEARS, Period};
+use crate::ops::emergence::input::DatedInput;
+use crate::ops::emergence::parameters::{MAX_YEARS, YearRange};
 use crate::plan::{Notices, Segment};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,7 +22,7 @@ enum Cadence {
 }
 
 pub struct Years {
-    pub period: Period,
+    pub period: YearRange,
     /// Each with its positions among the kept steps.
     pub years: Vec<Segment>,
     /// The steps to read, in time order.
@@ -31,7 +31,7 @@ pub struct Years {
     pub follows: Vec<bool>,
 }
 
-struct Step {
+struct DatedStep {
     /// Among all steps of the inputs.
     index: usize,
     year: i32,
@@ -69,7 +69,7 @@ impl Month {
 }
 
 impl Years {
-    pub fn new(input: &Input, definition: &Definition, notices: &Notices) -> Result<Self> {
+    pub fn new(input: &DatedInput, definition: &Definition, notices: &Notices) -> Result<Self> {
         let (dates, name) = (input.dates()?, &input.label());
         let calendar = dates.units()?.calendar;
         let strided;
@@ -88,7 +88,7 @@ impl Years {
 
         let first = *input.order.first().with_context(|| format!("{name} has no time steps"))?;
         let mut month = Month::of(dates.place(first)?, calendar, definition)?;
-        let mut steps: Vec<Step> = Vec::with_capacity(input.order.len());
+        let mut steps: Vec<DatedStep> = Vec::with_capacity(input.order.len());
         for &index in &input.order {
             let instant = dates.place(index)?;
             if !month.instants.contains(&instant) {
@@ -102,7 +102,7 @@ impl Years {
                 Cadence::Annual => i128::from(year) * 365 * NANOS_PER_DAY,
                 Cadence::Every(_) => instant.0,
             };
-            steps.push(Step { index, year, day, slot: Instant(slot) });
+            steps.push(DatedStep { index, year, day, slot: Instant(slot) });
         }
         if steps.windows(2).any(|pair| pair[0].slot == pair[1].slot) {
             once_each(&mut steps, input, cadence, notices)?;
@@ -120,10 +120,10 @@ impl Years {
         let (Some(&(first, _)), Some(&(last, _))) = (starts.first(), starts.last()) else {
             bail!("{name} has no time steps in --months {}", definition.months);
         };
-        let period = Period { first, last };
+        let period = YearRange { first, last };
         ensure!(
-            period.count() <= MOST_YEARS,
-            "{name} spans {first} to {last}, beyond the limit of {MOST_YEARS} years"
+            period.count() <= MAX_YEARS,
+            "{name} spans {first} to {last}, beyond the limit of {MAX_YEARS} years"
         );
         let start = |year: i32| {
             starts
@@ -156,13 +156,13 @@ impl Years {
 
 /// Leaves one step in each slot: that of the file which begins earlier, in whatever order they came.
 fn once_each(
-    steps: &mut Vec<Step>,
-    input: &Input,
+    steps: &mut Vec<DatedStep>,
+    input: &DatedInput,
     cadence: Cadence,
     notices: &Notices,
 ) -> Result<()> {
     let (dates, name) = (input.dates()?, input.label());
-    let is_finer = |pair: &&[Step]| {
+    let is_finer = |pair: &&[DatedStep]| {
         let [a, b] = [pair[0].index, pair[1].index];
         pair[0].slot == pair[1].slot
             && dates.file(a) == dates.file(b)
@@ -177,7 +177,7 @@ fn once_each(
             dates.date(dates.place(pair[1].index)?)
         );
     }
-    let rank = |step: &Step| {
+    let rank = |step: &DatedStep| {
         let first = dates.records_of(dates.file(step.index)).start;
         (dates.places()[first], dates.path(step.index), step.index)
     };

@@ -1,9 +1,9 @@
 //! The departure method: the first year from which every value is outside the history's extremes.
 
-use super::{Analysis, Outcome, Status};
+use super::{Analysis, CellEmergence, EmergenceStatus};
 use crate::kernel::series::extremes;
 
-pub fn analyse(analysis: &Analysis, series: &[f32], history: &[f32]) -> Option<Outcome> {
+pub fn analyse(analysis: &Analysis, series: &[f32], history: &[f32]) -> Option<CellEmergence> {
     let latest = analysis.latest_date(series)?;
     let (low, high) = extremes(history);
     let value = |at: usize| f64::from(series[at]);
@@ -14,6 +14,6 @@ pub fn analyse(analysis: &Analysis, series: &[f32], history: &[f32]) -> Option<O
         .last();
     let emergence = first
         .filter(|&at| at <= latest)
-        .map(|at| (analysis.year(at), Status::toward(value(at) > high)));
-    Some(Outcome { band: Some((low, high)), ..Outcome::dated(emergence) })
+        .map(|at| (analysis.year(at), EmergenceStatus::toward(value(at) > high)));
+    Some(CellEmergence { band: Some((low, high)), ..CellEmergence::dated(emergence) })
 }

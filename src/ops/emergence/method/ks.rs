@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use super::{Analysis, Outcome, Status};
+use super::{Analysis, CellEmergence, EmergenceStatus};
 use crate::kernel::ks::SlidingTest;
 use crate::ops::emergence::coverage::is_enough;
 
@@ -11,7 +11,7 @@ pub fn analyse(
     series: &[f32],
     history: &[f32],
     test: &mut SlidingTest,
-) -> Option<Outcome> {
+) -> Option<CellEmergence> {
     let (latest, critical) = (analysis.latest_date(series)?, analysis.critical.as_ref()?);
     let (width, mut first, mut tested) = (analysis.parameters.ks_window, None, false);
     test.slide_back(history, series, width, analysis.history.end, |window| {
@@ -20,11 +20,11 @@ pub fn analyse(
             if !window.rejects(critical) {
                 return ControlFlow::Break(());
             }
-            first = Some((window.end, Status::toward(window.is_higher())));
+            first = Some((window.end, EmergenceStatus::toward(window.is_higher())));
         }
         ControlFlow::Continue(())
     });
     let emergence =
         first.filter(|&(end, _)| end <= latest).map(|(end, status)| (analysis.year(end), status));
-    tested.then(|| Outcome::dated(emergence))
+    tested.then(|| CellEmergence::dated(emergence))
 }

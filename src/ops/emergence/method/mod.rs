@@ -8,17 +8,16 @@ mod trend;
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
+pub use snr::GlobalMean;
 
 use super::coverage;
-use super::parameters::{Method, Parameters, Period};
+use super::parameters::{Method, Parameters, YearRange};
 use crate::kernel::ks::{CriticalDistances, SlidingTest};
-
-pub use snr::GlobalMean;
 
 /// The values of the output's `status`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum EmergenceStatus {
     #[default]
     NoData,
     NoEmergence,
@@ -26,7 +25,7 @@ pub enum Status {
     Downward,
 }
 
-impl Status {
+impl EmergenceStatus {
     pub const ALL: [Self; 4] = [Self::NoData, Self::NoEmergence, Self::Upward, Self::Downward];
 
     /// The status that a value in a file stands for.
@@ -41,8 +40,8 @@ impl Status {
 
 /// What a method finds for one cell. What it does not define is `None`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
-pub struct Outcome {
-    pub status: Status,
+pub struct CellEmergence {
+    pub status: EmergenceStatus,
     pub toe: Option<i32>,
     pub toe_plus: Option<i32>,
     pub toe_minus: Option<i32>,
@@ -55,9 +54,9 @@ pub struct Outcome {
     pub noise: Option<f64>,
 }
 
-impl Outcome {
-    fn dated(emergence: Option<(i32, Status)>) -> Self {
-        let status = emergence.map_or(Status::NoEmergence, |(_, status)| status);
+impl CellEmergence {
+    fn dated(emergence: Option<(i32, EmergenceStatus)>) -> Self {
+        let status = emergence.map_or(EmergenceStatus::NoEmergence, |(_, status)| status);
         Self { status, toe: emergence.map(|(year, _)| year), ..Self::default() }
     }
 }
@@ -65,7 +64,7 @@ impl Outcome {
 /// Parameters checked against the years of an index, with the tables that all cells share.
 pub struct Analysis {
     parameters: Parameters,
-    years: Period,
+    years: YearRange,
     history: Range<usize>,
     student: trend::StudentQuantiles,
     critical: Option<CriticalDistances>,
@@ -81,10 +80,10 @@ pub struct Buffers {
 
 impl Analysis {
     /// Refuses periods outside `years`, and those that leave the method nothing to find.
-    pub fn new(parameters: Parameters, years: Period) -> Result<Self> {
+    pub fn new(parameters: Parameters, years: YearRange) -> Result<Self> {
         coverage::check(&parameters.periods(), &years.years().collect::<Vec<_>>())?;
         let Parameters { method, history, trend, min_years, ks_window, .. } = parameters;
-        let Period { first, last } = years;
+        let YearRange { first, last } = years;
         let later = last.abs_diff(history.last) as usize;
         match method {
             Method::Trend => {
@@ -130,7 +129,7 @@ impl Analysis {
         series: &[f32],
         global: Option<&GlobalMean>,
         buffers: &mut Buffers,
-    ) -> Outcome {
+    ) -> CellEmergence {
         let outcome = coverage::period(series, &self.history).and_then(|history| {
             match self.parameters.method {
                 Method::Trend => trend::analyse(self, series, history, buffers),
@@ -156,7 +155,7 @@ impl Analysis {
 }
 
 /// Where a period lies in a series over `years`.
-pub(super) fn positions(years: Period, period: Period) -> Range<usize> {
+pub(super) fn positions(years: YearRange, period: YearRange) -> Range<usize> {
     let start = period.first.abs_diff(years.first) as usize;
     start..start + period.count()
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::{Analysis, Buffers, Outcome, Status};
+use super::{Analysis, Buffers, CellEmergence, EmergenceStatus};
 use crate::kernel::series::{fit_line, fit_quartic, mean};
 use crate::ops::emergence::coverage::period;
 
@@ -29,7 +29,7 @@ pub fn analyse(
     series: &[f32],
     global: Option<&GlobalMean>,
     buffers: &mut Buffers,
-) -> Option<Outcome> {
+) -> Option<CellEmergence> {
     let (smooth, gain, residual_squares, count) = match global {
         Some(GlobalMean(smooth)) => {
             let fit = fit_line(smooth.iter().copied(), series);
@@ -59,6 +59,10 @@ pub fn analyse(
     }
     let first = (analysis.history.end..=last)
         .find(|&at| signal(at).abs() > analysis.parameters.ratio * noise);
-    let emergence = first.map(|at| (analysis.year(at), Status::toward(signal(at) > 0.0)));
-    Some(Outcome { signal: Some(signal(last)), noise: Some(noise), ..Outcome::dated(emergence) })
+    let emergence = first.map(|at| (analysis.year(at), EmergenceStatus::toward(signal(at) > 0.0)));
+    Some(CellEmergence {
+        signal: Some(signal(last)),
+        noise: Some(noise),
+        ..CellEmergence::dated(emergence)
+    })
 }

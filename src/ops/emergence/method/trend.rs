@@ -4,10 +4,10 @@ use std::sync::OnceLock;
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use super::{Analysis, Buffers, Outcome, Status, positions};
+use super::{Analysis, Buffers, CellEmergence, EmergenceStatus, positions};
 use crate::kernel::series::{extremes, fit_line, mean, present, quantile};
 use crate::ops::emergence::coverage::period;
-use crate::ops::emergence::parameters::{Band, MOST_YEARS, Parameters};
+use crate::ops::emergence::parameters::{Band, MAX_YEARS, Parameters};
 
 /// Student's t for the two-sided confidence, by degrees of freedom, found on first use.
 pub struct StudentQuantiles {
@@ -17,7 +17,7 @@ pub struct StudentQuantiles {
 
 impl StudentQuantiles {
     pub fn new(parameters: &Parameters) -> Self {
-        let by_freedom = vec![OnceLock::new(); parameters.trend.count().min(MOST_YEARS)];
+        let by_freedom = vec![OnceLock::new(); parameters.trend.count().min(MAX_YEARS)];
         Self { probability: (1.0 + parameters.confidence) / 2.0, by_freedom }
     }
 
@@ -35,7 +35,7 @@ pub fn analyse(
     series: &[f32],
     history: &[f32],
     buffers: &mut Buffers,
-) -> Option<Outcome> {
+) -> Option<CellEmergence> {
     let parameters = &analysis.parameters;
     let climatology =
         mean(present(period(series, &positions(analysis.years, parameters.climatology))?));
@@ -51,14 +51,14 @@ pub fn analyse(
         return None;
     }
     let leave = |slope| first_outside(climatology, slope, band, parameters);
-    Some(Outcome {
+    Some(CellEmergence {
         toe_plus: leave(fit.slope + slope_ci).map(|(year, _)| year),
         toe_minus: leave(fit.slope - slope_ci).map(|(year, _)| year),
         band: Some(band),
         climatology: Some(climatology),
         slope: Some(fit.slope),
         slope_ci: Some(slope_ci),
-        ..Outcome::dated(leave(fit.slope))
+        ..CellEmergence::dated(leave(fit.slope))
     })
 }
 
@@ -84,7 +84,7 @@ fn first_outside(
     slope: f64,
     (low, high): (f64, f64),
     parameters: &Parameters,
-) -> Option<(i32, Status)> {
+) -> Option<(i32, EmergenceStatus)> {
     let value = |step: usize| start + slope * step as f64;
     let is_outside = |step| value(step) < low || value(step) > high;
     // A line that starts inside and leaves never returns, so bisection finds the step.
@@ -96,5 +96,5 @@ fn first_outside(
         let middle = (inside + outside) / 2;
         if is_outside(middle) { outside = middle } else { inside = middle }
     }
-    Some((parameters.start + outside as i32, Status::toward(value(outside) > high)))
+    Some((parameters.start + outside as i32, EmergenceStatus::toward(value(outside) > high)))
 }

@@ -6,11 +6,11 @@ use anyhow::{Context, Result, anyhow};
 
 use super::text::emit;
 use super::{Arguments, Grammar};
-use crate::script::schedule::{Access, Nature, Sight, Status};
-use crate::script::shell::{Flow, Shell, Stop, unfollowed};
+use crate::script::schedule::{Access, FileKind, Sight, StepStatus};
+use crate::script::shell::{Shell, ShellResult, Stop, unfollowed};
 use crate::script::syntax::{self, List, Text, writing};
 
-pub fn eval(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn eval(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     let words = arguments.operands.strip_prefix(&["--"]).unwrap_or(&arguments.operands);
     let body = shell.parse(&words.join(" "))?;
     let outcome = shell.deeper(|shell| run(shell, &body));
@@ -18,7 +18,7 @@ pub fn eval(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
     shell.surround(outcome, |_, rest| Ok(rest.evaluation()))
 }
 
-pub fn source(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn source(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     let (name, given) = arguments.operands.split_first().context("name a file")?;
     let name = sourced_name(shell, name)?;
     let text = Text::read(&*shell.open_input(&name)?, &name)?;
@@ -49,7 +49,7 @@ pub fn source(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
 /// A name without a directory is looked for on the path, and then here.
 fn sourced_name(shell: &mut Shell, name: &str) -> Result<String> {
     for candidate in on_path(shell, name) {
-        if shell.nature(&candidate, Sight::Certain)? == Some(Nature::File) {
+        if shell.nature(&candidate, Sight::Certain)? == Some(FileKind::File) {
             return Ok(candidate);
         }
     }
@@ -66,17 +66,17 @@ fn on_path(shell: &Shell, name: &str) -> Vec<String> {
 }
 
 /// An error in the commands ends the shell, where one of the built-in's own would not.
-fn run(shell: &mut Shell, body: &List) -> Flow<Status> {
+fn run(shell: &mut Shell, body: &List) -> ShellResult<StepStatus> {
     match shell.list(body) {
         Err(Stop::Error(error)) => {
             shell.complain(format_args!("{error:#}"));
-            Err(Stop::Exit(Status::FAILURE))
+            Err(Stop::Exit(StepStatus::FAILURE))
         }
         outcome => outcome,
     }
 }
 
-pub fn trap(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn trap(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     check_events(arguments)?;
     shell.state.trap = match arguments.operands[..] {
         [] => return Err(unfollowed("trap cannot list traps").into()),
@@ -86,7 +86,7 @@ pub fn trap(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
     };
     // A subshell's trap must run before its failure is passed on.
     shell.state.vital &= !shell.state.nested;
-    Ok(Status::SUCCESS)
+    Ok(StepStatus::SUCCESS)
 }
 
 const ONLY_EXIT: &str = "a trap on anything but EXIT is not supported";
@@ -96,9 +96,9 @@ pub fn check_events(arguments: &Arguments) -> Result<()> {
     if arguments.operands.iter().skip(1).all(is_exit) { Ok(()) } else { Err(unfollowed(ONLY_EXIT)) }
 }
 
-pub fn exec(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn exec(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     let words: Vec<_> = arguments.operands.iter().map(|&word| word.to_owned()).collect();
-    let Some(name) = words.first() else { return Ok(Status::SUCCESS) };
+    let Some(name) = words.first() else { return Ok(StepStatus::SUCCESS) };
     let status = match shell.parser.knows(name) {
         true => shell.operator(&words),
         false => shell.program(&words, None),
@@ -143,8 +143,8 @@ fn installed(shell: &mut Shell, name: &str) -> Option<String> {
 }
 
 /// `command -v`, with which scripts check that NCO is installed.
-pub fn command(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
-    let mut status = Status::from(arguments.operands.is_empty());
+pub fn command(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
+    let mut status = StepStatus::from(arguments.operands.is_empty());
     for &name in &arguments.operands {
         status = match meaning(shell, name) {
             Some(Meaning::Program(path)) => emit(shell, path + "\n")?,
@@ -156,8 +156,8 @@ pub fn command(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
 }
 
 /// `type` and `hash`. A function's definition is not printed.
-pub fn describe(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
-    let mut status = Status::SUCCESS;
+pub fn describe(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
+    let mut status = StepStatus::SUCCESS;
     for &name in &arguments.operands {
         let meaning = match arguments.has("P") {
             true => installed(shell, name).map(Meaning::Program),
@@ -168,7 +168,7 @@ pub fn describe(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
                 if !arguments.has("tpP") {
                     shell.recover(arguments.name, Err(anyhow!("{name}: not found").into()))?;
                 }
-                status = Status::FAILURE;
+                status = StepStatus::FAILURE;
                 continue;
             }
             Some(_) if arguments.name == "hash" => continue,

@@ -7,17 +7,17 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::Arguments;
 use super::text::emit;
-use crate::script::schedule::{Access, Status};
-use crate::script::shell::{Flow, Shell};
+use crate::script::schedule::{Access, StepStatus};
+use crate::script::shell::{Shell, ShellResult};
 
-pub fn cd(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn cd(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     let target = match arguments.operands[..] {
         [] => variable(shell, "HOME")?,
         [name] => name.to_owned(),
         _ => return Err(anyhow!("too many arguments").into()),
     };
     enter(shell, &target, arguments.has("P"))?;
-    Ok(Status::SUCCESS)
+    Ok(StepStatus::SUCCESS)
 }
 
 fn variable(shell: &Shell, name: &str) -> Result<String> {
@@ -25,7 +25,7 @@ fn variable(shell: &Shell, name: &str) -> Result<String> {
 }
 
 /// `-` stands for the previous directory, which is then printed.
-fn enter(shell: &mut Shell, name: &str, physical: bool) -> Flow<()> {
+fn enter(shell: &mut Shell, name: &str, physical: bool) -> ShellResult<()> {
     let target = if name == "-" { variable(shell, "OLDPWD")? } else { name.to_owned() };
     let old = variable(shell, "PWD").unwrap_or_default();
     // As in bash, `..` undoes the last name, even where that was a symbolic link.
@@ -56,13 +56,13 @@ fn without_dots(path: &Path) -> PathBuf {
     plain
 }
 
-pub fn pwd(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn pwd(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     let logical = shell.state.variables.get("PWD").filter(|_| !arguments.has("P"));
     let line = format!("{}\n", logical.unwrap_or_else(|| shell.state.directory.to_string_lossy()));
     emit(shell, line)
 }
 
-pub fn pushd(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn pushd(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     let mut stack = stack(shell);
     match arguments.operands[..] {
         [] if stack.len() < 2 => return Err(anyhow!("no other directory").into()),
@@ -77,7 +77,7 @@ pub fn pushd(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
     keep(shell, stack)
 }
 
-pub fn popd(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn popd(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     let mut stack = stack(shell);
     if stack.len() < 2 {
         return Err(anyhow!("the directory stack is empty").into());
@@ -90,10 +90,10 @@ pub fn popd(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
     keep(shell, stack)
 }
 
-pub fn dirs(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn dirs(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     if arguments.has("c") {
         shell.state.earlier_directories = Rc::default();
-        return Ok(Status::SUCCESS);
+        return Ok(StepStatus::SUCCESS);
     }
     let stack = if arguments.has("l") { stack(shell) } else { abbreviated(shell) };
     let chosen = chosen(arguments, &stack)?;
@@ -123,7 +123,7 @@ fn abbreviated(shell: &Shell) -> Vec<String> {
 }
 
 /// Stores a stack whose first directory has been entered, and prints it.
-fn keep(shell: &mut Shell, stack: Vec<String>) -> Flow<Status> {
+fn keep(shell: &mut Shell, stack: Vec<String>) -> ShellResult<StepStatus> {
     shell.state.earlier_directories = stack[1..].into();
     emit(shell, abbreviated(shell).join(" ") + "\n")
 }

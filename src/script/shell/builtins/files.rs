@@ -4,8 +4,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::Arguments;
 use super::text::base_name;
-use crate::script::schedule::{Access, Nature, Removal, Sight, Status, Transfer};
-use crate::script::shell::{Flow, Shell};
+use crate::script::schedule::{Access, FileKind, FileRemoval, FileTransfer, Sight, StepStatus};
+use crate::script::shell::{Shell, ShellResult};
 
 /// Does `action` to each of `names`, whatever became of the others, and tells if all went well.
 fn for_each(
@@ -13,7 +13,7 @@ fn for_each(
     arguments: &Arguments,
     names: &[&str],
     mut action: impl FnMut(&mut Shell, &str) -> Result<()>,
-) -> Flow<bool> {
+) -> ShellResult<bool> {
     if names.is_empty() && !(arguments.name == "rm" && arguments.has("f")) {
         return Err(anyhow!("missing operand").into());
     }
@@ -27,7 +27,7 @@ fn for_each(
     Ok(all)
 }
 
-pub fn mkdir(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn mkdir(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     let make = |shell: &mut Shell, name: &str| {
         let name = name.trim_end_matches('/');
         let parents =
@@ -36,7 +36,7 @@ pub fn mkdir(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
         // From the inside out, because a confined script may not look at the outer directories.
         for name in parents.chain([name]).rev().filter(|name| !name.is_empty()) {
             if (arguments.has("p") || shell.schedule.is_resuming())
-                && shell.nature(name, Sight::Certain)? == Some(Nature::Directory)
+                && shell.nature(name, Sight::Certain)? == Some(FileKind::Directory)
             {
                 break;
             }
@@ -53,7 +53,7 @@ pub fn mkdir(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
     Ok(for_each(shell, arguments, &arguments.operands, make)?.into())
 }
 
-pub fn rmdir(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn rmdir(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     let remove = |shell: &mut Shell, name: &str| {
         let path = shell.path(name, Access::Replace)?;
         shell.schedule.remove_directory(shell.line, &path, false)
@@ -61,7 +61,7 @@ pub fn rmdir(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
     Ok(for_each(shell, arguments, &arguments.operands, remove)?.into())
 }
 
-pub fn rm(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn rm(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     let force = arguments.has("f");
     let mut files = Vec::new();
     let all = for_each(shell, arguments, &arguments.operands, |shell, name| {
@@ -70,7 +70,7 @@ pub fn rm(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
             path => path?,
         };
         match shell.schedule.look(&path, Sight::Expected)? {
-            Some(Nature::Directory) => {
+            Some(FileKind::Directory) => {
                 ensure!(arguments.has("rR"), "is a directory");
                 ensure!(
                     !matches!(base_name(name), "." | "..") && path.parent().is_some(),
@@ -78,20 +78,20 @@ pub fn rm(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
                 );
                 shell.schedule.remove_directory(shell.line, &path, true)
             }
-            Some(Nature::Other) => {
+            Some(FileKind::Other) => {
                 shell.schedule.directly(shell.line, || std::fs::remove_file(&path))
             }
             nature => {
                 if nature.is_some() {
                     shell.schedule.check_directory(&path)?;
                 }
-                files.push(Removal { name: name.into(), path });
+                files.push(FileRemoval { name: name.into(), path });
                 Ok(())
             }
         }
     })?;
     let status = shell.schedule.remove(shell.line, files, force, &shell.streams.error);
-    Ok(if all { status } else { Status::FAILURE })
+    Ok(if all { status } else { StepStatus::FAILURE })
 }
 
 fn is_missing(error: &anyhow::Error) -> bool {
@@ -102,12 +102,12 @@ fn is_missing(error: &anyhow::Error) -> bool {
 }
 
 /// `cp` and `mv`.
-pub fn transfer(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn transfer(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     let Some((&target, sources)) = arguments.operands.split_last() else {
         return Err(anyhow!("missing operand").into());
     };
     let moving = arguments.name == "mv";
-    let into = shell.nature(target, Sight::Expected)? == Some(Nature::Directory);
+    let into = shell.nature(target, Sight::Expected)? == Some(FileKind::Directory);
     if sources.len() > 1 && !into {
         return Err(anyhow!("{target} is not a directory").into());
     }
@@ -127,7 +127,7 @@ pub fn transfer(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
             .ok_or_else(|| anyhow!("no such file or directory"))?;
         let target = match (into, nature) {
             (true, _) => format!("{target}/{}", base_name(name)),
-            (false, Nature::Directory) => target.trim_end_matches('/').to_owned(),
+            (false, FileKind::Directory) => target.trim_end_matches('/').to_owned(),
             (false, _) => target.to_owned(),
         };
         let to = shell
@@ -135,23 +135,23 @@ pub fn transfer(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
             .with_context(|| format!("to {target}"))?;
         ensure!(!to.starts_with(&from), "{target} is the same file, or lies inside it");
         match (nature, shell.schedule.look(&to, Sight::Expected)?) {
-            (Nature::Directory, _) if !moving && !arguments.has("rR") => {
+            (FileKind::Directory, _) if !moving && !arguments.has("rR") => {
                 bail!("is a directory; give -r")
             }
-            (Nature::File | Nature::Result, Some(Nature::Directory)) => {
+            (FileKind::File | FileKind::Result, Some(FileKind::Directory)) => {
                 bail!("{target} is a directory")
             }
-            (Nature::File | Nature::Result, None | Some(Nature::File | Nature::Result)) => {
+            (FileKind::File | FileKind::Result, None | Some(FileKind::File | FileKind::Result)) => {
                 shell.schedule.check_directory(&to)?;
                 if moving {
                     shell.schedule.check_directory(&from)?;
                 }
-                files.push(Transfer { name: name.into(), from, to });
+                files.push(FileTransfer { name: name.into(), from, to });
                 Ok(())
             }
             _ => shell.schedule.transfer_directly(shell.line, &from, &to, moving),
         }
     })?;
     let status = shell.schedule.transfer(shell.line, files, moving, &shell.streams.error)?;
-    Ok(if all { status } else { Status::FAILURE })
+    Ok(if all { status } else { StepStatus::FAILURE })
 }

@@ -3,12 +3,12 @@
 use anyhow::anyhow;
 
 use super::Arguments;
-use crate::script::schedule::Status;
-use crate::script::shell::{Flow, Shell};
+use crate::script::schedule::StepStatus;
+use crate::script::shell::{Shell, ShellResult};
 use crate::script::syntax::is_name;
-use crate::script::variables::Key;
+use crate::script::variables::VariablePart;
 
-pub fn getopts(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn getopts(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     let [known, name, given @ ..] = &arguments.operands[..] else {
         return Err(anyhow!("takes the options' letters and a variable").into());
     };
@@ -21,7 +21,7 @@ pub fn getopts(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
         if given.is_empty() { own.iter().map(String::as_str).collect() } else { given.to_vec() };
     let variables = &shell.state.variables;
     let index = variables.get("OPTIND").and_then(|index| index.parse::<usize>().ok());
-    let mut scan = Scan {
+    let mut scan = OptionCursor {
         words: &words,
         word: index.unwrap_or(1).saturating_sub(1).min(words.len()),
         letters_read: variables.find("OPTIND").map_or(0, |variable| variable.letters_read),
@@ -46,21 +46,21 @@ pub fn getopts(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
     variables.set(name, found.to_string())?;
     match value {
         Some(value) => variables.set("OPTARG", value)?,
-        None => variables.unset("OPTARG", &Key::Whole)?,
+        None => variables.unset("OPTARG", &VariablePart::Whole)?,
     }
     variables.set("OPTIND", (scan.word + 1).to_string())?;
     variables.entry("OPTIND").letters_read = scan.letters_read;
     Ok(letter.is_some().into())
 }
 
-struct Scan<'a> {
+struct OptionCursor<'a> {
     words: &'a [&'a str],
     word: usize,
     /// In a bundle such as `-abc`.
     letters_read: usize,
 }
 
-impl Scan<'_> {
+impl OptionCursor<'_> {
     /// The next option, unless they have ended.
     fn letter(&mut self) -> Option<char> {
         let read = std::mem::take(&mut self.letters_read);

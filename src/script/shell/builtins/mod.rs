@@ -11,10 +11,10 @@ mod text;
 
 use anyhow::Result;
 
-use super::{Flow, Shell, Stop, refusal, unfollowed};
-use crate::script::Parser;
-use crate::script::schedule::Status;
-use crate::script::syntax::{Assignment, Script};
+use super::{Shell, ShellResult, Stop, refusal, unfollowed};
+use crate::script::OperatorParser;
+use crate::script::schedule::StepStatus;
+use crate::script::syntax::{Assignment, ShellScript};
 
 /// Bash's own commands that have no counterpart here. No other program can stand in for them.
 const UNSUPPORTED: &[&str] = &[
@@ -53,14 +53,14 @@ enum Grammar {
     Program(&'static str),
 }
 
-type Builtin = fn(&mut Shell, &Arguments) -> Flow<Status>;
+type Builtin = fn(&mut Shell, &Arguments) -> ShellResult<StepStatus>;
 
 fn find(name: &str) -> Option<(Grammar, Builtin)> {
     use Grammar::{Program, Raw, Shell};
     Some(match name {
         // Only an interactive shell completes words.
-        ":" | "true" | "complete" => (Raw, |_, _| Ok(Status::SUCCESS)),
-        "false" => (Raw, |_, _| Ok(Status::FAILURE)),
+        ":" | "true" | "complete" => (Raw, |_, _| Ok(StepStatus::SUCCESS)),
+        "false" => (Raw, |_, _| Ok(StepStatus::FAILURE)),
         // There are no aliases.
         "unalias" => (Shell("a"), |_, arguments| Ok(arguments.has("a").into())),
         "[" | "test" => (Raw, state::test),
@@ -170,7 +170,7 @@ pub(super) fn run(
     shell: &mut Shell,
     words: &[String],
     declarations: &[Assignment],
-) -> Option<Flow<Status>> {
+) -> Option<ShellResult<StepStatus>> {
     let found = recognise(words).map_err(Stop::from).transpose()?;
     Some(found.and_then(|(builtin, arguments)| {
         let outcome = builtin(shell, &Arguments { declarations, ..arguments });
@@ -188,7 +188,11 @@ pub(super) fn not_allowed(words: &[String]) -> String {
 }
 
 /// The refusals that the written-out words of a script's commands already show.
-pub fn check_calls(script: &Script, parser: &dyn Parser, strict: bool) -> Vec<(usize, String)> {
+pub fn check_calls(
+    script: &ShellScript,
+    parser: &dyn OperatorParser,
+    strict: bool,
+) -> Vec<(usize, String)> {
     // Then any name may turn out to be a function's.
     let loads = script.calls.iter().any(|(_, words)| LOADERS.contains(&words[0].as_str()));
     let check = |words: &[String]| {

@@ -4,13 +4,13 @@ use anyhow::{Result, anyhow};
 
 use super::Arguments;
 use super::text::emit;
-use crate::ops::print::format::{Argument, Format};
-use crate::script::escapes::{self, Dialect};
-use crate::script::schedule::Status;
+use crate::ops::print::format::{Argument, PrintFormat};
+use crate::script::escapes::{self, EscapeDialect};
+use crate::script::schedule::StepStatus;
 use crate::script::shell::expand::check_size;
-use crate::script::shell::{Flow, Shell, unfollowed};
+use crate::script::shell::{Shell, ShellResult, unfollowed};
 
-pub fn printf(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn printf(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     let (format, values) =
         arguments.operands.split_first().ok_or_else(|| anyhow!("needs a format"))?;
     let mut printer = Printer { values, bytes: Vec::new(), invalid: None };
@@ -32,7 +32,7 @@ pub fn printf(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
     }
     printer
         .invalid
-        .map_or(Ok(Status::SUCCESS), |text| Err(anyhow!("{text}: invalid number").into()))
+        .map_or(Ok(StepStatus::SUCCESS), |text| Err(anyhow!("{text}: invalid number").into()))
 }
 
 struct Printer<'a> {
@@ -46,7 +46,7 @@ impl<'a> Printer<'a> {
     fn pass(&mut self, format: &str) -> Result<()> {
         let mut rest = format;
         while let Some((plain, field)) = rest.split_once('%') {
-            self.bytes.extend(escapes::decode(plain, Dialect::Format).bytes);
+            self.bytes.extend(escapes::decode(plain, EscapeDialect::Format).bytes);
             let end = field.find(|c| !"-+ #0123456789.*hlL".contains(c));
             let letter = end.and_then(|end| field[end..].chars().next());
             let (end, letter) =
@@ -55,7 +55,7 @@ impl<'a> Printer<'a> {
             check_size(0, self.bytes.len())?;
             rest = &field[end + letter.len_utf8()..];
         }
-        self.bytes.extend(escapes::decode(rest, Dialect::Format).bytes);
+        self.bytes.extend(escapes::decode(rest, EscapeDialect::Format).bytes);
         Ok(())
     }
 
@@ -73,7 +73,7 @@ impl<'a> Printer<'a> {
             's' => Argument::Text(self.next().as_bytes()),
             'c' => Argument::Text(self.next().as_bytes().get(..1).unwrap_or(b"\0")),
             'b' => {
-                decoded = escapes::decode(self.next(), Dialect::Echo).bytes;
+                decoded = escapes::decode(self.next(), EscapeDialect::Echo).bytes;
                 Argument::Text(&decoded)
             }
             'd' | 'i' => Argument::Signed(self.integer()),
@@ -84,7 +84,7 @@ impl<'a> Printer<'a> {
             _ => return Err(unfollowed(format!("printf %{letter} is not supported"))),
         };
         field.push(if matches!(argument, Argument::Text(_)) { 's' } else { letter });
-        Format::parse(field.as_bytes())?.write(&mut self.bytes, &[argument])
+        PrintFormat::parse(field.as_bytes())?.write(&mut self.bytes, &[argument])
     }
 
     fn next(&mut self) -> &'a str {

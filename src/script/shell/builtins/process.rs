@@ -6,8 +6,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::Arguments;
 use super::text::emit;
-use crate::script::schedule::{Limit, Process, RESOURCES, Status, UNLIMITED};
-use crate::script::shell::{Flow, Shell, refusal, unfollowed};
+use crate::script::schedule::{ProcessSettings, RESOURCES, ResourceLimit, StepStatus, UNLIMITED};
+use crate::script::shell::{Shell, ShellResult, refusal, unfollowed};
 
 /// The limits that are meant for each command, and that all the operators would have to share:
 /// memory, open files, processor time and threads.
@@ -16,16 +16,19 @@ const SHARED: &str = "dntuv";
 const CLASSES: [(char, u32); 3] = [('u', 0o700), ('g', 0o070), ('o', 0o007)];
 const RIGHTS: [(char, u32); 3] = [('r', 0o444), ('w', 0o222), ('x', 0o111)];
 
-pub fn umask(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn umask(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     let mut mask = shell.state.process.mask();
     if let Some(mode) = arguments.operands.first() {
         mask = parse_mask(mode, mask).ok_or_else(|| anyhow!("{mode} is not a mode"))?;
         if shell.request.confined && mask & 0o700 != 0 {
             return Err(refusal("--confine does not allow a umask that shuts out the owner").into());
         }
-        shell.change_process(Process { mask: Some(mask), ..(*shell.state.process).clone() })?;
+        shell.change_process(ProcessSettings {
+            mask: Some(mask),
+            ..(*shell.state.process).clone()
+        })?;
         if !arguments.has("S") {
-            return Ok(Status::SUCCESS);
+            return Ok(StepStatus::SUCCESS);
         }
     }
     if !arguments.has("S") {
@@ -69,15 +72,15 @@ fn parse_mask(mode: &str, old: u32) -> Option<u32> {
 }
 
 /// The words of a `ulimit`.
-pub struct Limits<'a> {
+pub struct UlimitArguments<'a> {
     soft: bool,
     hard: bool,
     /// Each resource's letter and unit, with its new value unless it is to be printed.
     resources: Vec<(char, u64, Option<&'a str>)>,
 }
 
-pub fn parse_limits<'a>(words: &[&'a str]) -> Result<Limits<'a>> {
-    let mut limits = Limits { soft: false, hard: false, resources: Vec::new() };
+pub fn parse_limits<'a>(words: &[&'a str]) -> Result<UlimitArguments<'a>> {
+    let mut limits = UlimitArguments { soft: false, hard: false, resources: Vec::new() };
     let resource = |letter: char| {
         let found = RESOURCES.iter().find(|resource| resource.0 == letter);
         let found =
@@ -104,8 +107,8 @@ pub fn parse_limits<'a>(words: &[&'a str]) -> Result<Limits<'a>> {
     Ok(limits)
 }
 
-pub fn ulimit(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
-    let Limits { soft, hard, resources } = parse_limits(&arguments.operands)?;
+pub fn ulimit(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
+    let UlimitArguments { soft, hard, resources } = parse_limits(&arguments.operands)?;
     let mut process = (*shell.state.process).clone();
     for &(letter, unit, value) in &resources {
         let old = process.limit(letter);
@@ -125,7 +128,7 @@ pub fn ulimit(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
             number => (number.parse::<u64>().ok().and_then(|number| number.checked_mul(unit)))
                 .with_context(|| format!("{number} is not a limit"))?,
         };
-        let new = Limit {
+        let new = ResourceLimit {
             soft: if soft || !hard { value } else { old.soft },
             hard: if hard || !soft { value } else { old.hard },
         };
@@ -133,14 +136,14 @@ pub fn ulimit(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
         process.limits.insert(letter, new);
     }
     shell.change_process(process)?;
-    Ok(Status::SUCCESS)
+    Ok(StepStatus::SUCCESS)
 }
 
-fn check(letter: char, old: Limit, new: Limit, strict: bool) -> Result<()> {
+fn check(letter: char, old: ResourceLimit, new: ResourceLimit, strict: bool) -> Result<()> {
     ensure!(new.soft <= new.hard, "-{letter}: the soft limit cannot exceed the hard one");
     let privileged = !strict && rustix::process::geteuid().is_root();
     ensure!(new.hard <= old.hard || privileged, "-{letter}: the hard limit cannot be raised");
-    if SHARED.contains(letter) && new.soft < Process::unchanged().limit(letter).soft {
+    if SHARED.contains(letter) && new.soft < ProcessSettings::unchanged().limit(letter).soft {
         return Err(unfollowed(format!(
             "a lower ulimit -{letter} needs a process for each command"
         )));
@@ -149,7 +152,7 @@ fn check(letter: char, old: Limit, new: Limit, strict: bool) -> Result<()> {
 }
 
 impl Shell<'_> {
-    fn change_process(&mut self, process: Process) -> Result<()> {
+    fn change_process(&mut self, process: ProcessSettings) -> Result<()> {
         let process = Arc::new(process);
         self.schedule.adopt(&process)?;
         self.state.process = process;

@@ -7,12 +7,12 @@ use anyhow::{Result, anyhow, ensure};
 
 use super::Arguments;
 use crate::script::arithmetic;
-use crate::script::schedule::Status;
-use crate::script::shell::{Flow, Options, REFUSED, Shell, Stop, unfollowed};
+use crate::script::schedule::StepStatus;
+use crate::script::shell::{REFUSED, Shell, ShellOptions, ShellResult, Stop, unfollowed};
 use crate::script::syntax::is_name;
-use crate::script::variables::{Key, Value};
+use crate::script::variables::{ShellValue, VariablePart};
 
-pub fn test(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn test(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     let mut words: Vec<String> = arguments.operands.iter().map(|&word| word.to_owned()).collect();
     let outcome = match arguments.name == "[" && words.pop().as_deref() != Some("]") {
         true => Err(anyhow!("missing ]")),
@@ -21,43 +21,43 @@ pub fn test(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
     match outcome {
         Ok(holds) => Ok(holds.into()),
         Err(error) => {
-            shell.recover(arguments.name, Err(error.into())).map(|_| Status::Known(REFUSED))
+            shell.recover(arguments.name, Err(error.into())).map(|_| StepStatus::Known(REFUSED))
         }
     }
 }
 
 /// `break`, `continue`, `return` and `exit`.
-pub fn leave(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn leave(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     let number = match arguments.operands.first().map(|word| word.trim().parse::<i64>()) {
         Some(Err(_)) => {
             shell.complain(format_args!("{}: numeric argument required", arguments.name));
-            return Err(Stop::Exit(Status::Known(REFUSED)));
+            return Err(Stop::Exit(StepStatus::Known(REFUSED)));
         }
         number => number.and_then(Result::ok),
     };
-    let status = number.map_or(shell.state.status, |code| Status::Known(i32::from(code as u8)));
+    let status = number.map_or(shell.state.status, |code| StepStatus::Known(i32::from(code as u8)));
     let levels = (number.unwrap_or(1).max(1) as usize).min(shell.state.loops);
     match arguments.name {
         "exit" => Err(Stop::Exit(status)),
         "return" if shell.frames.is_empty() => {
             shell.complain("return: not in a function or a sourced file");
-            Ok(Status::Known(REFUSED))
+            Ok(StepStatus::Known(REFUSED))
         }
         "return" => Err(Stop::Return(status)),
-        _ if levels == 0 => Ok(Status::SUCCESS),
+        _ if levels == 0 => Ok(StepStatus::SUCCESS),
         "break" => Err(Stop::Break(levels)),
         _ => Err(Stop::Continue(levels)),
     }
 }
 
 /// `declare`, `local`, `export` and `readonly`.
-pub fn declare(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn declare(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     if arguments.operands.is_empty() && arguments.declarations.is_empty() {
         return Err(unfollowed(format!("{} cannot list variables", arguments.name)).into());
     }
     if arguments.has("f") {
         arguments.operands.iter().try_for_each(|name| shell.export_function(name))?;
-        return Ok(Status::SUCCESS);
+        return Ok(StepStatus::SUCCESS);
     }
     if arguments.name == "local" && shell.calls == 0 {
         return shell.recover("local", Err(anyhow!("not in a function").into()));
@@ -69,8 +69,8 @@ pub fn declare(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
         let variable = shell.state.variables.entry(name);
         variable.exported |= arguments.name == "export" || arguments.has("x");
         variable.integer |= arguments.has("i");
-        if arguments.has("A") && !matches!(variable.value, Value::Associative(_)) {
-            variable.value = Value::Associative(HashMap::new());
+        if arguments.has("A") && !matches!(variable.value, ShellValue::Associative(_)) {
+            variable.value = ShellValue::Associative(HashMap::new());
         } else if arguments.has("a") {
             variable.value.make_array();
         }
@@ -98,11 +98,11 @@ pub fn declare(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
         })?;
         seal(shell, &assignment.name);
     }
-    Ok(Status::SUCCESS)
+    Ok(StepStatus::SUCCESS)
 }
 
 /// `let`.
-pub fn evaluate(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn evaluate(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     let mut last = 0;
     for expression in &arguments.operands {
         last = arithmetic::evaluate(expression, &mut shell.state.variables)?;
@@ -110,7 +110,7 @@ pub fn evaluate(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
     Ok((last != 0).into())
 }
 
-pub fn set(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn set(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     if arguments.operands.is_empty() {
         return Err(unfollowed("set cannot list variables").into());
     }
@@ -119,11 +119,14 @@ pub fn set(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
     if let Some(positional) = positional {
         shell.state.arguments = positional.iter().map(|&word| word.to_owned()).collect();
     }
-    Ok(Status::SUCCESS)
+    Ok(StepStatus::SUCCESS)
 }
 
 /// Applies the options of `set`, and gives the positional parameters if it has any.
-fn set_options<'a>(options: &mut Options, words: &'a [&'a str]) -> Result<Option<&'a [&'a str]>> {
+fn set_options<'a>(
+    options: &mut ShellOptions,
+    words: &'a [&'a str],
+) -> Result<Option<&'a [&'a str]>> {
     let mut at = 0;
     while let Some(&word) = words.get(at) {
         if word == "--" {
@@ -148,12 +151,12 @@ fn set_options<'a>(options: &mut Options, words: &'a [&'a str]) -> Result<Option
     Ok(None)
 }
 
-pub fn shopt(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn shopt(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     shell_options(&mut shell.state.options, arguments)?;
-    Ok(Status::SUCCESS)
+    Ok(StepStatus::SUCCESS)
 }
 
-fn shell_options(options: &mut Options, arguments: &Arguments) -> Result<()> {
+fn shell_options(options: &mut ShellOptions, arguments: &Arguments) -> Result<()> {
     for name in &arguments.operands {
         *match *name {
             "nullglob" if arguments.has("su") => &mut options.nullglob,
@@ -167,8 +170,8 @@ fn shell_options(options: &mut Options, arguments: &Arguments) -> Result<()> {
 /// Finds the words of `set`, `shopt` and `wait` that cannot be followed.
 pub fn check_options(arguments: &Arguments) -> Result<()> {
     match arguments.name {
-        "set" => set_options(&mut Options::default(), &arguments.operands).map(drop),
-        "shopt" => shell_options(&mut Options::default(), arguments),
+        "set" => set_options(&mut ShellOptions::default(), &arguments.operands).map(drop),
+        "shopt" => shell_options(&mut ShellOptions::default(), arguments),
         "wait" if arguments.operands.iter().any(|job| job.starts_with('%')) => {
             Err(unfollowed("wait with % is not supported"))
         }
@@ -176,19 +179,19 @@ pub fn check_options(arguments: &Arguments) -> Result<()> {
     }
 }
 
-pub fn shift(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn shift(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     let count = arguments.operands.first().map_or(Ok(1), |word| word.parse::<usize>());
     let rest = shell
         .state
         .arguments
         .get(count.map_err(|_| anyhow!("numeric argument required"))?..)
         .map(Rc::from);
-    let Some(rest) = rest else { return Ok(Status::FAILURE) };
+    let Some(rest) = rest else { return Ok(StepStatus::FAILURE) };
     shell.state.arguments = rest;
-    Ok(Status::SUCCESS)
+    Ok(StepStatus::SUCCESS)
 }
 
-pub fn unset(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn unset(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     for operand in &arguments.operands {
         let is_function = shell.state.functions.contains_key(*operand)
             && shell.state.variables.find(operand).is_none();
@@ -199,16 +202,16 @@ pub fn unset(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
             shell.state.variables.unset(name, &key)?;
         }
     }
-    Ok(Status::SUCCESS)
+    Ok(StepStatus::SUCCESS)
 }
 
-pub fn wait(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn wait(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     check_options(arguments)?;
     if arguments.operands.is_empty() {
         (shell.state.first_job..shell.jobs.len())
             .try_for_each(|job| shell.wait_for(job).map(drop))?;
     }
-    let mut status = Status::SUCCESS;
+    let mut status = StepStatus::SUCCESS;
     for word in &arguments.operands {
         status = shell.job(word).and_then(|job| shell.wait_for(job))?;
     }
@@ -220,10 +223,10 @@ impl Shell<'_> {
     pub(in crate::script::shell) fn subscripted<'t>(
         &mut self,
         text: &'t str,
-    ) -> Result<(&'t str, Key)> {
+    ) -> Result<(&'t str, VariablePart)> {
         let Some((name, index)) = text.strip_suffix(']').and_then(|text| text.split_once('['))
         else {
-            return Ok((text, Key::Whole));
+            return Ok((text, VariablePart::Whole));
         };
         ensure!(is_name(name), "{name} cannot name a variable");
         let index = match index.strip_prefix('$') {

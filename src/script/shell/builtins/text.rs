@@ -6,19 +6,19 @@ use std::io::{Read, Seek, SeekFrom};
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::Arguments;
-use crate::ops::print::format::{Argument, Format};
-use crate::script::escapes::{self, Dialect};
-use crate::script::schedule::Status;
+use crate::ops::print::format::{Argument, PrintFormat};
+use crate::script::escapes::{self, EscapeDialect};
+use crate::script::schedule::StepStatus;
 use crate::script::shell::expand::{check_size, split_line};
-use crate::script::shell::handover::{Origin, not_text};
-use crate::script::shell::{Flow, Shell};
+use crate::script::shell::unfollowed::{UnfollowedOrigin, not_text};
+use crate::script::shell::{Shell, ShellResult};
 
-pub fn emit(shell: &mut Shell, bytes: impl AsRef<[u8]>) -> Flow<Status> {
+pub fn emit(shell: &mut Shell, bytes: impl AsRef<[u8]>) -> ShellResult<StepStatus> {
     shell.schedule.print(shell.line, &shell.streams.output, bytes.as_ref())?;
-    Ok(Status::SUCCESS)
+    Ok(StepStatus::SUCCESS)
 }
 
-pub fn echo(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn echo(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     let is_flag = |word: &&&str| {
         word.strip_prefix('-').is_some_and(|letters| {
             !letters.is_empty() && letters.chars().all(|c| "neE".contains(c))
@@ -29,7 +29,7 @@ pub fn echo(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
     let flags = flags.concat();
     let text = words.join(" ");
     let (mut bytes, stopped) = if flags.rfind('e') > flags.rfind('E') {
-        let decoded = escapes::decode(&text, Dialect::Echo);
+        let decoded = escapes::decode(&text, EscapeDialect::Echo);
         (decoded.bytes, decoded.stopped)
     } else {
         (text.into_bytes(), false)
@@ -40,7 +40,7 @@ pub fn echo(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
     emit(shell, bytes)
 }
 
-pub fn basename(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn basename(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     let (names, suffix) = match &arguments.operands[..] {
         [] => return Err(anyhow!("missing operand").into()),
         names if arguments.has("as") => (names, arguments.value('s').unwrap_or("")),
@@ -63,7 +63,7 @@ pub fn base_name(name: &str) -> &str {
     }
 }
 
-pub fn dirname(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn dirname(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     if arguments.operands.is_empty() {
         return Err(anyhow!("missing operand").into());
     }
@@ -79,7 +79,7 @@ pub fn dirname(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
 }
 
 /// Counts in whole multiples of the last decimal place, so that no error builds up.
-pub fn seq(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn seq(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     let [first, step, last] = match arguments.operands[..] {
         [last] => ["1", "1", last],
         [first, last] => [first, "1", last],
@@ -94,7 +94,8 @@ pub fn seq(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
         return Err(anyhow!("the step is zero").into());
     }
     let count = if (to - from).signum() == -by.signum() { 0 } else { (to - from) / by + 1 };
-    let format = arguments.value('f').map(|format| Format::parse(format.as_bytes())).transpose()?;
+    let format =
+        arguments.value('f').map(|format| PrintFormat::parse(format.as_bytes())).transpose()?;
     let whole_digits =
         |number: &str| number.split('.').next().map_or(1, |whole| whole.len().max(1));
     let width = match arguments.has("w") {
@@ -132,7 +133,7 @@ fn scaled(number: &str, scale: usize) -> Result<i128> {
     Ok(value.map_err(|_| anyhow!("{number} is not a decimal number"))?.into())
 }
 
-pub fn read(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn read(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     if std::io::IsTerminal::is_terminal(&*shell.streams.input) {
         let question = arguments.value('p').unwrap_or_default();
         shell.schedule.print(shell.line, &shell.streams.error, question.as_bytes())?;
@@ -180,7 +181,7 @@ pub fn read(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
 }
 
 /// `mapfile` and `readarray`.
-pub fn mapfile(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
+pub fn mapfile(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStatus> {
     let (mut count, mut bytes) = (0, Vec::new());
     while append_line(&shell.streams.input, &mut bytes)? {
         count += 1;
@@ -191,12 +192,13 @@ pub fn mapfile(shell: &mut Shell, arguments: &Arguments) -> Flow<Status> {
     let lines =
         text.split_inclusive('\n').map(|line| line.strip_suffix(end).unwrap_or(line).to_owned());
     shell.state.variables.set_array(arguments.operands.first().unwrap_or(&"MAPFILE"), lines)?;
-    Ok(Status::SUCCESS)
+    Ok(StepStatus::SUCCESS)
 }
 
 fn decode(bytes: Vec<u8>) -> Result<String> {
-    String::from_utf8(bytes)
-        .map_err(|error| not_text("a line that is read", error.into_bytes(), Origin::Input))
+    String::from_utf8(bytes).map_err(|error| {
+        not_text("a line that is read", error.into_bytes(), UnfollowedOrigin::Input)
+    })
 }
 
 /// Adds a line with its end, and tells whether it had one. Nothing after it is consumed, because

@@ -1,0 +1,23 @@
+//! The flags with which every command describes itself.
+
+use crate::cli::{Flag, Section};
+
+pub const HELP: Flag = Flag::nco("--help --hlp", "Print this help");
+
+pub const TOOL_HELP: Flag = Flag::ours("-h --help", "Print this help");
+
+pub const VERSION: Flag = Flag::nco("-r --version --vrs --revision", "Print the version");
+
+pub const TOOL_VERSION: Flag = Flag::ours("--version", "Print the version");
+
+pub const GENERATE: Flag = Flag::ours(
+    "--generate",
+    "Print the man page (`man`) or completions for `bash`, `zsh` or `fish`",
+)
+.value("WHAT");
+
+pub const OPERATOR: Section = Section { heading: "About", flags: &[HELP, VERSION, GENERATE] };
+
+pub const TOOL: Section = Section { heading: "About", flags: &[TOOL_HELP, TOOL_VERSION, GENERATE] };
+
+pub const FUNCTIONS: Flag = Flag::nco("-f --fnc_tbl --prn_fnc_tbl", "List the functions");

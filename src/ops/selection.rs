@@ -1,0 +1,268 @@
+//! What a request selects of one input: variables, and indices along each dimension.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result, bail, ensure};
+
+use crate::cf::time::Timeline;
+use crate::cf::{Reference, Source, View};
+use crate::dataset::{
+    DimId, FieldRef, GroupId, Header, InMemory, Indices, Region, Span, VarId, Variable,
+    did_you_mean,
+};
+use crate::io::Dataset;
+use crate::ops::Context;
+use crate::ops::extraction::Extraction;
+use crate::ops::hyperslab::{
+    CellGrid, Coordinate, DimensionSlab, Hyperslabs, Limit, SlicedAxis, longitude,
+};
+use crate::ops::request::Request;
+use crate::plan::{self, Notices};
+use crate::resources::parallel_map;
+
+#[derive(Clone)]
+pub struct Selection {
+    pub dataset: Dataset,
+    /// In the file's order, with the coordinates and bounds that come along.
+    pub variables: Vec<VarId>,
+    /// Groups that are taken even if they hold no selected variable.
+    pub groups: Vec<GroupId>,
+    view: Arc<View>,
+    slabs: Vec<DimensionSlab>,
+    /// Whole variables that have been read into memory.
+    held: BTreeMap<VarId, FieldRef>,
+    /// Longitudes and their bounds that are given in another convention than the file's.
+    shifted: BTreeMap<VarId, DimId>,
+}
+
+impl Selection {
+    /// The selection of the request's first input.
+    pub fn open(request: &Request, context: &Context) -> Result<Self> {
+        let dataset = context.files.open(request.first_input()?)?;
+        Self::new(dataset, &request.extraction, &request.hyperslabs, &context.notices)
+    }
+
+    pub fn new(
+        dataset: Dataset,
+        extraction: &Extraction,
+        hyperslabs: &Hyperslabs,
+        notices: &Notices,
+    ) -> Result<Self> {
+        let mut selection = Self::whole(dataset, Vec::new());
+        let view = selection.view.clone();
+        let in_file = || selection.dataset.path.display().to_string();
+        let (mut variables, groups) = extraction.resolve(&view, notices).with_context(in_file)?;
+        if !hyperslabs.boxes.is_empty() && !extraction.no_associated {
+            for grid in CellGrid::all(&view).with_context(in_file)? {
+                if variables.iter().any(|&var| view.variables[var].dims.contains(&grid.dim)) {
+                    variables.extend([grid.longitude, grid.latitude]);
+                }
+            }
+            variables.sort();
+            variables.dedup();
+        }
+        (selection.variables, selection.groups) = (variables, groups);
+        selection.cut(hyperslabs, notices)?;
+        Ok(selection)
+    }
+
+    /// All the elements of variables that are already chosen, as in a later file of a series.
+    pub fn whole(dataset: Dataset, variables: Vec<VarId>) -> Self {
+        let (view, slabs) = (Arc::new(View::new(dataset.header.clone())), all_of(&dataset.header));
+        let (held, shifted) = (BTreeMap::new(), BTreeMap::new());
+        Self { dataset, variables, groups: Vec::new(), view, slabs, held, shifted }
+    }
+
+    /// The same variables without the hyperslabs.
+    pub fn uncut(&self) -> Self {
+        Self { slabs: all_of(self.header()), shifted: BTreeMap::new(), ..self.clone() }
+    }
+
+    pub fn header(&self) -> &Header {
+        &self.dataset.header
+    }
+
+    pub fn indices(&self, dim: DimId) -> &Indices {
+        &self.slabs[dim].indices
+    }
+
+    /// Selects other indices along `dim`, such as the same in reverse.
+    pub fn set_indices(&mut self, dim: DimId, indices: Indices) {
+        let slab = &mut self.slabs[dim];
+        if !slab.shifts.is_empty() {
+            let shifts: BTreeMap<usize, f64> =
+                slab.indices.iter().zip(slab.shifts.drain(..)).collect();
+            slab.shifts =
+                indices.iter().map(|index| shifts.get(&index).copied().unwrap_or(0.0)).collect();
+        }
+        slab.indices = indices;
+    }
+
+    /// The variable as it describes [`Source::field`].
+    pub fn variable(&self, var: VarId) -> Variable {
+        let mut variable = self.header().variables[var].clone();
+        if self.shifted.contains_key(&var) {
+            variable.drop_ranges();
+        }
+        variable
+    }
+
+    /// Reads a variable of one or two dimensions into memory, for planning and running to share. In
+    /// a classic file each record is a read of its own, so even one file's are shared among threads.
+    pub fn hold(&mut self, var: VarId) -> Result<()> {
+        const RECORDS: usize = 2048;
+        let field = self.dataset.field(var)?;
+        let (whole, len) = (Region::whole(field.shape()), field.shape()[0]);
+        if len == 0 || self.held.contains_key(&var) {
+            return Ok(());
+        }
+        let step = RECORDS.next_multiple_of(field.grain()[0].size);
+        let read = |run: usize| {
+            let region = whole.with(0, Span::new(run * step, step.min(len - run * step)));
+            Ok(InMemory::field(&region.shape(), field.read(&region)?.into_native()))
+        };
+        let runs = parallel_map(0..len.div_ceil(step), read).into_iter().collect::<Result<_>>()?;
+        self.held.insert(var, plan::concat(0, runs));
+        Ok(())
+    }
+
+    /// Applies hyperslabs. A limit on a dimension that no selected variable has is not evaluated.
+    pub fn cut(&mut self, hyperslabs: &Hyperslabs, notices: &Notices) -> Result<()> {
+        if hyperslabs.limits.is_empty() && hyperslabs.boxes.is_empty() && hyperslabs.years.is_none()
+        {
+            return Ok(());
+        }
+        self.cut_all(hyperslabs, notices).with_context(|| self.dataset.path.display().to_string())
+    }
+
+    fn cut_all(&mut self, hyperslabs: &Hyperslabs, notices: &Notices) -> Result<()> {
+        let (view, whole) = (self.view.clone(), self.uncut());
+        let hyperslabs = hyperslabs.spelt_out(&view)?;
+        hyperslabs.limits.iter().try_for_each(|limit| check_limit(&view, limit))?;
+        let grids = if hyperslabs.boxes.is_empty() { Vec::new() } else { CellGrid::all(&view)? };
+        for (dim, group) in self.used_dimensions() {
+            let own = hyperslabs.on(&view, dim);
+            let grid = grids.iter().find(|grid| grid.dim == dim);
+            let cells = grid.map(|grid| grid.cells(&whole, &hyperslabs.boxes)).transpose()?;
+            if let Some(limit) = own.limits.iter().find(|limit| limit.is_by_date()) {
+                view.dated_axis(dim).with_context(|| limit.typed())?;
+            }
+            let timeline = own.is_by_date().then(|| Timeline::read(&whole, dim, &self.variables));
+            let timeline = timeline.transpose()?.flatten();
+            let axis = whole.axis(dim, group, &own, timeline.as_ref(), notices)?;
+            let limits: Vec<&Limit> = own.limits.iter().collect();
+            self.slabs[dim] = own.slab(&limits, cells.unwrap_or_default(), &axis)?;
+            if let Some(var) =
+                view.coordinate(group, dim).filter(|_| !self.slabs[dim].shifts.is_empty())
+            {
+                let bounds = view.referenced(var, Reference::Bounds).into_iter();
+                let along =
+                    bounds.filter(|&bounds| view.variables[bounds].dims.first() == Some(&dim));
+                self.shifted.extend(along.chain([var]).map(|var| (var, dim)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Readies the selection for a statistic along `dim`, if that is time: see
+    /// [`Hyperslabs::count_once`]. With `drops_overlap`, the first record of each time is kept.
+    pub fn count_once(
+        &mut self,
+        dim: DimId,
+        hyperslabs: &Hyperslabs,
+        drops_overlap: bool,
+        notices: &Notices,
+    ) -> Result<()> {
+        let group = self.used_dimensions().get(&dim).copied();
+        let Some((group, time)) = group.zip(self.view.time_axis(dim).cloned()) else {
+            return Ok(());
+        };
+        time.variables().into_iter().try_for_each(|var| self.hold(var))?;
+        let (whole, own) = (self.uncut(), hyperslabs.spelt_out(&self.view)?.on(self.header(), dim));
+        let Some(timeline) = Timeline::read(&whole, dim, &self.variables)? else { return Ok(()) };
+        let mut axis = whole.axis(dim, group, &own, Some(&timeline), notices)?;
+        if drops_overlap {
+            axis.restrict(timeline.distinct().into_iter().collect());
+        }
+        own.count_once(&mut axis)?;
+        if drops_overlap || !axis.left_out.is_empty() {
+            self.set_indices(dim, axis.elements(&own.indices(&axis)?));
+        }
+        Ok(())
+    }
+
+    /// Each dimension of a selected variable, with the group from which its first user sees it.
+    fn used_dimensions(&self) -> BTreeMap<DimId, GroupId> {
+        let users = self.variables.iter().rev().map(|&var| &self.view.variables[var]);
+        users.flat_map(|user| user.dims.iter().map(|&dim| (dim, user.group))).collect()
+    }
+
+    /// A dimension with all that its `limits` need.
+    fn axis<'a>(
+        &'a self,
+        dim: DimId,
+        group: GroupId,
+        limits: &Hyperslabs,
+        timeline: Option<&'a Timeline>,
+        notices: &'a Notices,
+    ) -> Result<SlicedAxis<'a>> {
+        let dimension = &self.view.dimensions[dim];
+        let var = limits.needs_coordinate().then(|| self.view.coordinate(group, dim)).flatten();
+        Ok(SlicedAxis {
+            coordinate: var.map(|var| Coordinate::read(self, var)).transpose()?,
+            timeline,
+            is_time: !limits.limits.is_empty() && self.view.is_time_dimension(dim),
+            ..SlicedAxis::new(
+                &dimension.name,
+                Indices::all(dimension.len),
+                limits.as_stored,
+                notices,
+            )
+        })
+    }
+}
+
+impl Source for Selection {
+    fn view(&self) -> &View {
+        &self.view
+    }
+
+    fn path(&self) -> &Path {
+        &self.dataset.path
+    }
+
+    fn length(&self, dim: DimId) -> usize {
+        self.indices(dim).len()
+    }
+
+    fn field(&self, var: VarId) -> Result<FieldRef> {
+        let variable = &self.header().variables[var];
+        let indices: Vec<Indices> =
+            variable.dims.iter().map(|&dim| self.indices(dim).clone()).collect();
+        let whole = self.held.get(&var).cloned().map_or_else(|| self.dataset.field(var), Ok)?;
+        let field = plan::select(whole, indices);
+        match self.shifted.get(&var) {
+            Some(&dim) => longitude::shifted(variable, &field, &self.slabs[dim].shifts),
+            None => Ok(field),
+        }
+    }
+}
+
+fn all_of(header: &Header) -> Vec<DimensionSlab> {
+    header.dimensions.iter().map(|dimension| Indices::all(dimension.len).into()).collect()
+}
+
+fn check_limit(header: &Header, limit: &Limit) -> Result<()> {
+    let (typed, dimension) = (limit.typed(), &limit.dimension);
+    if !(0..header.dimensions.len()).any(|dim| limit.is_on(header, dim)) {
+        let known = header.dimensions.iter().map(|dimension| &dimension.name);
+        bail!("{typed}: there is no dimension {dimension}{}", did_you_mean(dimension, known));
+    }
+    ensure!(
+        limit.subcycle.or(limit.interleave).is_none_or(|count| count == 1),
+        "{typed}: a subcycle applies only to the record dimension of ncra and ncrcat"
+    );
+    Ok(())
+}
