@@ -11,7 +11,7 @@ from timing import arguments, evict, measure, shell, table_head, table_row, warm
 from workloads import AWKWARD, EVERYDAY, Workload, chosen
 
 # Shorter runs are mostly the noise of starting a process.
-LEAST_SECONDS = 0.05
+MIN_SECONDS = 0.05
 
 
 def errors(workload: Workload, args: argparse.Namespace) -> dict[str, float]:
@@ -30,7 +30,7 @@ def errors(workload: Workload, args: argparse.Namespace) -> dict[str, float]:
         prepare(cold, paths)
         predicted = json.loads(shell(f"{command} --dry-run=json", args.bin, args.data).stdout)
         seconds, megabytes = measure(command, args.bin, args.data, partial(prepare, cold, paths))
-        if seconds > LEAST_SECONDS:
+        if seconds > MIN_SECONDS:
             found["cold" if cold else "warm"] = predicted["seconds"] / seconds - 1
         if not cold:
             found["memory"] = predicted["peak_memory_bytes"] / 1e6 / megabytes - 1

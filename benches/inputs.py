@@ -83,6 +83,15 @@ def series(count: int, one: Callable[..., None]) -> Callable[[Path], None]:
     return write_all
 
 
+def groups(path: Path) -> None:
+    with netCDF4.Dataset(path, "w") as nc:
+        nc.createDimension("x", 4)
+        for number in range(2000):
+            group = nc.createGroup(f"g{number}")
+            for name in "abcd":
+                group.createVariable(name, "f4", ("x",))[:] = number
+
+
 def file(sizes: Sizes, contents: Contents, **options: Any) -> Callable[..., None]:
     return partial(write, sizes=sizes, contents=contents, **options)
 
@@ -111,6 +120,13 @@ WRITERS: dict[str, Callable[[Path], None]] = {
     "chunks_1k.nc": file(*CUBE, kind=HDF5, chunksizes=(1, 16, 16), **DEFLATED),
     "chunks_500m.nc": file({**CUBE[0], "time": 1930}, CUBE[1], kind=HDF5, chunksizes=(1930, 180, 360), **DEFLATED),
     "chunks_across.nc": file(*CUBE, kind=HDF5, chunksizes=(480, 10, 10), **DEFLATED),
+    "chunks_4m.nc": file(
+        {"time": 24, "lat": 720, "lon": 1440}, {MAPS: 1}, kind=HDF5, chunksizes=(1, 720, 1440), **DEFLATED
+    ),
+    "records_zip.nc": file(
+        {"time": 2000, "lat": 96, "lon": 144}, {MAPS: 1}, kind=HDF5, chunksizes=(1, 96, 144), **DEFLATED
+    ),
+    "groups.nc": groups,
 }
 
 

@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parent.parent
 CORES = len(os.sched_getaffinity(0))
 REPEATS = 5
 # A command is not repeated once this much has been spent on it.
-PATIENCE_SECONDS = 4.0
+MAX_SPENT_SECONDS = 4.0
 
 
 class Measure(NamedTuple):
@@ -42,7 +42,7 @@ def measure(command: str, tools: Path, cwd: Path, prepare: Callable[[], object],
     """The quickest of a few runs, each after `prepare`. One that passes `limit` seconds counts as that."""
     runs: list[Measure] = []
     with tempfile.NamedTemporaryFile("r") as peak:
-        while len(runs) < REPEATS and sum(run.seconds for run in runs) < PATIENCE_SECONDS:
+        while len(runs) < REPEATS and sum(run.seconds for run in runs) < MAX_SPENT_SECONDS:
             prepare()
             start = time.perf_counter()
             try:

@@ -21,7 +21,7 @@ pub use header::{
 };
 pub use names::did_you_mean;
 pub use region::{Indices, Region, Span};
-pub use storage::{ChunkFormat, Filter, Storage};
+pub use storage::{ChunkFormat, Filter, Storage, encoding_memory};
 pub use target::{Mode, Target};
 pub use types::{DataType, Element, Number, TypeId};
 pub use values::{ByteOrder, Values};

@@ -26,6 +26,16 @@ pub enum Filter {
     Other { id: u32, parameters: Vec<u32> },
 }
 
+/// About what writing one chunk of `bytes` holds: it is gathered, and each filter writes it anew.
+pub fn encoding_memory(bytes: usize, filters: &[Filter]) -> usize {
+    let tables = |filter: &Filter| match *filter {
+        // Zstandard's tables grow with the level, but stay in proportion to its input.
+        Filter::Zstd(level @ 4..) => (1 << (20 + level.min(22) / 2)).min(12 * bytes),
+        _ => 0,
+    };
+    bytes * (1 + filters.len()) + filters.iter().map(tables).sum::<usize>()
+}
+
 /// All that must agree for a stored chunk of one variable to be a valid chunk of another.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ChunkFormat {

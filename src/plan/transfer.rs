@@ -9,6 +9,7 @@ use super::staged::staged;
 use super::{BLOCK_BYTES, Destination, Job, Scratch, Sink, Tiling};
 use crate::dataset::{
     ByteOrder, ChunkFormat, Cut, Effort, FieldRef, Header, Region, Span, Values, VarId, Work,
+    encoding_memory,
 };
 
 /// Shorter writes are dominated by the system call.
@@ -159,8 +160,8 @@ impl Transfer {
             return work.add(Effort::WriteCalls, region.elements() / run.max(1));
         };
         let chunks = Tiling::new(shape, chunk_cuts(&format.shape, &self.origin));
-        // A chunk is gathered, and then each filter writes it anew.
-        work.hold((region.elements() + (1 + format.filters.len()) * chunks.box_elements()) * size);
+        let encoding = encoding_memory(chunks.box_elements() * size, &format.filters);
+        work.hold(region.elements() * size + encoding);
         work.add(Effort::StoredChunks, chunks.inside(region).count());
     }
 }

@@ -35,8 +35,11 @@ struct Ledger {
     /// The base before several commands began to share the budget.
     shared_base: Option<usize>,
     reserved: usize,
-    /// How many plans are running.
+    /// How many plans are running, and whether any ever was.
     claims: usize,
+    has_begun: bool,
+    /// The most that the process held before that.
+    planning_peak: usize,
 }
 
 thread_local! {
@@ -87,9 +90,14 @@ impl Budget {
 
     /// Measures what the process holds, as planning adds to it.
     pub fn recount(&self) {
-        let Some(resident) = self.resident.as_ref().and_then(ResidentMemory::bytes) else { return };
+        let Some((resident, peak)) = self.resident.as_ref().and_then(ResidentMemory::bytes) else {
+            return;
+        };
         let mut ledger = self.ledger();
         let base = (resident + UNTOUCHED_CODE_BYTES).saturating_sub(ledger.reserved);
+        if !ledger.has_begun {
+            ledger.planning_peak = peak;
+        }
         // A running plan may not have touched all that it has claimed.
         ledger.base = if ledger.claims == 0 { base } else { base.max(ledger.base) };
     }
@@ -102,13 +110,14 @@ impl Budget {
 
     /// Refuses if `bytes`, for `purpose`, cannot fit beside the program and its headers.
     pub fn ensure_room(&self, bytes: usize, purpose: &str) -> Result<()> {
-        let Ledger { base, shared_base, .. } = *self.ledger();
-        let needed = shared_base.unwrap_or(base).saturating_add(bytes);
-        let Some(ceiling) = self.ceiling.filter(|&it| needed > it - it / SLACK) else {
-            return Ok(());
-        };
+        let Ledger { base, shared_base, planning_peak, .. } = *self.ledger();
+        let running = shared_base.unwrap_or(base).saturating_add(bytes);
+        let running = running.saturating_add(running / (SLACK - 1));
+        let planning = if shared_base.is_some() { 0 } else { planning_peak };
+        let (needed, purpose) = (running, purpose).max((planning, "the headers and coordinates"));
+        let Some(ceiling) = self.ceiling.filter(|&ceiling| needed > ceiling) else { return Ok(()) };
         // The base differs a little from run to run, and the figure must serve for the next.
-        let least = (needed + needed / (SLACK - 1) + needed / 50).div_ceil(1 << 20) + 1;
+        let least = needed.saturating_add(needed / 50).div_ceil(1 << 20) + 1;
         let limit = ceiling as f64 / f64::from(1 << 20);
         match self.is_from_cgroup {
             true => bail!(
@@ -148,6 +157,7 @@ impl Budget {
             .wait_while(self.ledger(), must_wait)
             .unwrap_or_else(PoisonError::into_inner);
         ledger.claims += 1;
+        ledger.has_begun = true;
         ledger.reserved += bytes;
         drop(ledger);
         let _claim = Claim(Reservation { budget: self.clone(), bytes });

@@ -9,14 +9,19 @@ pub struct ResidentMemory(File);
 
 impl ResidentMemory {
     pub fn open() -> Option<Self> {
-        File::open("/proc/self/statm").ok().map(Self)
+        File::open("/proc/self/status").ok().map(Self)
     }
 
-    pub fn bytes(&self) -> Option<usize> {
-        let mut line = [0; 128];
-        let len = self.0.read_at(&mut line, 0).ok()?;
-        let pages: usize = str::from_utf8(&line[..len]).ok()?.split(' ').nth(1)?.parse().ok()?;
-        Some(pages * rustix::param::page_size())
+    /// The bytes now, and the most so far.
+    pub fn bytes(&self) -> Option<(usize, usize)> {
+        let mut status = [0; 4096];
+        let len = self.0.read_at(&mut status, 0).ok()?;
+        let status = String::from_utf8_lossy(&status[..len]);
+        let entry = |name: &str| {
+            let kilobytes = status.split_once(name)?.1.split_whitespace().next()?;
+            Some(kilobytes.parse::<usize>().ok()? << 10)
+        };
+        entry("VmRSS:").zip(entry("VmHWM:"))
     }
 }
 

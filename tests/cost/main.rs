@@ -1,5 +1,6 @@
 //! `--dry-run`, `--cost` and `nccost`. How near the times come is for `benches/accuracy.py`.
 
+mod memory;
 #[path = "../support/mod.rs"]
 mod support;
 

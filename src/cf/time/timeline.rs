@@ -122,11 +122,14 @@ impl Timeline {
             let (file, record) = self.locate(record);
             file.place(record)
         };
-        let run = |first: usize| -> Vec<_> {
-            (first..self.len().min(first + MIN_SHARED_RECORDS)).map(place).collect()
-        };
-        let runs = (0..self.len()).step_by(MIN_SHARED_RECORDS);
-        self.places.get_or_init(|| parallel_map(runs, run).concat())
+        self.places.get_or_init(|| {
+            let mut places = vec![None; self.len()];
+            let runs = places.chunks_mut(MIN_SHARED_RECORDS).zip((0..).step_by(MIN_SHARED_RECORDS));
+            parallel_map(runs, |(run, first)| {
+                run.iter_mut().zip(first..).for_each(|(slot, record)| *slot = place(record));
+            });
+            places
+        })
     }
 
     /// The place of a record that must have one.

@@ -16,6 +16,7 @@ use super::{Interrupted, Node, NodeOperation, NodeRef, Op, Pass};
 use crate::dataset::{ChunkFormat, DataType, Field, FieldRef, Indices, Region, Values, VarId};
 use crate::plan::{
     self, Destination, Job, Reduce, Reduction, Report, Scratch, Sink, Step, Store, Transfer,
+    thread_memory,
 };
 use crate::resources::{Budget, budget};
 
@@ -30,6 +31,8 @@ const MAX_WAITING_TEXT: usize = 1 << 20;
 /// An operand that is broadcast this often is computed once, while all such fit in these bytes.
 const MIN_KEPT_REPEATS: usize = 4;
 const MAX_KEPT_BYTES: usize = 32 << 20;
+/// What a node and its share of a job take, as measured.
+const NODE_BYTES: usize = 4 << 10;
 
 pub struct Graph {
     pass: Pass,
@@ -37,6 +40,8 @@ pub struct Graph {
     budget: Arc<Budget>,
     /// The bytes of the variables that were loaded for loops.
     loaded: usize,
+    /// How many nodes could not be computed when they were made.
+    deferred: usize,
     /// Broadcast operands, and the arrays that hold their values.
     kept: Vec<(NodeRef, NodeRef)>,
     /// The variable that jobs are named after.
@@ -49,7 +54,7 @@ impl Graph {
 
     pub fn new(pass: Pass) -> Self {
         let (schedule, kept, label) = Default::default();
-        Self { pass, schedule, budget: budget(), loaded: 0, kept, label }
+        Self { pass, schedule, budget: budget(), loaded: 0, deferred: 0, kept, label }
     }
 
     pub fn is_running(&self) -> bool {
@@ -296,6 +301,12 @@ impl Graph {
         if node.elements() <= Self::SMALL && (inputs_known || self.is_at_hand(&node)) {
             return Ok(Node::known(node.shape(), node.read_all()?));
         }
+        // A loop that cannot wait for its values would pile up nodes until the script's end.
+        self.deferred += 1;
+        let is_large = self.deferred * NODE_BYTES > self.budget.target() / 8;
+        if self.budget.is_strict() && is_large && !self.is_running() {
+            bail!(Interrupted);
+        }
         if node.depth > MAX_DEPTH || node.reads() > MAX_READS {
             self.store(&node)
         } else {
@@ -333,8 +344,10 @@ impl Graph {
     }
 
     fn ensure_room(&self, bytes: usize) -> Result<()> {
-        if bytes > Self::SMALL {
-            self.budget.ensure_room(bytes, "whole arrays; a hyperslab would take less")?;
+        // A plan that is made from the headers is checked as a whole.
+        if bytes > Self::SMALL && self.is_running() {
+            self.budget
+                .ensure_room(thread_memory(bytes), "whole arrays; a hyperslab would take less")?;
         }
         ensure!(
             self.budget.is_strict() || bytes <= self.budget.target(),

@@ -54,15 +54,18 @@ pub fn header_bytes(header: &Header) -> usize {
 /// What libnetcdf and HDF5 hold while they write this header, as measured.
 pub fn library_memory(header: &Header) -> usize {
     const START_BYTES: usize = 5 << 20;
-    const OBJECT_BYTES: usize = 40 << 10;
+    /// For each variable, group and dimension, and more for a variable with chunks.
+    const OBJECT_BYTES: usize = 32 << 10;
+    const CHUNKED_BYTES: usize = 18 << 10;
     /// HDF5 caches its index of the chunks that it has stored, up to a limit.
-    const CHUNK_BYTES: usize = 100;
-    const MAX_INDEX_BYTES: usize = 16 << 20;
+    const CHUNK_BYTES: usize = 128;
+    const MAX_INDEX_BYTES: usize = 24 << 20;
     let Header { variables, groups, dimensions, .. } = header;
     let chunks = (0..variables.len()).map(|var| chunk_count(header, var));
     let index = chunks.fold(0, usize::saturating_add).saturating_mul(CHUNK_BYTES);
     let objects = variables.len() + groups.len() + dimensions.len();
-    START_BYTES + OBJECT_BYTES * objects + index.min(MAX_INDEX_BYTES)
+    let chunked = variables.iter().filter(|variable| variable.storage.chunks.is_some()).count();
+    START_BYTES + OBJECT_BYTES * objects + CHUNKED_BYTES * chunked + index.min(MAX_INDEX_BYTES)
 }
 
 /// Defines `header` in the `empty` file at `path`.

@@ -25,7 +25,7 @@ use crate::cf::ValueKind;
 use crate::cf::calendar::Instant;
 use crate::dataset::strided::StridedLayout;
 use crate::dataset::{
-    DataType, Effort, FieldRef, Header, Number, Region, Span, Values, VarId, Work,
+    DataType, Effort, FieldRef, Header, Number, Region, Span, Values, VarId, Work, encoding_memory,
 };
 use crate::kernel::{self, Accumulator, Statistic};
 
@@ -111,7 +111,7 @@ impl Reduce {
         let chunk_bytes =
             chunk.map_or(0, |sides| sides.iter().product::<usize>() * variable.ty.nominal_size());
         Self {
-            encoding_bytes: chunk_bytes * (1 + variable.storage.filters.len()),
+            encoding_bytes: encoding_memory(chunk_bytes, &variable.storage.filters),
             ..Self::new(header.label(var), reduction, store, to, header.shape(var))
         }
     }
