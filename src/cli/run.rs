@@ -37,7 +37,7 @@ pub fn run(
     let start = Instant::now();
     let invocation = team.agree(parse(&mut Leader(&team)));
     let result = invocation.and_then(|invocation| invoke(name, invocation, Some(&team), start));
-    // The leader speaks before any rank ends, since the launcher stops all at the first failure.
+    // The leader prints its error before any rank exits, since the launcher stops all at the first failure.
     let succeeded = team
         .share(|| Ok(result.unwrap_or_else(|error| report(name, &error)) == ExitCode::SUCCESS))?;
     Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -189,7 +189,7 @@ fn price(job: &dyn Job) -> (Work, Work) {
     let stride = tasks.div_ceil(MAX_PRICED_TASKS).max(1);
     let (mut total, mut first, mut random) = (Work::default(), None, fastrand::Rng::with_seed(0));
     for start in (0..tasks).step_by(stride) {
-        // A task at random from each run, so that the stride cannot fall in step with the tiling.
+        // A fixed stride could always hit the same kind of tile, so pick at random within each run.
         let run = stride.min(tasks - start);
         let ((tile, part), mut work) = (job.task(start + random.usize(..run)), Work::default());
         job.cost(tile, part, &mut work);

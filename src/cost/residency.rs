@@ -23,7 +23,7 @@ pub fn cached_fraction(paths: &[&Path]) -> f64 {
     if total < MIN_PROBED_BYTES {
         return 1.0;
     }
-    // A probe brings its page in, so the next prediction must try other places.
+    // Probing a page loads it into the cache, so each prediction probes different pages.
     let cached = (0..PROBES).filter(|&probe| {
         let place = ((probe as f64 + fastrand::f64()) / PROBES as f64 * (total - 1) as f64) as u64;
         let file = ends.partition_point(|&end| end <= place);

@@ -73,7 +73,7 @@ pub fn copy<T: Transpose>(
     }
     let mut axes = merged_axes(shape, from, to);
     let columns = axes.pop().unwrap_or(SINGLE);
-    // When the columns jump through the source, pair them with the axis that does not.
+    // If the last axis is strided in the source, transpose it with the axis that is contiguous there.
     let dense_in_source = axes.iter().position(|axis| axis.from.abs() == 1);
     let rows = match dense_in_source {
         Some(at) if columns.from.abs() > 1 => axes.remove(at),

@@ -36,7 +36,7 @@ fn largest_need(steps: &mut [Step], room: usize) -> (usize, String) {
         Step::Report(report) => {
             (thread_memory(report.work.memory as usize), "the values to show".to_owned())
         }
-        // So that a refusal comes before the work does, and names enough for all of it.
+        // Counting the forecast lets a refusal come before any work, and name enough for all steps.
         Step::Resume(resume) => largest_need(&mut resume.forecast.steps, room),
     };
     steps.iter_mut().map(need).max_by_key(|need| need.0).unwrap_or((0, "its headers".to_owned()))

@@ -106,7 +106,7 @@ fn amend_attributes(symbols: &Symbols, header: &mut Header) {
     global.0.retain(|attribute| {
         !symbols.removed_globals.contains(&attribute.name) || wanted.get(&attribute.name).is_some()
     });
-    // A script's results are not another file's.
+    // These variables are the script's results, not ones appended from another file.
     match wanted.get(APPENDED_HISTORY) {
         Some(history) => global.set(APPENDED_HISTORY, history.clone()),
         None => drop(global.remove(APPENDED_HISTORY)),

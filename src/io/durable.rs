@@ -13,7 +13,7 @@ pub fn confirm(file: &File) -> Result<()> {
     if !is_local(file) {
         sync(file)?;
     }
-    // Every close flushes, so closing a duplicate leaves the real one nothing to report.
+    // Closing a duplicate descriptor flushes too, and returns any delayed write error.
     let duplicate = file.try_clone()?.into_raw_fd();
     // SAFETY: nothing else owns the duplicate.
     if unsafe { libc::close(duplicate) } == 0 { Ok(()) } else { Err(Error::last_os_error()) }

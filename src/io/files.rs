@@ -456,7 +456,7 @@ impl Files {
             let dataset = Dataset::in_memory(&name, Header { padding: 0, ..header }, fields);
             files.record(&name, FileContent::Memory(dataset));
         };
-        // A file may be gone by the time that the result is read.
+        // Share only fields that are in memory: an old file may be deleted before the result is read.
         let share = matches!(self.content(&target.path), FileContent::Memory(_));
         memory::create(header, written, old.as_ref(), share, Box::new(receiver))
     }

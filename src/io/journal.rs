@@ -16,8 +16,8 @@ use super::wire::{put_number, take_number};
 
 /// No change crosses a multiple of this, so a signal cannot cut the writing of one short.
 pub const PAGE: u64 = 4096;
-/// A file that ends in a journal has this length modulo a page, so that others need no look.
-const TELLTALE: u64 = PAGE - 3;
+/// A file that ends in a journal has this length modulo a page. Other files are not searched.
+const JOURNAL_LENGTH_MARK: u64 = PAGE - 3;
 const MAGIC: &[u8; 16] = b"ncops journal 1\n";
 const FOOTER_BYTES: usize = 4 * 8 + MAGIC.len();
 /// Usual journals fit, and so are in memory before the first change is made.
@@ -67,7 +67,7 @@ impl EditJournal {
             journal.change_bytes += bytes.len() as u64;
         }
         let least = new_len + journal.change_bytes + FOOTER_BYTES as u64;
-        let mut end = vec![0; ((TELLTALE + PAGE - least % PAGE) % PAGE) as usize];
+        let mut end = vec![0; ((JOURNAL_LENGTH_MARK + PAGE - least % PAGE) % PAGE) as usize];
         for number in [old_len, new_len, journal.change_bytes, checksum.sum().into()] {
             put_number(&mut end, number as usize);
         }
@@ -83,7 +83,7 @@ impl EditJournal {
     pub fn find(file: &File, len: u64) -> Result<Option<Self>> {
         let mut footer = [0; FOOTER_BYTES];
         // A read fails if a live edit cuts its journal off meanwhile.
-        if len % PAGE != TELLTALE
+        if len % PAGE != JOURNAL_LENGTH_MARK
             || file.read_range(len - FOOTER_BYTES as u64, &mut footer).is_err()
             || !footer.ends_with(MAGIC)
         {

@@ -26,7 +26,7 @@ const MAX_DESCRIPTORS: u64 = 20_000;
 /// Left for outputs, MPI and the libraries.
 const SPARE_DESCRIPTORS: u64 = 500;
 
-/// A `flock` that is held for longer is more than another command's check for one.
+/// Other ncops commands take a `flock` briefly to test for one. A longer hold is a real user.
 pub const MAX_PROBE_TIME: Duration = Duration::from_millis(200);
 
 const REPLACED: &str = "the file was replaced while it was being read";

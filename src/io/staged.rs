@@ -123,7 +123,7 @@ impl Drop for Temporary {
 
 /// Gives `new` the owner, mode and extended attributes of `old`, which hold its access control list.
 pub fn inherit(new: &File, old: &Path) -> std::io::Result<()> {
-    /// Linux allows no longer list of names, and no longer value.
+    /// Linux's limit on the list of names, and on one value.
     const MAX_ATTRIBUTE_BYTES: usize = 64 << 10;
     let Ok(metadata) = old.metadata() else { return Ok(()) };
     // Only root may give a file away, so the group alone is the next best.
@@ -132,7 +132,7 @@ pub fn inherit(new: &File, old: &Path) -> std::io::Result<()> {
     new.set_permissions(metadata.permissions())?;
     let (mut names, mut value) = (vec![0; MAX_ATTRIBUTE_BYTES], vec![0; MAX_ATTRIBUTE_BYTES]);
     let len = rustix::fs::listxattr(old, &mut names[..]).unwrap_or(0);
-    // Others are the file system's own, such as where the old file's blocks lie.
+    // Copy only user attributes and ACLs. The rest describe the old file, such as its striping.
     let is_users = |name: &&[u8]| {
         name.starts_with(b"user.") || name.ends_with(b"_acl_access") || name.ends_with(b".nfs4_acl")
     };

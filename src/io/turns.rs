@@ -18,7 +18,7 @@ use super::lock::Lock;
 use super::source::LocalFile;
 use super::staged::{directory_of, ensure_writable, scratch_directory};
 
-/// Of more inputs than this, only those named like the output are examined for being it.
+/// With more inputs than this, only those with the output's file name are compared with it.
 const MAX_EXAMINED_INPUTS: usize = 16;
 const MAX_SILENT_WAIT: Duration = Duration::from_secs(10);
 
@@ -110,7 +110,7 @@ fn repair(path: &Path) -> Result<()> {
     if find(&File::open(path)?)?.is_none() {
         return Ok(());
     }
-    // A live edit under another of the file's names has its own turn, but shows by its `flock`.
+    // An edit through another hard link uses another lock file, but it holds a `flock` too.
     let file = File::options().read(true).write(true).open(path)?;
     exclude_readers(&file)?;
     let Some(journal) = find(&file)? else { return Ok(()) };

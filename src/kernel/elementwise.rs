@@ -129,7 +129,7 @@ pub fn blank<W>(words: &mut [W], keep: &[u8], gap: W)
 where
     W: Copy + From<u8> + Mul<Output = W> + BitXor<Output = W>,
 {
-    // A choice here would compile to masked stores, which some processors do slowly.
+    // A branch here would compile to masked stores, which some processors do slowly.
     combine(
         words,
         keep,

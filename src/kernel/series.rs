@@ -24,7 +24,7 @@ pub fn extremes(values: &[f32]) -> (f64, f64) {
 /// toward the next.
 pub fn quantile_position(count: usize, q: f64) -> (usize, f64) {
     let position = q * (count - 1) as f64;
-    // 0.1 has no exact binary form, and a hair beside a value would move a strict comparison.
+    // Snap to a whole position, since q is inexact and a tiny error would change a strict comparison.
     let position =
         if (position - position.round()).abs() < 1e-9 { position.round() } else { position };
     (position as usize, position.fract())

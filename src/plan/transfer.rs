@@ -20,7 +20,7 @@ const FEW_TILES: usize = 64;
 const MAX_TILE_WEIGHT: u64 = 8 << 20;
 
 const MAX_INFLATIONS: usize = 4;
-/// Tiles read from a temporary file lie across it, and only a large one has long runs there.
+/// A tile cuts across the rows of a temporary file, so it must be large to give long reads.
 const SPILLED_TILE_BYTES: usize = 8 << 20;
 
 pub struct Transfer {
@@ -91,7 +91,7 @@ impl Transfer {
         let mut job =
             Self { label, field, to, origin, chunks, tiles, tile_bytes, is_binary: false };
         job.cut();
-        // A few values may take much reading, as a point's series does, and that should divide too.
+        // A small result can take much reading, as a point's series does. Cut it finer to share that.
         let (tiles, room) = (&job.tiles, BLOCK_BYTES / job.largest_tile_bytes());
         if (1..FEW_TILES).contains(&tiles.count()) && tiles.box_elements() >= FEW_TILES && room > 0
         {

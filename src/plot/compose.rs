@@ -154,7 +154,7 @@ pub fn lines(
                 .filter(|part| !part.is_empty())
                 .collect::<Vec<_>>()
                 .join(", ");
-            // An empty line would take a place in the legend that nothing in the picture answers.
+            // A line without points would have a legend entry and nothing in the picture.
             if points.iter().any(|point| point.1.is_finite()) {
                 lines.push(PlotLine { name, points });
             }

@@ -133,7 +133,7 @@ impl JobQueue {
 
     fn run(&self, job: &JobSummary, config: &Config, outcome: &mut JobOutcome) -> Result<JobState> {
         let order = self.store().order(job.id)?;
-        // What an interrupted attempt left is only in the way of the disk's space.
+        // Files left by an interrupted attempt only waste space, so failing to remove them is harmless.
         let _ = Workspace::remove_all(config, job.id);
         let workspace = Workspace::of(config, job);
         let end = process::run(config, &order, &workspace, &|progress| {

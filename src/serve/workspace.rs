@@ -100,7 +100,7 @@ impl Workspace {
             })
         };
         walk(&self.0, &mut |path, _| store(path))?;
-        // The attempt, the job, all jobs and the store.
+        // Four directories up: the attempt, the job, all jobs and the store.
         self.0.ancestors().take(4).try_for_each(store)
     }
 

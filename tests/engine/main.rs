@@ -1,6 +1,7 @@
 //! Seeded property tests of the engine against naive ndarray references.
 
 mod algebra;
+mod example;
 mod fields;
 mod reductions;
 

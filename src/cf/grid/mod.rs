@@ -122,7 +122,7 @@ impl<'a> Grids<'a> {
         stated.or_else(|| {
             let mut all = self.measures.iter().copied();
             all.find(|&measure| match self.of(var) {
-                // Staggered grids share their dimensions, so in two the namesake may be another's.
+                // Staggered grids share dimensions, so a 2-D coordinate found by name may be another grid's.
                 _ if dims(measure).len() != 1 || !self.fits(measure, var) => false,
                 Some(Grid::Pointwise { latitude, .. }) => dims(latitude) == dims(measure),
                 grid => grid.is_none() || dims(var) == dims(measure),

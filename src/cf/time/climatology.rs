@@ -78,7 +78,7 @@ impl Timeline {
                 false => at >= start || at < end,
             };
             let found = arcs.iter().position(holds);
-            // A year is not the month that its middle lies in.
+            // A yearly record must not be taken for the month in which its middle lies.
             match found.filter(|&found| extent.nanos() <= theirs[found].0.nanos() * 3 / 2) {
                 Some(found) => order.push(found),
                 None => return Ok(None),

@@ -121,7 +121,7 @@ impl Timeline {
         }
         let times = match period.cycle() {
             None => sums.into_iter().map(|(sum, count)| Instant(sum / count)).collect(),
-            // One year's dates stand for all, so that they rise: that of the first result's first record.
+            // All results are dated in one year, so that they rise: that of the first one's first record.
             Some(_) => {
                 let firsts = own.iter().map(|own| own.0).filter(|&number| key(number) == keys[0]);
                 let first = firsts.min().unwrap_or(0);

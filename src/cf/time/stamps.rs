@@ -66,7 +66,7 @@ impl Stamps {
             }
             None => return Ok(stamps),
         };
-        // Tools leave the units on bounds behind when they change a coordinate's, and the reverse.
+        // Tools often change the units of a coordinate and not those of its bounds, or the reverse.
         let own = view.time_units(owner).ok().filter(|own| *own != axis.units);
         let rebased = own.map(|own| {
             let rebase = |end: f64| own.rebase(end, &axis.units).unwrap_or(f64::NAN);

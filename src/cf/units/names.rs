@@ -44,7 +44,7 @@ const UNITS: &[(&[&str], &[&str], Unit)] = &[
     (&[], &["common_year"], Unit::new(365.0 * DAY, TIME)),
     (&["Hz"], &["hertz"], Unit::new(1.0, [0, 0, -1, 0, 0, 0])),
     (&["K"], &["kelvin"], KELVIN),
-    // Coulombs and farads do not occur in these data; people do type 25C and 86F.
+    // C and F are temperatures: people type 25C and 86F, and coulombs and farads do not occur.
     (&["C"], &["celsius", "centigrade"], CELSIUS),
     (&["F"], &["fahrenheit"], FAHRENHEIT),
     (&["rad"], &["radian"], Unit::new(180.0 / std::f64::consts::PI, ANGLE)),

@@ -72,7 +72,7 @@ fn run(args: &Args) -> Result<ExitCode> {
 }
 
 fn warn(warning: &str) {
-    // A server outlives its terminal.
+    // A failed write is ignored, since the terminal may have closed.
     let _ = writeln!(std::io::stderr(), "ncserve: warning: {warning}");
 }
 

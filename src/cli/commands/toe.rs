@@ -85,7 +85,7 @@ const OVERLAP: Section = Section { heading: INDEX.heading, flags: &[arithmetic::
 const GLOBAL_MEAN: Section = Section { heading: METHOD.heading, flags: &[GLOBAL] };
 const RESULTS: Section = Section { heading: "Results", flags: &[ENSEMBLE, PLOT, PROVENANCE] };
 
-// Here --history is the period, so the shared -h, which has that long name, gives way to this one.
+// The shared -h is also spelled --history, which here names the period, so toe has its own -h.
 const NO_HISTORY: Flag =
     Flag::nco("-h --hst", "Do not record the command and the inputs in the output");
 const NO_RECORD: Section = Section { flags: &[NO_HISTORY], ..metadata::ATTRIBUTES };

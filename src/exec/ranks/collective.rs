@@ -93,7 +93,7 @@ pub fn work(
         })
     })?;
     let path = briefing.path.as_ref().map(|path| PathBuf::from(std::ffi::OsStr::from_bytes(path)));
-    // Should the leader be killed, the launcher's signal to another rank still clears up.
+    // If the leader is killed, the launcher signals the other ranks, which then remove the file.
     let guarded = path.as_ref().filter(|_| briefing.temporary && !team.leads());
     guarded.inspect(|path| InterruptGuard::new().track(path));
 
@@ -221,7 +221,7 @@ impl RankStep<'_> {
         }
         let progress = if self.team.leads() { progress } else { Progress::Hidden };
         let result = tasks.run(self, self, &self.merges, progress);
-        // MPI-IO neither syncs nor passes on what closing reports, but any descriptor will tell.
+        // MPI-IO hides write errors that show only on closing, so check them on our own descriptor.
         let stored = witness.map_or(Ok(()), |(file, path)| {
             confirm(&file).with_context(|| format!("cannot write {}", path.display()))
         });
@@ -372,7 +372,7 @@ impl Supply for RankStep<'_> {
             *run = self.following_run()?;
         }
         let task = run.next();
-        // The answer comes while the run's last task is being done.
+        // Ask for more tasks now, so that the reply arrives while the last one runs.
         if task.is_some() && run.is_empty() && !self.team.leads() {
             self.send(None, &RankMessage::More)?;
         }

@@ -331,7 +331,7 @@ impl Graph {
     }
 
     fn keep_up(&mut self) -> Result<()> {
-        // Planning has no way to wait, and gives up only far later.
+        // The planning pass cannot run steps, so it is allowed many more before it is interrupted.
         let most = MAX_WAITING_STEPS * if self.is_running() { 1 } else { 64 };
         if self.schedule.backlog().0 > most { self.run_steps() } else { Ok(()) }
     }

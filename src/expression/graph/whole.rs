@@ -47,7 +47,7 @@ impl Field for Whole {
 
     fn cost(&self, region: &Region, work: &mut Work) {
         work.add(Effort::PassBytes, region.elements() * self.ty.nominal_size());
-        // The first region stands for whichever is read first.
+        // The whole array is computed once, so only the first region is charged for it.
         if region.iter().all(|span| span.start == 0) {
             for input in &self.inputs {
                 input.cost(&Region::whole(input.shape()), work);

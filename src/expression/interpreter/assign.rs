@@ -285,7 +285,7 @@ impl Interpreter {
         }
         forget_range_unless_own(variable, &value);
         let fill = variable.array.fill;
-        // What another variable held as a value stays one.
+        // A value copied from another variable is data, even if it equals this one's fill.
         let is_foreign = value.fill.is_some_and(|own| Some(own.value) != fill.map(|it| it.value));
         let origin = if is_foreign { ValueOrigin::Computed } else { value.origin };
         Ok(self.calculator.filled_as_declared(Array { fill, origin, ..value })?.values)

@@ -137,7 +137,7 @@ impl Interpreter {
         let mut array = self.evaluate(condition)?;
         self.at(&condition.place, |this| {
             array.ensure_numeric()?;
-            // NCO counts a missing value as true, but knows no NaN for one.
+            // NCO counts a missing value as true, and does not treat NaN as missing.
             let if_missing = array.fill.is_some_and(|fill| fill.formal && !fill.value.is_nan());
             if array.elements() != 1 {
                 array = this.calculator.reduce_all(array, Statistic::MinAbs)?;

@@ -68,7 +68,7 @@ pub fn incomplete_gamma(a: f64, x: f64) -> Option<[f64; 2]> {
         0.0 => [0.0, 1.0],
         f64::INFINITY => [1.0, 0.0],
         _ if x < a.max(1.0) => with_complement(gamma::gamma_lr(a, x)),
-        // The library's continued fraction overflows where the result is long since 0.
+        // The library's continued fraction overflows where the result has underflowed to 0.
         _ if x > 1e3 * MAX_SHAPE => [1.0, 0.0],
         _ => reversed(with_complement(gamma::gamma_ur(a, x))),
     })

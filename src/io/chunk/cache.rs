@@ -14,7 +14,7 @@ use crate::resources::{Reservation, budget, locked};
 
 pub const MAX_BYTES: usize = 48 << 20;
 const MAX_CHUNKS: usize = 512;
-/// Kept beyond that size, or an operator with several inputs would decode each block's anew.
+/// This many stay even past `MAX_BYTES`, so that two inputs do not evict each other's chunk.
 const MIN_CHUNKS: usize = 3;
 
 struct CacheEntry {

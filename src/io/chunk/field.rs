@@ -81,7 +81,7 @@ impl Chunked {
 
     fn read_stored(&self, overlap: &Overlap, entry: ChunkEntry, out: &mut [u8]) -> Result<()> {
         self.store.bytes(&overlap.chunk)?.read_range(entry.offset, out)?;
-        // An append moves a chunk that it fills further, and may put another in its place.
+        // A concurrent append may move a partly filled chunk and reuse its old place.
         let elements = overlap.chunk_elements(&self.format.shape, &self.extent);
         if elements * self.width() < self.chunk_bytes() {
             self.store.ensure_unmoved(&overlap.chunk, entry)?;
@@ -150,7 +150,7 @@ impl Field for Chunked {
     }
 
     fn cost(&self, region: &Region, work: &mut Work) {
-        /// A slab of a chunk this long is taken as one of a sweep, which decodes the chunk once.
+        /// Reads this long are assumed to go through the whole chunk, and to share one decoding.
         const SWEEP_BYTES: usize = 32 << 10;
         for overlap in overlaps(&held(region, &self.extent), &self.format.shape) {
             let mapping = self.mapping(&overlap, region);

@@ -171,7 +171,7 @@ impl Code {
         let mut counts = [0; ORDER.len()];
         lengths().for_each(|len| counts[len] += 1);
         let length_lengths = code_lengths(counts, 7);
-        // Not last, with its own codes; then how many of each kind, above the least.
+        // BFINAL = 0 and BTYPE = dynamic, then HLIT, HDIST and HCLEN (RFC 1951, 3.2.7).
         let sizes =
             [(0b100, 3), (SYMBOLS - 257, 5), (DISTANCE_LENGTHS.len() - 1, 5), (ORDER.len() - 4, 4)];
         sizes.into_iter().for_each(|(value, bits)| out.put((value as u64, bits)));
@@ -190,7 +190,7 @@ fn code_lengths<const N: usize>(counts: [u32; N], longest: u8) -> [u8; N] {
     leaves.sort_unstable();
     let mut least = (counts.iter().sum::<u32>() >> longest).max(1);
     loop {
-        // Leaves, then inner nodes, each in order of weight: the lightest is at the head of either.
+        // Leaves and inner nodes are two queues sorted by weight, so the lightest is at a front.
         let mut weights: Vec<u32> = leaves.iter().map(|leaf| (leaf >> 9).max(least)).collect();
         let mut parents = vec![0; 2 * leaves.len() - 1];
         let (mut leaf, mut inner) = (0, leaves.len());

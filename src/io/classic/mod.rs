@@ -103,7 +103,7 @@ impl OutputFormat for Classic {
     }
 
     fn writer_memory(&self, header: &Header) -> usize {
-        /// Its copies of a variable's description, beside that of the attributes.
+        /// What the writer keeps for each variable, attributes aside.
         const VARIABLE_BYTES: usize = 2 << 10;
         3 * header_bytes(header) + VARIABLE_BYTES * header.variables.len()
     }

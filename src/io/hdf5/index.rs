@@ -154,7 +154,7 @@ impl Index {
     /// Refuses chunks that lie on each other, or on the `nodes` of their tree.
     fn check_places(&self, source: &Arc<LocalFile>, nodes: Vec<Range<u64>>) -> Result<()> {
         let (entries, mut start) = (&self.entries, [0; CHUNK_NODE.len()]);
-        // A root that has lost its level offers its children as the only chunks.
+        // If damage has zeroed the level of the root, its child nodes are listed as chunks.
         if let ([_], Some(first)) = (&nodes[..], entries.first())
             && entries.len() < self.along.iter().product()
             && source.read_range(first.offset, &mut start).is_ok()

@@ -170,7 +170,7 @@ impl Handle {
                 call("describe a variable", || unsafe {
                     H5Pget_chunk_opts(properties.0.0, &raw mut options)
                 })?;
-                // The one option leaves edge chunks unfiltered, without marking them.
+                // HDF5's only chunk option stores edge chunks unfiltered, and does not mark them so.
                 match lister {
                     Lister::Library(_) if self.is_listed_wrongly()? => {
                         Hdf5Layout::Library(Lister::Nobody)

@@ -96,7 +96,7 @@ impl LibraryInput {
 
 impl Drop for LibraryInput {
     fn drop(&mut self) {
-        // HDF5 would give a later opening of the file what it remembers of this one.
+        // Close it, or HDF5 would serve stale cached metadata when the file is next opened.
         let is_dead = |(input, _): &(Weak<Self>, _)| input.strong_count() == 0;
         if locked(&OPEN).iter().any(is_dead) {
             exclusive(|| locked(&OPEN).retain(|entry| !is_dead(entry)));

@@ -77,7 +77,7 @@ pub fn begin(
     home: Option<OutputFile>,
 ) -> Result<Writer> {
     let file = NcFile::create(path, header.format)?;
-    // ext4 flushes a file that was truncated when it is next closed. Now that costs nothing.
+    // ext4 flushes a truncated file at its next close, so close it while it is still empty.
     drop(empty);
     let mut header = header.clone();
     set_fill_modes(&mut header, written, 0);
@@ -170,7 +170,7 @@ fn prepare(
             "HDF5 gave it other chunks or filters than were asked for"
         );
     } else if is_new && is_placed(header, var) {
-        // Writing one element has HDF5 find room for all.
+        // Writing one element makes HDF5 allocate the whole variable.
         let last = shape.iter().map(|&len| Span::new(len - 1, 1)).collect();
         dataset.write(&last, &vec![0; variable.ty.nominal_size()])?;
         let offset = dataset.offset().context("HDF5 gave it no place in the file")?;

@@ -94,7 +94,7 @@ fn declare(variable: &mut Variable, fill: Number, zero: Option<ZarrZero>) -> boo
         Values::from_numbers(*ty, &[*number]) == Values::from_numbers(*ty, &[fill])
     };
     let mut declared = Marker::ALL.into_iter().flat_map(|marker| marker.numbers(attributes));
-    // Bytes alone have no default that is missing unless declared.
+    // The default fill counts as missing for every type but bytes.
     let default =
         ty.default_fill().filter(|_| ty.size() > Some(1) && Marker::Fill.get(attributes).is_none());
     if declared.any(|number| is_fill(&number)) || default.as_ref().is_some_and(is_fill) {

@@ -57,7 +57,7 @@ mod tests {
                 |gap| if random.u16(..rarity) == 0 { gap } else { random.f64() * 300.0 - 100.0 };
             let values: Vec<S> = (0..len * count).map(|_| store(number(gap))).collect();
             let mut weights: Vec<f64> = (0..len * count).map(|_| number(f64::NAN)).collect();
-            // A row of no weight is passed over whole, so its gaps earn no remark.
+            // A row of zero weight is skipped, so undeclared gaps in it raise no warning.
             let compares_remarks = columns.weighted || random.bool();
             if compares_remarks && !columns.weighted {
                 weights

@@ -181,6 +181,6 @@ fn first_record(input: &Selection, var: VarId) -> Result<Vec<f64>> {
     }
     let field = plan::select(input.field(var)?, spans.into_iter().map(Indices::from).collect());
     let read = |rule| plan::read_values(&field, &view.encoding(var, rule), "", &Notices::default());
-    // A range that is in doubt is the run's to refuse.
+    // A doubtful valid range is refused later, when the plan runs.
     read(MissingRule::Standard).or_else(|_| read(MissingRule::Declared))
 }

@@ -212,7 +212,7 @@ impl Reduced<'_> {
             draft.transfer(variable, transposed(store.encode(spanned), &self.kept));
             return Ok(());
         }
-        // NCO takes one from a count, but not from a sum of weights.
+        // For N - 1, NCO subtracts 1 from a count but not from a sum of weights.
         let statistic = if statistic == Statistic::RmsLessOne && weight.is_some() {
             Statistic::Rms
         } else {

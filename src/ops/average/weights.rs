@@ -135,7 +135,7 @@ impl<'a> SpatialWeights<'a> {
         self.usage.weight |= is_data && named.is_some();
         self.usage.areas |= cells.is_some() && !method.is_coordinate;
 
-        // The hottest cell is the same however large it is.
+        // Extremes do not depend on the areas of cells.
         let cells = cells.filter(|_| !method.statistic.is_extreme());
         let areas = cells.and_then(|cells| self.areas[&cells].as_ref());
         // Coordinates name no cell_measures, so they fall back on the grid even where no data do.

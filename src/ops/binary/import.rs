@@ -56,7 +56,7 @@ impl Import {
         if let Some(&known) =
             around.find_map(|group| self.dimensions.get(&(group, theirs.name.clone(), len)))
         {
-            // Where the second file has it fixed, it may stand where no record dimension can.
+            // If it is fixed in the second file, it may not be first there, as a record dimension must be.
             draft.dimensions[known].unlimited &= theirs.unlimited || comes_first;
             return known;
         }

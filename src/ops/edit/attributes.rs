@@ -40,7 +40,7 @@ struct Editor<'a> {
 impl Editor<'_> {
     fn apply(&mut self, edit: &AttributeEdit, match_types: bool) -> Result<()> {
         let typed = &edit.attribute;
-        // Where an attribute can be created, what begins as a name is one.
+        // In modes that can create an attribute, text that begins like a name is not a pattern.
         let literal = edit.action.creates() && begins_as_name(typed);
         let pattern = if literal || typed.is_empty() { None } else { expression(typed)? };
         let (owners, by_name) = self.owners(edit, match_types)?;

@@ -246,7 +246,7 @@ fn check_coverage(
     let periods = settings.parameters.periods();
     coverage::check(&periods, &timeline.years_where(|year| !year.steps.is_empty()))?;
     let mut lacking = timeline.years_where(|year| year.steps.len() < year.needed);
-    // A winter that begins before the inputs do is no fault of theirs.
+    // The first winter always lacks its December, which needs no warning.
     let is_winter = settings.definition.months.months().any(|(_, before)| before > 0);
     lacking.retain(|&year| !is_winter || year != timeline.period.first);
     lacking.retain(|year| periods.iter().any(|(_, period)| period.years().contains(year)));

@@ -77,7 +77,7 @@ pub(super) fn plan(
         let count: usize =
             inputs.iter().filter_map(|input| input.families.get(parent)).map(BTreeSet::len).sum();
         let Some(template) = groups.first().map(|group| &by_holder[group]) else { continue };
-        // A leaf beside deeper groups, or one without a fellow, is no member of anything.
+        // A leaf group is no ensemble member if it has no sibling, or a sibling with subgroups.
         let is_deeper = |other: &String| {
             other != parent && other.starts_with(&format!("{}/", parent.trim_end_matches('/')))
         };

@@ -65,7 +65,7 @@ impl Limit {
             in_range(&times, Some(start), Some(end), Option::is_some)
         };
         ensure!(!positions.is_empty(), "no value of {} is in that range; {}", axis.name, extent());
-        // No script expects --years to go by the stamps.
+        // NCO has no --years, so --as-stored has no behaviour to restore for it.
         let remark = match is_years {
             true => timeline.remark().map(str::to_owned),
             false => range.remark(timeline, axis.pool.iter()),

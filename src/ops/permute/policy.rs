@@ -44,7 +44,7 @@ pub fn action(
     ty: DataType,
 ) -> PackingAction {
     let is_packed = encoding.packing.is_some();
-    // NCO packs whatever it would compute.
+    // NCO packs the same variables that its arithmetic would process.
     let is_data = role.is_operand(true);
     let size = ty.nominal_size();
     let packed = match (policy, map) {

@@ -200,7 +200,7 @@ impl RecordAverage {
         let (choice, notices) = (&axis.choice, &context.notices);
         let sort = |period| periods::sort(inputs, axis, period, self.keeps_partial, notices);
         let sorted = self.by.map(sort).transpose()?;
-        // Weights that are given stand in for the lengths, which they often are.
+        // Weights from -w replace the records' lengths, since they often are those lengths.
         let by_length =
             self.is_mean_or_spread() && self.averaging.asked.normalise && !self.equal_weights;
         let weights = match (&self.averaging.weights, &sorted) {
@@ -260,7 +260,7 @@ impl RecordAverage {
         statistic: Statistic,
     ) {
         let method = cell_method(statistic);
-        // Only these are the same taken within each year and then over the years.
+        // Only these statistics give the same result when taken per year and then across years.
         let in_two_steps = statistic.is_extreme() || matches!(statistic, Mean | Total);
         if !self.cell_methods {
             return;

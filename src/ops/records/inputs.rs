@@ -184,7 +184,7 @@ fn choose(
     let (pool, by_value) = (axis.pool.clone(), limits.limits.iter().any(Limit::is_by_value));
     let choice = RecordChoice::new(limits, axis, records.average.is_some(), lengths)?;
 
-    // A statistic has settled the repeats among its inputs, but its results follow those written.
+    // A statistic drops repeated inputs itself. Its results must still follow the output's records.
     let taken = || choice.indices.iter();
     let first = taken().min().filter(|_| by_value).unwrap_or(0);
     let last = if records.average.is_some() { taken().min() } else { taken().max() };

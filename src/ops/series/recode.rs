@@ -70,7 +70,7 @@ impl SeriesVariable {
         if self.is_uniform() {
             return (pattern.variable.clone(), self.raw());
         }
-        // Another key than the variable's label, which arithmetic widens for reasons of its own.
+        // Not the variable's label, which is the key under which arithmetic widens its type.
         let key = format!("the joined values of {}", pattern.label);
         let variable = self.common_variable(notices.is_widened(&key));
         let mut store = Store::new(Encoding::of(&variable, pattern.encoding.rule), &key, notices);

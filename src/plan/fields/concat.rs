@@ -150,7 +150,7 @@ impl Field for Concatenated {
     }
 
     fn expect(&self, region: &Region) {
-        // One index of a file is one run, which the system reads ahead on by itself.
+        // A single index of a file is contiguous, and the kernel reads ahead without a hint.
         self.split(region)
             .filter(|(_, _, place)| place.len > 1)
             .for_each(|(piece, from, _)| piece.expect(&from));

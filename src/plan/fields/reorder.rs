@@ -87,7 +87,7 @@ impl Field for Reordered {
 
     fn grain(&self) -> Vec<Cut> {
         let mut grain = self.source.grain();
-        // Any part of a scrambled last axis draws on all of it.
+        // When the last axis is reordered, any part of it may need values from its whole length.
         let is_last = self.axis + 1 == grain.len();
         grain[self.axis] = if is_last { Cut::every(self.order.len()) } else { Cut::ANYWHERE };
         grain

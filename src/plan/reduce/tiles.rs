@@ -84,7 +84,7 @@ impl Tiles {
                 break;
             }
         }
-        // Each part starts and merges a set of states, which inflating chunks soon pays for.
+        // Each part allocates and merges its own states. Inflating is slow enough to allow smaller parts.
         let state_bytes = tiles.box_elements() * planes * size_of::<f64>();
         let part_bytes = TASK_BYTES
             .max(state_bytes * if chunked { 4 } else { 32 })
@@ -92,7 +92,7 @@ impl Tiles {
         let parts = (tile_bytes(&tiles) / part_bytes).max(1);
         let room = (TASK_BYTES / tile_bytes(&tiles)).max(1) * tiles.box_elements();
         let batches = Tiling::blocks(&result_shape, tiles.cuts().to_vec(), room.min(BATCH_OUTPUTS));
-        // Tile after tile would sweep a file many times, for a strip of each record.
+        // Finishing one tile at a time would pass over the file once for each, so advance several together.
         let in_strips = parts > 1 && !chunked && collapsed[0] && grouped.is_none();
         let abreast = if in_strips { (ABREAST_STATE_BYTES / state_bytes).max(1) } else { 1 };
         let abreast = abreast.min(batches.count()).max(1);
@@ -237,7 +237,7 @@ fn blocks(shape: &[usize], grain: Vec<Cut>, collapsed: &[bool], size: usize) -> 
             spans_kept = blocks.grow(axis, room.min(CACHED_OUTPUTS / outputs(&blocks)));
         }
     }
-    // States too many for the cache are at least loaded only once for a few inputs each.
+    // If the states do not fit the cache, deepen blocks so that each load serves several inputs.
     for axis in (0..shape.len()).rev().filter(|&axis| collapsed[axis]) {
         let depth = blocks.box_elements() / outputs(&blocks);
         blocks.grow(

@@ -8,10 +8,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::{Context, Result};
 
 use super::StepId;
-use super::board::{RemoteCommand, RunningStep, Scheduler, StepQueue};
 use super::execute::{CommandOutcome, Routes};
 use super::price::Price;
 use super::publish::copy_file;
+use super::scheduler::{RemoteCommand, RunningStep, Scheduler, StepQueue};
 use super::step::{Consequence, NamedVersion, StepAction};
 use super::version::{HeldDataset, VersionContent};
 use crate::io::{FileContent, Route};

@@ -96,7 +96,7 @@ impl CommandRunner {
             output.transfer(var, dataset.field(var)?);
         }
         runtime.execute_once(output.into())?;
-        // A dataset without any data fits in no memory at all, and would have stayed there.
+        // A dataset of zero bytes fits even a limit of 0, and would have stayed in memory.
         matches!(runtime.files.written(path), Some(FileContent::Disk(_)))
             .then_some(())
             .context("it was not written")

@@ -9,8 +9,8 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, ensure};
 
-use super::board::Goal;
 use super::journal::{FileStamp, Fingerprint};
+use super::scheduler::Goal;
 use super::version::{Version, VersionContent, VersionState};
 use super::{FileKind, Schedule};
 
@@ -41,7 +41,7 @@ impl Schedule {
         }
         let real = self.view.resolve(named.clone(), matches!(access, Access::Read | Access::Write));
         if self.confined {
-            // Even if it leads nowhere, so that the error tells nothing of what lies outside.
+            // Check paths that do not exist too, or the error would reveal what is outside the confinement.
             let checked = real.as_ref().unwrap_or(&named);
             let files = &self.scheduler.runner.runtime.files;
             let permitted = match (access, checked.parent()) {

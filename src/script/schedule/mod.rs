@@ -2,10 +2,9 @@
 //!
 //! The interpreter hands over steps, which gather in a batch until it needs a result or has read
 //! far enough. By then it is known which files the script deletes again, and which paths through the
-//! graph are longest. The batch goes to the `board`, which runs it.
+//! graph are longest. The batch goes to the `scheduler`, which runs it.
 
 mod batch;
-mod board;
 mod changes;
 mod dispatch;
 mod execute;
@@ -16,6 +15,7 @@ mod price;
 mod process;
 mod publish;
 mod ranks;
+mod scheduler;
 mod sink;
 mod staging;
 mod step;
@@ -33,20 +33,20 @@ use std::sync::mpsc::Sender;
 use std::sync::{Arc, Condvar, Mutex};
 
 use anyhow::{Context, Result};
-pub use board::{Ending, RemoteCommand};
 pub use changes::{FileRemoval, FileTransfer};
 pub use execute::CommandRunner;
 pub use forecast::{Forecast, ForecastNode};
 pub use lookup::{Access, Sight};
 pub use process::{ProcessSettings, RESOURCES, ResourceLimit, UNLIMITED};
 pub use ranks::{direct, work};
+pub use scheduler::{Ending, RemoteCommand};
 pub use sink::{CapturedText, TextSink};
 pub use step::OperatorCall;
 pub use version::FileKind;
 
-use self::board::{Goal, Scheduler, StepQueue};
 use self::journal::{Fingerprint, ResumeJournal};
 use self::publish::Publisher;
+use self::scheduler::{Goal, Scheduler, StepQueue};
 use self::sink::{CapturedPart, Spool};
 use self::step::{Consequence, Printed, ScriptStep, StepAction};
 use self::view::FileView;

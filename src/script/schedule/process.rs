@@ -64,7 +64,7 @@ impl ProcessSettings {
 
     /// Hard limits are lowered only in other programs, since a subshell's must be raised again.
     pub(super) fn apply(&self) -> io::Result<()> {
-        // From the first hold on, a file that outgrows its limit fails only its own command.
+        // The first guard has SIGXFSZ ignored, so a file over its limit fails only its own command.
         drop(crate::io::InterruptGuard::new());
         umask(Mode::from_bits_truncate(self.mask()));
         RESOURCES.iter().try_for_each(|&(letter, resource, _)| {

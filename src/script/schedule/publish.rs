@@ -67,7 +67,7 @@ impl Publisher {
                 let (old, new) = (from.metadata()?, File::open(&staged)?);
                 new.set_permissions(old.permissions())?;
                 new.set_modified(old.modified()?)?;
-                // The only other copy is about to go.
+                // Sync first, since the only other copy is about to be removed.
                 sync(&new)?;
                 fs::rename(staged, to)?;
                 fs::remove_file(from)

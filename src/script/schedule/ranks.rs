@@ -9,9 +9,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::board::RemoteCommand;
 use super::execute::{CommandOutcome, CommandRunner};
 use super::process::ProcessSettings;
+use super::scheduler::RemoteCommand;
 use super::step::OperatorCall;
 use crate::exec::Team;
 use crate::io::{FileContent, Route};

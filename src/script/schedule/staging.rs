@@ -47,7 +47,7 @@ impl Staging {
     pub fn clear(&mut self) {
         for (_, directory) in self.directories.drain() {
             let hold = InterruptGuard::new();
-            // There is no one to tell, and nothing is lost but space.
+            // A failure to remove it is ignored: it only wastes space.
             let _ = std::fs::remove_dir_all(&directory);
             hold.forget(&directory);
         }

@@ -21,7 +21,7 @@ impl Schedule {
         let operator = &call.command.operator;
         let mut inputs = Vec::new();
         for name in operator.reads() {
-            // The operator has the best words for a name that leads nowhere.
+            // Leave a missing file for the operator to report, as its message is better.
             if let Ok(path) = self.resolve(&call.directory, &name, Access::Read) {
                 inputs.push(NamedVersion { version: self.read(call.line, &path)?, name });
             }

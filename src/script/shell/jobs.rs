@@ -46,7 +46,7 @@ impl Shell<'_> {
         let mut process = None;
         let status = self.subshell(false, |shell| match lone {
             Some(command) => {
-                // Nothing follows a lone command for `set -e` to prevent, so it need not be awaited.
+                // A job of one command has no later command for `set -e` to stop, so it need not be awaited.
                 shell.state.tested |= shell.is_operator_call(command);
                 shell.streams.input = shell.open_input("/dev/null")?;
                 shell.staged(command, Some(&mut stage).filter(|_| detaches))

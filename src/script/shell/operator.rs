@@ -70,7 +70,7 @@ impl Shell<'_> {
             Ok(status) => status,
             Err(error) => return self.reject(&words[0], error),
         };
-        // To hide a command's messages is to say that it may fail.
+        // A script that discards a command's errors expects that it may fail.
         if matches!(self.streams.error, TextSink::Null)
             && (self.state.tested || !self.state.options.errexit)
         {

@@ -119,7 +119,7 @@ impl ThresholdTest {
                 amount(high),
                 examples(&units).1
             );
-            // A number without a unit that no value comes near was meant in another.
+            // A bare number far outside the range of the data was probably meant in other units.
             let is_far = (low - self.threshold).max(self.threshold - high) > high - low;
             ensure!(!(may_refuse && is_far), "{words}");
             notices.warn(words);

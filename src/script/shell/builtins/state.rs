@@ -140,7 +140,7 @@ fn set_options<'a>(
             let mut known = options.of_set().into_iter();
             match (known.find(|it| !name.is_empty() && [it.0, it.1].contains(&name)), name, on) {
                 (Some((.., option)), ..) => *option = on,
-                // The first concerns only the trap on ERR, and the others ask for what is so already.
+                // The first affects only the trap on ERR, and the others are the defaults already.
                 (_, "E" | "errtrace", _)
                 | (_, "v" | "verbose" | "C" | "noclobber" | "posix", false) => {}
                 _ => return Err(unfollowed(format!("the option {name} of set is not supported"))),

@@ -323,7 +323,7 @@ impl Scheduler {
             };
             queue.ending = Some(Ending { status, failed_step: Some(step.id) });
             self.halted.store(true, Relaxed);
-            // The commands of a trap get a new one.
+            // Commands that a trap starts later get a fresh cancellation.
             std::mem::take(&mut queue.cancellation).cancel();
         }
         if queue.parked.remove(&queue.first) {
