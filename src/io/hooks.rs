@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 #[derive(Clone, Copy)]
 pub struct ProcessHooks {
-    /// Called once, before there is anything for [`interrupt`](super::interrupt) to clear up.
+    /// Called once, before there is anything for [`interrupt`](super::interrupt()) to clear up.
     pub before_first_output: fn(),
     /// Called with the number of open files that would spare a long series from reopening them.
     pub want_descriptors: fn(u64),

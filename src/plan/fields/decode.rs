@@ -315,7 +315,7 @@ impl Decoded {
         Self { field, gaps: Gaps::default() }
     }
 
-    /// The same values after a change that only moves them, such as [`select`](super::select).
+    /// The same values after a change that only moves them, such as [`select`](super::select()).
     pub fn moved(&self, change: impl FnOnce(FieldRef) -> FieldRef) -> Self {
         Self { field: change(self.field.clone()), gaps: self.gaps.clone() }
     }
