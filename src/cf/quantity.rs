@@ -147,7 +147,7 @@ impl UnitConversion {
         Some((sample[(sample.len() - 1) / 2] + upper) / 2.0)
     }
 
-    /// Whether two [typical](Conversion::typical) values agree far better without this conversion of
+    /// Whether two [typical](UnitConversion::typical) values agree far better without this conversion of
     /// the `source`, as they do when data were converted and their label was not.
     pub fn is_contradicted(&self, source: f64, target: f64) -> bool {
         let distance = |value: f64| match self.has_offset() {

@@ -7,7 +7,9 @@ use anyhow::{Result, ensure};
 use crate::cli::about_flags::FUNCTIONS;
 use crate::cli::flags::{arithmetic, files, inert, metadata, running, selection, storage};
 use crate::cli::{Args, Command, CommandKind, Flag, Operands, Section};
-use crate::expression::{GeneratorChoice, SEED_VARIABLE, Script, TYPE_VARIABLE};
+use crate::expression::{GeneratorChoice, Script};
+#[cfg(feature = "script")]
+use crate::expression::{SEED_VARIABLE, TYPE_VARIABLE};
 use crate::ops::Operator;
 use crate::ops::request::Request;
 
@@ -38,6 +40,7 @@ const SCRIPT: Section = Section {
 
 const INCLUDE_VARIABLE: &str = "NCO_PATH";
 /// The environment variables that it reads.
+#[cfg(feature = "script")]
 pub(super) const ENVIRONMENT: &[&str] = &[INCLUDE_VARIABLE, SEED_VARIABLE, TYPE_VARIABLE];
 
 pub const COMMAND: Command = Command {
