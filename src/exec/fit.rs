@@ -44,8 +44,11 @@ fn largest_need(steps: &mut [Step], room: usize) -> (usize, String) {
 
 fn largest_task(jobs: &mut [Box<dyn Job>], room: usize) -> (usize, String) {
     let need = |job: &mut Box<dyn Job>| {
-        while thread_memory(job.memory()) > room && job.shrink() {}
-        (thread_memory(job.memory()), format!("variable {}", job.label()))
+        let mut bytes = thread_memory(job.memory());
+        while bytes > room && job.shrink() {
+            bytes = thread_memory(job.memory());
+        }
+        (bytes, format!("variable {}", job.label()))
     };
     jobs.iter_mut().map(need).max_by_key(|need| need.0).unwrap_or_default()
 }

@@ -8,6 +8,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use anyhow::{Result, bail};
 
+use super::locked;
 use super::system::{ResidentMemory, cgroup_limit};
 
 const DEFAULT_BYTES: usize = 1 << 30;
@@ -173,7 +174,7 @@ impl Budget {
     }
 
     fn ledger(&self) -> std::sync::MutexGuard<'_, Ledger> {
-        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.ledger)
     }
 }
 

@@ -10,11 +10,11 @@ use super::operator::GLOBAL_MEAN;
 use super::parameters::{Method, Parameters, YearRange};
 use super::settings::Settings;
 use crate::cf::{MissingRule, Source};
-use crate::dataset::{DataType, Header, Values};
+use crate::dataset::{Cut, DataType, Header};
 use crate::io::{Dataset, Files};
-use crate::ops::arithmetic::decoded;
+use crate::ops::arithmetic::{decoded, transposed};
 use crate::ops::selection::Selection;
-use crate::plan::{self, Gaps, Notices};
+use crate::plan::{BLOCK_BYTES, Gaps, Notices, Tiling};
 use crate::resources::parallel_map;
 
 pub struct SavedIndex {
@@ -27,8 +27,8 @@ pub struct SavedIndex {
     /// The index in words, and its units.
     pub meaning: String,
     pub units: String,
-    /// Floats by cell and then by year, NaN where missing.
-    values: Values,
+    /// By cell and then by year, NaN where missing.
+    values: Vec<f32>,
     global: Option<Vec<f32>>,
 }
 
@@ -89,10 +89,15 @@ impl SavedIndex {
             )
         };
         let shape = header.shape(index).split_off(1);
-        let axes: Vec<_> = (1..=shape.len()).chain([0]).map(Some).collect();
-        let by_cell =
-            plan::arrange(floats(index)?, &[&shape[..], &[years.count()]].concat(), &axes);
-        let values = by_cell.read_all()?;
+        let by_cell = transposed(floats(index)?, &Vec::from_iter((1..=shape.len()).chain([0])));
+        // One read would hold the index twice while it is transposed.
+        let mut cuts = vec![Cut::ANYWHERE; shape.len()];
+        cuts.push(Cut::every(years.count()));
+        let blocks = Tiling::blocks(by_cell.shape(), cuts, 4 * BLOCK_BYTES);
+        let mut values = Vec::with_capacity(by_cell.elements());
+        for block in 0..blocks.count() {
+            values.extend_from_slice(by_cell.read(&blocks.region(block))?.into_native().as_slice());
+        }
         let global = find(GLOBAL_MEAN).ok().filter(|&var| header.shape(var) == [years.count()]);
         let global = global
             .map(|var| anyhow::Ok(floats(var)?.read_all()?.as_slice().to_vec()))
@@ -122,15 +127,13 @@ impl SavedIndex {
             let (cells, mut buffers) = (cells.chunks(self.years.count()), Buffers::default());
             cells.map(|series| analysis.cell(series, global.as_ref(), &mut buffers)).collect()
         };
-        Ok(parallel_map(self.values.as_slice().chunks(CELLS_A_TASK * self.years.count()), analyse)
-            .concat())
+        Ok(parallel_map(self.values.chunks(CELLS_A_TASK * self.years.count()), analyse).concat())
     }
 
     pub fn cell(&self, parameters: &Parameters, cell: usize) -> Result<CellReport> {
         ensure!(cell < self.cells(), "there is no cell {cell}; the map has {}", self.cells());
         let (analysis, global) = self.prepare(parameters)?;
-        let series =
-            &self.values.as_slice::<f32>()[cell * self.years.count()..][..self.years.count()];
+        let series = &self.values[cell * self.years.count()..][..self.years.count()];
         let outcome = analysis.cell(series, global.as_ref(), &mut Buffers::default());
         let mut projections = Vec::new();
         if let (Some(climatology), Some(slope), Some(ci)) =
