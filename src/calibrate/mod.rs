@@ -53,7 +53,7 @@ pub fn calibrate(directory: &Path) -> Result<Profile> {
     let program = std::env::current_exe()?;
     profile.start =
         least(|| Ok(Command::new(&program).arg("--version").output().map(drop)?))? * 1e9;
-    let (today, host) = (jiff::ZonedDateTime::now().date(), rustix::system::uname());
+    let (today, host) = (chrono::Local::now().date_naive(), rustix::system::uname());
     let place = std::path::absolute(directory)?;
     profile.measured = Some(format!(
         "on {today} on {}, in {}",

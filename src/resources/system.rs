@@ -14,8 +14,14 @@ impl ResidentMemory {
 
     /// The bytes now, and the most so far.
     pub fn bytes(&self) -> Option<(usize, usize)> {
-        let mut status = [0; 4096];
-        let len = self.0.read_at(&mut status, 0).ok()?;
+        // A user's groups come first, and there may be thousands. One read gives one snapshot.
+        let mut status = vec![0; 4096];
+        let len = loop {
+            match self.0.read_at(&mut status, 0).ok()? {
+                len if len < status.len() => break len,
+                len => status.resize(4 * len, 0),
+            }
+        };
         let status = String::from_utf8_lossy(&status[..len]);
         let entry = |name: &str| {
             let kilobytes = status.split_once(name)?.1.split_whitespace().next()?;

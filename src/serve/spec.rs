@@ -101,7 +101,8 @@ impl Spec {
             files.permit(name.as_ref(), false)?;
             let file = files.metadata(name.as_ref()).filter(|file| file.is_file());
             let file = file.with_context(|| format!("the data directory has no file {name}"))?;
-            let modified = format!("{:.0}", jiff::Timestamp::try_from(file.modified()?)?);
+            let modified = chrono::DateTime::<chrono::Utc>::from(file.modified()?)
+                .to_rfc3339_opts(chrono::SecondsFormat::Secs, true);
             Ok(InputFile { name: name.clone(), bytes: file.len(), modified })
         };
         let inputs = self.inputs().into_iter().map(describe).collect::<Result<_>>()?;

@@ -228,7 +228,7 @@ fn missing(id: JobId) -> ApiRefusal {
 }
 
 fn now() -> String {
-    format!("{:.3}", jiff::Timestamp::now())
+    chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Millis, true)
 }
 
 /// A secret of 192 random bits.

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
-use jiff::Timestamp;
+use chrono::{DateTime, SecondsFormat, Utc};
 use serde_json::{Value, json};
 
 use super::settings::attribute;
@@ -18,7 +18,7 @@ const VERSION: &str = concat!("ncops ", env!("CARGO_PKG_VERSION"));
 
 /// A plan whose steps have names, with what went into it.
 pub struct RecordedPlan {
-    began: (Timestamp, Instant),
+    began: (SystemTime, Instant),
     inputs: Vec<PathBuf>,
     parameters: Vec<(&'static str, String)>,
     steps: Vec<(&'static str, Vec<Step>)>,
@@ -27,7 +27,7 @@ pub struct RecordedPlan {
 impl RecordedPlan {
     pub(super) fn begin(inputs: Vec<PathBuf>) -> Self {
         Self {
-            began: (Timestamp::now(), Instant::now()),
+            began: (SystemTime::now(), Instant::now()),
             inputs,
             parameters: Vec::new(),
             steps: Vec::new(),
@@ -101,7 +101,7 @@ impl RecordedPlan {
             let (marks, ended) = (locked(&marks), Instant::now());
             let ends = marks.iter().skip(1).map(|mark| mark.1).chain([ended]);
             let step = |(&(name, from), to): (&(&str, Instant), Instant)| {
-                json!({"name": name, "start": (start + (from - began)).to_string(), "seconds": (to - from).as_secs_f64()})
+                json!({"name": name, "start": iso(start + (from - began)), "seconds": (to - from).as_secs_f64()})
             };
             let parameters: serde_json::Map<_, _> = parameters.into_iter().map(|(name, text)| (name.into(), typed(&text))).collect();
             let document = json!({
@@ -133,14 +133,16 @@ fn typed(text: &str) -> Value {
 fn describe(paths: &[PathBuf], files: &Files) -> Value {
     let file = |path: &PathBuf| {
         let metadata = files.metadata(path);
-        let modified = metadata
-            .as_ref()
-            .and_then(|metadata| Timestamp::try_from(metadata.modified().ok()?).ok());
+        let modified = metadata.as_ref().and_then(|metadata| metadata.modified().ok().map(iso));
         json!({
             "path": path.to_string_lossy(),
             "bytes": metadata.map(|metadata| metadata.len()),
-            "modified": modified.map(|time| time.to_string()),
+            "modified": modified,
         })
     };
     paths.iter().map(file).collect()
+}
+
+fn iso(time: SystemTime) -> String {
+    DateTime::<Utc>::from(time).to_rfc3339_opts(SecondsFormat::AutoSi, true)
 }

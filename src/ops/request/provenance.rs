@@ -88,6 +88,5 @@ fn prepend(attributes: &mut Attributes, name: &str, entry: &str, separator: &str
 
 /// The local time as C's `ctime` spells it, which is the convention for `history`.
 fn timestamp() -> String {
-    // jiff would first list the whole database of zones, which adds 2 ms to every command.
     chrono::Local::now().format("%a %b %e %H:%M:%S %Y").to_string()
 }

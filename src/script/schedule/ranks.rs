@@ -60,7 +60,7 @@ fn nap<T>(receiver: &Receiver<T>, length: &mut Duration) -> Option<T> {
     received.ok()
 }
 
-/// On the first rank: carries remote_commands out and replies back until the script has `ended`.
+/// On the first rank: carries commands out and replies back until the script has `ended`.
 pub fn direct(team: &Team, remote_commands: &Receiver<RemoteCommand>, ended: &dyn Fn() -> bool) {
     let mut away: HashMap<usize, RemoteCommand> = HashMap::new();
     let (mut number, mut length) = (0, MIN_NAP);
