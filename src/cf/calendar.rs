@@ -216,6 +216,17 @@ impl Calendar {
         (next - self.day_number(year, month, 1)) as u32
     }
 
+    /// The mean length of a year.
+    pub fn days_a_year(self) -> f64 {
+        match self {
+            Self::NoLeap => 365.0,
+            Self::AllLeap => 366.0,
+            Self::Day360 => 360.0,
+            Self::Julian => 365.25,
+            Self::Standard | Self::ProlepticGregorian | Self::Utc | Self::Tai => 365.2425,
+        }
+    }
+
     pub fn days_in_year(self, year: i32) -> u32 {
         let year = self.to_astronomical(year);
         (self.day_number(year + 1, 1, 1) - self.day_number(year, 1, 1)) as u32

@@ -66,6 +66,11 @@ impl Attributes {
         self.set_text("flag_meanings", meanings);
     }
 
+    /// For a result that no longer measures what its input did.
+    pub fn drop_standard_name(&mut self) {
+        self.remove("standard_name");
+    }
+
     /// For a result whose values are no longer codes.
     pub fn drop_categories(&mut self) {
         for name in ["flag_values", "flag_masks", "flag_meanings"] {

@@ -35,14 +35,16 @@ impl Attributes {
         self.set_cell_methods(text.trim_start());
     }
 
-    /// Appends that `method` was taken within each year and then over the years.
-    pub fn add_climatological_method(&mut self, dimension: &str, method: &str) {
+    /// Appends that `method` was taken within each of the `cycles`, years or days, and then over them.
+    pub fn add_climatological_method(&mut self, dimension: &str, method: &str, cycles: &str) {
         self.add_cell_method(&[dimension], method);
         let known = self.text("cell_methods").unwrap_or_default();
         let entry = format!("{dimension}: {method}");
-        if !known.ends_with("over years") {
+        if !known.ends_with(&format!("over {cycles}")) {
             let earlier = known.strip_suffix(&entry).map_or(format!("{known} "), str::to_owned);
-            self.set_cell_methods(&format!("{earlier}{entry} within years {entry} over years"));
+            self.set_cell_methods(&format!(
+                "{earlier}{entry} within {cycles} {entry} over {cycles}"
+            ));
         }
     }
 

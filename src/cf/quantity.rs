@@ -1,11 +1,11 @@
 //! What a variable's numbers measure: how one input's become another's, and what a result measures.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::View;
 use super::time::counted_unit;
-use super::units::{self, Unit, UnitConversion};
-use crate::dataset::{Attributes, VarId};
+use super::units::{self, Amount, Unit, UnitConversion};
+use crate::dataset::{Attributes, VarId, Variable};
 
 pub(super) const METADATA: &str = "units_metadata";
 const DIFFERENCE: &str = "temperature: difference";
@@ -131,6 +131,20 @@ impl View {
     pub fn quantity(&self, var: VarId) -> Quantity {
         let own = Quantity::of(self.attributes(var));
         if own.units.is_some() { own } else { Quantity::of(self.attributes(self.bounded(var))) }
+    }
+}
+
+impl Amount {
+    /// A threshold in a variable's units. For precipitation, a depth and a depth a day are one.
+    pub fn in_units_of(&self, variable: &Variable) -> Result<f64> {
+        let Self { value, unit: Some(unit) } = self else { return Ok(self.value) };
+        let quantity = Quantity::of(&variable.attributes);
+        ensure!(quantity.units.is_some(), "{} has no units to convert {unit} to", variable.name);
+        quantity.convert(*value, unit).or_else(|error| {
+            let daily = [format!("({unit})/day"), format!("({unit}) day")];
+            let converted = daily.iter().find_map(|unit| quantity.convert(*value, unit).ok());
+            converted.filter(|_| variable.attributes.is_precipitation(&variable.name)).ok_or(error)
+        })
     }
 }
 

@@ -19,7 +19,7 @@ pub use header::{
     Attribute, Attributes, CompoundMember, DimId, Dimension, FileFormat, Group, GroupId, Header,
     TypeClass, UserType, VarId, Variable,
 };
-pub use names::did_you_mean;
+pub use names::{did_you_mean, match_axes};
 pub use region::{Indices, Region, Span};
 pub use storage::{ChunkFormat, Filter, Storage, encoding_memory};
 pub use target::{Mode, Target};

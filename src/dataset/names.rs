@@ -20,3 +20,12 @@ pub fn did_you_mean<S: AsRef<str>>(typed: &str, known: impl IntoIterator<Item = 
     let names: Vec<String> = near.into_iter().take(3).map(|(_, name)| name).collect();
     if names.is_empty() { String::new() } else { format!("; did you mean {}?", names.join(" or ")) }
 }
+
+/// For each name in `part`, its axis in `whole`; `None` if one is absent. Repeats pair off in order.
+pub fn match_axes<T: PartialEq>(part: &[T], whole: &[T]) -> Option<Vec<usize>> {
+    let mut axes = Vec::new();
+    for name in part {
+        axes.push((0..whole.len()).find(|axis| whole[*axis] == *name && !axes.contains(axis))?);
+    }
+    Some(axes)
+}

@@ -33,7 +33,7 @@ pub fn output(
     let keeps_all = if in_place { rewrites } else { !only_defined };
 
     let (input, everything) = (symbols.input.clone(), Extraction::default());
-    let input = Selection::new(input, &everything, &request.hyperslabs, &context.notices)?;
+    let input = Selection::new(input, &everything, &request.hyperslabs, context)?;
     let mut draft = Draft::new(&request, context, &input);
     draft.dimensions.clone_from(&symbols.dimensions);
     draft.kept_dimensions.clone_from(&symbols.defined_dimensions);

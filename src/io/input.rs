@@ -49,6 +49,24 @@ impl Dataset {
         self.fields[var].as_ref().cloned().map_err(failure)
     }
 
+    /// The same file under a changed header, which keeps the ids. `changed` gives the field of each
+    /// variable that is new, or whose values differ.
+    pub fn revised(
+        &self,
+        header: Header,
+        mut changed: impl FnMut(VarId) -> Option<Result<FieldRef>>,
+    ) -> Self {
+        let field = |var| match changed(var) {
+            Some(field) => field.map_err(|cause| cause.root_cause().to_string()),
+            None => self.fields[var].clone(),
+        };
+        Self {
+            fields: (0..header.variables.len()).map(field).collect(),
+            header: Arc::new(header),
+            ..self.clone()
+        }
+    }
+
     /// The same with every packing taken to be by the HDF convention, or by netCDF's.
     pub(super) fn packed(mut self, hdf: bool) -> Self {
         if self.header.variables.iter().any(|variable| variable.storage.hdf_packing != hdf) {

@@ -124,7 +124,7 @@ pub(super) fn add<F: Fold, S: Sample>(states: &mut [f64], block: &KernelBlock<S>
 
 /// One value into one state.
 #[derive(Clone, Copy)]
-struct FoldStep<V> {
+pub(super) struct FoldStep<V> {
     marker: V,
     declared: V,
     keep_nan: bool,
@@ -132,7 +132,7 @@ struct FoldStep<V> {
 
 impl<V: Scalar> FoldStep<V> {
     #[inline(always)]
-    fn new(skip: Skip) -> Self {
+    pub(super) fn new(skip: Skip) -> Self {
         Self {
             marker: V::from_f64(skip.marker),
             declared: V::from_f64(skip.declared),
@@ -141,7 +141,7 @@ impl<V: Scalar> FoldStep<V> {
     }
 
     #[inline(always)]
-    fn take<F: Fold>(self, state: &mut FoldState, value: V, weight: f64) -> u32 {
+    pub(super) fn take<F: Fold>(self, state: &mut FoldState, value: V, weight: f64) -> u32 {
         let present = (value != self.marker) & (self.keep_nan | !value.is_nan());
         let (taken, added) = (present & !weight.is_nan(), F::add(*state, value.to_f64(), weight));
         for plane in 0..F::PLANES {

@@ -5,7 +5,8 @@
 
 use super::accumulate::{self, KernelBlock, Rows, Skip};
 use super::fold::{Fold, FoldState};
-use super::{Sample, Samples};
+use super::windows::{self, WindowRows};
+use super::{Sample, Samples, Scalar, pairs};
 use crate::simd::vectorised;
 
 macro_rules! sums {
@@ -48,6 +49,25 @@ extremes! {
     LeastBits: f64::from_bits(u64::MAX), |x| x, |a: f64, b: f64| a.to_bits() < b.to_bits();
 }
 
+/// The least value, the count, and the greatest value.
+struct Extremes;
+
+impl Fold for Extremes {
+    const PLANES: usize = 4;
+    const EMPTY: FoldState = [f64::INFINITY, -0.0, f64::NEG_INFINITY, 0.0];
+
+    #[inline(always)]
+    fn add(state: FoldState, value: f64, weight: f64) -> FoldState {
+        Self::merge(state, if weight == 0.0 { Self::EMPTY } else { [value, 1.0, value, 0.0] })
+    }
+
+    #[inline(always)]
+    fn merge(a: FoldState, b: FoldState) -> FoldState {
+        let [least, count, ..] = Least::merge(a, b);
+        [least, count, if b[2] > a[2] { b[2] } else { a[2] }, 0.0]
+    }
+}
+
 /// The mean, the weights, the weighted squares about the mean, and the squared weights.
 struct Moments;
 
@@ -80,20 +100,23 @@ pub enum Accumulator {
     GreatestMagnitude,
     /// The least of `u64` keys carried in the bits of `f64`, for integers that `f64` would round.
     LeastBits,
+    Extremes,
     Moments,
+    /// Of two fields, which [`pairs::add`] takes in place of `update`.
+    Pairs,
 }
 
 macro_rules! with_fold {
     ($accumulator:expr, $F:ident => $body:expr) => {
         with_fold!(@arms $accumulator, $F, $body, Sum, SumOfSquares, SumOfMagnitudes, Least, Greatest,
-            LeastMagnitude, GreatestMagnitude, LeastBits, Moments)
+            LeastMagnitude, GreatestMagnitude, LeastBits, Extremes, Moments)
     };
     (@arms $accumulator:expr, $F:ident, $body:expr, $($name:ident),*) => {
         match $accumulator {
             $(Accumulator::$name => {
                 type $F = $name;
-                $body
-            })*
+                $body })*
+            Accumulator::Pairs => unreachable!("pairs have a kernel of their own"),
         }
     };
 }
@@ -101,7 +124,7 @@ macro_rules! with_fold {
 impl Accumulator {
     /// The numbers in one output's state.
     pub fn planes(self) -> usize {
-        with_fold!(self, F => F::PLANES)
+        if self == Self::Pairs { pairs::PLANES } else { with_fold!(self, F => F::PLANES) }
     }
 
     /// Whether `update` takes swapped samples. Only the commonest reduction earns the extra code.
@@ -110,6 +133,9 @@ impl Accumulator {
     }
 
     pub fn reset(self, states: &mut [f64]) {
+        if self == Self::Pairs {
+            return states.fill(0.0);
+        }
         let outputs = states.len() / self.planes();
         for (plane, empty) in states.chunks_mut(outputs.max(1)).zip(with_fold!(self, F => F::EMPTY))
         {
@@ -146,7 +172,15 @@ impl Accumulator {
     }
 
     pub fn merge(self, earlier: &mut [f64], later: &[f64]) {
-        with_fold!(self, F => accumulate::merge::<F>(earlier, later))
+        match self {
+            Self::Pairs => pairs::merge(earlier, later),
+            _ => with_fold!(self, F => accumulate::merge::<F>(earlier, later)),
+        }
+    }
+
+    /// Fills `states` with those of running windows. Returns as `update` does.
+    pub fn slide<V: Scalar>(self, states: &mut [f64], rows: &WindowRows<V>) -> bool {
+        with_fold!(self, F => windows::slide::<F, V>(states, rows))
     }
 }
 

@@ -5,14 +5,19 @@ mod accumulators;
 mod elementwise;
 mod fold;
 pub mod ks;
+pub mod order;
+pub mod pairs;
 mod sample;
 pub mod series;
 mod statistic;
 #[cfg(target_arch = "x86_64")]
 mod sums;
+mod windows;
 
 pub use accumulate::{Columns, RowStart, Rows, Skip};
 pub use accumulators::Accumulator;
 pub use elementwise::{Scalar, blank, combine, combine_into, translate, translate_in_place};
 pub use sample::{Sample, Samples, Swapped32, Swapped64};
 pub use statistic::Statistic;
+
+pub use windows::WindowRows;

@@ -1,6 +1,7 @@
 //! The statistics that a reduction can give: which state each keeps, and how it finishes.
 
 use super::Accumulator;
+use super::pairs::PairMoments;
 use crate::simd::vectorised;
 
 /// With weights `w`, "mean" is `sum(w x) / sum(w)`. Extremes are those of the values whose
@@ -26,6 +27,20 @@ pub enum Statistic {
     /// The sample variance. Weights tell reliability, so their scale does not matter.
     Variance,
     Deviation,
+    /// How many values are present, and have a weight that is not zero.
+    Count,
+    /// The greatest value less the least.
+    Range,
+    /// Exact quantiles, which no running state gives.
+    Quantiles,
+    /// That of the least-squares line against a second field.
+    Slope,
+    /// Two results: that slope and the intercept.
+    Line,
+    /// Three results: that slope, its standard error and its p-value.
+    TestedSlope,
+    Covariance,
+    Correlation,
 }
 
 impl Statistic {
@@ -35,7 +50,12 @@ impl Statistic {
             Self::MeanAbs | Self::TotalAbs => Accumulator::SumOfMagnitudes,
             Self::MeanSquare | Self::Rms | Self::RmsLessOne => Accumulator::SumOfSquares,
             Self::Min => Accumulator::Least,
-            Self::Max => Accumulator::Greatest,
+            Self::Max | Self::Count => Accumulator::Greatest,
+            Self::Range => Accumulator::Extremes,
+            Self::Slope | Self::Line | Self::TestedSlope | Self::Covariance | Self::Correlation => {
+                Accumulator::Pairs
+            }
+            Self::Quantiles => unreachable!("quantiles have no running state"),
             Self::MinAbs => Accumulator::LeastMagnitude,
             Self::MaxAbs => Accumulator::GreatestMagnitude,
             Self::UnbiasedRms | Self::Variance | Self::Deviation => Accumulator::Moments,
@@ -50,13 +70,44 @@ impl Statistic {
         matches!(self, Self::Total | Self::TotalAbs)
     }
 
+    /// Whether a weight only tells if its value counts.
+    pub fn ignores_weights(self) -> bool {
+        self.is_extreme() || matches!(self, Self::Count | Self::Range)
+    }
+
+    pub fn is_of_pairs(self) -> bool {
+        !self.of_pairs().is_empty()
+    }
+
+    /// How each result follows from the state, for a statistic of two fields.
+    pub fn of_pairs(self) -> &'static [fn(&PairMoments) -> f64] {
+        match self {
+            Self::Slope => &[PairMoments::slope],
+            Self::Line => &[PairMoments::slope, PairMoments::intercept],
+            Self::TestedSlope => &[PairMoments::slope, PairMoments::error, PairMoments::p_value],
+            Self::Covariance => &[PairMoments::covariance],
+            Self::Correlation => &[PairMoments::correlation],
+            _ => &[],
+        }
+    }
+
     /// Turns states into results, with `gap` where there is none. Unless `normalise`, sums are not
     /// divided by their weights.
     pub fn finish(self, states: &[f64], normalise: bool, gap: f64, results: &mut [f64]) {
         let outputs = results.len();
         let (values, weights) = (&states[..outputs], &states[outputs..2 * outputs]);
         let divides = normalise && !self.is_extreme() && !self.is_total();
-        if self.accumulator() == Accumulator::Moments {
+        if self == Self::Count {
+            results.iter_mut().zip(weights).for_each(|(result, count)| *result = count.abs());
+        } else if self == Self::Range {
+            for (output, result) in results.iter_mut().enumerate() {
+                *result = if weights[output] > 0.0 {
+                    states[2 * outputs + output] - values[output]
+                } else {
+                    gap
+                };
+            }
+        } else if self.accumulator() == Accumulator::Moments {
             let (squares, squared_weights) = states[2 * outputs..].split_at(outputs);
             for (output, result) in results.iter_mut().enumerate() {
                 let pairs = weights[output] * weights[output] - squared_weights[output];

@@ -56,6 +56,10 @@ pub struct Context {
 }
 
 impl Context {
+    pub fn has_converted(&self, _name: &str) -> bool {
+        false
+    }
+
     pub fn new(files: Files) -> Self {
         Self { files, notices: Notices::default() }
     }

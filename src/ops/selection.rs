@@ -10,7 +10,7 @@ use crate::cf::time::Timeline;
 use crate::cf::{Reference, Source, View};
 use crate::dataset::{
     DimId, FieldRef, GroupId, Header, InMemory, Indices, Region, Span, VarId, Variable,
-    did_you_mean,
+    did_you_mean, match_axes,
 };
 use crate::io::Dataset;
 use crate::ops::Context;
@@ -35,16 +35,29 @@ pub struct Selection {
     held: BTreeMap<VarId, FieldRef>,
     /// Longitudes and their bounds that are given in another convention than the file's.
     shifted: BTreeMap<VarId, DimId>,
+    as_stored: bool,
 }
 
 impl Selection {
     /// The selection of the request's first input.
     pub fn open(request: &Request, context: &Context) -> Result<Self> {
         let dataset = context.files.open(request.first_input()?)?;
-        Self::new(dataset, &request.extraction, &request.hyperslabs, &context.notices)
+        Self::new(dataset, &request.extraction, &request.hyperslabs, context)
     }
 
     pub fn new(
+        dataset: Dataset,
+        extraction: &Extraction,
+        hyperslabs: &Hyperslabs,
+        context: &Context,
+    ) -> Result<Self> {
+        let mut selection = Self::extracted(dataset, extraction, hyperslabs, &context.notices)?;
+        selection.cut(hyperslabs, context)?;
+        Ok(selection)
+    }
+
+    /// The variables that are chosen, before [`Selection::cut`].
+    pub fn extracted(
         dataset: Dataset,
         extraction: &Extraction,
         hyperslabs: &Hyperslabs,
@@ -64,7 +77,7 @@ impl Selection {
             variables.dedup();
         }
         (selection.variables, selection.groups) = (variables, groups);
-        selection.cut(hyperslabs, notices)?;
+
         Ok(selection)
     }
 
@@ -72,7 +85,16 @@ impl Selection {
     pub fn whole(dataset: Dataset, variables: Vec<VarId>) -> Self {
         let (view, slabs) = (Arc::new(View::new(dataset.header.clone())), all_of(&dataset.header));
         let (held, shifted) = (BTreeMap::new(), BTreeMap::new());
-        Self { dataset, variables, groups: Vec::new(), view, slabs, held, shifted }
+        Self {
+            dataset,
+            variables,
+            groups: Vec::new(),
+            view,
+            slabs,
+            held,
+            shifted,
+            as_stored: false,
+        }
     }
 
     /// The same variables without the hyperslabs.
@@ -88,6 +110,20 @@ impl Selection {
         &self.slabs[dim].indices
     }
 
+    /// Whether its values meet others by position and as they are stored.
+    pub fn is_as_stored(&self) -> bool {
+        self.as_stored
+    }
+
+    /// The axis of `var` along each of `dims`, if it has them all. Groups often each have their own
+    /// copy of a dimension, so name and length identify it.
+    pub fn axes_among(&self, dims: &[DimId], var: VarId) -> Option<Vec<usize>> {
+        let identity = |&dim: &DimId| (&self.view.dimensions[dim].name, self.length(dim));
+        let [part, whole] = [dims, &self.view.variables[var].dims]
+            .map(|dims| Vec::from_iter(dims.iter().map(identity)));
+        match_axes(&part, &whole)
+    }
+
     /// Selects other indices along `dim`, such as the same in reverse.
     pub fn set_indices(&mut self, dim: DimId, indices: Indices) {
         let slab = &mut self.slabs[dim];
@@ -98,6 +134,39 @@ impl Selection {
                 indices.iter().map(|index| shifts.get(&index).copied().unwrap_or(0.0)).collect();
         }
         slab.indices = indices;
+    }
+
+    /// Changes the input. `header` keeps the ids and may add more, and `fields` are the uncut values
+    /// of the variables that change. A dimension whose length changes is selected whole.
+    pub fn revise(&mut self, header: Header, mut fields: BTreeMap<VarId, Result<FieldRef>>) {
+        let mut slabs = all_of(&header);
+        for (dim, slab) in self.slabs.drain(..).enumerate() {
+            if header.dimensions[dim].len == self.dataset.header.dimensions[dim].len {
+                slabs[dim] = slab;
+            }
+        }
+        self.held.retain(|var, _| !fields.contains_key(var));
+        self.dataset = self.dataset.revised(header, |var| fields.remove(&var));
+        (self.view, self.slabs) = (Arc::new(View::new(self.dataset.header.clone())), slabs);
+    }
+
+    /// Makes what is selected along `dims` all that the input has.
+    pub fn flatten(&mut self, dims: &[DimId]) {
+        let (mut cut, mut header) = (self.uncut(), self.header().clone());
+        for &dim in dims {
+            let all = Indices::all(self.length(dim));
+            header.dimensions[dim].len = all.len();
+            cut.slabs[dim] = std::mem::replace(&mut self.slabs[dim], all.into());
+        }
+        cut.shifted = self.shifted.extract_if(.., |_, dim| dims.contains(dim)).collect();
+        let mut fields = BTreeMap::new();
+        for (var, variable) in header.variables.iter_mut().enumerate() {
+            if variable.dims.iter().any(|dim| dims.contains(dim)) {
+                *variable = cut.variable(var);
+                fields.insert(var, cut.field(var));
+            }
+        }
+        self.revise(header, fields);
     }
 
     /// The variable as it describes [`Source::field`].
@@ -129,8 +198,10 @@ impl Selection {
     }
 
     /// Applies hyperslabs. A limit on a dimension that no selected variable has is not evaluated.
-    pub fn cut(&mut self, hyperslabs: &Hyperslabs, notices: &Notices) -> Result<()> {
-        if hyperslabs.limits.is_empty() && hyperslabs.boxes.is_empty() && hyperslabs.years.is_none()
+    pub fn cut(&mut self, hyperslabs: &Hyperslabs, context: &Context) -> Result<()> {
+        let notices = &context.notices;
+        self.as_stored = hyperslabs.as_stored;
+        if hyperslabs.limits.is_empty() && hyperslabs.boxes.is_empty() && !hyperslabs.needs_dates()
         {
             return Ok(());
         }
@@ -146,10 +217,10 @@ impl Selection {
             let own = hyperslabs.on(&view, dim);
             let grid = grids.iter().find(|grid| grid.dim == dim);
             let cells = grid.map(|grid| grid.cells(&whole, &hyperslabs.boxes)).transpose()?;
-            if let Some(limit) = own.limits.iter().find(|limit| limit.is_by_date()) {
+            if let Some(limit) = own.limits.iter().find(|limit| limit.needs_dates()) {
                 view.dated_axis(dim).with_context(|| limit.typed())?;
             }
-            let timeline = own.is_by_date().then(|| Timeline::read(&whole, dim, &self.variables));
+            let timeline = own.needs_dates().then(|| Timeline::read(&whole, dim, &self.variables));
             let timeline = timeline.transpose()?.flatten();
             let axis = whole.axis(dim, group, &own, timeline.as_ref(), notices)?;
             let limits: Vec<&Limit> = own.limits.iter().collect();

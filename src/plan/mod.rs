@@ -15,15 +15,19 @@ mod transfer;
 
 pub use converting::{Convert, ConvertingJob, converting};
 pub use fields::{
-    Comparison, Decoded, Gaps, Operation, Rounding, Store, arrange, blend, combine, concat, decode,
-    read_values, reorder, reverse, select, stack, take, watch_range,
+    Comparison, Decoded, Gaps, Operation, Rounding, Store, arrange, blanked, blend, combine,
+    concat, decode, read_values, reorder, repeated, reshaped, reverse, select, stack, take,
+    watch_range,
 };
 pub use job::{Destination, Job, Sink};
 pub use notices::{Censuses, Notice, NoticeFlag, Notices};
-pub use reduce::{Factor, Groups, Preparation, Reduce, Reduction, reduce};
+pub use reduce::{
+    Factor, Groups, Preparation, Presence, Reduce, Reduction, reduce, reduce_to_several,
+};
 pub use scan::{Along, Segment, Summary, Threshold};
 pub use scratch::Scratch;
 pub use stage::{StepSample, thread_memory, threads_for};
+pub use staged::take_jobs;
 pub use steps::{Output, Plan, Report, Reporter, Resume, Step};
 pub use tiling::{BLOCK_BYTES, Tiling};
 pub use transfer::{Transfer, stored};

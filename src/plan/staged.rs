@@ -11,7 +11,7 @@ use anyhow::Result;
 
 use super::job::Job;
 use super::scratch::Scratch;
-use crate::dataset::{DataType, Field, FieldRef, Region, Values, Work};
+use crate::dataset::{Cut, DataType, Field, FieldRef, Region, Values, Work};
 use crate::resources::locked;
 
 /// Empty once a plan has taken the job.
@@ -88,5 +88,9 @@ impl Field for StagedField {
 
     fn cost(&self, region: &Region, work: &mut Work) {
         self.array.cost(region, work);
+    }
+
+    fn grain(&self) -> Vec<Cut> {
+        self.array.grain()
     }
 }

@@ -94,10 +94,14 @@ impl Tiling {
 
     /// The box in which `region` begins.
     pub fn around(&self, region: &Region) -> Region {
+        self.region(self.index_around(region))
+    }
+
+    pub fn index_around(&self, region: &Region) -> usize {
         let axes = self.cuts.iter().zip(region.iter()).enumerate();
-        self.region(axes.fold(0, |index, (axis, (cut, span))| {
+        axes.fold(0, |index, (axis, (cut, span))| {
             index * self.along(axis) + (span.start + cut.phase) / cut.size
-        }))
+        })
     }
 
     /// The boxes' overlaps with a dense region, as a grid over that region.

@@ -23,6 +23,9 @@ const MAX_INFLATIONS: usize = 4;
 /// A tile cuts across the rows of a temporary file, so it must be large to give long reads.
 const SPILLED_TILE_BYTES: usize = 8 << 20;
 
+/// Writing a byte to a temporary file and reading it back, in bytes read from the page cache.
+const SPILL_WEIGHT: usize = 3;
+
 pub struct Transfer {
     label: String,
     field: FieldRef,
@@ -41,6 +44,41 @@ pub struct Transfer {
 /// `field`, computed once for all that read it.
 pub fn stored(label: &str, field: FieldRef) -> FieldRef {
     let (job, array) = Transfer::to_scratch(label, field);
+    staged(job, vec![array]).remove(0)
+}
+
+/// `field`, or a copy of it that is quicker to read in boxes with these `sides`. `work` is the cost
+/// of reading so many `elements` of it in that way. An axis without a side may be cut anywhere.
+pub(super) fn rechunked(
+    label: &str,
+    field: FieldRef,
+    sides: &[Option<usize>],
+    work: &Work,
+    elements: usize,
+) -> FieldRef {
+    let (shape, size) = (field.shape(), field.ty().nominal_size());
+    if field.elements() == 0 {
+        return field;
+    }
+    let mut blocks = Tiling::blocks(shape, field.grain(), BLOCK_BYTES / size);
+    let (mut in_order, block) = (Work::default(), blocks.region(0));
+    field.cost(&block, &mut in_order);
+    let copying = weight(&in_order) as f64 / block.elements() as f64 + (SPILL_WEIGHT * size) as f64;
+    if weight(work) as f64 <= 2.0 * copying * elements as f64 {
+        return field;
+    }
+    for axis in (0..shape.len()).rev().filter(|&axis| sides[axis].is_none()) {
+        blocks.grow(axis, SPILLED_TILE_BYTES / size / blocks.box_elements());
+    }
+    let sides: Vec<usize> =
+        (0..shape.len()).map(|axis| sides[axis].unwrap_or(blocks.extent(axis))).collect();
+    let (array, origin) = (Scratch::in_boxes(field.ty(), shape, &sides), vec![0; shape.len()]);
+    let chunks =
+        ChunkFormat { ty: field.ty(), order: ByteOrder::NATIVE, shape: sides, filters: Vec::new() };
+    let to = Destination::Scratch(array.clone());
+    let mut job = Transfer::new(label.to_owned(), field, to, origin, Some(chunks));
+    job.tile_bytes.0 = SPILLED_TILE_BYTES;
+    job.cut();
     staged(job, vec![array]).remove(0)
 }
 

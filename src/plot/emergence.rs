@@ -47,7 +47,7 @@ pub fn fills(years: &[f64], statuses: &[EmergenceStatus], scale: Option<&Scale>)
 /// Where the cells of a `toe` output lie, in the order of its maps' values.
 pub fn grid(output: Dataset) -> Result<MapGrid> {
     let var = output.header.find_variable(0, "toe").context("this is not an output of toe")?;
-    let selection = Selection::new(
+    let selection = Selection::extracted(
         output,
         &Extraction::default(),
         &Hyperslabs::default(),

@@ -108,12 +108,8 @@ impl Plot {
             inputs.iter().map(|path| path.with_extension("").display().to_string()).collect();
         let mut views = Vec::new();
         for (path, file) in inputs.iter().zip(wording::differing_parts(&paths)) {
-            let selection = Selection::new(
-                context.files.open(path)?,
-                extraction,
-                hyperslabs,
-                &context.notices,
-            )?;
+            let selection =
+                Selection::new(context.files.open(path)?, extraction, hyperslabs, context)?;
             let vars =
                 self.variables(&selection, context).with_context(|| path.display().to_string())?;
             for &var in &vars {

@@ -29,7 +29,7 @@ impl Interval {
         Self { start, end: self.end.min(other.end).max(start) }
     }
 
-    pub(super) fn hull(self, other: Self) -> Self {
+    pub fn hull(self, other: Self) -> Self {
         Self { start: self.start.min(other.start), end: self.end.max(other.end) }
     }
 }

@@ -10,13 +10,17 @@ const MIN_COVER: f64 = 0.95;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Period {
-    Year,
+    /// One that begins so many months before January.
+    Year(u8),
     /// December joins the following winter.
     Season,
     Month,
     Day,
     MonthOfYear,
     SeasonOfYear,
+    /// By month and day, so that 1 March is the same day in every year.
+    DayOfYear,
+    HourOfDay,
 }
 
 /// Records sorted into periods, which are in calendar order.
@@ -35,17 +39,22 @@ pub struct Periods {
 
 impl Period {
     pub fn is_climatology(self) -> bool {
-        matches!(self, Self::MonthOfYear | Self::SeasonOfYear)
+        matches!(self, Self::MonthOfYear | Self::SeasonOfYear | Self::DayOfYear | Self::HourOfDay)
     }
 
     /// The length in months, and how many months before January the year's first period starts.
     fn months(self) -> Option<(i64, i64)> {
         match self {
-            Self::Year => Some((12, 0)),
+            Self::Year(lead) => Some((12, lead.into())),
             Self::Season | Self::SeasonOfYear => Some((3, 1)),
             Self::Month | Self::MonthOfYear => Some((1, 0)),
-            Self::Day => None,
+            Self::Day | Self::DayOfYear | Self::HourOfDay => None,
         }
+    }
+
+    /// The length of a period that is no number of months.
+    fn nanos(self) -> i128 {
+        if self == Self::HourOfDay { NANOS_PER_DAY / 24 } else { NANOS_PER_DAY }
     }
 
     /// Numbers the periods without a break.
@@ -53,24 +62,65 @@ impl Period {
         let date = calendar.date_time(time)?;
         Ok(match self.months() {
             Some((length, lead)) => (calendar.month_number(date) + lead).div_euclid(length),
-            None => calendar
-                .instant(DateTime::midnight(date.year, date.month, date.day))?
-                .0
-                .div_euclid(NANOS_PER_DAY) as i64,
+            None => {
+                let midnight =
+                    calendar.instant(DateTime::midnight(date.year, date.month, date.day))?;
+                (midnight.0
+                    + date.nanos_of_day().min(NANOS_PER_DAY - 1) / self.nanos() * self.nanos())
+                .div_euclid(self.nanos()) as i64
+            }
         })
     }
 
     fn extent(self, calendar: Calendar, number: i64) -> Result<Interval> {
-        let day = |number: i64| Instant(i128::from(number) * NANOS_PER_DAY);
+        let start = |number: i64| Instant(i128::from(number) * self.nanos());
         match self.months() {
             Some((length, lead)) => Interval::of_months(calendar, number * length - lead, length),
-            None => Ok(Interval { start: day(number), end: day(number + 1) }),
+            None => Ok(Interval { start: start(number), end: start(number + 1) }),
         }
     }
 
-    /// How many periods make the cycle whose repeats are taken together.
-    fn cycle(self) -> Option<i64> {
-        self.months().filter(|_| self.is_climatology()).map(|(length, _)| 12 / length)
+    /// The same for all the periods that a climatology takes together, and rising through its cycle.
+    fn key(self, calendar: Calendar, number: i64) -> Result<i64> {
+        Ok(match (self, self.months()) {
+            _ if !self.is_climatology() => number,
+            (_, Some((length, _))) => number.rem_euclid(12 / length),
+            (Self::HourOfDay, _) => number.rem_euclid(24),
+            _ => {
+                let date = calendar.date_time(self.extent(calendar, number)?.middle())?;
+                i64::from(date.month) * 100 + i64::from(date.day)
+            }
+        })
+    }
+
+    /// The times of a climatology's `keys`, all in one cycle so that they rise. `firsts` are the
+    /// number and the place of the earliest record of each.
+    fn times(
+        self,
+        calendar: Calendar,
+        keys: &[i64],
+        firsts: &[(i64, Instant)],
+    ) -> Result<Vec<Instant>> {
+        let middle = |number| Ok::<_, anyhow::Error>(self.extent(calendar, number)?.middle());
+        let time = |(&key, &(number, place)): (&i64, &(i64, Instant))| match self {
+            Self::DayOfYear => {
+                // Only a leap year has every day.
+                let year = calendar
+                    .date_time(middle(firsts[keys.binary_search(&229).unwrap_or(0)].0)?)?
+                    .year;
+                let day = calendar.instant(DateTime::midnight(
+                    year,
+                    (key / 100) as u8,
+                    (key % 100) as u8,
+                ))?;
+                Ok(Instant(day.0 + NANOS_PER_DAY / 2))
+            }
+            Self::HourOfDay => Ok(Instant(
+                place.0 + i128::from(firsts[0].0 - keys[0] + key - number) * self.nanos(),
+            )),
+            _ => middle(firsts[0].0 - keys[0] + key),
+        };
+        keys.iter().zip(firsts).map(time).collect()
     }
 }
 
@@ -85,29 +135,51 @@ impl Timeline {
         Ok(self.extents(records)?.into_iter().map(length).collect())
     }
 
+    /// The interval that each of these records stands for: its bounds, or else what its spacing implies.
+    pub fn cells(&self, records: &[usize]) -> Result<Vec<Interval>> {
+        let stated = |record| self.bounds(record).filter(|_| self.is_climatological());
+        let extents = self.extents(records)?.into_iter().zip(records);
+        Ok(extents.map(|((extent, _), &record)| stated(record).unwrap_or(extent)).collect())
+    }
+
+    /// The own time of each of these records, all of which must have a place.
+    pub fn stamps(&self, records: &[usize]) -> Result<Vec<Instant>> {
+        records
+            .iter()
+            .map(|&record| self.stamp(record).map_or_else(|| self.place(record), Ok))
+            .collect()
+    }
+
+    /// Those times in the calendar's years, from the first.
+    pub fn years(&self, records: &[usize]) -> Result<Vec<f64>> {
+        let (days, stamps) = (self.units()?.calendar.days_a_year(), self.stamps(records)?);
+        Ok(stamps.iter().map(|stamp| stamp.days_since(stamps[0]) / days).collect())
+    }
+
     pub fn periods(&self, period: Period, records: &[usize]) -> Result<Periods> {
         let (calendar, extents) = (self.units()?.calendar, self.extents(records)?);
         let is_climatological = self.is_climatological();
-        let (mut own, mut last) = (Vec::with_capacity(records.len()), None::<(i64, Interval)>);
+        let (mut own, mut last) = (Vec::with_capacity(records.len()), None::<(i64, Interval, i64)>);
         for (&record, (extent, _)) in records.iter().zip(&extents) {
             let place = if is_climatological { extent.middle() } else { self.place(record)? };
             // Most records lie in the period of the one before, which saves working out a date.
-            if !last.is_some_and(|(_, whole)| (whole.start..whole.end).contains(&place)) {
+            if !last.is_some_and(|(_, whole, _)| (whole.start..whole.end).contains(&place)) {
                 let number = period.number(calendar, place)?;
-                last = Some((number, period.extent(calendar, number)?));
+                last =
+                    Some((number, period.extent(calendar, number)?, period.key(calendar, number)?));
             }
             own.extend(last);
         }
-        let key = |number: i64| period.cycle().map_or(number, |cycle| number.rem_euclid(cycle));
-        let mut keys: Vec<i64> = own.iter().map(|&(number, _)| key(number)).collect();
+        let mut keys: Vec<i64> = own.iter().map(|own| own.2).collect();
         keys.dedup();
         keys.sort_unstable();
         keys.dedup();
-        let code = |&(number, _): &(i64, _)| keys.partition_point(|&it| it < key(number)) as u32;
+        let code = |&(_, _, key): &(_, _, i64)| keys.partition_point(|&it| it < key) as u32;
         let codes: Vec<u32> = own.iter().map(code).collect();
 
         let (mut spans, mut sums) = (vec![None::<Interval>; keys.len()], vec![(0, 0); keys.len()]);
         let mut lengths = Vec::with_capacity(records.len());
+        let mut firsts = vec![(i64::MAX, Instant(0)); keys.len()];
         for (at, &record) in records.iter().enumerate() {
             let (code, (extent, is_stated)) = (codes[at] as usize, extents[at]);
             let inside = if is_stated { extent } else { extent.within(own[at].1) };
@@ -118,16 +190,11 @@ impl Timeline {
             spans[code] = Some(spans[code].map_or(span, |known| known.hull(span)));
             let stamp = self.stamp(record).unwrap_or(extent.middle());
             sums[code] = (sums[code].0 + stamp.0, sums[code].1 + 1);
+            firsts[code] = firsts[code].min((own[at].0, self.place(record)?));
         }
-        let times = match period.cycle() {
-            None => sums.into_iter().map(|(sum, count)| Instant(sum / count)).collect(),
-            // All results are dated in one year, so that they rise: that of the first one's first record.
-            Some(_) => {
-                let firsts = own.iter().map(|own| own.0).filter(|&number| key(number) == keys[0]);
-                let first = firsts.min().unwrap_or(0);
-                let date = |key: &i64| Ok(period.extent(calendar, first - keys[0] + key)?.middle());
-                keys.iter().map(date).collect::<Result<_>>()?
-            }
+        let times = match period.is_climatology() {
+            true => period.times(calendar, &keys, &firsts)?,
+            false => sums.into_iter().map(|(sum, count)| Instant(sum / count)).collect(),
         };
         Ok(Periods {
             codes,
@@ -187,12 +254,16 @@ impl Periods {
         let middle = self.period.extent(calendar, self.numbers[at])?.middle();
         let DateTime { year, month, day, .. } = calendar.date_time(middle)?;
         Ok(match self.period {
-            Period::Year => year.to_string(),
+            Period::Year(_) => {
+                calendar.date_time(calendar.month_start(12 * self.numbers[at])?)?.year.to_string()
+            }
             Period::Season | Period::SeasonOfYear => {
                 format!("{} {year}", ["DJF", "MAM", "JJA", "SON"][usize::from(month) % 12 / 3])
             }
             Period::Month | Period::MonthOfYear => format!("{year:04}-{month:02}"),
-            Period::Day => format!("{year:04}-{month:02}-{day:02}"),
+            Period::Day | Period::DayOfYear | Period::HourOfDay => {
+                format!("{year:04}-{month:02}-{day:02}")
+            }
         })
     }
 }

@@ -69,11 +69,14 @@ impl DateRange {
         Ok(Self { ends: Interval { start, end }, is_whole_months, ends_on_a_day })
     }
 
-    /// Whole years, by the place of each record.
-    pub fn of_years([first, last]: [i32; 2], calendar: Calendar) -> Result<Self> {
+    /// Whole years that each begin `lead` months before January, by the place of each record.
+    pub fn of_years([first, last]: [i32; 2], lead: u8, calendar: Calendar) -> Result<Self> {
         let january = |year| calendar.month_number(DateTime::midnight(year, 1, 1));
-        let Interval { start, end } =
-            Interval::of_months(calendar, january(first), january(last) + 12 - january(first))?;
+        let Interval { start, end } = Interval::of_months(
+            calendar,
+            january(first) - i64::from(lead),
+            january(last) + 12 - january(first),
+        )?;
         let ends = Interval { start, end: Instant(end.0 - 1) };
         Ok(Self { ends, is_whole_months: true, ends_on_a_day: false })
     }
@@ -125,7 +128,13 @@ impl DateRange {
         timeline: &Timeline,
         pool: impl Iterator<Item = usize>,
     ) -> Result<()> {
-        let year = |time: Instant| timeline.calendar().date_time(time).map(|date| date.year);
+        let calendar = timeline.calendar();
+        let lead = (-calendar.month_of(self.ends.start)?).rem_euclid(12);
+        let year = |time: Instant| {
+            anyhow::Ok(
+                calendar.date_time(calendar.month_start(calendar.month_of(time)? + lead)?)?.year,
+            )
+        };
         let places = pool.filter_map(|record| timeline.places()[record]);
         let inside = places.filter(|place| (self.ends.start..=self.ends.end).contains(place));
         let found =

@@ -31,7 +31,15 @@ pub const COMMAND: Command = Command {
         ("The mean of each model's member groups", "nces --nsm_grp models.nc means.nc"),
     ],
     flags: &[
-        &[MEMBERS, GROUPS, arithmetic::STATISTICS, arithmetic::DECODING, files::SERIES],
+        &[
+            MEMBERS,
+            GROUPS,
+            arithmetic::OUR_MASKING,
+            arithmetic::STATISTICS,
+            arithmetic::ANALYSES,
+            arithmetic::DECODING,
+            files::SERIES,
+        ],
         &[program::SHARED, OF_RECORDS],
         STANDARD,
     ],

@@ -54,7 +54,15 @@ pub const COMMAND: Command = Command {
         ),
     ],
     flags: &[
-        &[RECORDS, arithmetic::STATISTICS, arithmetic::DECODING, files::SERIES],
+        &[
+            RECORDS,
+            series_flags::ALONG_TIME,
+            arithmetic::OUR_MASKING,
+            arithmetic::STATISTICS,
+            arithmetic::ANALYSES,
+            arithmetic::DECODING,
+            files::SERIES,
+        ],
         &[program::SHARED, Section { heading: program::HEADING, ..series_flags::GROUPS }],
         STANDARD,
     ],

@@ -7,17 +7,18 @@ use anyhow::{Context, Result, ensure};
 use super::ncbo::spelled;
 use super::ncpdq::POLICIES;
 use super::series_flags::{
-    BY, CLIMATOLOGY, EQUAL_WEIGHTS, INTERLEAVE, KEEP_PARTIAL, MULTI_RECORD, NO_NORMALISATION,
-    OF_FILES, OF_GROUPS, PER_RECORD, SUFFIX, TIME_WEIGHTS, WEIGHT,
+    ALONG_TIME, ANOMALY, BASE, BY, CLIMATOLOGY, DETREND, EQUAL_WEIGHTS, INTERLEAVE, KEEP_PARTIAL,
+    MULTI_RECORD, NO_NORMALISATION, OF_FILES, OF_GROUPS, PER_RECORD, RUNNING, STANDARDIZE, SUFFIX,
+    TIME_WEIGHTS, WEIGHT,
 };
 use crate::cf::time::Period;
 use crate::cli::flags::arithmetic::{DROP_OVERLAP, OPERATION, PROMOTE};
 use crate::cli::flags::files::RECORD_APPEND;
-use crate::cli::flags::{arithmetic, files};
+use crate::cli::flags::{arithmetic, files, selection};
 use crate::cli::{Args, Flag, Section};
 use crate::ops::Operator;
 use crate::ops::ensemble::{Members, Statistics};
-use crate::ops::records::{RecordAverage, Records};
+use crate::ops::records::{Anomaly, Departures, RecordAverage, Records};
 use crate::ops::request::Request;
 use crate::ops::series::Averaging;
 
@@ -34,21 +35,50 @@ pub(super) const HEADING: &str = "Acting as another operator";
 pub(super) const SHARED: Section =
     Section { heading: HEADING, flags: &[PROGRAM, INTERLEAVE, PACK, super::series_flags::DIGESTS] };
 
+const CYCLES: [(&str, Period); 4] = [
+    ("month-of-year", Period::MonthOfYear),
+    ("season-of-year", Period::SeasonOfYear),
+    ("day-of-year", Period::DayOfYear),
+    ("hour-of-day", Period::HourOfDay),
+];
+
+/// Years begin `lead` months before January.
+fn departures(args: &Args, lead: u8) -> Result<Departures> {
+    let mut periods = CYCLES.map(|(name, period)| (name, Some(period))).to_vec();
+    periods.push(("all", None));
+    let (base, standardizes) = (selection::years(args, &BASE)?, args.has(&STANDARDIZE));
+    let anomaly = |period| Anomaly {
+        period,
+        base,
+        lead,
+        standardizes,
+        equal_weights: args.has(&EQUAL_WEIGHTS),
+    };
+    let anomaly = args.choice(&ANOMALY, &periods)?.map(anomaly);
+    ensure!(
+        anomaly.is_some() || (base.is_none() && !standardizes),
+        "--base and --standardize apply to --anomaly"
+    );
+    Ok(Departures { anomaly, detrends: args.has(&DETREND) })
+}
+
 fn average(args: &Args, request: &Request) -> Result<RecordAverage> {
-    let periods = [
-        ("year", Period::Year),
+    let lead = request.hyperslabs.months.map_or(0, |months| months.lead());
+    let spans = [
+        ("year", Period::Year(lead)),
         ("season", Period::Season),
         ("month", Period::Month),
         ("day", Period::Day),
-        ("month-of-year", Period::MonthOfYear),
-        ("season-of-year", Period::SeasonOfYear),
     ];
     let average = RecordAverage {
         averaging: averaging(args, request)?,
         cyclic_weights: args.has(&PER_RECORD),
         time_weights: args.has(&TIME_WEIGHTS),
         multi_record: args.has(&MULTI_RECORD),
-        by: args.choice(&BY, &periods)?,
+        names_statistic: args.has(&OPERATION),
+        departures: departures(args, lead)?,
+        by: args.choice(&BY, &[spans, CYCLES].concat())?,
+        running: args.parsed(&RUNNING)?,
         equal_weights: args.has(&EQUAL_WEIGHTS),
         keeps_partial: args.has(&KEEP_PARTIAL),
         cell_methods: arithmetic::cell_methods(args),
@@ -62,12 +92,20 @@ fn average(args: &Args, request: &Request) -> Result<RecordAverage> {
         !(average.by.is_some_and(Period::is_climatology) && args.has(&files::RECORD_APPEND)),
         "a climatology cannot be appended with --rec_apn"
     );
+    ensure!(
+        !args.has(&CLIMATOLOGY) || !(average.running.is_some() || average.departures.is_asked()),
+        "--cb cannot be combined with --anomaly, --detrend or --running"
+    );
+    ensure!(
+        average.can_append() || !args.has(&RECORD_APPEND),
+        "--rec_apn takes no anomalies, windows, masks, counts, slopes, second inputs or lists of percentiles; write those to a file, and append that with ncrcat"
+    );
     Ok(average)
 }
 
 fn averaging(args: &Args, request: &Request) -> Result<Averaging> {
     let asked = arithmetic::asked(args, request, !args.has(&NO_NORMALISATION))?;
-    Ok(Averaging { asked, weights: args.parsed(&WEIGHT)? })
+    Ok(Averaging { asked, weights: args.parsed(&WEIGHT)?, mask: arithmetic::mask(args)? })
 }
 
 fn records(
@@ -135,10 +173,17 @@ pub(super) fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> 
         .find(|(name, _)| Path::new(typed).ends_with(name))
         .with_context(|| format!("-Y {typed}: expected ncra, ncrcat, nces, ncfe or ncge"))?;
 
-    let only_average = [BY, EQUAL_WEIGHTS, KEEP_PARTIAL, PER_RECORD, TIME_WEIGHTS];
+    let only_average =
+        [&[BY, EQUAL_WEIGHTS, KEEP_PARTIAL, PER_RECORD, TIME_WEIGHTS], ALONG_TIME.flags].concat();
     let foreign = match program {
         SeriesProgram::Average => vec![SUFFIX],
-        SeriesProgram::Join => [&only_average[..], &[SUFFIX, WEIGHT, PROMOTE, OPERATION]].concat(),
+        SeriesProgram::Join => [
+            &only_average[..],
+            &[SUFFIX, WEIGHT, PROMOTE, OPERATION],
+            arithmetic::ANALYSES.flags,
+            arithmetic::MASKING.flags,
+        ]
+        .concat(),
         _ => [&only_average[..], &[DROP_OVERLAP, RECORD_APPEND]].concat(),
     };
     for flag in foreign {

@@ -4,7 +4,7 @@ use crate::cli::{Flag, Section};
 
 pub const WEIGHT: Flag = Flag::nco(
     "-w --weight --wgt --wgt_var",
-    "Weight by a list of one number for each file, or by a variable in the files",
+    "Weight by a list of one number for each file, by a variable in the files, or by FILE:VAR",
 )
 .value("WEIGHTS");
 
@@ -39,16 +39,32 @@ pub const TIME_WEIGHTS: Flag =
 
 pub const BY: Flag = Flag::ours(
     "--by",
-    "Write one record for each `year`, `season`, `month` or `day`, or a climatology by `month-of-year` or `season-of-year`",
+    "Write one record for each `year`, `season`, `month` or `day`, or a climatology by `month-of-year`, `season-of-year`, `day-of-year` or `hour-of-day`",
 )
 .value("PERIOD");
 
-pub const EQUAL_WEIGHTS: Flag =
-    Flag::ours("--equal-weights", "With --by, count every record alike instead of by its length");
+pub const EQUAL_WEIGHTS: Flag = Flag::ours(
+    "--equal-weights",
+    "With --by or --anomaly, count every record alike instead of by its length",
+);
 
 pub const KEEP_PARTIAL: Flag =
     Flag::ours("--keep-partial", "With --by, compute periods that the inputs cover only in part");
 
+pub const ANOMALY: Flag = Flag::ours("--anomaly", "Subtract from each record the mean of its `month-of-year`, `season-of-year`, `day-of-year` or `hour-of-day`, or of `all`").value("PERIOD");
+pub const BASE: Flag =
+    Flag::ours("--base", "With --anomaly, the years of the means (default: all)")
+        .value("FIRST,LAST");
+pub const STANDARDIZE: Flag =
+    Flag::ours("--standardize", "With --anomaly, divide by the standard deviation");
+pub const DETREND: Flag = Flag::ours("--detrend", "Subtract each cell's least-squares line");
+pub const RUNNING: Flag = Flag::ours(
+    "--running",
+    "Write the statistic of each N consecutive records, or periods of --by, dated at their middle",
+)
+.value("N");
+pub(super) const ALONG_TIME: Section =
+    Section { heading: "Records", flags: &[ANOMALY, BASE, STANDARDIZE, DETREND, RUNNING] };
 pub const OF_FILES: Flag =
     Flag::nco("--nsm_fl --ensemble_file", "nces: the members are the files (default)");
 

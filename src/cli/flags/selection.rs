@@ -62,6 +62,12 @@ const BOX: Flag = Flag::nco(
 /// toe has a flag of this name with another meaning.
 pub const YEARS: Flag =
     Flag::ours("--years", "Take these years, by the middle of each record").value("FIRST,LAST");
+/// toe declares its own, which is a setting of its index.
+const MONTHS: Flag = Flag::ours(
+    "--months",
+    "Take these months, as 12,1,2 or DJF. A winter's December joins the following year",
+)
+.value("MONTH,...");
 pub const AS_STORED: Flag = Flag::ours(
     "--as-stored",
     "Let values meet by position and as they are stored, as in NCO: heed no units, places, repeated times, \
@@ -87,7 +93,7 @@ pub const VARIABLES: Section = Section {
 };
 pub const HYPERSLABS: Section =
     Section { heading: "Hyperslabs", flags: &[DIMENSION, FORTRAN, USER_ORDER, BOX, AS_STORED] };
-pub const CALENDAR: Section = Section { heading: "Hyperslabs", flags: &[YEARS] };
+pub const CALENDAR: Section = Section { heading: "Hyperslabs", flags: &[YEARS, MONTHS] };
 
 pub(in crate::cli) fn extraction(args: &Args) -> Result<Extraction> {
     let is_last = |flag, rival| args.last_of(&[(flag, true), (rival, false)]).unwrap_or(false);
@@ -116,24 +122,25 @@ pub(in crate::cli) fn hyperslabs(
 ) -> Result<Hyperslabs> {
     let limits =
         args.texts(&DIMENSION)?.into_iter().map(|text| Limit::parse(text, args.has(&FORTRAN)));
+    let has = |wanted| command.flags().any(|flag| *flag == wanted);
     Ok(Hyperslabs {
         limits: limits.collect::<Result<_>>()?,
         boxes: args.all_parsed(&BOX)?,
         user_order: args.has(&USER_ORDER),
-        years: args
-            .text(&YEARS)?
-            .filter(|_| command.flags().any(|flag| *flag == YEARS))
-            .map(years)
-            .transpose()?,
+        years: has(YEARS).then(|| years(args, &YEARS)).transpose()?.flatten(),
+        months: has(MONTHS).then(|| args.parsed(&MONTHS)).transpose()?.flatten(),
         as_stored: args.has(&AS_STORED) || is_set(console.as_stored().as_deref())?,
     })
 }
 
-fn years(text: &str) -> Result<[i32; 2]> {
+pub(in crate::cli) fn years(args: &Args, flag: &Flag) -> Result<Option<[i32; 2]>> {
+    let Some(text) = args.text(flag)? else { return Ok(None) };
     let (first, last) = text.split_once(',').unwrap_or((text, text));
     match [first, last].map(|year| year.trim().parse()) {
-        [Ok(first), Ok(last)] if first <= last => Ok([first, last]),
-        _ => bail!("--years {text}: expected the first year and the last, as in 1981,2010"),
+        [Ok(first), Ok(last)] if first <= last => Ok(Some([first, last])),
+        _ => {
+            bail!("{} {text}: expected the first year and the last, as in 1981,2010", flag.label())
+        }
     }
 }
 

@@ -10,11 +10,26 @@ use crate::plan::{Decoded, Gaps, Reduction, Store};
 impl Calculator {
     /// Extremes, and means of floats, keep the array's type. Anything else is a double.
     pub fn reduce(&mut self, array: Array, axes: &[usize], statistic: Statistic) -> Result<Array> {
+        self.reduce_with(array, axes, statistic, Vec::new())
+    }
+
+    /// The quantile `q`, from 0 to 1, in the type of a mean.
+    pub fn quantile(&mut self, array: Array, axes: &[usize], q: f64) -> Result<Array> {
+        self.reduce_with(array, axes, Statistic::Quantiles, vec![q])
+    }
+
+    fn reduce_with(
+        &mut self,
+        array: Array,
+        axes: &[usize],
+        statistic: Statistic,
+        quantiles: Vec<f64>,
+    ) -> Result<Array> {
         array.ensure_numeric()?;
         let (array, gaps) = self.marked(array)?;
         let keeps_type = match statistic {
             Statistic::Min | Statistic::Max => true,
-            Statistic::Mean => array.ty().is_float(),
+            Statistic::Mean | Statistic::Quantiles => array.ty().is_float(),
             _ => false,
         };
         let ty = if keeps_type { array.ty() } else { DataType::Double };
@@ -30,7 +45,7 @@ impl Calculator {
         let kept = || (0..array.axes.len()).filter(|axis| !axes.contains(axis));
         let shape: Vec<usize> = kept().map(|axis| array.shape()[axis]).collect();
         let input = Decoded { field: array.values.clone(), gaps };
-        let reduction = Reduction::new(input, axes.to_vec(), statistic);
+        let reduction = Reduction { quantiles, ..Reduction::new(input, axes.to_vec(), statistic) };
         Ok(Array {
             values: self.graph.reduce(&array.values, reduction, &shape, store)?,
             axes: kept().map(|axis| array.axes[axis]).collect(),

@@ -1,10 +1,10 @@
 //! Statistics over named dimensions, and the places of extremes.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::{ANY, Function, FunctionCall, function};
 use crate::dataset::{DataType, Number, Values};
-use crate::expression::array::{Array, Calculator, ValueOrigin, promoted};
+use crate::expression::array::{Array, Calculator, DeclaredFill, ValueOrigin, promoted};
 use crate::expression::graph::Math;
 use crate::expression::interpreter::Interpreter;
 use crate::expression::syntax::{BinaryOp, SourceSpan};
@@ -32,18 +32,86 @@ pub const FUNCTIONS: &[Function] = &[
     statistic!("total", Total),
     statistic!("ttl", Total),
     statistic!("ttlabs", TotalAbs),
+    function("std", 1..=ANY, |script, call| spread(script, call, Statistic::Deviation)),
+    function("var", 1..=ANY, |script, call| spread(script, call, Statistic::Variance)),
+    function("median", 1..=ANY, |script, call| percentile(script, call, false)),
+    function("percentile", 2..=ANY, |script, call| percentile(script, call, true)),
     function("min_index", 1..=1, |script, call| place_of_extreme(script, call, Statistic::Min)),
     function("max_index", 1..=1, |script, call| place_of_extreme(script, call, Statistic::Max)),
 ];
 
-/// The result has the array's type. As in NCO, an integer mean loses its fraction.
-fn reduce(script: &mut Interpreter, call: FunctionCall, statistic: Statistic) -> Result<Array> {
+/// The first argument, and the axes that those after the first `before` name, or else all of them.
+fn with_axes(
+    script: &mut Interpreter,
+    call: FunctionCall,
+    before: usize,
+) -> Result<(Array, Vec<usize>)> {
     let array = call.array(script, 0)?;
-    let mut axes = call.axes(script, &array)?;
+    let mut axes =
+        FunctionCall { arguments: &call.arguments[before - 1..], ..call }.axes(script, &array)?;
     if axes.is_empty() {
         axes.extend(0..array.axes.len());
     }
     axes.sort_unstable();
+    Ok((array, axes))
+}
+
+/// That of a sample: a float of floats, and otherwise a double.
+fn spread(script: &mut Interpreter, call: FunctionCall, statistic: Statistic) -> Result<Array> {
+    let (array, axes) = with_axes(script, call, 1)?;
+    let (ty, fill) = (array.ty(), array.fill);
+    let result = script.calculator.reduce(array, &axes, statistic)?;
+    with_fractions(script, result, ty, fill, call.place)
+}
+
+/// `v.median($time)`, or if it `is_given` the percentile, `v.percentile(95, $time)`.
+fn percentile(script: &mut Interpreter, call: FunctionCall, is_given: bool) -> Result<Array> {
+    let percent = if is_given { script.number(&call.arguments[1])?.to_f64() } else { 50.0 };
+    ensure!((0.0..=100.0).contains(&percent), "a percentile is from 0 to 100, not {percent}");
+    let (array, axes) = with_axes(script, call, 1 + usize::from(is_given))?;
+    let (ty, fill) = (array.ty(), array.fill);
+    let result = script.calculator.quantile(array, &axes, percent / 100.0)?;
+    with_fractions(script, result, ty, fill, call.place)
+}
+
+/// A result of values of type `ty`, in that type unless it is an integer.
+fn with_fractions(
+    script: &mut Interpreter,
+    result: Array,
+    ty: DataType,
+    fill: Option<DeclaredFill>,
+    place: &SourceSpan,
+) -> Result<Array> {
+    let ty = if ty.is_integer() { DataType::Double } else { ty };
+    if result.ty() == ty && fill.is_none() {
+        return Ok(result);
+    }
+    in_type(script, Array { fill: None, ..result }, ty, fill, place)
+}
+
+fn in_type(
+    script: &mut Interpreter,
+    result: Array,
+    ty: DataType,
+    fill: Option<DeclaredFill>,
+    place: &SourceSpan,
+) -> Result<Array> {
+    let fill = fill.and_then(|mut fill| {
+        fill.value = fill.value.as_type(ty)?;
+        Some(fill)
+    });
+    let in_range = result.in_range;
+    Ok(Array {
+        fill,
+        in_range,
+        origin: ValueOrigin::Computed,
+        ..script.calculator.convert(result, ty, place)?
+    })
+}
+
+/// The result has the array's type. As in NCO, an integer mean loses its fraction.
+fn reduce(script: &mut Interpreter, call: FunctionCall, statistic: Statistic) -> Result<Array> {
+    let (array, axes) = with_axes(script, call, 1)?;
     let (ty, fill, place) = (array.ty(), array.fill, call.place);
     let squares_last = ty.is_integer() && statistic == Statistic::SquareOfMean;
     let first = if squares_last { Statistic::Mean } else { statistic };
@@ -61,16 +129,7 @@ fn reduce(script: &mut Interpreter, call: FunctionCall, statistic: Statistic) ->
     }
     let is_total = matches!(statistic, Statistic::Total | Statistic::TotalAbs);
     let ty = if is_total && ty.is_integer() { type_of_total(script, &result, ty)? } else { ty };
-    let fill = fill.and_then(|mut fill| {
-        fill.value = fill.value.as_type(ty)?;
-        Some(fill)
-    });
-    Ok(Array {
-        fill,
-        in_range,
-        origin: ValueOrigin::Computed,
-        ..script.calculator.convert(result, ty, place)?
-    })
+    in_type(script, Array { in_range, ..result }, ty, fill, place)
 }
 
 /// `ty` if that holds the totals, and otherwise a wider type, with a warning.

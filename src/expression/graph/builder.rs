@@ -252,6 +252,13 @@ impl Graph {
         shape: &[usize],
         store: Store,
     ) -> Result<NodeRef> {
+        if !reduction.is_one_job() {
+            let result = plan::reshaped(plan::reduce(&self.label, reduction, store), shape);
+            let jobs = plan::take_jobs([&result]).into_iter().flatten();
+            let stage = jobs.fold(node.stage, |after, job| self.schedule.add(after, job));
+            self.keep_up()?;
+            return Ok(Node::staged(result, stage));
+        }
         let (job, result) = Reduce::to_scratch(&self.label, shape, reduction, store);
         let at_once = node.elements() <= 16 * Self::SMALL && job.tiles() * job.parts() == 1;
         if !(at_once && self.is_at_hand(node)) {
@@ -325,7 +332,7 @@ impl Graph {
         job: impl Job + 'static,
         result: FieldRef,
     ) -> Result<NodeRef> {
-        let stage = self.schedule.add(after, job);
+        let stage = self.schedule.add(after, Box::new(job));
         self.keep_up()?;
         Ok(Node::staged(result, stage))
     }

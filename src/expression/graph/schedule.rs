@@ -51,12 +51,12 @@ impl StageSchedule {
     }
 
     /// Adds a job that may run once `after` stages have, and returns the same for its readers.
-    pub fn add(&mut self, after: usize, job: impl Job + 'static) -> usize {
+    pub fn add(&mut self, after: usize, job: Box<dyn Job>) -> usize {
         let index = after.saturating_sub(self.done);
         if self.stages.len() <= index {
             self.stages.resize_with(index + 1, Vec::new);
         }
-        self.stages[index].push(Box::new(job));
+        self.stages[index].push(job);
         self.done + index + 1
     }
 

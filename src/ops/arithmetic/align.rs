@@ -9,18 +9,9 @@ use anyhow::{Result, anyhow};
 use super::compared::compared;
 use super::transposed;
 use crate::cf::{Alignment, DimensionPairs, Places, Source};
-use crate::dataset::{DimId, FieldRef, VarId};
+use crate::dataset::{DimId, FieldRef, VarId, match_axes};
 use crate::ops::selection::Selection;
 use crate::plan::{self, BLOCK_BYTES, NoticeFlag, Notices, Tiling};
-
-/// For each name in `part`, its axis in `whole`; `None` if one is absent. Repeats pair off in order.
-pub fn match_axes<T: PartialEq>(part: &[T], whole: &[T]) -> Option<Vec<usize>> {
-    let mut axes = Vec::new();
-    for name in part {
-        axes.push((0..whole.len()).find(|axis| whole[*axis] == *name && !axes.contains(axis))?);
-    }
-    Some(axes)
-}
 
 /// The input that all others must match. Make one for a command.
 pub struct FirstInput<'a> {
@@ -182,6 +173,16 @@ impl Counterpart<'_> {
             }
         }
         Ok(field)
+    }
+
+    /// For each axis of `twin`, the dimension of `var` that it runs along, if there is one.
+    pub fn dimensions(&self, var: VarId, twin: VarId) -> Vec<Option<DimId>> {
+        let shared = self.first.shared_dimensions(var, &self.selection, twin);
+        let own = &self.first.selection.header().variables[var].dims;
+        let of = |theirs: &DimId| {
+            shared.iter().find(|pair| pair.1 == *theirs && own.contains(&pair.0)).map(|pair| pair.0)
+        };
+        self.selection.header().variables[twin].dims.iter().map(of).collect()
     }
 
     /// The stored values of `var`. Reading them raises `differs` if those of `twin` disagree.

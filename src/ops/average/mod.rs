@@ -1,28 +1,26 @@
 //! ncwa: a statistic over any of a file's dimensions, weighted and masked.
 
-mod mask;
 mod weights;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
-pub use mask::Mask;
 
 use self::weights::SpatialWeights;
 use super::arithmetic::{
-    Asked, Computed, VariableTreatment, cell_method, decoded, dimensions_named, first_along,
-    keeps_range, spanning, transposed,
+    Abscissa, Asked, Computed, Mask, Operand, SecondInput, VariableTreatment, add_statistic,
+    decoded, dimensions_named, first_along, named_file, spanning, transposed,
 };
 use super::{Context, Operator};
 use crate::cf::models::mpas;
 use crate::cf::{Encoding, MissingRule, Quantity, Role, Source, ValueKind, angle};
-use crate::dataset::{DataType, InMemory, Values, VarId, Variable};
+use crate::dataset::{InMemory, Values, VarId, Variable};
 use crate::kernel::Statistic;
 use crate::ops::draft::Draft;
 use crate::ops::request::Request;
 use crate::ops::selection::Selection;
-use crate::plan::{self, Decoded, Gaps, Notices, Plan, Preparation, Reduce, Reduction};
+use crate::plan::{self, Decoded, Gaps, Notices, Plan, Preparation, Reduction};
 
 pub struct Average {
     pub request: Request,
@@ -48,12 +46,14 @@ impl Operator for Average {
         let path = input.path().display().to_string();
         let averaged = self.averaged(&mut input, &context.notices).with_context(|| path.clone())?;
         let mut draft = Draft::new(&self.request, context, &input);
-        self.fill(&mut draft, &input, &averaged, &context.notices).context(path)?;
+        self.fill(&mut draft, &input, &averaged, context).context(path)?;
         Ok(draft.finish()?.into())
     }
 
     fn reads(&self) -> Vec<PathBuf> {
-        self.request.reads()
+        let named = self.weight.iter().chain(self.mask.as_ref().map(|mask| &mask.variable));
+        let files = named.filter_map(|text| named_file(text)).map(|(file, _)| file);
+        self.request.reads().into_iter().chain(files).chain(self.asked.reads()).collect()
     }
 
     fn writes(&self) -> Vec<PathBuf> {
@@ -87,16 +87,17 @@ impl Average {
         draft: &mut Draft,
         input: &Selection,
         averaged: &[bool],
-        notices: &Notices,
+        context: &Context,
     ) -> Result<()> {
-        let header = input.header();
+        let (header, notices) = (input.header(), &context.notices);
         for (dimension, _) in
             draft.dimensions.iter_mut().zip(averaged).filter(|(_, averaged)| **averaged)
         {
             dimension.len = 1;
         }
 
-        let mut weights = SpatialWeights::new(self, input, notices);
+        let mut weights = SpatialWeights::new(self, input, context)?;
+        let mut second = SecondInput::open(&self.asked, input, &self.request, context)?;
         let mut averages_any = false;
         for &var in &input.variables {
             let dims = &header.variables[var].dims;
@@ -111,15 +112,38 @@ impl Average {
                 .collect();
             let variable = draft.reshaped(var, kept.iter().map(|&axis| dims[axis]).collect());
             let method = self.asked.method(input.view(), var);
-            let reduced = Reduced { average: self, input, notices, var, method, axes, kept };
+            let x = match method.named.is_slope() && input.view().role(var) != Role::Text {
+                true => Some(slope_axis(input, var, &axes)?),
+                false => second.beside(var, &method)?,
+            };
+            if second.leaves_out(var) {
+                continue;
+            }
+            let reduced = Reduced { average: self, input, notices, var, method, x, axes, kept };
             reduced.add_to(draft, variable, &mut weights)?;
         }
         ensure!(
             averages_any,
             "none of the chosen variables has a dimension to average; check -a and -v"
         );
+        second.finish()?;
         weights.finish()
     }
+}
+
+/// The places along the one averaged axis that is longer than 1.
+fn slope_axis(input: &Selection, var: VarId, axes: &[usize]) -> Result<Abscissa> {
+    let dims = &input.header().variables[var].dims;
+    let long: Vec<usize> =
+        axes.iter().copied().filter(|&axis| input.length(dims[axis]) > 1).collect();
+    ensure!(
+        long.len() <= 1,
+        "a slope is along one dimension, and {} would be averaged over {}; name one with -a",
+        input.header().label(var),
+        long.len()
+    );
+    let axis = *long.first().unwrap_or(&axes[0]);
+    Abscissa::along(input, dims[axis], axis)
 }
 
 /// One variable that has averaged dimensions.
@@ -129,6 +153,7 @@ struct Reduced<'a> {
     notices: &'a Notices,
     var: VarId,
     method: VariableTreatment,
+    x: Option<Abscissa>,
     /// The axes that are averaged, and those that the output has.
     axes: Vec<usize>,
     kept: Vec<usize>,
@@ -141,7 +166,7 @@ impl Reduced<'_> {
         mut variable: Variable,
         weights: &mut SpatialWeights,
     ) -> Result<()> {
-        let Self { average, input, notices, var, method, .. } = *self;
+        let Self { average, input, notices, var, ref method, .. } = *self;
         let (role, normalise) =
             (input.view().role(var), average.asked.normalise || method.is_period);
         let (label, shape) = (input.header().label(var), input.shape(var));
@@ -152,11 +177,11 @@ impl Reduced<'_> {
                 names[axis]
             ));
         }
-        let VariableTreatment { statistic, kind, is_coordinate, .. } = method;
+        let (statistic, is_coordinate) = (method.statistic(), method.is_coordinate);
         let record = |variable: &mut Variable| {
             if average.cell_methods {
                 let names: Vec<&str> = self.axes.iter().map(|&axis| names[axis]).collect();
-                variable.attributes.add_cell_method(&names, cell_method(statistic));
+                variable.attributes.add_cell_method(&names, &method.named.cell_method());
                 variable.attributes.drop_coordinates(&names);
             }
         };
@@ -171,30 +196,30 @@ impl Reduced<'_> {
         let (mut weight, mut mask, mut measure) = (None, None, Quantity::default());
         if !method.is_period && (average.weights_coordinates || !is_coordinate) {
             (weight, measure) = weights.weight(var, method, &self.axes)?;
-            mask = weights.mask(var, method)?;
+            mask = weights.mask(var)?;
         }
         let rule = average.request.missing;
         let encoding = Encoding::of(&variable, rule);
         let scales = !normalise && statistic == Statistic::Mean;
         let is_single =
             self.axes.iter().all(|&axis| shape[axis] == 1) && weight.is_none() && mask.is_none();
-        let is_unchanged = is_single && (keeps_range(statistic) || statistic == Statistic::Total);
-        let ty = match encoding.decoded() {
-            ty if average.asked.promote_integers && ty.is_integer() && !is_coordinate => {
-                DataType::Float
-            }
-            ty => ty,
-        };
+        let keeps_range = method.named.keeps_range();
+        let is_unchanged = is_single
+            && statistic != Statistic::Quantiles
+            && (keeps_range || statistic == Statistic::Total);
+        let ty = method.result_type(encoding.decoded(), false);
+        let has_gaps = (average.mask.is_some() && statistic != Statistic::Count)
+            || (average.asked.leaves_gaps() && !is_coordinate);
         let computed = Computed {
-            keeps_range: is_unchanged || (keeps_range(statistic) && !scales),
-            fill: ty.default_fill().filter(|_| {
-                average.mask.is_some() || (ty.size() == Some(1) && encoding.excludes_values())
-            }),
+            keeps_range: is_unchanged || (keeps_range && !scales),
+            fill: ty
+                .default_fill()
+                .filter(|_| has_gaps || (ty.size() == Some(1) && encoding.excludes_values())),
             ty,
             ..Computed::new(&encoding)
         };
-        let store = computed.describe(&mut variable, &label, notices);
-        method.relabel(&mut variable, normalise, &measure);
+        let store = method.describe(&computed, &mut variable, &label, notices);
+        method.relabel(&mut variable, normalise, &measure, self.x.as_ref().map(|x| &x.quantity));
         record(&mut variable);
 
         // Most calls only drop a dimension of length 1, which is a copy.
@@ -218,17 +243,18 @@ impl Reduced<'_> {
         } else {
             statistic
         };
+        let mut operand = Operand::new(values);
+        operand.x = self.x.clone();
+        mask.into_iter().for_each(|mask| operand.set_mask(mask, var));
         let reduction = Reduction {
-            kind,
+            statistic,
             normalise,
             weight,
-            mask,
+            axes: self.axes.clone(),
             preparation: average.preparation.clone(),
-            ..Reduction::new(values, self.axes.clone(), statistic)
+            ..operand.reduction(&average.asked, method)
         };
-        draft
-            .add(variable, move |header, id| Ok(Reduce::to_variable(header, id, reduction, store)));
-        Ok(())
+        add_statistic(draft, variable, method, reduction, store)
     }
 
     /// For bounds with two ends, those of the whole interval.

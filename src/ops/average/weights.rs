@@ -5,11 +5,12 @@ use std::collections::hash_map::Entry;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Average, Mask};
+use super::Average;
 use crate::cf::grid::{AreaFactor, Grid, Grids};
 use crate::cf::{Quantity, Role, Source};
-use crate::dataset::{DataType, DimId, InMemory, Values, VarId, did_you_mean};
-use crate::ops::arithmetic::{VariableTreatment, decoded, match_axes};
+use crate::dataset::{DataType, DimId, InMemory, Values, VarId, match_axes};
+use crate::ops::Context;
+use crate::ops::arithmetic::{Masks, NamedVariable, PlacedMask, VariableTreatment, decoded};
 use crate::ops::selection::Selection;
 use crate::plan::{self, Decoded, Factor, Gaps, NoticeFlag, Notices, Operation};
 
@@ -46,11 +47,8 @@ impl Spread {
         dims.extend(other.dims.iter().filter(|dim| !self.dims.contains(dim)));
         let shape: Vec<usize> = dims.iter().map(|&dim| input.indices(dim).len()).collect();
         let [left, right] = [self, other].map(|part| {
-            let mut axes = vec![None; dims.len()];
-            for (own, axis) in match_axes(&part.dims, &dims).into_iter().flatten().enumerate() {
-                axes[axis] = Some(own);
-            }
-            part.values.moved(|field| plan::arrange(field, &shape, &axes))
+            let axes = match_axes(&part.dims, &dims).unwrap_or_default();
+            part.values.moved(|field| plan::repeated(field, &shape, &axes))
         });
         let values = plan::combine(
             Operation::Multiply,
@@ -65,6 +63,9 @@ impl Spread {
 
 /// A factor with the dimensions that it lies along.
 type PlacedFactor = (Factor, Vec<DimId>);
+
+/// The variable of `-w` as it is placed, and the areas.
+type WeightKey = (Option<(VarId, Vec<DimId>)>, Option<AreaSource>);
 
 /// Where a variable's areas come from.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -87,7 +88,6 @@ struct Areas {
 struct FactorUsage {
     is_needed: bool,
     weight: bool,
-    mask: bool,
     areas: bool,
 }
 
@@ -99,17 +99,38 @@ pub struct SpatialWeights<'a> {
     grids: Option<(Grids<'a>, Vec<bool>)>,
     /// `None` for a grid whose areas the file does not tell.
     areas: HashMap<AreaSource, Option<Areas>>,
-    weights: HashMap<(Option<VarId>, Option<AreaSource>), PlacedFactor>,
-    masks: HashMap<VarId, PlacedFactor>,
+    named: Option<NamedVariable<'a>>,
+    weights: HashMap<WeightKey, PlacedFactor>,
+    masks: Option<Masks<'a>>,
     usage: FactorUsage,
 }
 
 impl<'a> SpatialWeights<'a> {
-    pub fn new(average: &'a Average, input: &'a Selection, notices: &'a Notices) -> Self {
-        let view = input.view();
+    pub fn new(average: &'a Average, input: &'a Selection, context: &'a Context) -> Result<Self> {
+        let (view, request, notices) = (input.view(), &average.request, &context.notices);
         let grids = average.area_weights.then(|| (Grids::new(view), view.horizontal_dimensions()));
-        let (areas, weights, masks) = (HashMap::new(), HashMap::new(), HashMap::new());
-        Self { average, input, notices, grids, areas, weights, masks, usage: Default::default() }
+        let named = average
+            .weight
+            .as_ref()
+            .map(|name| NamedVariable::open("-w", name, input, request, context))
+            .transpose()?;
+        let masks = average
+            .mask
+            .as_ref()
+            .map(|mask| Masks::open(mask, input, request, context))
+            .transpose()?;
+        let (areas, weights) = (HashMap::new(), HashMap::new());
+        Ok(Self {
+            average,
+            input,
+            notices,
+            grids,
+            areas,
+            named,
+            weights,
+            masks,
+            usage: Default::default(),
+        })
     }
 
     /// The product of `-w` and the cells' areas, each where it has only dimensions of `var`, and what
@@ -117,16 +138,14 @@ impl<'a> SpatialWeights<'a> {
     pub fn weight(
         &mut self,
         var: VarId,
-        method: VariableTreatment,
+        method: &VariableTreatment,
         axes: &[usize],
     ) -> Result<(Option<Factor>, Quantity)> {
-        let (view, name) = (self.input.view(), self.average.weight.as_deref());
-        let named = name
-            .map(|name| self.find("-w", name, var, method.is_coordinate))
-            .transpose()?
-            .flatten();
+        let view = self.input.view();
+        let named = self.named.as_mut().map(|named| named.beside(var)).transpose()?.flatten();
         let cells = self.cells(var, method, axes)?;
-        let is_data = view.role(var) == Role::Data && named != Some(var);
+        let is_data = view.role(var) == Role::Data
+            && named.as_ref().is_none_or(|it| !it.is_own || it.key.0 != var);
         let is_spread = |&axis: &usize| {
             let dim = view.variables[var].dims[axis];
             self.input.length(dim) > 1 && !view.is_time_dimension(dim)
@@ -135,14 +154,14 @@ impl<'a> SpatialWeights<'a> {
         self.usage.weight |= is_data && named.is_some();
         self.usage.areas |= cells.is_some() && !method.is_coordinate;
 
-        // Extremes do not depend on the areas of cells.
-        let cells = cells.filter(|_| !method.statistic.is_extreme());
+        // Extremes and counts do not depend on the areas of cells.
+        let cells = cells.filter(|_| !method.statistic().ignores_weights());
         let areas = cells.and_then(|cells| self.areas[&cells].as_ref());
         // Coordinates name no cell_measures, so they fall back on the grid even where no data do.
         if let Some(areas) = areas.filter(|_| !view.role(var).is_coordinate()) {
             areas.remarks.iter().for_each(|remark| self.notices.warn(remark));
         }
-        let integrates = !self.average.asked.normalise || method.statistic.is_total();
+        let integrates = !self.average.asked.normalise || method.statistic().is_total();
         ensure!(
             method.is_coordinate
                 || !integrates
@@ -153,22 +172,20 @@ impl<'a> SpatialWeights<'a> {
         let quantities = areas
             .and_then(|it| it.quantity.clone())
             .into_iter()
-            .chain(named.map(|it| view.quantity(it)));
+            .chain(named.as_ref().map(|it| Quantity::of(&it.variable.attributes)));
         let measure =
             quantities.fold(Quantity::in_units("1"), |product, factor| product.times(&factor, 1));
-        if let Entry::Vacant(vacancy) = self.weights.entry((named, cells)) {
+        let key = (named.as_ref().map(|it| it.key.clone()), cells);
+        if let Entry::Vacant(vacancy) = self.weights.entry(key.clone()) {
             let mut factors = areas.map(|areas| areas.factors.clone()).unwrap_or_default();
-            if let Some(named) = named {
-                let values =
-                    decoded(self.input, named, self.average.request.missing, self.notices)?;
-                factors.push(Spread::of(self.input, named, values));
-            }
+            factors.extend(named.map(|it| Spread { values: it.values, dims: it.dims }));
             let Some(product) = factors.into_iter().reduce(|a, b| a.times(b, self.input)) else {
                 return Ok((None, measure));
             };
             vacancy.insert((Factor::weight(&product.values), product.dims));
         }
-        Ok((self.place(&self.weights[&(named, cells)], var), measure))
+        let (factor, dims) = &self.weights[&key];
+        Ok((self.input.axes_among(dims, var).map(|axes| factor.along(&axes)), measure))
     }
 
     /// The source of the areas of `var`, if they are asked for and known. Refuses a field that is
@@ -176,7 +193,7 @@ impl<'a> SpatialWeights<'a> {
     fn cells(
         &mut self,
         var: VarId,
-        method: VariableTreatment,
+        method: &VariableTreatment,
         axes: &[usize],
     ) -> Result<Option<AreaSource>> {
         let Some((grids, is_horizontal)) = self.grids.as_ref().filter(|it| !it.0.is_measure(var))
@@ -200,7 +217,7 @@ impl<'a> SpatialWeights<'a> {
             });
             is_horizontal[dim] && input.length(dim) > 1 && !is_spanned
         };
-        let needs_areas = view.role(var) == Role::Data && !method.statistic.is_extreme();
+        let needs_areas = view.role(var) == Role::Data && !method.statistic().ignores_weights();
         ensure!(
             self.average.request.as_stored()
                 || !(needs_areas && axes.len() > 1 && axes.iter().any(lacks_areas)),
@@ -239,25 +256,13 @@ impl<'a> SpatialWeights<'a> {
     }
 
     /// The mask, if it has only dimensions of `var`.
-    pub fn mask(&mut self, var: VarId, method: VariableTreatment) -> Result<Option<Factor>> {
-        let Some(Mask { variable, comparison, threshold }) = &self.average.mask else {
-            return Ok(None);
-        };
-        let Some(mask) = self.find("the mask", variable, var, method.is_coordinate)? else {
-            return Ok(None);
-        };
-        self.usage.mask |= self.input.view().role(var) == Role::Data;
-        if let Entry::Vacant(vacancy) = self.masks.entry(mask) {
-            let values = decoded(self.input, mask, self.average.request.missing, self.notices)?;
-            let dims = self.input.header().variables[mask].dims.clone();
-            vacancy.insert((Factor::mask(values.compare(*comparison, *threshold)), dims));
-        }
-        Ok(self.place(&self.masks[&mask], var))
+    pub fn mask(&mut self, var: VarId) -> Result<Option<PlacedMask>> {
+        self.masks.as_mut().map_or(Ok(None), |masks| masks.beside(var))
     }
 
     /// Refuses a weight or a mask that no data took, unless only time or single elements are averaged.
     pub fn finish(self) -> Result<()> {
-        let FactorUsage { is_needed, weight, mask, areas } = self.usage;
+        let FactorUsage { is_needed, weight, areas } = self.usage;
         if !is_needed {
             return Ok(());
         }
@@ -265,68 +270,13 @@ impl<'a> SpatialWeights<'a> {
             self.grids.is_none() || areas,
             "--area-weights: the file tells the areas of no averaged variable, by cell_measures, bounds or a grid of coordinates; name the weights with -w instead"
         );
-        let weight = self.average.weight.as_ref().filter(|_| !weight);
-        let mask = self.average.mask.as_ref().filter(|_| !mask).map(|mask| &mask.variable);
-        let Some(name) = weight.or(mask).filter(|_| !self.average.request.as_stored()) else {
-            return Ok(());
-        };
-        let header = self.input.header();
-        let var = header
-            .find_variable(0, name)
-            .or_else(|| header.variables.iter().position(|it| it.name == *name));
-        let dims = var.map(|var| header.dimension_names(var).join(", ")).unwrap_or_default();
-        bail!(
-            "{name} lies along ({dims}), and no averaged variable has all of those, so it would have no effect; name another, or give --as-stored to go on without it"
-        )
-    }
-
-    /// The variable that `name` means beside `var`, if it fits there.
-    fn find(
-        &self,
-        what: &str,
-        name: &str,
-        var: VarId,
-        is_coordinate: bool,
-    ) -> Result<Option<VarId>> {
-        let header = self.input.header();
-        let found = match self.input.view().find(header.variables[var].group, name) {
-            Some(found) => found,
-            None => match (0..header.variables.len())
-                .filter(|&it| header.variables[it].name == name)
-                .collect::<Vec<_>>()[..]
-            {
-                [] => {
-                    let near =
-                        did_you_mean(name, header.variables.iter().map(|variable| &variable.name));
-                    bail!("there is no variable {name} for {what}{near}")
-                }
-                [only] => only,
-                _ if is_coordinate => return Ok(None),
-                _ => bail!(
-                    "several groups have a variable {name} for {what}, but not that of {}; give a full path",
-                    header.label(var)
-                ),
-            },
-        };
-        ensure!(
-            header.variables[found].ty.is_numeric(),
-            "{name} holds text, but {what} needs numbers"
-        );
-        Ok(self.axes(&header.variables[found].dims, var).map(|_| found))
-    }
-
-    fn place(&self, (factor, dims): &PlacedFactor, var: VarId) -> Option<Factor> {
-        self.axes(dims, var).map(|axes| factor.along(&axes))
-    }
-
-    /// Groups often each have their own copy of a dimension, so name and length identify it.
-    fn axes(&self, dims: &[DimId], var: VarId) -> Option<Vec<usize>> {
-        let header = self.input.header();
-        let identify = |dims: &[DimId]| -> Vec<_> {
-            dims.iter()
-                .map(|&dim| (&header.dimensions[dim].name, self.input.indices(dim).len()))
-                .collect()
-        };
-        match_axes(&identify(dims), &identify(&header.variables[var].dims))
+        let weight = self.named.filter(|_| !weight).map(|named| named.describe());
+        let unused = weight.or_else(|| self.masks?.unused());
+        match unused.filter(|_| !self.average.request.as_stored()) {
+            Some(words) => bail!(
+                "{words}, and no averaged variable has all of those, so it would have no effect; name another, or give --as-stored to go on without it"
+            ),
+            None => Ok(()),
+        }
     }
 }

@@ -16,10 +16,10 @@ pub use interpolate::{Blend, Interpolate};
 use self::import::Import;
 use self::operands::OperandPair;
 use self::pairs::Pair;
-use super::arithmetic::{FirstInput, match_axes};
+use super::arithmetic::FirstInput;
 use super::{Context, Operator};
 use crate::cf::Source;
-use crate::dataset::{FieldRef, VarId};
+use crate::dataset::{FieldRef, VarId, match_axes};
 use crate::ops::draft::Draft;
 use crate::ops::request::Request;
 use crate::ops::selection::Selection;
@@ -180,9 +180,7 @@ fn broadcast(
     shape: &[usize],
     all_names: &[&str],
 ) -> Option<FieldRef> {
-    let mut sources = vec![None; shape.len()];
-    for (own, axis) in match_axes(names, all_names)?.into_iter().enumerate() {
-        sources[axis] = Some((field.shape()[own] == shape[axis]).then_some(own)?);
-    }
-    Some(plan::arrange(field, shape, &sources))
+    let axes = match_axes(names, all_names)?;
+    let fits = axes.iter().map(|&axis| &shape[axis]).eq(field.shape());
+    fits.then(|| plan::repeated(field, shape, &axes))
 }

@@ -7,9 +7,7 @@ use crate::cf::models::cesm;
 use crate::cf::{Encoding, Quantity, Role, Source, ValueKind, View};
 use crate::dataset::{DataType, FieldRef, VarId, Variable};
 use crate::ops::Context;
-use crate::ops::arithmetic::{
-    Computed, Counterpart, Meeting, Rescaling, dimensions_named, kind_of, promoted,
-};
+use crate::ops::arithmetic::{Computed, Counterpart, Meeting, Rescaling, kind_of, promoted};
 use crate::ops::draft::Draft;
 use crate::ops::request::Request;
 use crate::ops::selection::Selection;
@@ -21,30 +19,15 @@ pub fn open(request: &Request, context: &Context) -> Result<(Selection, Selectio
     let [first, second] = &request.inputs[..] else { bail!("two input files are needed") };
     let datasets = [context.files.open(first)?, context.files.open(second)?];
     let views = datasets.each_ref().map(|dataset| View::new(dataset.header.clone()));
-    let has_years = |view: &View| {
-        let mut axes = (0..view.dimensions.len()).filter_map(|dim| view.time_axis(dim));
-        axes.any(|axis| !axis.is_climatological())
-    };
     let select = |which: usize| {
         let (own, other) = (&views[which], &views[1 - which]);
-        let (mut extraction, mut hyperslabs) =
-            (request.extraction.clone(), request.hyperslabs.in_units_of(own, &views[0]));
-        let has = |view: &View, name: &str| dimensions_named(view, name).is_ok();
-        hyperslabs
-            .limits
-            .retain(|limit| has(own, &limit.dimension) || !has(other, &limit.dimension));
-        if (hyperslabs.years.is_some() || hyperslabs.is_by_date())
-            && !has_years(own)
-            && has_years(other)
-        {
-            hyperslabs.years = None;
-            hyperslabs.limits.retain(|limit| !limit.is_by_date());
-        }
+        let mut extraction = request.extraction.clone();
+        let hyperslabs = request.hyperslabs.for_one_of_two(own, other, &views[0]);
         if own.groups.len() == 1 && other.groups.len() > 1 && !extraction.groups.is_empty() {
             extraction.groups.clear();
             extraction.exclude &= !extraction.variables.is_empty();
         }
-        Selection::new(datasets[which].clone(), &extraction, &hyperslabs, &context.notices)
+        Selection::new(datasets[which].clone(), &extraction, &hyperslabs, context)
     };
     Ok((select(0)?, select(1)?))
 }

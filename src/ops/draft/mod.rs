@@ -95,6 +95,11 @@ impl<'a> Draft<'a> {
         self.dimensions.len() - 1
     }
 
+    /// Whether the input lacks the dimension.
+    pub fn has_added(&self, dim: DimId) -> bool {
+        dim >= self.input.header().dimensions.len()
+    }
+
     /// An input variable on other dimensions: fewer, more or reordered. Each keeps its chunk size.
     pub fn reshaped(&self, var: VarId, dims: Vec<DimId>) -> Variable {
         let mut variable = self.input.variable(var);

@@ -88,8 +88,7 @@ impl Ensemble {
             no_associated: request.extraction.no_associated,
             ..Extraction::default()
         };
-        let first =
-            Selection::new(dataset.clone(), &extraction, &request.hyperslabs, &context.notices)?;
+        let first = Selection::new(dataset.clone(), &extraction, &request.hyperslabs, context)?;
         let joining =
             Joining::new(&first, &variables, &request.hyperslabs, request.missing, context);
         let series = Series::open(&joining, &request.inputs)?;

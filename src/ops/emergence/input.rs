@@ -60,7 +60,7 @@ impl DatedInput {
             exclude: false,
             ..choice.extraction.clone()
         };
-        let first = Selection::new(dataset, &alone, &in_space, notices)?;
+        let first = Selection::new(dataset, &alone, &in_space, context)?;
         ensure!(
             first.indices(dim).is_all(header.dimensions[dim].len),
             "-d takes the time dimension by its name, {name}"

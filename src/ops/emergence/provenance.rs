@@ -107,7 +107,7 @@ impl RecordedPlan {
             let document = json!({
                 "version": VERSION,
                 "command": command,
-                "start": start.to_string(),
+                "start": iso(start),
                 "inputs": inputs,
                 "parameters": parameters,
                 "steps": marks.iter().zip(ends).map(step).collect::<Vec<_>>(),

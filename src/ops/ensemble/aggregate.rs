@@ -53,7 +53,7 @@ impl Operator for Aggregate {
                 context.files.open(path)?,
                 &request.extraction,
                 &request.hyperslabs,
-                &context.notices,
+                context,
             )
         };
         let inputs: Vec<Result<Selection>> = parallel_map(&request.inputs, open);

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context as _, Result, bail, ensure};
 
 use super::Statistics;
+use super::across::Across;
 use crate::cf::{Source, View};
 use crate::dataset::{Group, GroupId, Header, VarId, Variable};
 use crate::io::Dataset;
@@ -43,7 +44,7 @@ pub(super) fn plan(
 ) -> Result<()> {
     let header = first.header();
     let weights = match &nces.averaging.weights {
-        Some(InputWeights::Variable(_)) => {
+        Some(InputWeights::Variable(_) | InputWeights::Elsewhere(_)) => {
             bail!("with --nsm_grp, -w takes a list of one weight for each file")
         }
         Some(InputWeights::Listed(weights)) => Some(weights),
@@ -99,9 +100,12 @@ pub(super) fn plan(
     {
         draft.copy(var)?;
     }
+    let mut across = Across::new(nces, first, context)?;
     for (parent, _, template) in ensembles {
-        let operands: Vec<VarId> =
+        let mut operands: Vec<VarId> =
             template.iter().copied().filter(|&var| nces.computes(first, var)).collect();
+        nces.add_masks(first, &mut operands);
+        operands.retain(|&var| header.variables[var].group == header.variables[template[0]].group);
         let (mut found, mut member_weights) = (Vec::new(), Vec::new());
         for (file, input) in inputs.iter().enumerate() {
             found.extend(twins(header, &operands, input, parent)?);
@@ -113,12 +117,12 @@ pub(super) fn plan(
         for &var in template {
             let variable = Variable { group, ..first.variable(var) };
             match nces.computes(first, var) {
-                true => nces.reduce(draft, &series, first, var, variable, weights.clone()),
+                true => across.add(draft, &series, var, variable, weights.clone())?,
                 false => drop(draft.transfer(variable, first.field(var)?)),
             }
         }
     }
-    Ok(())
+    across.finish()
 }
 
 /// Each member that the input has of one ensemble, with its variables named as `operands` are.

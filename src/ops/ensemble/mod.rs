@@ -1,5 +1,6 @@
 //! nces and ncecat: inputs as the members of an ensemble, reduced across or kept side by side.
 
+mod across;
 mod aggregate;
 mod groups;
 mod stack;

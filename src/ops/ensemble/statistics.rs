@@ -2,16 +2,19 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
+use super::across::Across;
 use super::{Members, Statistics, groups};
 use crate::cf::{Role, Source};
-use crate::dataset::{VarId, Variable};
+use crate::dataset::VarId;
+use crate::ops::arithmetic::named_file;
 use crate::ops::draft::Draft;
+use crate::ops::extraction::Extraction;
 use crate::ops::selection::Selection;
 use crate::ops::series::{Climatology, InputWeights, Joining, Series, factor};
 use crate::ops::{Context, Operator};
-use crate::plan::{Factor, Plan, Reduce};
+use crate::plan::Plan;
 
 impl Operator for Statistics {
     fn plan(&self, context: &Context) -> Result<Plan> {
@@ -28,7 +31,7 @@ impl Operator for Statistics {
     }
 
     fn reads(&self) -> Vec<PathBuf> {
-        self.request.reads()
+        [self.request.reads(), self.averaging.reads()].concat()
     }
 
     fn writes(&self) -> Vec<PathBuf> {
@@ -65,21 +68,33 @@ impl Statistics {
             );
             variables.extend(Some(var).filter(|var| !variables.contains(var)));
         }
+        self.add_masks(first, &mut variables);
         let series = Series::open(&self.joining(first, &variables, context), paths)?;
         let weights = match weights {
             Some(InputWeights::Listed(weights)) => Some(factor(weights)),
+            Some(InputWeights::Elsewhere(text)) => {
+                Some(factor(&listed_in(text, paths.len(), context)?))
+            }
             _ => weight.map(|var| series.numbers(var)).transpose()?.as_deref().map(factor),
         };
+        let mut across = Across::new(self, first, context)?;
         for &var in &first.variables {
             if let Some(axis) = rewritten.as_ref().filter(|axis| axis.replaces(var)) {
                 axis.add(draft, first, var, &context.notices, |_| ());
             } else if self.computes(first, var) {
-                self.reduce(draft, &series, first, var, first.variable(var), weights.clone());
+                across.add(draft, &series, var, first.variable(var), weights.clone())?;
             } else {
                 draft.copy(var)?;
             }
         }
-        Ok(())
+        across.finish()
+    }
+
+    /// Each member is masked by its own values of the mask.
+    pub(super) fn add_masks(&self, first: &Selection, variables: &mut Vec<VarId>) {
+        for var in self.averaging.masks(first.header()) {
+            variables.extend(Some(var).filter(|var| !variables.contains(var)));
+        }
     }
 
     /// Even NCO's mean of a grid mapping would be no use.
@@ -96,20 +111,26 @@ impl Statistics {
     ) -> Joining<'a> {
         Joining::new(first, variables, &self.request.hyperslabs, self.request.missing, context)
     }
+}
 
-    /// Adds `variable` as the statistic of the members' `var`.
-    pub(super) fn reduce(
-        &self,
-        draft: &mut Draft,
-        series: &Series,
-        first: &Selection,
-        var: VarId,
-        mut variable: Variable,
-        weights: Option<Factor>,
-    ) {
-        let store = self.averaging.describe(series, first.view(), var, &mut variable, false);
-        let method = self.averaging.method(first.view(), var);
-        let reduction = self.averaging.reduction(method, series.decoded(var), vec![0], weights);
-        draft.add(variable, |header, id| Ok(Reduce::to_variable(header, id, reduction, store)));
+/// The weights in `FILE:VAR`, one for each of so many members.
+fn listed_in(text: &str, members: usize, context: &Context) -> Result<Vec<f64>> {
+    let (path, name) = named_file(text).unwrap_or_default();
+    let alone = Extraction {
+        variables: vec![name.to_owned()],
+        no_associated: true,
+        ..Extraction::default()
+    };
+    let file = Selection::extracted(
+        context.files.open(&path)?,
+        &alone,
+        &Default::default(),
+        &context.notices,
+    )?;
+    let is_list =
+        |&var: &VarId| file.view().variables[var].ty.is_numeric() && file.shape(var) == [members];
+    match file.variables[..] {
+        [var] if is_list(&var) => file.numbers(var),
+        _ => bail!("-w {text}: expected one number for each of the {members} files"),
     }
 }

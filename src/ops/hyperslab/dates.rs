@@ -7,7 +7,7 @@ use super::axis::SlicedAxis;
 use super::limit::{Bound, Limit, in_range};
 use crate::cf::calendar::{Instant, looks_like_date};
 use crate::cf::time::{DateRange, Interval, RangeEnd, Repeats, Timeline, is_time_units};
-use crate::dataset::Indices;
+use crate::dataset::{Indices, Span};
 
 impl Limit {
     /// Whether the axis's dates are needed to resolve the limit.
@@ -18,11 +18,45 @@ impl Limit {
         })
     }
 
+    pub fn needs_dates(&self) -> bool {
+        self.is_by_date() || self.months.is_some()
+    }
+
+    /// Those of the `positions` whose records lie in the months that are asked for.
+    pub fn in_months(&self, positions: Indices, axis: &SlicedAxis) -> Result<Indices> {
+        let Some(months) = self.months else { return Ok(positions) };
+        let timeline =
+            axis.timeline.with_context(|| format!("--months: {} has no dates", axis.name))?;
+        let (calendar, mut kept) = (timeline.units()?.calendar, Indices::default());
+        ensure!(
+            timeline.is_empty()
+                || timeline.is_climatological()
+                || timeline
+                    .bounds(0)
+                    .is_none_or(|bounds| bounds.end.days_since(bounds.start) < 350.0),
+            "--months: the records of {} are whole years",
+            axis.name
+        );
+        for (position, record) in positions.iter().zip(axis.elements(&positions).iter()) {
+            if months.has(calendar.date_time(timeline.place(record)?)?.month) {
+                kept.push(Span::new(position, 1));
+            }
+        }
+        ensure!(
+            !kept.is_empty(),
+            "--months {months}: no record of {} is in those months",
+            axis.name
+        );
+        timeline.remark().inspect(|remark| axis.notices.warn(*remark));
+        Ok(kept)
+    }
+
     pub fn dates<'a>(&self, axis: &SlicedAxis<'a>) -> Result<(DateRange, &'a Timeline)> {
         let timeline = axis.timeline.with_context(|| format!("{} has no dates", axis.name))?;
         let units = timeline.units()?;
         if let (Some(Bound::Year(first)), Some(Bound::Year(last))) = (&self.min, &self.max) {
-            return Ok((DateRange::of_years([*first, *last], units.calendar)?, timeline));
+            let lead = self.months.map_or(0, |months| months.lead());
+            return Ok((DateRange::of_years([*first, *last], lead, units.calendar)?, timeline));
         }
         let ends = [&self.min, &self.max].map(|bound| match bound {
             Some(Bound::Text(text)) => RangeEnd::Text(text),
@@ -37,7 +71,8 @@ impl Limit {
         let (range, timeline) = self.dates(axis)?;
         let is_years = matches!(self.min, Some(Bound::Year(_)));
         if is_years {
-            range.check_years(timeline, axis.pool.iter())?;
+            let in_months = self.in_months(Indices::all(axis.len()), axis)?;
+            range.check_years(timeline, axis.elements(&in_months).iter())?;
         }
         let times: Vec<_> =
             axis.pool.iter().map(|record| range.time_of(timeline, record)).collect();
@@ -93,7 +128,8 @@ impl Hyperslabs {
         }
         let records: Vec<usize> = axis.elements(&self.ranges(axis)?).iter().collect();
         if let Some(limit) = dated
-            && let Some(covered) = limit.dates(axis)?.0.shortfall(timeline, &records)?
+            && let in_range = Vec::from_iter(axis.elements(&limit.range(axis)?).iter())
+            && let Some(covered) = limit.dates(axis)?.0.shortfall(timeline, &in_range)?
         {
             axis.notices.warn(format!("{}: the inputs cover only {covered}", limit.typed()));
         }

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::axis::SlicedAxis;
+use crate::cf::time::Season;
 use crate::dataset::{DimId, Header, Indices, Span};
 
 /// One end of a range.
@@ -32,6 +33,8 @@ pub struct Limit {
     pub interleave: Option<usize>,
     /// An `m` in the last field, the old spelling of `--mro`.
     pub multi_record: bool,
+    /// Of the records in the range, only those in these months are taken.
+    pub months: Option<Season>,
 }
 
 /// Indices from which a range along time may have been meant as years.
@@ -100,20 +103,35 @@ impl Limit {
             subcycle: count(4, "subcycle")?,
             interleave: count(5, "interleave")?,
             multi_record,
+            months: None,
         })
     }
 
-    /// Whole years along a dimension.
-    pub fn of_years(dimension: String, [first, last]: [i32; 2]) -> Self {
-        let (min, max) = (Some(Bound::Year(first)), Some(Bound::Year(last)));
-        let (text, subcycle, interleave) = (format!("{first},{last}"), None, None);
-        Self { text, dimension, min, max, stride: 1, subcycle, interleave, multi_record: false }
+    /// Whole years along a dimension, or else all of it.
+    pub fn of_years(dimension: String, years: Option<[i32; 2]>) -> Self {
+        let [min, max] = [0, 1].map(|end| years.map(|years| Bound::Year(years[end])));
+        let text = years.map(|[first, last]| format!("{first},{last}")).unwrap_or_default();
+        let (subcycle, interleave, months) = (None, None, None);
+        Self {
+            text,
+            dimension,
+            min,
+            max,
+            stride: 1,
+            subcycle,
+            interleave,
+            multi_record: false,
+            months,
+        }
     }
 
     /// The flag with its argument, for messages.
     pub fn typed(&self) -> String {
-        let flag = if matches!(self.min, Some(Bound::Year(_))) { "--years" } else { "-d" };
-        format!("{flag} {}", self.text)
+        match (&self.min, self.months) {
+            (Some(Bound::Year(_)), _) => format!("--years {}", self.text),
+            (_, Some(months)) if self.text.is_empty() => format!("--months {months}"),
+            _ => format!("-d {}", self.text),
+        }
     }
 
     pub fn is_on(&self, header: &Header, dim: DimId) -> bool {
@@ -139,7 +157,7 @@ impl Limit {
     pub fn indices(&self, axis: &SlicedAxis) -> Result<Indices> {
         let range = axis.once_each(self.range(axis)?);
         let positions = Span::strided(0, range.len().div_ceil(self.stride), self.stride);
-        Ok(range.pick(positions).map(|(_, run)| run).collect())
+        self.in_months(range.pick(positions).map(|(_, run)| run).collect(), axis)
     }
 
     /// Whether the first value or date comes after the last.

@@ -15,7 +15,7 @@ pub use limit::{Bound, Limit};
 
 use self::auxiliary::GeoBox;
 use self::longitude::Meridian;
-use crate::cf::time::is_time_units;
+use crate::cf::time::{Season, is_time_units};
 use crate::cf::{Conformity, View};
 use crate::dataset::{DimId, Header, Indices};
 
@@ -27,6 +27,8 @@ pub struct Hyperslabs {
     pub user_order: bool,
     /// The first and last year to take along every time axis.
     pub years: Option<[i32; 2]>,
+    /// The months to take along every time axis.
+    pub months: Option<Season>,
     /// Values meet by position and as they are stored, as in NCO (`--as-stored`).
     pub as_stored: bool,
 }
@@ -62,8 +64,8 @@ impl Hyperslabs {
         Self { limits, boxes: Vec::new(), ..*self }
     }
 
-    pub fn is_by_date(&self) -> bool {
-        self.limits.iter().any(Limit::is_by_date)
+    pub fn needs_dates(&self) -> bool {
+        self.years.is_some() || self.months.is_some() || self.limits.iter().any(Limit::needs_dates)
     }
 
     /// Whether a limit is by a value that is no date.
@@ -71,22 +73,54 @@ impl Hyperslabs {
         self.limits.iter().any(|limit| limit.is_by_value() && !limit.is_by_date())
     }
 
-    /// The same with `--years` as a limit on each of a file's time axes.
+    /// The same with `--years` and `--months` as limits on each of a file's time axes.
     pub fn spelt_out(&self, view: &View) -> Result<Self> {
-        let mut all = Self { years: None, ..self.clone() };
-        let Some(years) = self.years else { return Ok(all) };
-        let dims = (0..view.dimensions.len()).filter(|&dim| view.is_time_dimension(dim));
+        let mut all = Self { years: None, months: None, ..self.clone() };
+        let flag = match (self.years, self.months) {
+            (None, None) => return Ok(all),
+            (Some(_), _) => "--years",
+            (None, Some(_)) => "--months",
+        };
+        let dims: Vec<DimId> =
+            (0..view.dimensions.len()).filter(|&dim| view.is_time_dimension(dim)).collect();
+        ensure!(!dims.is_empty(), "{flag}: there is no time dimension");
         for dim in dims {
-            view.dated_axis(dim).context("--years")?;
+            view.dated_axis(dim).context(flag)?;
             let name = &view.dimensions[dim].name;
-            ensure!(
-                self.on(view, dim).limits.is_empty(),
-                "--years cannot be combined with -d on {name}"
-            );
-            all.limits.push(Limit::of_years(view.dimension_path(dim), years));
+            match self.on(view, dim).limits.is_empty() {
+                true => all.limits.push(Limit::of_years(view.dimension_path(dim), self.years)),
+                false => {
+                    ensure!(self.years.is_none(), "--years cannot be combined with -d on {name}")
+                }
+            }
+            for limit in all.limits.iter_mut().filter(|limit| limit.is_on(view, dim)) {
+                limit.months = self.months;
+                ensure!(
+                    self.months.is_none() || limit.subcycle.or(limit.interleave).is_none(),
+                    "--months cannot be combined with a subcycle in -d"
+                );
+            }
         }
-        ensure!(all.limits.len() > self.limits.len(), "--years: there is no time dimension");
         Ok(all)
+    }
+
+    /// Those that apply to `own`, one of two inputs, in the units of the `first`. A mean may lack a
+    /// dimension of the `other`, and a climatology its dates.
+    pub fn for_one_of_two(&self, own: &View, other: &View, first: &View) -> Self {
+        let has_years = |view: &View| {
+            let mut axes = (0..view.dimensions.len()).filter_map(|dim| view.time_axis(dim));
+            axes.any(|axis| !axis.is_climatological())
+        };
+        let has = |view: &View, limit: &Limit| {
+            (0..view.dimensions.len()).any(|dim| limit.is_on(view, dim))
+        };
+        let mut kept = self.in_units_of(own, first);
+        kept.limits.retain(|limit| has(own, limit) || !has(other, limit));
+        if !has_years(own) && has_years(other) {
+            (kept.years, kept.months) = (None, None);
+            kept.limits.retain(|limit| !limit.is_by_date());
+        }
+        kept
     }
 
     /// The same limits for the file `own`, where their bare values are in the units of `typed_for`.

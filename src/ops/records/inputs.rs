@@ -1,12 +1,13 @@
 //! The inputs as one series: which dimensions hold records, and which records are taken.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context as _, Result, bail, ensure};
 
 use super::Records;
 use super::choice::RecordChoice;
 use crate::cf::models::arm::Offsets;
+use crate::cf::time::TimeAxis;
 use crate::cf::{Source, View};
 use crate::dataset::{DimId, Header, Span, VarId};
 use crate::ops::Context;
@@ -14,6 +15,7 @@ use crate::ops::hyperslab::{Coordinate, Hyperslabs, Limit, SlicedAxis};
 use crate::ops::request::{GroupEdit, Request};
 use crate::ops::selection::Selection;
 use crate::ops::series::{Joining, Series};
+use crate::plan::take;
 
 /// The offsets, if the input has them and they are selected.
 pub(super) fn offsets(input: &Selection) -> Option<Offsets> {
@@ -80,19 +82,21 @@ pub(super) struct RecordInputs {
 pub(super) struct RecordAxis {
     pub dim: DimId,
     pub choice: RecordChoice,
+    /// Those that `-w` gives to the records taken, unless they are in another file.
+    pub weights: Option<Vec<f64>>,
 }
 
 impl RecordInputs {
     pub fn open(records: &Records, context: &Context) -> Result<Self> {
         let (request, notices) = (&records.request, &context.notices);
         let dataset = context.files.open(request.first_input()?)?;
-        let boxes = Hyperslabs { limits: Vec::new(), years: None, ..request.hyperslabs.clone() };
-        let mut first = Selection::new(dataset, &request.extraction, &boxes, notices)?;
+        let mut first =
+            Selection::extracted(dataset, &request.extraction, &request.hyperslabs, notices)?;
         let mut dims = record_dimensions(&first, context)?;
         let all_limits = request.hyperslabs.spelt_out(first.view());
         let all_limits = all_limits.with_context(|| first.path().display().to_string())?;
         let mut hyperslabs = off_records(&all_limits, first.header(), &dims);
-        first.cut(&hyperslabs, notices)?;
+        first.cut(&hyperslabs, context)?;
 
         let appends = records.append && request.appends(context);
         let mut paths = request.inputs.clone();
@@ -123,12 +127,24 @@ impl RecordInputs {
         };
         variables.extend(weight.into_iter().chain(arm.map(|arm| arm.base)));
         variables.extend(dims.iter().filter_map(|&dim| searched(dim)));
+        if let Some(average) =
+            records.average.as_ref().filter(|average| average.needs_joined_inputs())
+        {
+            let dates =
+                dims.iter().filter_map(|&dim| view.time_axis(dim)).flat_map(TimeAxis::variables);
+            let coordinates = dims.iter().filter_map(|&dim| view.own_coordinate(dim));
+            variables.extend(
+                dates
+                    .chain(coordinates)
+                    .chain(average.averaging.masks(view).into_iter().filter(on_records)),
+            );
+        }
 
         let variables: Vec<VarId> = variables.into_iter().collect();
         let dated = paths.len() > 1
             || records.average.is_some()
             || records.drop_overlap
-            || all_limits.is_by_date();
+            || all_limits.needs_dates();
         let plain = Joining::new(&first, &variables, &hyperslabs, request.missing, context);
         let mut series = Series::open(&Joining { along: &dims, dated, ..plain }, &paths)?;
         arm.map(|arm| rebase(&mut series, arm)).transpose()?;
@@ -145,13 +161,38 @@ impl RecordInputs {
                 ..SlicedAxis::new(name, all.into(), request.as_stored(), notices)
             };
             let limits = all_limits.on(view, dim);
-            if let Some(limit) = limits.limits.iter().find(|limit| limit.is_by_date()) {
+            if let Some(limit) = limits.limits.iter().find(|limit| limit.needs_dates()) {
                 series.timeline(dim).with_context(|| limit.typed())?;
             }
             let written = if appends { lengths[0] } else { 0 };
-            axes.push(RecordAxis { dim, choice: choose(records, limits, axis, written, lengths)? });
+            axes.push(RecordAxis {
+                dim,
+                choice: choose(records, limits, axis, written, lengths)?,
+                weights: None,
+            });
         }
         Ok(Self { first, series, axes, weight, appends })
+    }
+
+    /// The records that are taken, as one input. Of the variables along them it has those of the series.
+    pub fn joined(&self) -> Selection {
+        let mut joined = self.first.clone();
+        joined.flatten(&Vec::from_iter(0..self.first.header().dimensions.len()));
+        let (mut header, mut fields) = (joined.header().clone(), BTreeMap::new());
+        self.axes
+            .iter()
+            .for_each(|axis| header.dimensions[axis.dim].len = axis.choice.indices.len());
+        for (var, variable) in header.variables.iter_mut().enumerate() {
+            let Some((which, at)) = self.axis_of(var) else { continue };
+            let field = self.series.has(var).then(|| {
+                let (stored, field) = self.series.stored(var);
+                *variable = stored;
+                take(field, at, &self.axes[which].choice.indices)
+            });
+            fields.insert(var, field.context("it is not among the variables that are joined"));
+        }
+        joined.revise(header, fields);
+        joined
     }
 
     /// The variable's record axis, and its place among that variable's axes.

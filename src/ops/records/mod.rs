@@ -4,15 +4,20 @@ mod append;
 mod arm;
 mod average;
 mod choice;
+mod departures;
+mod folding;
 mod inputs;
 mod join;
 mod periods;
+mod running;
+mod variables;
 mod weights;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 pub use average::RecordAverage;
+pub use departures::{Anomaly, Departures};
 
 use self::inputs::RecordInputs;
 use super::series::Climatology;
@@ -34,15 +39,24 @@ pub struct Records {
 impl Operator for Records {
     fn plan(&self, context: &Context) -> Result<Plan> {
         self.request.writable_output(context)?;
-        let inputs = RecordInputs::open(self, context)?;
+        let mut inputs = RecordInputs::open(self, context)?;
+        if let Some(RecordAverage { averaging, cyclic_weights, .. }) = &self.average
+            && let Some(given) = averaging.weights.as_ref().filter(|it| it.elsewhere().is_none())
+        {
+            for at in 0..inputs.axes.len() {
+                inputs.axes[at].weights =
+                    Some(weights::of_records(given, *cyclic_weights, &inputs, &inputs.axes[at])?);
+            }
+        }
         match &self.average {
-            Some(average) => average.plan(self, &inputs, context),
+            Some(average) => variables::plan(average, self, &inputs, context),
             None => join::plan(self, inputs, context),
         }
     }
 
     fn reads(&self) -> Vec<PathBuf> {
-        self.request.reads()
+        let named = self.average.iter().flat_map(|average| average.averaging.reads());
+        self.request.reads().into_iter().chain(named).collect()
     }
 
     fn writes(&self) -> Vec<PathBuf> {

@@ -3,6 +3,7 @@
 use anyhow::{Context as _, Result, ensure};
 
 use super::inputs::{RecordAxis, RecordInputs};
+use super::running::Dates;
 use crate::cf::Source;
 use crate::cf::time::{Period, Periods, Timeline};
 use crate::ops::series::NewTimes;
@@ -12,8 +13,6 @@ pub(super) struct Sorted {
     pub periods: Periods,
     /// For each period, whether its result is missing.
     pub is_partial: Vec<bool>,
-    /// `None` where dates are text, which has no place for the new ones.
-    pub times: Option<NewTimes>,
 }
 
 /// The dates along an axis, for the `flag` that needs them.
@@ -63,21 +62,29 @@ pub(super) fn sort(
         ));
     }
 
+    Ok(Sorted { periods, is_partial })
+}
+
+/// The time axis of the output. `None` where dates are text, which has no place for new ones.
+pub(super) fn new_times(
+    inputs: &RecordInputs,
+    axis: &RecordAxis,
+    dates: &Dates,
+) -> Result<Option<NewTimes>> {
     let (first, view) = (&inputs.first, inputs.first.view());
-    let value = |instant| units.value(instant);
-    let times = |time| {
-        let cells = periods.spans.iter().map(|span| Ok([value(span.start)?, value(span.end)?]));
-        anyhow::Ok(NewTimes {
-            time,
-            bounds: view.interval_bounds(time).filter(|bounds| first.variables.contains(bounds)),
-            values: periods.times.iter().map(|&time| value(time)).collect::<Result<_>>()?,
-            cells: cells.collect::<Result<_>>()?,
-            climatological: periods.is_climatological,
-        })
-    };
     let counted = view
         .time_axis(axis.dim)
         .map(|axis| axis.var)
         .filter(|&var| view.variables[var].ty.is_numeric());
-    Ok(Sorted { times: counted.map(times).transpose()?, periods, is_partial })
+    let Some(time) = counted else { return Ok(None) };
+    let units = inputs.series.timeline(axis.dim)?.units()?;
+    let cells =
+        dates.cells.iter().map(|cell| Ok([units.value(cell.start)?, units.value(cell.end)?]));
+    Ok(Some(NewTimes {
+        time,
+        bounds: view.interval_bounds(time).filter(|bounds| first.variables.contains(bounds)),
+        values: dates.stamps.iter().map(|&stamp| units.value(stamp)).collect::<Result<_>>()?,
+        cells: cells.collect::<Result<_>>()?,
+        climatological: dates.are_climatological,
+    }))
 }

@@ -1,9 +1,14 @@
 //! The weight of each record under `-w`.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 
 use super::inputs::{RecordAxis, RecordInputs};
 use crate::cf::Source;
+use crate::dataset::DimId;
+use crate::ops::Context;
+use crate::ops::arithmetic::NamedVariable;
+use crate::ops::request::Request;
+use crate::ops::selection::Selection;
 use crate::ops::series::InputWeights;
 
 /// One weight for each record taken. Listed weights go to the files or, if `cyclic`, to one record
@@ -29,7 +34,7 @@ pub(super) fn of_records(
             Ok(choice.indices.iter().map(|record| list[(record - skipped) % list.len()]).collect())
         }
         (InputWeights::Listed(list), _) => Ok(by_file(&[&vec![0.0; before], &list[..]].concat())),
-        (InputWeights::Variable(name), var) => {
+        (InputWeights::Variable(name) | InputWeights::Elsewhere(name), var) => {
             let header = inputs.first.header();
             let dims = var.map_or(&[][..], |var| &header.variables[var].dims);
             let per_file = var.is_some_and(|var| {
@@ -44,4 +49,26 @@ pub(super) fn of_records(
             Ok(if per_file { by_file(&values) } else { choice.of(&values) })
         }
     }
+}
+
+/// The weights in `FILE:VAR`, which lies along `dim` of the `joined` inputs.
+pub(super) fn elsewhere(
+    text: &str,
+    joined: &Selection,
+    dim: DimId,
+    request: &Request,
+    context: &Context,
+) -> Result<Vec<f64>> {
+    let mut named = NamedVariable::open("-w", text, joined, request, context)?;
+    let user =
+        joined.variables.iter().find(|&&var| joined.header().variables[var].dims.contains(&dim));
+    let placed =
+        user.map_or(Ok(None), |&var| named.beside(var))?.filter(|placed| placed.dims == [dim]);
+    let records = &joined.header().dimensions[dim].name;
+    placed
+        .with_context(|| {
+            format!("-w: {}, but must have the one dimension {records}", named.describe())
+        })?
+        .values
+        .read_f64()
 }

@@ -9,6 +9,7 @@ use super::Joining;
 use crate::cf::time::Stamps;
 use crate::cf::{Encoding, Source};
 use crate::dataset::{DimId, FieldRef, Header, VarId, Variable, did_you_mean};
+use crate::ops::Context;
 use crate::ops::arithmetic::{FirstInput, Meeting, Rescaling};
 use crate::ops::selection::Selection;
 use crate::plan::{self, Decoded, Notices};
@@ -144,7 +145,10 @@ impl<'a> Template<'a> {
             .filter_map(|&var| Some((var, other.view().twin(first.header(), var)?)))
             .collect();
         other.variables.extend(watched.iter().map(|pair| pair.1));
-        other.cut(&hyperslabs, &notices)?;
+        other.cut(
+            &hyperslabs,
+            &Context { notices: notices.clone(), ..self.joining.context.clone() },
+        )?;
         let stamps = self.stamps(&mut other, &twins)?;
 
         let pairs = variables.iter().copied().zip(twins.iter().copied());

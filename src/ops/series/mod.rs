@@ -11,7 +11,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
-pub use averaging::{Averaging, InputWeights, factor};
+pub use averaging::{Averaging, InputWeights, ResultTraits, factor};
 pub use climatology::{Climatology, NewTimes};
 
 use self::member::{FirstVariable, Member, MemberPart, Template};
@@ -145,6 +145,10 @@ impl Series {
     pub fn timeline(&self, dim: DimId) -> Result<&Timeline> {
         let timeline = self.timelines.get(&dim).ok_or_else(|| anyhow!("no dates were read"))?;
         timeline.as_ref().map_err(|cause| anyhow!("{cause}"))
+    }
+
+    pub fn has(&self, var: VarId) -> bool {
+        self.variables.contains_key(&var)
     }
 
     /// How much each input adds to the variable's joined or stacked axis.

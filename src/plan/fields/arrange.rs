@@ -37,6 +37,22 @@ pub fn arrange(source: FieldRef, shape: &[usize], axes: &[Option<usize>]) -> Fie
     Arc::new(Arranged { source, shape: shape.to_vec(), axes: axes.to_vec(), reversed: Vec::new() })
 }
 
+/// The field over all of `shape`, in which its own axes are `axes`.
+pub fn repeated(source: FieldRef, shape: &[usize], axes: &[usize]) -> FieldRef {
+    let own = |axis| axes.iter().position(|&it| it == axis);
+    arrange(source, shape, &(0..shape.len()).map(own).collect::<Vec<_>>())
+}
+
+/// The field in a `shape` that differs from its own only by axes of length 1.
+pub fn reshaped(source: FieldRef, shape: &[usize]) -> FieldRef {
+    if source.shape() == shape {
+        return source;
+    }
+    let mut long = (0..source.shape().len()).filter(|&axis| source.shape()[axis] != 1);
+    let axes: Vec<_> = shape.iter().map(|&len| if len == 1 { None } else { long.next() }).collect();
+    arrange(source, shape, &axes)
+}
+
 /// The field with the given axes running the other way.
 pub fn reverse(source: FieldRef, axes: &[usize]) -> FieldRef {
     let shape = source.shape().to_vec();

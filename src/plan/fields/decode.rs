@@ -77,7 +77,7 @@ pub enum Comparison {
 
 impl Comparison {
     /// The test in the values' own type, where vectors hold the most of them.
-    fn with<T: Element + Scalar>(self, threshold: f64) -> impl Fn(T) -> bool + Copy {
+    pub(super) fn with<T: Element + Scalar>(self, threshold: f64) -> impl Fn(T) -> bool + Copy {
         use Comparison::*;
         let below = matches!(self, Less | LessOrEqual | NotEqual);
         let above = matches!(self, Greater | GreaterOrEqual | NotEqual);

@@ -1,6 +1,7 @@
 //! Fields made of other fields. Nothing is read or computed until a task asks for a region.
 
 mod arrange;
+mod blanked;
 mod blend;
 mod combine;
 mod concat;
@@ -12,7 +13,9 @@ mod select;
 mod store;
 mod watch;
 
-pub use arrange::{arrange, reverse};
+pub use arrange::{arrange, repeated, reshaped, reverse};
+pub(super) use blanked::blank_block;
+pub use blanked::blanked;
 pub use blend::blend;
 pub use combine::{Operation, combine};
 pub use concat::{concat, stack};

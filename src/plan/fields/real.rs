@@ -30,6 +30,13 @@ impl<V: Real> Markers<V> {
         differs(value, self.missing)
     }
 
+    pub fn are_all_present(self, values: &[V]) -> bool {
+        vectorised(
+            #[inline(always)]
+            || values.iter().fold(true, |all, &value| all & self.is_present(value)),
+        )
+    }
+
     /// False for a gap that no attribute declares.
     #[inline(always)]
     pub fn is_declared(self, value: V) -> bool {

@@ -66,6 +66,11 @@ impl Store {
         }
     }
 
+    /// The one stored number of a gap.
+    pub fn gap(&self) -> Values {
+        self.encode_block(Values::from_slice(&[f64::NAN]), &Gaps::NAN)
+    }
+
     /// The field of stored numbers.
     pub fn encode(&self, values: Decoded) -> FieldRef {
         let (store, Decoded { field, gaps }) = (self.clone(), values);

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use anyhow::Result;
 
 use crate::dataset::strided::StridedLayout;
-use crate::dataset::{DataType, Effort, FieldRef, Region, Values, Work};
+use crate::dataset::{Cut, DataType, Effort, Field, FieldRef, Region, Values, Work};
 use crate::plan::{Decoded, Gaps};
 use crate::resources::{Reservation, budget};
 
@@ -60,6 +60,37 @@ impl Factor {
     pub fn along(&self, axes: &[usize]) -> Self {
         assert_eq!(axes.len(), self.axes.len());
         Self { shared: self.shared.clone(), axes: axes.to_vec() }
+    }
+
+    /// A second field for statistics of pairs. It is held as weights are.
+    pub fn paired(values: &Decoded) -> Self {
+        Self::new(values.remarked(DataType::Double, Gaps::NAN).field)
+    }
+
+    /// The factor as a field in the `shape` of its variable.
+    pub fn spread(&self, shape: &[usize]) -> FieldRef {
+        Arc::new(SpreadFactor { factor: self.clone(), shape: shape.to_vec() })
+    }
+
+    /// The factor on a variable that gains a first axis, which `change` gives to the factor too if
+    /// that lies along `axis`. `change` is told the factor's own number for it.
+    pub(super) fn stacked(
+        &self,
+        axis: usize,
+        change: impl FnOnce(FieldRef, usize) -> FieldRef,
+    ) -> Self {
+        let shifted = self.axes.iter().map(|axis| axis + 1);
+        match self.axes.iter().position(|&it| it == axis) {
+            Some(own) => Self {
+                axes: [0].into_iter().chain(shifted).collect(),
+                ..Self::new(change(self.field().clone(), own))
+            },
+            None => Self { shared: self.shared.clone(), axes: shifted.collect() },
+        }
+    }
+
+    pub(super) fn axes(&self) -> &[usize] {
+        &self.axes
     }
 
     pub(super) fn field(&self) -> &FieldRef {
@@ -144,5 +175,46 @@ impl Factor {
 
     fn kept(&self) -> MutexGuard<'_, Kept> {
         self.shared.kept.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+struct SpreadFactor {
+    factor: Factor,
+    shape: Vec<usize>,
+}
+
+impl Field for SpreadFactor {
+    fn ty(&self) -> DataType {
+        self.factor.field().ty()
+    }
+
+    fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    fn inputs(&self) -> Vec<&FieldRef> {
+        vec![self.factor.field()]
+    }
+
+    fn read(&self, region: &Region) -> Result<Values> {
+        self.factor.broadcast(region).map(Arc::unwrap_or_clone)
+    }
+
+    fn cost(&self, region: &Region, work: &mut Work) {
+        self.factor.cost(region, work);
+        work.add(Effort::PassBytes, region.elements() * self.ty().nominal_size());
+    }
+
+    fn grain(&self) -> Vec<Cut> {
+        let mut grain = vec![Cut::ANYWHERE; self.shape.len()];
+        // Blocks of a smaller factor are kept, and so are not read again.
+        if self.factor.field().elements() == self.elements() {
+            self.factor
+                .axes
+                .iter()
+                .zip(self.factor.field().grain())
+                .for_each(|(&axis, cut)| grain[axis] = cut);
+        }
+        grain
     }
 }

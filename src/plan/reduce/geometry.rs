@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::factor::Factor;
 use crate::dataset::strided::StridedLayout;
 use crate::dataset::{Effort, Region, Values, Work};
-use crate::kernel::{Accumulator, Columns, RowStart, Rows, Skip};
+use crate::kernel::{Accumulator, Columns, RowStart, Rows, Skip, pairs};
 use crate::plan::Decoded;
 
 /// Shorter rows leave vectors idle, so that transposing the block first is cheaper.
@@ -141,6 +141,27 @@ impl PlacedBlock<'_> {
         skip: Skip,
         preparation: Option<&dyn Preparation>,
     ) -> bool {
+        self.as_rows(preparation, |values, weights, rows| {
+            accumulator.update(states, Decoded::samples(values), skip, weights, rows)
+        })
+    }
+
+    /// Adds the values, each with its like in `x`. Both are doubles, NaN where missing.
+    pub fn add_pairs_to(&self, states: &mut [f64], x: &Values) {
+        self.as_rows(None, |y, weights, rows| {
+            let x = PlacedBlock { values: x, ..self.clone() };
+            x.as_rows(None, |x, _, _| {
+                pairs::add(states, [x.as_slice(), y.as_slice()], weights, rows)
+            })
+        })
+    }
+
+    /// Gives `kernel` the values and the weights, moved if need be, with their rows.
+    fn as_rows<R>(
+        &self,
+        preparation: Option<&dyn Preparation>,
+        kernel: impl FnOnce(&Values, &[f64], &Rows) -> R,
+    ) -> R {
         let axis = |at: usize| BlockAxis {
             len: self.shape[at],
             strides: self.layouts.each_ref().map(|layout| layout.strides[at] as usize),
@@ -176,13 +197,7 @@ impl PlacedBlock<'_> {
         }
         let [values, weights] =
             [VALUES, WEIGHTS].map(|which| gathered[which].as_ref().unwrap_or(sources[which]));
-        accumulator.update(
-            states,
-            Decoded::samples(values),
-            skip,
-            weights.as_slice(),
-            &rows(merged(axes), offsets),
-        )
+        kernel(values, weights.as_slice(), &rows(merged(axes), offsets))
     }
 }
 

@@ -5,11 +5,11 @@
 use anyhow::Result;
 use smallvec::SmallVec;
 
-use super::Reduce;
+use super::geometry::PlacedBlock;
 use super::keys::IntegerKeys;
 use crate::cf::ValueKind;
 use crate::cf::angle::{Meridians, Resultant};
-use crate::dataset::{DataType, Number, Region, Values};
+use crate::dataset::{Number, Values};
 use crate::kernel::Statistic;
 use crate::plan::Gaps;
 
@@ -32,7 +32,7 @@ impl CodeWeights {
     }
 }
 
-/// Whether [`Reduce::tally`] gives this statistic of this kind.
+/// Whether a tally gives this statistic of this kind.
 pub fn applies(kind: ValueKind, statistic: Statistic) -> bool {
     match kind {
         ValueKind::Plain | ValueKind::Date(_) => false,
@@ -48,9 +48,17 @@ pub fn applies(kind: ValueKind, statistic: Statistic) -> bool {
 /// Bytes to budget for the state of one output.
 pub const STATE_BYTES: usize = 56;
 
-impl Reduce {
-    /// The numbers to store for a tile.
-    pub(super) fn tally(&self, tile: &Region) -> Result<Values> {
+/// Passes each block of a tile's inputs, as doubles, to the function that it is given.
+type BlockVisitor<'a> = &'a dyn Fn(&mut dyn FnMut(PlacedBlock)) -> Result<()>;
+
+pub struct TalliedTile<'a> {
+    pub outputs: usize,
+    pub keys: Option<&'a IntegerKeys>,
+    pub visit: BlockVisitor<'a>,
+}
+
+impl TalliedTile<'_> {
+    pub fn results(&self, kind: ValueKind, statistic: Statistic) -> Result<(Values, Gaps)> {
         // Codes are 64-bit keys, or else whole numbers in doubles. Either way their order is kept.
         let code = |value: f64| match self.keys {
             Some(_) => value.to_bits(),
@@ -60,11 +68,11 @@ impl Reduce {
             Some(_) => f64::from_bits(code),
             None => (code ^ (1 << 63)) as i64 as f64,
         };
-        let (statistic, keys) = (self.reduction.statistic, self.keys.as_ref());
-        let results = match self.reduction.kind {
+        let keys = self.keys;
+        let results = match kind {
             ValueKind::Direction { turn } => {
                 let add = |sum: &mut Resultant, angle, weight| sum.add(angle, weight, turn);
-                self.fold(tile, add, |sum| match statistic {
+                self.fold(add, |sum| match statistic {
                     Statistic::Mean => sum.direction(turn),
                     Statistic::Deviation => sum.deviation(turn),
                     _ => sum.deviation(turn).map(|deviation| deviation * deviation),
@@ -72,11 +80,11 @@ impl Reduce {
             }
             ValueKind::Longitude { turn } => {
                 let add = |all: &mut Meridians, longitude, weight| all.add(longitude, weight, turn);
-                self.fold(tile, add, |all| all.mean(turn))?
+                self.fold(add, |all| all.mean(turn))?
             }
             ValueKind::Category => {
                 let add = |counts: &mut CodeWeights, value, weight| counts.add(code(value), weight);
-                self.fold(tile, add, |counts| counts.most_frequent().map(value))?
+                self.fold(add, |counts| counts.most_frequent().map(value))?
             }
             _ => {
                 let bits = |value: f64| {
@@ -86,10 +94,10 @@ impl Reduce {
                     |set: &mut Option<u64>, value, _| *set = Some(set.unwrap_or(0) | bits(value));
                 let value =
                     |set: u64| keys.map_or(set as i64 as f64, |keys| f64::from_bits(keys.key(set)));
-                self.fold(tile, add, |set| set.map(value))?
+                self.fold(add, |set| set.map(value))?
             }
         };
-        let (results, gaps) = match keys {
+        Ok(match keys {
             Some(keys) => {
                 let key = |result: &Option<f64>| result.map_or(IntegerKeys::GAP, f64::to_bits);
                 keys.decode(&results.iter().map(key).collect::<Vec<_>>())
@@ -98,35 +106,26 @@ impl Reduce {
                 let results: Vec<f64> = results.iter().map(|it| it.unwrap_or(f64::NAN)).collect();
                 (Values::from_slice(&results), Gaps::marked(Number::Float(f64::NAN)))
             }
-        };
-        Ok(self.store.encode_block(results, &gaps))
+        })
     }
 
     /// Adds each value that is present, and has weight, to the state of its output.
     fn fold<S: Clone + Default>(
         &self,
-        tile: &Region,
         add: impl Fn(&mut S, f64, f64),
         finish: impl Fn(&S) -> Option<f64>,
     ) -> Result<Vec<Option<f64>>> {
-        let mut states = vec![S::default(); tile.elements()];
+        let mut states = vec![S::default(); self.outputs];
         let is_keyed = self.keys.is_some();
-        for region in (0..self.tiles.parts()).flat_map(|part| self.tiles.blocks(tile, part)) {
-            let (mut values, gaps) = self.read(&region)?;
-            if !is_keyed {
-                values = gaps.fill(values, f64::NAN);
-            }
-            debug_assert_eq!(values.ty(), DataType::Double);
-            self.place(&region, tile, &values, |block| {
-                block.for_each(|value, weight, output| {
-                    let is_gap =
-                        if is_keyed { value.to_bits() == IntegerKeys::GAP } else { value.is_nan() };
-                    if !is_gap && weight.abs() > 0.0 {
-                        add(&mut states[output], value, weight);
-                    }
-                })
-            })?;
-        }
+        (self.visit)(&mut |block| {
+            block.for_each(|value, weight, output| {
+                let is_gap =
+                    if is_keyed { value.to_bits() == IntegerKeys::GAP } else { value.is_nan() };
+                if !is_gap && weight.abs() > 0.0 {
+                    add(&mut states[output], value, weight);
+                }
+            })
+        })?;
         Ok(states.iter().map(finish).collect())
     }
 }

@@ -67,7 +67,7 @@ impl Tiles {
             by_members = grain[*axis].size == 1 && slab * size >= MIN_SLAB_BYTES;
             if !by_members {
                 // Take in every group that a block holds, so that no block is read once for each.
-                let wanted = if groups.interleave() {
+                let wanted = if groups.interleave() || grain[*axis].size >= shape[*axis] {
                     groups.count()
                 } else {
                     4 * blocks.extent(*axis) / groups.largest()

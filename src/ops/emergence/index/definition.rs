@@ -6,6 +6,7 @@ use std::str::FromStr;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::cf::Quantity;
+use crate::cf::time::Season;
 use crate::cf::units::Amount;
 use crate::dataset::Variable;
 use crate::ops::emergence::parameters::{named_choices, number};
@@ -81,49 +82,6 @@ impl fmt::Display for TypedThreshold {
             Self::Value(Amount { value, unit: Some(unit) }) => write!(f, "{value} {unit}"),
             Self::Percentile(percent) => write!(f, "p{percent}"),
         }
-    }
-}
-
-/// The months that count, January first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Season([bool; 12]);
-
-impl Season {
-    pub const WHOLE_YEAR: Self = Self([true; 12]);
-
-    /// The months in the order in which they come, each with how many calendar years before the
-    /// season's own it lies: in a winter, December and the months leading up to it lie one before.
-    pub fn months(self) -> impl Iterator<Item = (u8, i32)> {
-        let spans_new_year = self != Self::WHOLE_YEAR && (self.0[0] || self.0[1]);
-        let leading = if spans_new_year {
-            self.0.iter().rev().take_while(|&&kept| kept).count() as u8
-        } else {
-            0
-        };
-        let months = (13 - leading..=12)
-            .map(|month| (month, 1))
-            .chain((1..=12 - leading).map(|month| (month, 0)));
-        months.filter(move |&(month, _)| self.0[usize::from(month) - 1])
-    }
-}
-
-impl FromStr for Season {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let mut months = [false; 12];
-        for month in text.split(',') {
-            months[number(month, 1..=12_usize)? - 1] = true;
-        }
-        Ok(Self(months))
-    }
-}
-
-impl fmt::Display for Season {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(
-            &self.months().map(|(month, _)| month.to_string()).collect::<Vec<_>>().join(","),
-        )
     }
 }
 
@@ -241,16 +199,4 @@ impl Definition {
 
 pub fn is_precipitation(variable: &Variable) -> bool {
     variable.attributes.is_precipitation(&variable.name)
-}
-
-/// A threshold in the units of a daily variable. For precipitation, a depth and a depth a day are one.
-pub fn in_units_of(amount: &Amount, variable: &Variable) -> Result<f64> {
-    let Amount { value, unit: Some(unit) } = amount else { return Ok(amount.value) };
-    let quantity = Quantity::of(&variable.attributes);
-    ensure!(quantity.units.is_some(), "{} has no units to convert {unit} to", variable.name);
-    quantity.convert(*value, unit).or_else(|error| {
-        let daily = [format!("({unit})/day"), format!("({unit}) day")];
-        let converted = daily.iter().find_map(|unit| quantity.convert(*value, unit).ok());
-        converted.filter(|_| is_precipitation(variable)).ok_or(error)
-    })
 }

@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 pub use definition::{Definition, IndexKind, TypedThreshold};
 pub use years::Years;
 
-use self::definition::{in_units_of, is_precipitation};
+use self::definition::is_precipitation;
 use super::input::DatedInput;
 use super::method::positions;
 use super::parameters::YearRange;
@@ -40,7 +40,7 @@ impl YearlyIndex {
             None => plan::Threshold::None,
             Some(typed @ TypedThreshold::Value(amount)) => {
                 let units = variable.attributes.units().unwrap_or_default();
-                let value = in_units_of(amount, variable).map_err(|cause| {
+                let value = amount.in_units_of(variable).map_err(|cause| {
                     let example = examples(&units).0;
                     anyhow!("--threshold {typed}: {cause:#}; type a bare number in the units of {label}{example}")
                 })?;
@@ -56,7 +56,7 @@ impl YearlyIndex {
             }
             Some(TypedThreshold::Percentile(percent)) => {
                 let wet_day = Amount { value: 1.0, unit: Some("mm/day".into()) };
-                let least = is_precipitation(variable).then(|| in_units_of(&wet_day, variable));
+                let least = is_precipitation(variable).then(|| wet_day.in_units_of(variable));
                 let least = least.transpose().with_context(|| {
                     format!("{label}: a wet day cannot be told; set its units with ncatted -a units,{label},o,c,mm/day")
                 })?;

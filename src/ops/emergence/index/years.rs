@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::definition::{Definition, Season};
+use super::definition::Definition;
 use crate::cf::calendar::{Calendar, Instant, NANOS_PER_DAY};
-use crate::cf::time::{Frequency, Repeats, Spacing};
+use crate::cf::time::{Frequency, Repeats, Season, Spacing};
 use crate::dataset::Indices;
 use crate::ops::emergence::input::DatedInput;
 use crate::ops::emergence::parameters::{MAX_YEARS, YearRange};
