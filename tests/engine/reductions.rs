@@ -61,6 +61,9 @@ fn naive(statistic: Statistic, pairs: &[(f64, f64)]) -> f64 {
         UnbiasedRms => (sum(&|x| x * x) / freedom).sqrt(),
         Variance => sum(&|x| (x - mean).powi(2)) / freedom,
         Deviation => naive(Variance, pairs).sqrt(),
+        Count => pairs.len() as f64,
+        Range => naive(Max, pairs) - naive(Min, pairs),
+        Quantiles | Slope | Line | TestedSlope | Covariance | Correlation => unreachable!(),
     }
 }
 
