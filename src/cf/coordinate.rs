@@ -145,6 +145,13 @@ impl View {
         labels
     }
 
+    /// The variables by whose values a user may name the elements of `dim`.
+    pub fn all_labels(&self, dim: DimId) -> Vec<VarId> {
+        let mut labels: Vec<VarId> = self.labels_along(dim).collect();
+        labels.sort_by_key(|&var| (!self.names_dimension(var), !self.is_identifier(var)));
+        labels
+    }
+
     /// Whether `ncks --is_hrz` counts a dimension as horizontal or as time, which NCO does by name.
     pub fn is_named_horizontal_or_time(&self, dim: DimId) -> bool {
         is_among("lat lon ncol nCells time Time", &self.dimensions[dim].name)

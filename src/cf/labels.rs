@@ -39,6 +39,15 @@ impl Attributes {
         self.set_word("long_name", name);
     }
 
+    /// Those of a variable of characters that names the elements of its first dimension.
+    pub fn of_names(long_name: &str) -> Self {
+        let mut attributes = Self::default();
+        attributes.set_long_name(long_name);
+        // With this, xarray gives text and not bytes.
+        attributes.set_text("_Encoding", "utf-8");
+        attributes
+    }
+
     /// For global attributes.
     pub fn declare_conventions(&mut self) {
         self.set_text("Conventions", "CF-1.11");

@@ -24,6 +24,12 @@ impl Attributes {
         Some(last.1.to_owned())
     }
 
+    /// Whether a method has left a spread of the values, in their own units.
+    pub(super) fn is_spread(&self) -> bool {
+        let text = self.text("cell_methods").unwrap_or_default();
+        entries(&text).iter().any(|(_, method)| ["standard_deviation", "range"].contains(method))
+    }
+
     /// Appends `lat: lon: mean`, unless that is the last thing done along those dimensions.
     pub fn add_cell_method(&mut self, dimensions: &[&str], method: &str) {
         let word = method.split(' ').next();

@@ -35,6 +35,6 @@ pub use markers::Marker;
 pub use quantity::{Conformity, Quantity};
 pub use reference::Reference;
 pub use role::{PeriodPart, Role};
-pub use source::Source;
+pub use source::{Source, texts_of};
 pub use validity::{Census, RangeVerdict};
 pub use view::View;

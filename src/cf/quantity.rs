@@ -127,6 +127,21 @@ impl Quantity {
 }
 
 impl View {
+    /// What turns a variable's numbers into `units`. Other programs seldom mark differences of
+    /// temperature as such, so a spread or an anomaly is also known by its method or its standard name.
+    pub fn conversion_to(&self, var: VarId, units: &str) -> Option<Conformity> {
+        let (mut own, attributes) = (self.quantity(var), self.attributes(var));
+        let is_anomaly = attributes
+            .standard_name()
+            .is_some_and(|name| name.ends_with("_anomaly") || name.ends_with(" standard_error"));
+        own.is_difference |= is_anomaly || attributes.is_spread();
+        let is_measured = self.variables[var].ty.is_numeric()
+            && own.units.is_some()
+            && !self.kind(var).is_coded();
+        let conformity = is_measured.then(|| own.conformity(&Quantity::in_units(units)));
+        conformity.filter(|it| matches!(it, Conformity::Same | Conformity::Convertible(_)))
+    }
+
     /// Bounds measure what their coordinate does, unless they say otherwise.
     pub fn quantity(&self, var: VarId) -> Quantity {
         let own = Quantity::of(self.attributes(var));

@@ -43,6 +43,14 @@ impl Reference {
 }
 
 impl Attributes {
+    /// Adds to `coordinates` those of the names that it lacks.
+    pub fn add_coordinates(&mut self, names: &[&str]) {
+        let known = Reference::Coordinates.text(self).unwrap_or_default();
+        let mut all: Vec<&str> = known.split_whitespace().collect();
+        all.extend(Vec::from_iter(names.iter().filter(|name| !all.contains(name))));
+        Reference::Coordinates.set(self, &all.join(" "));
+    }
+
     /// Takes the names of dimensions that were averaged away out of `coordinates`.
     pub fn drop_coordinates(&mut self, dimensions: &[&str]) {
         let Some(text) = Reference::Coordinates.text(self) else { return };

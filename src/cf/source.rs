@@ -47,21 +47,25 @@ pub trait Source: Sync {
 
     /// Each string, or each row of characters, without its padding. Numbers are spelt out.
     fn texts(&self, var: VarId) -> Result<Vec<String>> {
-        let field = self.field(var)?;
-        let values = field.read_all()?;
-        let text = |bytes: &[u8]| {
-            let end = bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len());
-            String::from_utf8_lossy(&bytes[..end]).trim().to_owned()
-        };
-        Ok(match (values.ty(), field.shape()) {
-            (DataType::Char, [rows, 0]) => vec![String::new(); *rows],
-            (DataType::Char, shape) => {
-                values.bytes().chunks(shape.last().map_or(1, |&len| len.max(1))).map(text).collect()
-            }
-            (ty, _) if ty.is_numeric() => values.to_f64().iter().map(f64::to_string).collect(),
-            _ => values.items().iter().map(|item| text(item)).collect(),
-        })
+        texts_of(&self.field(var)?)
     }
+}
+
+/// What [`Source::texts`] gives, of any field.
+pub fn texts_of(field: &FieldRef) -> Result<Vec<String>> {
+    let values = field.read_all()?;
+    let text = |bytes: &[u8]| {
+        let end = bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len());
+        String::from_utf8_lossy(&bytes[..end]).trim().to_owned()
+    };
+    Ok(match (values.ty(), field.shape()) {
+        (DataType::Char, [rows, 0]) => vec![String::new(); *rows],
+        (DataType::Char, shape) => {
+            values.bytes().chunks(shape.last().map_or(1, |&len| len.max(1))).map(text).collect()
+        }
+        (ty, _) if ty.is_numeric() => values.to_f64().iter().map(f64::to_string).collect(),
+        _ => values.items().iter().map(|item| text(item)).collect(),
+    })
 }
 
 /// Regions that follow each other along the first axis of a field, which has one, and make it up.

@@ -2,10 +2,11 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
-use super::flags::{arithmetic, files, metadata, running, selection, storage};
+use super::flags::{arithmetic, files, metadata, running, selection, storage, treatment};
 use super::invocation::Invocation;
 use super::reading::Reading;
 use super::{
@@ -53,8 +54,15 @@ pub(super) fn parse_as(
                 }
             }
             let existing = request.existing;
+            let treatment = Arc::new(treatment::options(&args, request.missing)?);
+            if let Some(flag) =
+                treatment.place_flag().filter(|_| !request.hyperslabs.boxes.is_empty())
+            {
+                bail!("-X cannot be combined with {flag}");
+            }
             let operator = Box::new(Reading {
                 operator: build(&args, request)?,
+                treatment,
                 hdf_packing: args.has(&arithmetic::HDF_UNPACKING),
                 zarr_zero: running::zarr_zero(&args)?,
             });

@@ -1,15 +1,18 @@
-//! `--hdf_upk` and `--zarr-zero`, which say how any operator's inputs are to be read.
+//! The flags that say how any operator's inputs are to be read and treated.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 
 use crate::io::ZarrZero;
+use crate::ops::treatment::{Treatment, TreatmentOptions};
 use crate::ops::{Context, Operator};
 use crate::plan::Plan;
 
 pub(super) struct Reading {
     pub operator: Box<dyn Operator>,
+    pub treatment: Arc<TreatmentOptions>,
     pub hdf_packing: bool,
     pub zarr_zero: Option<ZarrZero>,
 }
@@ -19,11 +22,14 @@ impl Operator for Reading {
         let mut context = context.clone();
         context.files.hdf_packing = self.hdf_packing;
         context.files.zarr_zero = self.zarr_zero;
-        self.operator.plan(&context)
+        context.treatment = Treatment::load(&self.treatment, &context.files, &context.notices)?;
+        let plan = self.operator.plan(&context)?;
+        context.treatment.finish()?;
+        Ok(plan)
     }
 
     fn reads(&self) -> Vec<PathBuf> {
-        self.operator.reads()
+        [self.operator.reads(), self.treatment.reads()].concat()
     }
 
     fn reads_unlisted(&self, text: &dyn Fn(&Path) -> Option<String>) -> bool {

@@ -108,6 +108,17 @@ pub struct Variable {
     pub storage: Storage,
 }
 
+impl Dimension {
+    /// That of the two ends of each cell of new bounds, under a name that no other of the `known` has.
+    pub fn of_ends(group: GroupId, known: &[Self]) -> Self {
+        let is_free = |name: &&str| {
+            known.iter().all(|dim| dim.name != *name || (dim.len, dim.unlimited) == (2, false))
+        };
+        let name = ["bnds", "nbnd"].into_iter().find(is_free).unwrap_or("time_ends").to_owned();
+        Self { group, name, len: 2, unlimited: false }
+    }
+}
+
 impl Header {
     pub const ROOT: GroupId = 0;
 

@@ -13,6 +13,16 @@ pub struct StridedLayout {
 }
 
 impl StridedLayout {
+    /// Where each element lies of an array of `shape`, which may lack the last axes, in row-major order.
+    pub fn offsets(&self, shape: &[usize]) -> Vec<usize> {
+        shape.iter().zip(&self.strides).fold(vec![self.offset], |starts, (&len, &stride)| {
+            let along = |start: usize| {
+                (0..len).map(move |at| start.wrapping_add_signed(at as isize * stride))
+            };
+            starts.into_iter().flat_map(along).collect()
+        })
+    }
+
     /// Row-major, with no gaps.
     pub fn dense(shape: &[usize]) -> Self {
         let mut strides: SmallVec<[isize; 6]> = shape.iter().map(|_| 1).collect();

@@ -247,6 +247,30 @@ impl Values {
         );
     }
 
+    /// For each of `starts` and each of `moves`, which both give a place here and one in `source`,
+    /// copies the element at their sum. Both sides have the same type and byte order.
+    pub fn scatter(&mut self, source: &Self, starts: &[(usize, usize)], moves: &[(usize, usize)]) {
+        fn copy<T: Clone>(
+            to: &mut [T],
+            from: &[T],
+            starts: &[(usize, usize)],
+            moves: &[(usize, usize)],
+        ) {
+            for &(here, there) in starts {
+                let (to, from) = (&mut to[here..], &from[there..]);
+                moves.iter().for_each(|&(here, there)| to[here] = from[there].clone());
+            }
+        }
+        assert_eq!((self.ty, self.order), (source.ty, source.order));
+        match (self.ty.size(), &mut self.data) {
+            (_, Data::Ragged(items)) => copy(items, source.items(), starts, moves),
+            (Some(1), _) => copy::<u8>(self.words_mut(), source.words(), starts, moves),
+            (Some(2), _) => copy::<u16>(self.words_mut(), source.words(), starts, moves),
+            (Some(4), _) => copy::<u32>(self.words_mut(), source.words(), starts, moves),
+            _ => copy::<u64>(self.words_mut(), source.words(), starts, moves),
+        }
+    }
+
     /// Copies an array of `shape` between layouts. Both sides have the same type and byte order.
     pub fn copy_from(
         &mut self,

@@ -1,11 +1,13 @@
 //! The operators. Each turns a request and its inputs' headers into a plan, and does no more.
 //!
 //! All share the [`request`] as typed, with its [`extraction`], [`hyperslab`] and [`storage`]
-//! options, the [`selection`] that it makes of an input, and the [`draft`] of an output.
+//! options, the [`selection`] that it makes of an input with its [`treatment`], and
+//! the [`draft`] of an output.
 
 pub mod arithmetic;
 pub mod average;
 pub mod binary;
+pub mod computed;
 pub mod draft;
 pub mod edit;
 pub mod emergence;
@@ -21,11 +23,13 @@ pub mod selection;
 pub mod series;
 pub mod storage;
 pub mod subset;
+pub mod treatment;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use self::treatment::Treatment;
 use crate::io::Files;
 use crate::plan::{Notices, Plan};
 
@@ -53,14 +57,12 @@ pub trait Operator: Send + Sync {
 pub struct Context {
     pub files: Files,
     pub notices: Notices,
+    /// What is done to every input as it is selected.
+    pub treatment: Treatment,
 }
 
 impl Context {
-    pub fn has_converted(&self, _name: &str) -> bool {
-        false
-    }
-
     pub fn new(files: Files) -> Self {
-        Self { files, notices: Notices::default() }
+        Self { files, notices: Notices::default(), treatment: Treatment::default() }
     }
 }

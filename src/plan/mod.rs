@@ -15,9 +15,9 @@ mod transfer;
 
 pub use converting::{Convert, ConvertingJob, converting};
 pub use fields::{
-    Comparison, Decoded, Gaps, Operation, Rounding, Store, arrange, blanked, blend, combine,
-    concat, decode, read_values, reorder, repeated, reshaped, reverse, select, stack, take,
-    watch_range,
+    Comparison, Decoded, Gaps, Operation, PickedCells, Rounding, Store, ValueRuns, arrange,
+    blanked, blend, combine, concat, decode, of_runs, pick, read_values, reorder, repeated,
+    reshaped, reverse, select, stack, take, watch_range,
 };
 pub use job::{Destination, Job, Sink};
 pub use notices::{Censuses, Notice, NoticeFlag, Notices};

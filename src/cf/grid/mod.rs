@@ -1,10 +1,15 @@
 //! Horizontal grids: which variables place a field's cells, and how large those are.
 
 mod areas;
+mod cells;
+mod nearest;
 mod projection;
 mod sphere;
+mod surface;
 
 pub use areas::{Area, AreaFactor};
+pub use cells::CellBlock;
+pub use surface::{LonLat, Surface};
 
 use super::models::{self, cesm, mpas};
 use super::{Orientation, Reference, Role, View};

@@ -7,9 +7,9 @@ pub const RADIUS: f64 = 6_371_000.0;
 /// A step this many times longer than those beside it is a hole in the grid, not a wide cell.
 const GAP: f64 = 4.0;
 /// Degrees by which a centre may lie outside its cell: single precision rounds 360 by a tenth of it.
-const SLACK: f64 = 3e-4;
+pub const SLACK: f64 = 3e-4;
 
-type Point = [f64; 3];
+pub type Point = [f64; 3];
 
 /// The height of a band of latitudes, so that its area is this times its width in radians.
 pub fn band_height([a, b]: [f64; 2]) -> f64 {
@@ -79,22 +79,25 @@ pub fn polygon(centre: [f64; 2], corners: impl Iterator<Item = [f64; 2]>) -> (f6
 
 /// The areas of a two-dimensional grid's cells, from the spacing of their centres.
 pub fn areas_from_centres(latitudes: &[f64], longitudes: &[f64], columns: usize) -> Vec<f64> {
-    let rows = latitudes.len() / columns;
     let points: Vec<Point> =
         latitudes.iter().zip(longitudes).map(|(&y, &x)| point([y, x])).collect();
-    let slope = |cell: usize, at: usize, len: usize, stride: usize| {
+    let area = |cell: usize| {
+        let [across, along] = steps(&points, columns, cell);
+        dot(points[cell], cross(across, along)).abs()
+    };
+    (0..points.len()).map(area).collect()
+}
+
+/// The steps from a cell of a two-dimensional grid to the next in its row, and to the next row.
+pub fn steps(points: &[Point], columns: usize, cell: usize) -> [Point; 2] {
+    let step = |at: usize, len: usize, stride: usize| {
         let known = |cell: &usize| !points[*cell][0].is_nan();
         let before = (at > 0).then(|| cell - stride).filter(known).unwrap_or(cell);
         let after = (at + 1 < len).then(|| cell + stride).filter(known).unwrap_or(cell);
         let steps = ((after - before) / stride) as f64;
         minus(points[after], points[before]).map(|length| length / steps)
     };
-    let area = |cell: usize| {
-        let across = slope(cell, cell % columns, columns, 1);
-        let along = slope(cell, cell / columns, rows, columns);
-        dot(points[cell], cross(across, along)).abs()
-    };
-    (0..points.len()).map(area).collect()
+    [step(cell % columns, columns, 1), step(cell / columns, points.len() / columns, columns)]
 }
 
 /// The signed area, by the formula of Van Oosterom and Strackee. Taking differences first keeps
@@ -104,17 +107,17 @@ fn triangle(a: Point, b: Point, c: Point) -> f64 {
     2.0 * volume.atan2(1.0 + dot(a, b) + dot(b, c) + dot(c, a))
 }
 
-fn point([latitude, longitude]: [f64; 2]) -> Point {
+pub fn point([latitude, longitude]: [f64; 2]) -> Point {
     let (sin_lat, cos_lat) = latitude.to_radians().sin_cos();
     let (sin_lon, cos_lon) = longitude.to_radians().sin_cos();
     [cos_lat * cos_lon, cos_lat * sin_lon, sin_lat]
 }
 
-fn minus(a: Point, b: Point) -> Point {
+pub fn minus(a: Point, b: Point) -> Point {
     [a[0] - b[0], a[1] - b[1], a[2] - b[2]]
 }
 
-fn dot(a: Point, b: Point) -> f64 {
+pub fn dot(a: Point, b: Point) -> f64 {
     a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 }
 

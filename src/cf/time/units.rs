@@ -78,6 +78,11 @@ impl TimeUnits {
         Self { calendar, origin: Instant(0), step: TimeStep::Nanos(NANOS_PER_SECOND) }
     }
 
+    /// The same steps from another origin.
+    pub(super) fn counted_from(self, origin: Instant) -> Self {
+        Self { origin, ..self }
+    }
+
     /// Reads a variable's own units and calendar.
     pub fn of(attributes: &Attributes) -> Result<Self> {
         let units = attributes.units().context("there is no units attribute")?;

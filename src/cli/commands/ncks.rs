@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::print_flags;
 use super::print_flags::{ALL_DIMENSIONS, FILE_ORDER};
-use crate::cli::flags::{files, inert, metadata, running, selection, storage};
+use crate::cli::flags::{files, inert, metadata, running, selection, storage, treatment};
 use crate::cli::{Args, Command, CommandKind, Flag, Operands, Section};
 use crate::ops::Operator;
 use crate::ops::request::Request;
@@ -117,6 +117,9 @@ pub const COMMAND: Command = Command {
         selection::VARIABLES,
         selection::HYPERSLABS,
         selection::CALENDAR,
+        treatment::PLACES,
+        treatment::UNITS,
+        treatment::TIMES,
         files::FILES,
         files::APPENDING,
         storage::FORMAT,

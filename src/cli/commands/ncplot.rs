@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use crate::cli::flags::{arithmetic, files, running, selection};
+use crate::cli::flags::{arithmetic, files, running, selection, treatment};
 use crate::cli::{Args, Command, CommandKind, Flag, Operands, Section};
 use crate::ops::Operator;
 use crate::ops::request::Request;
@@ -35,6 +35,9 @@ pub const COMMAND: Command = Command {
         PICTURE,
         selection::HYPERSLABS,
         selection::CALENDAR,
+        treatment::PLACES,
+        treatment::UNITS,
+        treatment::TIMES,
         files::FILES,
         running::THREADED,
         running::RUNNING,

@@ -23,6 +23,7 @@ const RECORDS: Section = Section {
         PROMOTE,
         CLIMATOLOGY,
         DROP_OVERLAP,
+        series_flags::SORT_TIME,
         files::RECORD_APPEND,
     ],
 };

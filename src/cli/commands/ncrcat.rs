@@ -7,7 +7,7 @@ use crate::cli::{Command, CommandKind, Operands, Section};
 
 const RECORDS: Section = Section {
     heading: "Records",
-    flags: &[arithmetic::DROP_OVERLAP, files::RECORD_APPEND, CLIMATOLOGY],
+    flags: &[arithmetic::DROP_OVERLAP, series_flags::SORT_TIME, files::RECORD_APPEND, CLIMATOLOGY],
 };
 const AVERAGING: &[Section] = &[
     program::SHARED,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
+use crate::cli::flags::treatment::{AREA_WEIGHTS, EACH_REGION};
 use crate::cli::flags::{STANDARD, arithmetic, files};
 use crate::cli::{Args, Command, CommandKind, Flag, Operands, Section};
 use crate::cost::PublishedAlgorithm;
@@ -24,10 +25,6 @@ const WEIGHT: Flag = Flag::nco(
     "Weight by this variable, wherever a variable has all its dimensions",
 )
 .value("[FILE:]VAR");
-const AREA_WEIGHTS: Flag = Flag::ours(
-    "--area-weights",
-    "Weight by the cells' areas, from cell_measures, bounds or the coordinates",
-);
 const NUMERATOR: Flag =
     Flag::nco("-N --numerator --nmr", "Do not divide by the sum of the weights");
 const PLAIN_COORDINATES: Flag =
@@ -50,6 +47,7 @@ const AVERAGING: Section = Section {
         KEEP,
         WEIGHT,
         AREA_WEIGHTS,
+        EACH_REGION,
         NUMERATOR,
         PLAIN_COORDINATES,
         arithmetic::OUR_PROMOTE,
@@ -99,6 +97,10 @@ fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> {
     );
     let dimensions = args.list(&DIMENSIONS)?;
     ensure!(!dimensions.iter().any(String::is_empty), "-a: a dimension's name is empty");
+    ensure!(
+        !(args.has(&EACH_REGION) && args.has(&KEEP)),
+        "--each-region replaces the averaged dimensions, so it takes no -b"
+    );
     let (wru, mrv) = (!args.has(&NO_WRU), !args.has(&NO_MRV));
     Ok(Box::new(Average {
         request,

@@ -8,8 +8,8 @@ use super::ncbo::spelled;
 use super::ncpdq::POLICIES;
 use super::series_flags::{
     ALONG_TIME, ANOMALY, BASE, BY, CLIMATOLOGY, DETREND, EQUAL_WEIGHTS, INTERLEAVE, KEEP_PARTIAL,
-    MULTI_RECORD, NO_NORMALISATION, OF_FILES, OF_GROUPS, PER_RECORD, RUNNING, STANDARDIZE, SUFFIX,
-    TIME_WEIGHTS, WEIGHT,
+    MULTI_RECORD, NO_NORMALISATION, OF_FILES, OF_GROUPS, PER_RECORD, RUNNING, SORT_TIME,
+    STANDARDIZE, SUFFIX, TIME_WEIGHTS, WEIGHT,
 };
 use crate::cf::time::Period;
 use crate::cli::flags::arithmetic::{DROP_OVERLAP, OPERATION, PROMOTE};
@@ -123,6 +123,7 @@ fn records(
         average,
         climatology,
         drop_overlap: args.has(&DROP_OVERLAP),
+        sorts: args.has(&SORT_TIME),
         append,
     }))
 }
@@ -184,7 +185,7 @@ pub(super) fn build(args: &Args, request: Request) -> Result<Box<dyn Operator>> 
             arithmetic::MASKING.flags,
         ]
         .concat(),
-        _ => [&only_average[..], &[DROP_OVERLAP, RECORD_APPEND]].concat(),
+        _ => [&only_average[..], &[DROP_OVERLAP, SORT_TIME, RECORD_APPEND]].concat(),
     };
     for flag in foreign {
         ensure!(!args.has(&flag), "{} does not apply to {name}", flag.label());

@@ -51,6 +51,8 @@ pub const EQUAL_WEIGHTS: Flag = Flag::ours(
 pub const KEEP_PARTIAL: Flag =
     Flag::ours("--keep-partial", "With --by, compute periods that the inputs cover only in part");
 
+pub const SORT_TIME: Flag =
+    Flag::ours("--sort-time", "Put the records of all inputs in time order");
 pub const ANOMALY: Flag = Flag::ours("--anomaly", "Subtract from each record the mean of its `month-of-year`, `season-of-year`, `day-of-year` or `hour-of-day`, or of `all`").value("PERIOD");
 pub const BASE: Flag =
     Flag::ours("--base", "With --anomaly, the years of the means (default: all)")

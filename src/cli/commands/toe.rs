@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 
-use crate::cli::flags::{arithmetic, files, inert, metadata, running, selection, storage};
+use crate::cli::flags::{
+    arithmetic, files, inert, metadata, running, selection, storage, treatment,
+};
 use crate::cli::{Args, Command, CommandKind, Flag, Operands, Section};
 use crate::ops::emergence::{Emergence, Ensemble, Settings};
 use crate::ops::request::{Existing, Request};
@@ -121,6 +123,8 @@ pub const COMMAND: Command = Command {
         arithmetic::DECODING,
         selection::VARIABLES,
         selection::HYPERSLABS,
+        treatment::PLACES,
+        treatment::UNITS,
         files::FILES,
         files::SERIES,
         files::APPENDING,

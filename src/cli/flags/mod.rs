@@ -7,6 +7,7 @@ pub mod metadata;
 pub mod running;
 pub mod selection;
 pub mod storage;
+pub mod treatment;
 
 use super::Section;
 
@@ -15,6 +16,9 @@ pub const STANDARD: &[Section] = &[
     selection::VARIABLES,
     selection::HYPERSLABS,
     selection::CALENDAR,
+    treatment::PLACES,
+    treatment::UNITS,
+    treatment::TIMES,
     files::FILES,
     files::APPENDING,
     storage::FORMAT,

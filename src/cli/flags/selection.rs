@@ -45,7 +45,7 @@ pub const GROUPS_WITHOUT_VARIABLES: Flag =
 
 pub const DIMENSION: Flag = Flag::nco(
     "-d --dimension --dmn",
-    "Take a range of a dimension: indices (-1 is the last), values with a decimal point or a unit, or dates. May be repeated",
+    "Take a range of a dimension: indices (-1 is the last), values with a decimal point or a unit, dates or labels. May be repeated",
 )
 .value("DIM,MIN[,MAX[,STRIDE]]");
 pub const FORTRAN: Flag = Flag::nco("-F --fortran --ftn", "Count indices from 1");
@@ -55,7 +55,7 @@ const USER_ORDER: Flag = Flag::nco(
 );
 const BOX: Flag = Flag::nco(
     "-X --auxiliary",
-    "Take the cells of an unstructured grid within a box, in degrees. May be repeated",
+    "Take the cells of an unstructured or curvilinear grid within a box, in degrees. May be repeated",
 )
 .value("WEST,EAST,SOUTH,NORTH");
 

@@ -143,7 +143,7 @@ impl<'a> Masks<'a> {
     fn threshold(&self, placed: &PlacedVariable) -> Result<f64> {
         let (threshold, variable) = (&self.mask.threshold, &placed.variable);
         ensure!(
-            threshold.unit.is_some() || !self.context.has_converted(&variable.name),
+            threshold.unit.is_some() || !self.context.treatment.has_converted(&variable.name),
             "the mask's {} could be meant before or after --to-units; give its unit, as in '{} > {}{}'",
             threshold.value,
             variable.name,

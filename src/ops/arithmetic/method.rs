@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use super::{Computed, NamedStatistic, named_file};
+use super::{NamedStatistic, named_file};
 use crate::cf::{Marker, PeriodPart, Quantity, Role, ValueKind, View};
 use crate::dataset::{DataType, VarId, Variable};
 use crate::kernel::Statistic::{self, *};
+use crate::ops::computed::Computed;
 use crate::plan::{Notices, Store};
 
 /// What a command asks of all its variables.

@@ -10,7 +10,7 @@ mod method;
 mod named;
 mod outcome;
 mod reduced;
-mod result;
+
 mod second;
 mod statistic;
 
@@ -23,7 +23,7 @@ pub use method::{Asked, VariableTreatment, kind_of};
 pub use named::{NamedVariable, PlacedVariable, named_file};
 pub use outcome::{Abscissa, Operand, add_statistic};
 pub use reduced::{first_along, span, spanning};
-pub use result::{Computed, promoted};
+
 pub use second::SecondInput;
 pub use statistic::NamedStatistic;
 

@@ -90,7 +90,8 @@ impl<'a> NamedVariable<'a> {
         let select = |path| {
             let dataset = context.files.open(path)?;
             let view = View::new(dataset.header.clone());
-            let hyperslabs = request.hyperslabs.for_one_of_two(&view, input.view(), input.view());
+            let hyperslabs =
+                request.hyperslabs.for_one_of_two(&view, input.stored_view(), input.stored_view());
             let extraction = Extraction {
                 variables: name.map(String::from).into_iter().collect(),
                 ..Extraction::default()

@@ -1,5 +1,6 @@
 //! ncwa: a statistic over any of a file's dimensions, weighted and masked.
 
+mod regions;
 mod weights;
 
 use std::path::PathBuf;
@@ -7,16 +8,19 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 
+use self::regions::{RegionAxis, VariableCover};
 use self::weights::SpatialWeights;
 use super::arithmetic::{
-    Abscissa, Asked, Computed, Mask, Operand, SecondInput, VariableTreatment, add_statistic,
-    decoded, dimensions_named, first_along, named_file, spanning, transposed,
+    Abscissa, Asked, Mask, Operand, SecondInput, VariableTreatment, add_statistic, decoded,
+    dimensions_named, first_along, named_file, spanning, transposed,
 };
 use super::{Context, Operator};
+use crate::cf::grid::Grids;
 use crate::cf::models::mpas;
 use crate::cf::{Encoding, MissingRule, Quantity, Role, Source, ValueKind, angle};
 use crate::dataset::{InMemory, Values, VarId, Variable};
 use crate::kernel::Statistic;
+use crate::ops::computed::Computed;
 use crate::ops::draft::Draft;
 use crate::ops::request::Request;
 use crate::ops::selection::Selection;
@@ -99,6 +103,8 @@ impl Average {
         let mut weights = SpatialWeights::new(self, input, context)?;
         let mut second = SecondInput::open(&self.asked, input, &self.request, context)?;
         let mut averages_any = false;
+        let (grids, regions) =
+            (Grids::new(input.view()), RegionAxis::add(draft, input, averaged, context)?);
         for &var in &input.variables {
             let dims = &header.variables[var].dims;
             let axes: Vec<usize> = (0..dims.len()).filter(|&axis| averaged[dims[axis]]).collect();
@@ -107,10 +113,19 @@ impl Average {
                 continue;
             }
             averages_any = true;
+            let cover = VariableCover::of(input, &grids, var);
+            if regions.is_some() && RegionAxis::leaves_out(input, var, cover) {
+                continue;
+            }
             let kept: Vec<usize> = (0..dims.len())
                 .filter(|axis| self.keeps_dimensions || !axes.contains(axis))
                 .collect();
-            let variable = draft.reshaped(var, kept.iter().map(|&axis| dims[axis]).collect());
+            let mut variable = draft.reshaped(var, kept.iter().map(|&axis| dims[axis]).collect());
+            let regions = regions
+                .as_ref()
+                .zip(cover)
+                .inspect(|(regions, cover)| regions.widen(&mut variable, input, var, *cover, &kept))
+                .map(|it| it.0);
             let method = self.asked.method(input.view(), var);
             let x = match method.named.is_slope() && input.view().role(var) != Role::Text {
                 true => Some(slope_axis(input, var, &axes)?),
@@ -119,7 +134,18 @@ impl Average {
             if second.leaves_out(var) {
                 continue;
             }
-            let reduced = Reduced { average: self, input, notices, var, method, x, axes, kept };
+            let reduced = Reduced {
+                average: self,
+                input,
+                notices,
+                var,
+                method,
+                x,
+                axes,
+                kept,
+                cover,
+                regions,
+            };
             reduced.add_to(draft, variable, &mut weights)?;
         }
         ensure!(
@@ -157,6 +183,9 @@ struct Reduced<'a> {
     /// The axes that are averaged, and those that the output has.
     axes: Vec<usize>,
     kept: Vec<usize>,
+    cover: Option<VariableCover<'a>>,
+    /// Set if the variable has a result for each region.
+    regions: Option<&'a RegionAxis>,
 }
 
 impl Reduced<'_> {
@@ -195,20 +224,28 @@ impl Reduced<'_> {
 
         let (mut weight, mut mask, mut measure) = (None, None, Quantity::default());
         if !method.is_period && (average.weights_coordinates || !is_coordinate) {
-            (weight, measure) = weights.weight(var, method, &self.axes)?;
+            (weight, measure) = weights.weight(
+                var,
+                method,
+                &self.axes,
+                self.cover.filter(|_| self.regions.is_none()),
+            )?;
             mask = weights.mask(var)?;
         }
         let rule = average.request.missing;
         let encoding = Encoding::of(&variable, rule);
         let scales = !normalise && statistic == Statistic::Mean;
-        let is_single =
-            self.axes.iter().all(|&axis| shape[axis] == 1) && weight.is_none() && mask.is_none();
+        let is_single = self.axes.iter().all(|&axis| shape[axis] == 1)
+            && weight.is_none()
+            && mask.is_none()
+            && self.regions.is_none();
         let keeps_range = method.named.keeps_range();
         let is_unchanged = is_single
             && statistic != Statistic::Quantiles
             && (keeps_range || statistic == Statistic::Total);
         let ty = method.result_type(encoding.decoded(), false);
-        let has_gaps = (average.mask.is_some() && statistic != Statistic::Count)
+        let has_gaps = ((average.mask.is_some() || self.regions.is_some())
+            && statistic != Statistic::Count)
             || (average.asked.leaves_gaps() && !is_coordinate);
         let computed = Computed {
             keeps_range: is_unchanged || (keeps_range && !scales),
@@ -245,8 +282,11 @@ impl Reduced<'_> {
         };
         let mut operand = Operand::new(values);
         operand.x = self.x.clone();
+        operand.among = self
+            .cover
+            .map(|it| input.inside(it.surface, &it.covers.all).along(&it.axes(input, var)));
         mask.into_iter().for_each(|mask| operand.set_mask(mask, var));
-        let reduction = Reduction {
+        let mut reduction = Reduction {
             statistic,
             normalise,
             weight,
@@ -254,6 +294,14 @@ impl Reduced<'_> {
             preparation: average.preparation.clone(),
             ..operand.reduction(&average.asked, method)
         };
+        if let Some((regions, cover)) = self.regions.zip(self.cover) {
+            reduction = regions.apart(
+                reduction,
+                cover,
+                &cover.axes(input, var),
+                average.area_weights && !statistic.ignores_weights(),
+            );
+        }
         add_statistic(draft, variable, method, reduction, store)
     }
 

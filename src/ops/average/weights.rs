@@ -6,6 +6,7 @@ use std::collections::hash_map::Entry;
 use anyhow::{Result, bail, ensure};
 
 use super::Average;
+use super::regions::VariableCover;
 use crate::cf::grid::{AreaFactor, Grid, Grids};
 use crate::cf::{Quantity, Role, Source};
 use crate::dataset::{DataType, DimId, InMemory, Values, VarId, match_axes};
@@ -64,8 +65,8 @@ impl Spread {
 /// A factor with the dimensions that it lies along.
 type PlacedFactor = (Factor, Vec<DimId>);
 
-/// The variable of `-w` as it is placed, and the areas.
-type WeightKey = (Option<(VarId, Vec<DimId>)>, Option<AreaSource>);
+/// The variable of `-w` as it is placed, the areas, and the cover whose shares they are taken by.
+type WeightKey = (Option<(VarId, Vec<DimId>)>, Option<AreaSource>, Option<usize>);
 
 /// Where a variable's areas come from.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -140,6 +141,7 @@ impl<'a> SpatialWeights<'a> {
         var: VarId,
         method: &VariableTreatment,
         axes: &[usize],
+        cover: Option<VariableCover>,
     ) -> Result<(Option<Factor>, Quantity)> {
         let view = self.input.view();
         let named = self.named.as_mut().map(|named| named.beside(var)).transpose()?.flatten();
@@ -175,9 +177,15 @@ impl<'a> SpatialWeights<'a> {
             .chain(named.as_ref().map(|it| Quantity::of(&it.variable.attributes)));
         let measure =
             quantities.fold(Quantity::in_units("1"), |product, factor| product.times(&factor, 1));
-        let key = (named.as_ref().map(|it| it.key.clone()), cells);
+        let cover =
+            cover.filter(|it| areas.is_some() && it.covers.all.iter().any(|run| run.1 != 1.0));
+        let key = (named.as_ref().map(|it| it.key.clone()), cells, cover.map(|it| it.index));
         if let Entry::Vacant(vacancy) = self.weights.entry(key.clone()) {
             let mut factors = areas.map(|areas| areas.factors.clone()).unwrap_or_default();
+            factors.extend(cover.map(|VariableCover { surface, covers, .. }| Spread {
+                values: Decoded { field: self.input.shares(surface, &covers.all), gaps: Gaps::NAN },
+                dims: surface.dims.clone(),
+            }));
             factors.extend(named.map(|it| Spread { values: it.values, dims: it.dims }));
             let Some(product) = factors.into_iter().reduce(|a, b| a.times(b, self.input)) else {
                 return Ok((None, measure));

@@ -4,9 +4,12 @@ use std::str::FromStr;
 
 use anyhow::{Context, Error, Result, ensure};
 
-use crate::cf::grid::Grids;
+use crate::cf::grid::{Grids, LonLat};
 use crate::cf::{Source, View};
 use crate::dataset::{DimId, Indices, VarId};
+
+/// The degrees by which single precision may move a coordinate.
+const ROUNDING: f64 = 2e-5;
 
 /// In degrees. A `west` greater than `east` crosses the meridian where longitudes start again.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,20 +29,43 @@ impl FromStr for GeoBox {
         let edges = edges.and_then(|edges| <[f64; 4]>::try_from(edges).ok());
         let [west, east, south, north] =
             edges.context("expected four numbers: WEST,EAST,SOUTH,NORTH")?;
+        ensure!(
+            [west, east, south, north].iter().all(|edge| edge.is_finite()),
+            "an edge is not a number"
+        );
         ensure!(south <= north, "the southern edge is north of the northern one");
         Ok(Self { west, east, south, north })
     }
 }
 
 impl GeoBox {
-    fn contains(&self, longitude: f64, latitude: f64) -> bool {
-        let width = if self.west <= self.east {
+    fn width(&self) -> f64 {
+        if self.west <= self.east {
             self.east - self.west
         } else {
             (self.east - self.west).rem_euclid(360.0)
-        };
+        }
+    }
+
+    fn contains(&self, longitude: f64, latitude: f64) -> bool {
         (self.south..=self.north).contains(&latitude)
-            && (longitude - self.west).rem_euclid(360.0) <= width
+            && (longitude - self.west).rem_euclid(360.0) <= self.width()
+    }
+
+    /// Whether it holds a place, or would if single precision had not moved that off its edge.
+    pub fn holds(&self, [longitude, latitude]: LonLat) -> bool {
+        let ([south, north], [west, east]) = (self.latitudes(), self.longitudes());
+        Self { west, east, south, north }.contains(longitude, latitude)
+    }
+
+    pub fn latitudes(&self) -> [f64; 2] {
+        [self.south - ROUNDING, self.north + ROUNDING]
+    }
+
+    /// The western edge and the greater eastern one. 350 to 10 is -10 to 10.
+    pub fn longitudes(&self) -> [f64; 2] {
+        let west = self.west - if self.west > self.east.max(180.0) { 360.0 } else { 0.0 };
+        [west - ROUNDING, west + self.width() + ROUNDING]
     }
 }
 
@@ -52,7 +78,7 @@ pub struct CellGrid {
 
 impl CellGrid {
     /// Every dimension that has both a longitude and a latitude along it alone.
-    pub fn all(view: &View) -> Result<Vec<Self>> {
+    pub fn all(view: &View) -> Vec<Self> {
         let (known, mut grids) = (Grids::new(view), Vec::<Self>::new());
         for var in 0..view.variables.len() {
             if let Some([latitude, longitude]) = known.points(var)
@@ -62,11 +88,7 @@ impl CellGrid {
                 grids.push(Self { dim, longitude, latitude });
             }
         }
-        ensure!(
-            !grids.is_empty(),
-            "-X needs a longitude and a latitude along one dimension; for a rectangular grid use -d"
-        );
-        Ok(grids)
+        grids
     }
 
     /// The cells in each box.

@@ -12,8 +12,10 @@ pub enum Bound {
     /// From 0, even under `-F`. A negative one counts from the end.
     Index(i64),
     Value(f64),
-    /// A date, or a value with its unit.
+    /// A date, a value with its unit, or a label.
     Text(String),
+    /// What followed `=`, which is a label whatever it looks like.
+    Label(String),
     /// An end of `--years`.
     Year(i32),
 }
@@ -42,6 +44,9 @@ const YEARS: std::ops::RangeInclusive<i64> = 1700..=2500;
 
 impl Bound {
     fn parse(text: &str, fortran: bool) -> Result<Self> {
+        if let Some(label) = text.strip_prefix('=') {
+            return Ok(Self::Label(label.trim().to_owned()));
+        }
         if let Ok(index) = text.parse::<i64>() {
             ensure!(!(fortran && index == 0), "indices start at 1 under -F");
             return Ok(Self::Index(index - i64::from(fortran && index > 0)));
@@ -65,7 +70,12 @@ impl Limit {
     }
 
     fn from_fields(text: &str, fortran: bool) -> Result<Self> {
-        let mut fields: Vec<&str> = text.split(',').map(str::trim).collect();
+        // One label after `=` may hold commas.
+        let is_one_label = text
+            .split_once(',')
+            .is_some_and(|(_, rest)| rest.starts_with('=') && !rest.contains(",="));
+        let mut fields: Vec<&str> =
+            text.splitn(if is_one_label { 2 } else { usize::MAX }, ',').map(str::trim).collect();
         let multi_record =
             fields.len() > 5 && fields.pop_if(|last| last.eq_ignore_ascii_case("m")).is_some();
         ensure!(
@@ -180,6 +190,7 @@ impl Limit {
         let value = |bound: &Option<Bound>, open| match bound {
             Some(Bound::Value(value)) => Ok(*value),
             Some(Bound::Text(text)) => coordinate.value_of(text),
+            Some(Bound::Label(_)) => bail!("{} has no labels", axis.name),
             _ => Ok(open),
         };
         Ok((value(&self.min, f64::NEG_INFINITY)?, value(&self.max, f64::INFINITY)?))

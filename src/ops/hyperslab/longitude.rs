@@ -46,10 +46,7 @@ pub fn meridians(limit: &Limit, axis: &SlicedAxis) -> Result<Option<Vec<Meridian
             .filter(|&(index, shift)| coordinate.values[index] + shift <= max)
             .collect()
     };
-    // A grid may hold one meridian twice, as 0 and 360; the one that needs no shift stays.
-    let place = |&(index, shift): &Meridian| coordinate.values[index] + shift;
-    chosen.sort_by(|a, b| place(a).total_cmp(&place(b)).then(a.1.abs().total_cmp(&b.1.abs())));
-    chosen.dedup_by_key(|meridian| place(meridian));
+    sort_distinct(&mut chosen, &coordinate.values);
     ensure!(
         min <= max || !chosen.is_empty(),
         "-d {}: no value of {} is in that range",
@@ -58,6 +55,13 @@ pub fn meridians(limit: &Limit, axis: &SlicedAxis) -> Result<Option<Vec<Meridian
     );
     let differs = min > max || chosen.iter().any(|&(_, shift)| shift != 0.0);
     Ok(differs.then(|| chosen.into_iter().step_by(limit.stride).collect()))
+}
+
+/// Puts meridians in rising order. A grid may hold one twice, as 0 and 360; that which needs no shift stays.
+pub fn sort_distinct(meridians: &mut Vec<Meridian>, longitudes: &[f64]) {
+    let place = |&(index, shift): &Meridian| longitudes[index] + shift;
+    meridians.sort_by(|a, b| place(a).total_cmp(&place(b)).then(a.1.abs().total_cmp(&b.1.abs())));
+    meridians.dedup_by_key(|meridian| place(meridian));
 }
 
 /// A longitude or its bounds, with `shifts` added along the first axis.

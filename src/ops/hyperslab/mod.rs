@@ -3,17 +3,17 @@
 mod auxiliary;
 mod axis;
 mod dates;
+mod labels;
 mod limit;
 pub(super) mod longitude;
 
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
-pub use auxiliary::CellGrid;
+pub use auxiliary::{CellGrid, GeoBox};
 pub use axis::{Coordinate, SlicedAxis};
 pub use limit::{Bound, Limit};
 
-use self::auxiliary::GeoBox;
 use self::longitude::Meridian;
 use crate::cf::time::{Season, is_time_units};
 use crate::cf::{Conformity, View};

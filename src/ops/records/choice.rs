@@ -70,6 +70,13 @@ impl RecordChoice {
         })
     }
 
+    /// Makes it that of a series which has these records alone, in this order.
+    pub fn flatten(&mut self) {
+        let len = self.indices.len();
+        (self.indices, self.range, self.lengths) =
+            (Indices::all(len), Indices::all(len), vec![len]);
+    }
+
     /// For each index, the result that it goes to when every subcycle, or every interleaved
     /// sequence within one, gives its own; and the number of results.
     pub fn results(&self) -> (Vec<u32>, usize) {

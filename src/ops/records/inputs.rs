@@ -8,8 +8,8 @@ use super::Records;
 use super::choice::RecordChoice;
 use crate::cf::models::arm::Offsets;
 use crate::cf::time::TimeAxis;
-use crate::cf::{Source, View};
-use crate::dataset::{DimId, Header, Span, VarId};
+use crate::cf::{MissingRule, Source, View, texts_of};
+use crate::dataset::{DimId, Header, Indices, Span, VarId};
 use crate::ops::Context;
 use crate::ops::hyperslab::{Coordinate, Hyperslabs, Limit, SlicedAxis};
 use crate::ops::request::{GroupEdit, Request};
@@ -88,7 +88,9 @@ pub(super) struct RecordAxis {
 
 impl RecordInputs {
     pub fn open(records: &Records, context: &Context) -> Result<Self> {
-        let (request, notices) = (&records.request, &context.notices);
+        let (request, notices, repairs) =
+            (&records.request, &context.notices, &context.treatment.options.times);
+        let context = &Context { treatment: context.treatment.without_times(), ..context.clone() };
         let dataset = context.files.open(request.first_input()?)?;
         let mut first =
             Selection::extracted(dataset, &request.extraction, &request.hyperslabs, notices)?;
@@ -102,7 +104,7 @@ impl RecordInputs {
         let mut paths = request.inputs.clone();
         if appends {
             let (output, its_dims) = existing(request, &first, &dims, context)?;
-            hyperslabs = hyperslabs.in_units_of(output.view(), first.view());
+            hyperslabs = hyperslabs.in_units_of(output.view(), first.stored_view());
             (first, dims) = (output, its_dims);
             paths.insert(0, first.dataset.path.clone());
         }
@@ -121,30 +123,41 @@ impl RecordInputs {
                 .time_axis(dim)
                 .map(|it| it.var)
                 .filter(|&var| view.variables[var].ty.is_numeric());
-            view.own_coordinate(dim)
-                .or(numeric)
-                .filter(|_| all_limits.on(view, dim).needs_coordinate())
+            view.own_coordinate(dim).or(numeric).filter(|_| {
+                let limits = all_limits.on(view, dim);
+                limits.needs_coordinate()
+                    && (limits.label_variables(view, dim).is_empty() || limits.limits.len() > 1)
+            })
         };
         variables.extend(weight.into_iter().chain(arm.map(|arm| arm.base)));
         variables.extend(dims.iter().filter_map(|&dim| searched(dim)));
-        if let Some(average) =
-            records.average.as_ref().filter(|average| average.needs_joined_inputs())
-        {
+        variables.extend(
+            dims.iter().flat_map(|&dim| all_limits.on(view, dim).label_variables(view, dim)),
+        );
+        let average = records.average.as_ref().filter(|average| average.needs_joined_inputs());
+        if average.is_some() || repairs.is_asked() {
             let dates =
                 dims.iter().filter_map(|&dim| view.time_axis(dim)).flat_map(TimeAxis::variables);
             let coordinates = dims.iter().filter_map(|&dim| view.own_coordinate(dim));
-            variables.extend(
-                dates
-                    .chain(coordinates)
-                    .chain(average.averaging.masks(view).into_iter().filter(on_records)),
-            );
+            let masks = average.into_iter().flat_map(|average| average.averaging.masks(view));
+            variables.extend(dates.chain(coordinates).chain(masks.filter(on_records)));
+        }
+        // Times that are to be replaced need not agree, or even be readable.
+        let is_by_time = all_limits.needs_dates()
+            || records.drop_overlap
+            || records.sorts
+            || dims.iter().any(|&dim| searched(dim).is_some());
+        let ignores_times = repairs.series.is_some() && !is_by_time;
+        for time in dims
+            .iter()
+            .filter(|_| ignores_times)
+            .filter_map(|&dim| view.time_axis(dim).map(|it| it.var).or(view.own_coordinate(dim)))
+        {
+            variables.retain(|&var| view.bounded(var) != time);
         }
 
         let variables: Vec<VarId> = variables.into_iter().collect();
-        let dated = paths.len() > 1
-            || records.average.is_some()
-            || records.drop_overlap
-            || all_limits.needs_dates();
+        let dated = !ignores_times && (paths.len() > 1 || records.average.is_some() || is_by_time);
         let plain = Joining::new(&first, &variables, &hyperslabs, request.missing, context);
         let mut series = Series::open(&Joining { along: &dims, dated, ..plain }, &paths)?;
         arm.map(|arm| rebase(&mut series, arm)).transpose()?;
@@ -160,7 +173,9 @@ impl RecordInputs {
                 is_time: view.is_time_dimension(dim),
                 ..SlicedAxis::new(name, all.into(), request.as_stored(), notices)
             };
-            let limits = all_limits.on(view, dim);
+            let limits = all_limits
+                .on(view, dim)
+                .by_labels(view, dim, |var| texts_of(&series.stored(var).1))?;
             if let Some(limit) = limits.limits.iter().find(|limit| limit.needs_dates()) {
                 series.timeline(dim).with_context(|| limit.typed())?;
             }
@@ -195,6 +210,27 @@ impl RecordInputs {
         joined
     }
 
+    /// The records that are taken with their time repaired, as a series of one input.
+    pub fn with_times_repaired(mut self, rule: MissingRule, context: &Context) -> Result<Self> {
+        let mut first = self.joined();
+        first.repair_times(context).with_context(|| self.first.path().display().to_string())?;
+        let (dims, header) =
+            (Vec::from_iter(self.axes.iter().map(|axis| axis.dim)), first.header());
+        let is_joined = |&var: &VarId| {
+            header.variables[var].dims.iter().any(|dim| dims.contains(dim))
+                && first.field(var).is_ok()
+        };
+        let (variables, none) =
+            (Vec::from_iter((0..header.variables.len()).filter(is_joined)), Hyperslabs::default());
+        let plain = Joining::new(&first, &variables, &none, rule, context);
+        let series = Series::open(
+            &Joining { along: &dims, dated: true, ..plain },
+            &[first.path().to_owned()],
+        )?;
+        self.axes.iter_mut().for_each(|axis| axis.choice.flatten());
+        Ok(Self { first, series, ..self })
+    }
+
     /// The variable's record axis, and its place among that variable's axes.
     pub fn axis_of(&self, var: VarId) -> Option<(usize, usize)> {
         let dims = self.first.header().variables[var].dims.iter();
@@ -213,13 +249,22 @@ fn choose(
 ) -> Result<RecordChoice> {
     let (name, timeline, notices) = (axis.name, axis.timeline, axis.notices);
     ensure!(axis.len() > written, "the inputs have no records along {name}");
-    let pool = match timeline {
+    let mut pool: Indices = match timeline {
         _ if !records.drop_overlap => Span::from(written..axis.len()).into(),
         Some(timeline) => timeline.distinct().into_iter().filter(|&it| it >= written).collect(),
         None => bail!(
             "--drop-overlap needs a coordinate of {name} with units such as \"days since 2000-01-01\""
         ),
     };
+    if records.sorts {
+        let timeline = timeline.with_context(|| format!("--sort-time needs a coordinate of {name} with units such as \"days since 2000-01-01\""))?;
+        let mut timed: Vec<_> = pool
+            .iter()
+            .map(|record| Ok((timeline.place(record)?, record)))
+            .collect::<Result<_>>()?;
+        timed.sort_unstable();
+        pool = timed.into_iter().map(|it| it.1).collect();
+    }
     axis.restrict(pool);
     ensure!(!axis.is_empty(), "the output has every time of the inputs already");
     let (pool, by_value) = (axis.pool.clone(), limits.limits.iter().any(Limit::is_by_value));
@@ -235,10 +280,13 @@ fn choose(
     let is_copied = records.average.is_none() || written > 0;
     let timeline = timeline.filter(|_| is_copied && !records.request.as_stored());
     if let Some(overlap) = timeline.and_then(|timeline| timeline.overlap(counted)) {
-        let remedy = if records.drop_overlap {
-            ""
-        } else {
-            "; --drop-overlap keeps the first record of each time"
+        let remedy = match (records.drop_overlap, records.sorts) {
+            (false, false) => {
+                "; --drop-overlap keeps the first record of each time, and --sort-time puts them in order"
+            }
+            (false, true) => "; --drop-overlap keeps the first record of each time",
+            (true, false) => "; --sort-time puts the records in order",
+            (true, true) => "",
         };
         notices.warn(format!("{overlap}{remedy}"));
     }

@@ -15,7 +15,7 @@ mod weights;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 pub use average::RecordAverage;
 pub use departures::{Anomaly, Departures};
 
@@ -32,6 +32,8 @@ pub struct Records {
     pub climatology: Option<Climatology>,
     /// Of records with the same time, keep the first.
     pub drop_overlap: bool,
+    /// Put the records in time order before any are counted.
+    pub sorts: bool,
     /// Write after the last record of an existing output (`--rec_apn`).
     pub append: bool,
 }
@@ -47,6 +49,13 @@ impl Operator for Records {
                 inputs.axes[at].weights =
                     Some(weights::of_records(given, *cyclic_weights, &inputs, &inputs.axes[at])?);
             }
+        }
+        if context.treatment.options.times.is_asked() {
+            ensure!(
+                !self.append,
+                "--rec_apn keeps the output's time axis, so time cannot be changed"
+            );
+            inputs = inputs.with_times_repaired(self.request.missing, context)?;
         }
         match &self.average {
             Some(average) => variables::plan(average, self, &inputs, context),

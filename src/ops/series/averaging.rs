@@ -9,7 +9,8 @@ use super::Series;
 use crate::cf::{Encoding, Quantity, View};
 use crate::dataset::{Header, InMemory, Values, VarId, Variable, did_you_mean};
 use crate::kernel::Statistic::*;
-use crate::ops::arithmetic::{Asked, Computed, Mask, Operand, VariableTreatment, named_file};
+use crate::ops::arithmetic::{Asked, Mask, Operand, VariableTreatment, named_file};
+use crate::ops::computed::Computed;
 use crate::plan::{Decoded, Factor, Gaps, Reduction, Store};
 
 #[derive(Clone, Debug)]

@@ -7,7 +7,7 @@ use anyhow::{Context as _, Error, Result, bail, ensure};
 use crate::cf::calendar::{DateTime, Instant, NANOS_PER_DAY};
 use crate::cf::{Encoding, MissingRule, Reference, Source};
 use crate::dataset::{Attributes, DataType, Dimension, InMemory, Storage, Values, VarId, Variable};
-use crate::ops::arithmetic::Computed;
+use crate::ops::computed::Computed;
 use crate::ops::draft::Draft;
 use crate::ops::selection::Selection;
 use crate::plan::{Decoded, Gaps, Notices};
@@ -177,14 +177,7 @@ impl NewTimes {
 }
 
 fn new_bounds(draft: &mut Draft, time: &Variable) -> Variable {
-    let is_free = |name: &&str| {
-        draft
-            .dimensions
-            .iter()
-            .all(|dim| dim.name != *name || (dim.len, dim.unlimited) == (2, false))
-    };
-    let name = ["bnds", "nbnd"].into_iter().find(is_free).unwrap_or("time_ends").to_owned();
-    let ends = draft.add_dimension(Dimension { group: time.group, name, len: 2, unlimited: false });
+    let ends = draft.add_dimension(Dimension::of_ends(time.group, &draft.dimensions));
     Variable {
         group: time.group,
         name: String::new(),

@@ -121,8 +121,14 @@ impl<'a> Template<'a> {
         let Joining { first, variables, stackable, context, .. } = *self.joining;
         let wanted: Vec<VarId> =
             variables.iter().chain(stackable).copied().chain(self.first.compared()).collect();
-        let mut other =
-            Selection::whole(context.files.open_like(path, &first.dataset, &wanted)?, Vec::new());
+        // Any variable may help to place the cells.
+        let dataset = match context.treatment.options.place_flag().is_some()
+            || !self.joining.hyperslabs.boxes.is_empty()
+        {
+            true => context.files.open(path)?,
+            false => context.files.open_like(path, &first.dataset, &wanted)?,
+        };
+        let mut other = Selection::whole(dataset, Vec::new());
         let view = other.view();
         let twin =
             |&var: &VarId| view.twin(first.header(), var).ok_or_else(|| self.absence(var, path));
@@ -135,7 +141,7 @@ impl<'a> Template<'a> {
         let (Joining { first, variables, stackable, rule, .. }, notices) =
             (*self.joining, Notices::default());
         let twins = other.variables.clone();
-        let mut hyperslabs = self.joining.hyperslabs.in_units_of(other.view(), first.view());
+        let mut hyperslabs = self.joining.hyperslabs.in_units_of(other.view(), first.stored_view());
         let has = |name: &str| {
             other.header().dimensions.iter().any(|dim| Some(&*dim.name) == name.rsplit('/').next())
         };

@@ -4,7 +4,8 @@ use super::SeriesVariable;
 use super::member::MemberPart;
 use crate::cf::{Encoding, Marker, MissingRule, Packing};
 use crate::dataset::{DataType, FieldRef, Variable};
-use crate::ops::arithmetic::{Computed, Rescaling};
+use crate::ops::arithmetic::Rescaling;
+use crate::ops::computed::Computed;
 use crate::plan::{self, Decoded, Gaps, Notices, Rounding, Store};
 
 /// Whether every value of type `narrow` is one of `wide`.

@@ -49,7 +49,8 @@ impl Factor {
         Self::new(keep)
     }
 
-    fn new(field: FieldRef) -> Self {
+    /// A factor whose values another one has prepared.
+    pub fn new(field: FieldRef) -> Self {
         Self {
             axes: (0..field.shape().len()).collect(),
             shared: Arc::new(FactorSource { field, kept: Mutex::default() }),
@@ -89,11 +90,11 @@ impl Factor {
         }
     }
 
-    pub(super) fn axes(&self) -> &[usize] {
+    pub fn axes(&self) -> &[usize] {
         &self.axes
     }
 
-    pub(super) fn field(&self) -> &FieldRef {
+    pub fn field(&self) -> &FieldRef {
         &self.shared.field
     }
 

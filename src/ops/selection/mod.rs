@@ -1,13 +1,21 @@
 //! What a request selects of one input: variables, and indices along each dimension.
 
-use std::collections::BTreeMap;
+mod cells;
+mod stations;
+mod times;
+mod units;
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail, ensure};
 
+pub use stations::{cell_indices, names_variable};
+
+use crate::cf::grid::Surface;
 use crate::cf::time::Timeline;
-use crate::cf::{Reference, Source, View};
+use crate::cf::{Source, View};
 use crate::dataset::{
     DimId, FieldRef, GroupId, Header, InMemory, Indices, Region, Span, VarId, Variable,
     did_you_mean, match_axes,
@@ -19,6 +27,7 @@ use crate::ops::hyperslab::{
     CellGrid, Coordinate, DimensionSlab, Hyperslabs, Limit, SlicedAxis, longitude,
 };
 use crate::ops::request::Request;
+use crate::ops::treatment::Covers;
 use crate::plan::{self, Notices};
 use crate::resources::parallel_map;
 
@@ -29,7 +38,15 @@ pub struct Selection {
     pub variables: Vec<VarId>,
     /// Groups that are taken even if they hold no selected variable.
     pub groups: Vec<GroupId>,
+    /// What boxes and regions take of each surface, before any cut.
+    pub covers: Vec<(Surface, Arc<Covers>)>,
     view: Arc<View>,
+    /// That of the file before any treatment.
+    stored_view: Arc<View>,
+    /// The dimensions whose selected elements have become all that there are.
+    flattened: BTreeSet<DimId>,
+    /// Whether coordinates and bounds come along.
+    takes_associated: bool,
     slabs: Vec<DimensionSlab>,
     /// Whole variables that have been read into memory.
     held: BTreeMap<VarId, FieldRef>,
@@ -68,7 +85,7 @@ impl Selection {
         let in_file = || selection.dataset.path.display().to_string();
         let (mut variables, groups) = extraction.resolve(&view, notices).with_context(in_file)?;
         if !hyperslabs.boxes.is_empty() && !extraction.no_associated {
-            for grid in CellGrid::all(&view).with_context(in_file)? {
+            for grid in CellGrid::all(&view) {
                 if variables.iter().any(|&var| view.variables[var].dims.contains(&grid.dim)) {
                     variables.extend([grid.longitude, grid.latitude]);
                 }
@@ -77,6 +94,7 @@ impl Selection {
             variables.dedup();
         }
         (selection.variables, selection.groups) = (variables, groups);
+        selection.takes_associated = !extraction.no_associated;
 
         Ok(selection)
     }
@@ -89,6 +107,10 @@ impl Selection {
             dataset,
             variables,
             groups: Vec::new(),
+            covers: Vec::new(),
+            stored_view: view.clone(),
+            flattened: BTreeSet::new(),
+            takes_associated: false,
             view,
             slabs,
             held,
@@ -104,6 +126,20 @@ impl Selection {
 
     pub fn header(&self) -> &Header {
         &self.dataset.header
+    }
+
+    /// The file as it is stored, in whose units the limits of `-d` are meant.
+    pub fn stored_view(&self) -> &View {
+        &self.stored_view
+    }
+
+    /// Selects more variables, unless `-C` leaves out what comes along.
+    fn bring_along(&mut self, variables: impl IntoIterator<Item = VarId>) {
+        if self.takes_associated {
+            self.variables.extend(variables);
+            self.variables.sort();
+            self.variables.dedup();
+        }
     }
 
     pub fn indices(&self, dim: DimId) -> &Indices {
@@ -159,6 +195,7 @@ impl Selection {
             cut.slabs[dim] = std::mem::replace(&mut self.slabs[dim], all.into());
         }
         cut.shifted = self.shifted.extract_if(.., |_, dim| dims.contains(dim)).collect();
+        self.flattened.extend(dims);
         let mut fields = BTreeMap::new();
         for (var, variable) in header.variables.iter_mut().enumerate() {
             if variable.dims.iter().any(|dim| dims.contains(dim)) {
@@ -197,24 +234,32 @@ impl Selection {
         Ok(())
     }
 
-    /// Applies hyperslabs. A limit on a dimension that no selected variable has is not evaluated.
+    /// Applies hyperslabs, and then the context's treatment. A limit on a dimension that no selected
+    /// variable has is not evaluated.
     pub fn cut(&mut self, hyperslabs: &Hyperslabs, context: &Context) -> Result<()> {
-        let notices = &context.notices;
+        let (treatment, path) = (&context.treatment, self.dataset.path.clone());
         self.as_stored = hyperslabs.as_stored;
-        if hyperslabs.limits.is_empty() && hyperslabs.boxes.is_empty() && !hyperslabs.needs_dates()
-        {
-            return Ok(());
-        }
-        self.cut_all(hyperslabs, notices).with_context(|| self.dataset.path.display().to_string())
+        let mut cut = || {
+            if !hyperslabs.limits.is_empty()
+                || !hyperslabs.boxes.is_empty()
+                || hyperslabs.needs_dates()
+            {
+                self.cut_all(hyperslabs, &context.notices)?;
+            }
+            self.take_places(hyperslabs, context)?;
+            self.convert_units(treatment)?;
+            self.repair_times(context)
+        };
+        cut().with_context(|| path.display().to_string())
     }
 
     fn cut_all(&mut self, hyperslabs: &Hyperslabs, notices: &Notices) -> Result<()> {
         let (view, whole) = (self.view.clone(), self.uncut());
         let hyperslabs = hyperslabs.spelt_out(&view)?;
         hyperslabs.limits.iter().try_for_each(|limit| check_limit(&view, limit))?;
-        let grids = if hyperslabs.boxes.is_empty() { Vec::new() } else { CellGrid::all(&view)? };
+        let grids = if hyperslabs.boxes.is_empty() { Vec::new() } else { CellGrid::all(&view) };
         for (dim, group) in self.used_dimensions() {
-            let own = hyperslabs.on(&view, dim);
+            let own = hyperslabs.on(&view, dim).by_labels(&view, dim, |var| whole.texts(var))?;
             let grid = grids.iter().find(|grid| grid.dim == dim);
             let cells = grid.map(|grid| grid.cells(&whole, &hyperslabs.boxes)).transpose()?;
             if let Some(limit) = own.limits.iter().find(|limit| limit.needs_dates()) {
@@ -228,10 +273,7 @@ impl Selection {
             if let Some(var) =
                 view.coordinate(group, dim).filter(|_| !self.slabs[dim].shifts.is_empty())
             {
-                let bounds = view.referenced(var, Reference::Bounds).into_iter();
-                let along =
-                    bounds.filter(|&bounds| view.variables[bounds].dims.first() == Some(&dim));
-                self.shifted.extend(along.chain([var]).map(|var| (var, dim)));
+                self.shift_longitudes(var, dim);
             }
         }
         Ok(())
@@ -251,7 +293,10 @@ impl Selection {
             return Ok(());
         };
         time.variables().into_iter().try_for_each(|var| self.hold(var))?;
-        let (whole, own) = (self.uncut(), hyperslabs.spelt_out(&self.view)?.on(self.header(), dim));
+        let (whole, mut own) =
+            (self.uncut(), hyperslabs.spelt_out(&self.view)?.on(self.header(), dim));
+        own.limits.retain(|_| !self.flattened.contains(&dim));
+        let own = own.by_labels(&self.view, dim, |var| whole.texts(var))?;
         let Some(timeline) = Timeline::read(&whole, dim, &self.variables)? else { return Ok(()) };
         let mut axis = whole.axis(dim, group, &own, Some(&timeline), notices)?;
         if drops_overlap {
