@@ -10,7 +10,7 @@ import inputs
 import netCDF4
 import numpy as np
 from timing import arguments, evict, measure, table_head, table_row, warm
-from workloads import AWKWARD, EVERYDAY, Workload, chosen
+from workloads import ANALYSIS, AWKWARD, EVERYDAY, Workload, chosen
 
 XARRAY = """import sys, xarray as xr
 *paths, output = sys.argv[1:]
@@ -47,7 +47,7 @@ def compare(workload: Workload, args: argparse.Namespace) -> float | None:
 
     seconds, megabytes = time(workload.command, args.bin, ours)
     peers: dict[str, float] = {}
-    if "nco" not in args.skip and workload.command.startswith("nc"):
+    if "nco" not in args.skip and workload.command.startswith("nc") and workload not in ANALYSIS:
         peers["nco"] = time(workload.command, args.peers, theirs)[0]
         if peers["nco"] < args.limit and (name := mismatch(ours, theirs)):
             sys.exit(f"{workload.name}: {name} differs from NCO's")
@@ -76,7 +76,7 @@ def main() -> None:
     parser.add_argument("--skip", default="", help="peers to leave out: nco,cdo,xarray")
     parser.add_argument("--limit", type=int, default=20, help="seconds after which a peer is stopped")
     args = parser.parse_intermixed_args()
-    for title, workloads in [("Everyday work", EVERYDAY), ("Awkward shapes", AWKWARD)]:
+    for title, workloads in [("Everyday work", EVERYDAY), ("Analysis", ANALYSIS), ("Awkward shapes", AWKWARD)]:
         table_head([title, "ncops, s", "NCO", "CDO", "xarray", "best peer / ncops", "ncops / floor", "ncops, MB"])
         gains = [gain for workload in chosen(workloads, args.only) if (gain := compare(workload, args))]
         if gains:

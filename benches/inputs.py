@@ -109,6 +109,9 @@ WRITERS: dict[str, Callable[[Path], None]] = {
     "history": series(60, file(*HISTORY)),
     "history_zip": series(60, file(*HISTORY, kind=HDF5, **DEFLATED)),
     "daily": series(5, file({"time": 30 * 365, "lat": 40, "lon": 60}, {MAPS: 1})),
+    "archive.nc": file(
+        {"time": 30 * 365, "lat": 96, "lon": 144}, {MAPS: 1}, kind=HDF5, chunksizes=(1, 96, 144), **DEFLATED
+    ),
     "cube.nc": file(*CUBE),
     "cube_x10.nc": file({**CUBE[0], "time": 4800}, CUBE[1]),
     "doubles.nc": file(*CUBE, dtype="f8"),

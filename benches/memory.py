@@ -9,7 +9,7 @@ from pathlib import Path
 
 import inputs
 from timing import arguments, shell, table_head, table_row
-from workloads import AWKWARD, EVERYDAY, Workload, chosen
+from workloads import ANALYSIS, AWKWARD, EVERYDAY, Workload, chosen
 
 LIMITS = [32, 128]
 THREADS = [2, 64]
@@ -29,7 +29,9 @@ DEMANDING = [
     Workload("Zstandard", "ncks -4 --cmp=zst,9", "cube.nc"),
     Workload("stacked", "ncecat", "history_zip/*.nc"),
     Workload("monthly means", "ncra --by month", "daily/*.nc"),
-    Workload("percentile", "toe -v v0 --threshold p50", "daily/*.nc"),
+    Workload("percentile as a threshold", "toe -v v0 --threshold p50", "daily/*.nc"),
+    Workload("one percentile of all", "ncwa -y p95", "cube.nc"),
+    Workload("percentiles of fields", "ncwa --area-weights -a lat,lon -y p5,p95", "images/00000.nc"),
     Workload("edit", "ncatted -a _FillValue,,o,f,1", "model_zip.nc"),
     Workload("rename", "ncrename -v v0,w", "model_zip.nc"),
     Workload("printed", "ncks -H -d time,0,1", "chunks_4m.nc >"),
@@ -69,7 +71,7 @@ def main() -> int:
     settings = [(megabytes, threads) for megabytes in LIMITS for threads in THREADS]
     table_head(["Peak, MiB", *(f"{megabytes}M, {threads} threads" for megabytes, threads in settings)])
     cells = []
-    for workload in chosen(EVERYDAY + AWKWARD + DEMANDING, args.only):
+    for workload in chosen(EVERYDAY + ANALYSIS + AWKWARD + DEMANDING, args.only):
         inputs.ensure(args.data, workload.inputs.removesuffix(" >"))
         row = [cell(workload, megabytes, threads, args) for megabytes, threads in settings]
         table_row([workload.name, *row])

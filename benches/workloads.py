@@ -53,6 +53,45 @@ EVERYDAY = [
     Workload("emergence", "toe -v v0 --threshold 290", "daily/*.nc", "yearsum -gtc,290 -selname,v0 -cat ["),
 ]
 
+ARCHIVE, TIMED = "archive.nc", "xr.decode_cf(files[0]).v0"
+
+ANALYSIS = [
+    Workload(
+        "anomalies",
+        "ncra -L 0 --anomaly month-of-year",
+        ARCHIVE,
+        f"ymonsub {ARCHIVE} -ymonmean",
+        f"(g := {TIMED}.chunk(time=365).groupby('time.month')) - g.mean()",
+        False,
+    ),
+    # CDO's percentiles over time come from a histogram.
+    Workload(
+        "percentile", "ncra -y p95", ARCHIVE, "", "files[0].v0.load().quantile(0.95, 'time', skipna=False)", False
+    ),
+    Workload(
+        "running mean",
+        "ncra -L 0 --running 31",
+        ARCHIVE,
+        "runmean,31",
+        "files[0].v0.chunk(time=365).rolling(time=31).mean()",
+        False,
+    ),
+    Workload("slope", "ncra -y slope", ARCHIVE, "regres", "files[0].v0.load().polyfit('time', 1)", False),
+    Workload("detrended", "ncra -L 0 --detrend", ARCHIVE, "detrend", "", False),
+    Workload("correlation", f"ncra -y cor --with {ARCHIVE}", ARCHIVE, f"timcor {ARCHIVE}", "", False),
+    Workload(
+        "hot days", "ncra -L 0 --by year -y count -B 'v0 > 290'", ARCHIVE, "yearsum -gtc,290 -selname,v0", "", False
+    ),
+    Workload(
+        "box mean",
+        "ncwa --area-weights -a lat,lon --box 190,240,-5,5",
+        ARCHIVE,
+        "fldmean -sellonlatbox,190,240,-5,5",
+        "",
+        False,
+    ),
+]
+
 AWKWARD = [
     Workload("floats", "ncwa -a time", "cube.nc"),
     Workload("floats, ten times as many", "ncra", "cube_x10.nc"),

@@ -15,7 +15,7 @@ UNITS = "days since 2000-01-01"
 
 
 def attempt(command):
-    return subprocess.run(["bash", "-ec", command], env=ENVIRONMENT, capture_output=True, text=True)
+    return subprocess.run(["bash", "-ec", command], env=ENVIRONMENT, capture_output=True, text=True, check=False)
 
 
 def run(command):
@@ -72,7 +72,9 @@ def write(path, variables, compressed=False, record="time"):
             for dimension, length in zip(names, values.shape, strict=True):
                 if dimension not in file.dimensions:
                     file.createDimension(dimension, None if dimension == record else length)
-            storage = dict(zlib=True, chunksizes=[max(1, n // 3) for n in values.shape]) if compressed and names else {}
+            storage = (
+                {"zlib": True, "chunksizes": [max(1, n // 3) for n in values.shape]} if compressed and names else {}
+            )
             has_gaps = values.dtype.kind == "f" and np.isnan(values).any()
             variable = file.createVariable(name, values.dtype, names, fill_value=-999 if has_gaps else None, **storage)
             variable.set_auto_scale(False)

@@ -29,6 +29,7 @@ checks! {
     points_take_the_nearest_cells: "places" "points",
     labels_name_elements: "places" "labels",
     regions_take_cells_by_centre_or_by_share: "places" "regions",
+    recipes_run_and_agree_with_cdo: "recipes" "recipes",
     units_convert: "conversions" "units",
     time_is_repaired: "conversions" "times",
 }
