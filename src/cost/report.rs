@@ -39,7 +39,6 @@ fn plural(count: usize, noun: &str) -> String {
 
 impl Display for Prediction {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        self.table(f)?;
         let terms =
             self.terms.named().into_iter().filter(|(_, seconds)| *seconds >= 0.005 * self.seconds);
         let terms: Vec<String> =
@@ -51,7 +50,7 @@ impl Display for Prediction {
         };
         writeln!(
             f,
-            "\ntime     {} with {} in {each}",
+            "time     {} with {} in {each}",
             format_seconds(self.seconds),
             plural(self.threads, "thread")
         )?;
@@ -80,7 +79,9 @@ impl Display for Prediction {
                 (batch.memory_per_rank_bytes >> 20).div_ceil(self.threads as u64),
             )?;
         }
-        self.uncounted.iter().try_for_each(|what| writeln!(f, "not counted: {what}"))
+        self.uncounted.iter().try_for_each(|what| writeln!(f, "not counted: {what}"))?;
+        writeln!(f)?;
+        self.table(f)
     }
 }
 
