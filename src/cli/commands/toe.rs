@@ -31,15 +31,18 @@ const INDEX: Section = Section {
         Flag::ours("--window", "The days that max-sum adds up (5)").value("DAYS"),
         Flag::ours("--months", "Keep a season, such as 6,7,8. December joins the following winter").value("MONTH,..."),
         Flag::ours("--max-missing", "A year that lacks more days than this is missing (15)").value("DAYS"),
+        Flag::ours("--span-years", "Let a run cross New Year, and count it in the year in which it ends"),
     ],
 };
+
+const HISTORY: Flag =
+    Flag::ours("--history", "The years that a place is used to (1950,1999)").value("FIRST,LAST");
 
 const METHOD: Section = Section {
     heading: "The method",
     flags: &[
         Flag::ours("--method", "trend (default), snr, ks or departure").value("NAME"),
-        Flag::ours("--history", "The years that a place is used to (1950,1999)")
-            .value("FIRST,LAST"),
+        HISTORY,
         Flag::ours(
             "--tolerance",
             "trend: the central share of the history that the band holds (0.8)",
@@ -77,6 +80,7 @@ const METHOD: Section = Section {
 
 const GLOBAL: Flag =
     Flag::ours("--global", "snr: a file with the global mean series to regress on").value("FILE");
+const INDEX_ONLY: Flag = Flag::ours("--index-only", "Write the yearly index and apply no method");
 const ENSEMBLE: Flag = Flag::ours("--ensemble", "Summarise several models' outputs of toe");
 const PLOT: Flag = Flag::ours("--plot", "Also draw the maps, as PNG or SVG").value("FILE");
 const PROVENANCE: Flag =
@@ -85,7 +89,7 @@ const PROVENANCE: Flag =
 
 const OVERLAP: Section = Section { heading: INDEX.heading, flags: &[arithmetic::DROP_OVERLAP] };
 const GLOBAL_MEAN: Section = Section { heading: METHOD.heading, flags: &[GLOBAL] };
-const RESULTS: Section = Section { heading: "Results", flags: &[ENSEMBLE, PLOT, PROVENANCE] };
+const RESULTS: Section = Section { heading: "Results", flags: &[INDEX_ONLY, ENSEMBLE, PLOT, PROVENANCE] };
 
 // The shared -h is also spelled --history, which here names the period, so toe has its own -h.
 const NO_HISTORY: Flag =
@@ -163,6 +167,12 @@ fn build(args: &Args, mut request: Request) -> Result<Box<dyn Operator>> {
             typed.push((name.to_owned(), text.to_owned()));
         }
     }
+    let index_only = args.has(&INDEX_ONLY);
+    // The history also serves percentile thresholds.
+    let of_method = METHOD.flags.iter().filter(|&flag| *flag != HISTORY);
+    if let Some(flag) = of_method.chain([&GLOBAL, &ENSEMBLE, &PLOT]).find(|flag| index_only && args.has(flag)) {
+        bail!("--index-only applies no method, so it takes no {}", flag.label());
+    }
     let analysis = if args.has(&ENSEMBLE) {
         if let Some(flag) =
             INDEX.flags.iter().chain(METHOD.flags).chain([&GLOBAL]).find(|flag| args.has(flag))
@@ -179,6 +189,7 @@ fn build(args: &Args, mut request: Request) -> Result<Box<dyn Operator>> {
             typed,
             global: args.path(&GLOBAL),
             drop_overlap: args.has(&arithmetic::DROP_OVERLAP),
+            index_only,
         })
     };
     Ok(Box::new(ToeOperator {

@@ -6,7 +6,7 @@ use super::maps::{MapVariable, Units};
 use super::method::EmergenceStatus;
 use super::output::Document;
 use super::provenance::RecordedPlan;
-use super::settings::{Settings, global};
+use super::settings::{Settings, global, as_flag, is_output};
 use crate::cf::Quantity;
 use crate::dataset::{DataType, Header};
 use crate::io::Dataset;
@@ -62,12 +62,15 @@ impl Ensemble {
         let settings = settings_of(&dataset)?;
         for path in &request.inputs[1..] {
             let other = settings_of(&context.files.open(path)?)?;
-            if let Some((name, text)) = other.iter().find(|entry| !settings.contains(entry)) {
-                let (path, first) = (path.display(), dataset.path.display());
-                ensure!(
-                    request.as_stored(),
-                    "{path} was made with --{name} {text}, and {first} was not; analyse them alike, or give --as-stored to summarise them all the same"
-                );
+            let sides = [(path, &other), (&dataset.path, &settings)];
+            for [(with, own), (without, others)] in [sides, [sides[1], sides[0]]] {
+                if let Some(entry) = own.iter().find(|entry| !others.contains(entry)) {
+                    let (with, without, flag) = (with.display(), without.display(), as_flag(entry));
+                    ensure!(
+                        request.as_stored(),
+                        "{with} was made with {flag}, and {without} was not; analyse them alike, or give --as-stored to summarise them all the same"
+                    );
+                }
             }
         }
 
@@ -127,6 +130,10 @@ impl Ensemble {
 fn settings_of(member: &Dataset) -> Result<Vec<(&'static str, String)>> {
     let path = member.path.display();
     let settings = Settings::recorded(&member.header).with_context(|| path.to_string())?;
+    ensure!(
+        settings.is_none() || is_output(&member.header),
+        "{path} holds a yearly index and no years of emergence; run toe on it first"
+    );
     let is_one_model = member.header.find_variable(Header::ROOT, "agreement").is_none();
     let Settings { definition, parameters } = settings
         .filter(|_| is_one_model)

@@ -34,6 +34,8 @@ pub struct Emergence {
     pub global: Option<PathBuf>,
     /// Take each time that repeats from the file that begins earlier.
     pub drop_overlap: bool,
+    /// Write the yearly index, and apply no method.
+    pub index_only: bool,
 }
 
 impl Emergence {
@@ -55,6 +57,12 @@ impl Emergence {
             &context.notices,
         )?;
         let parameters = &settings.parameters;
+        ensure!(
+            !self.index_only
+                || settings.definition.has_percentile()
+                || self.typed.iter().all(|(name, _)| name != "history"),
+            "--index-only takes --history only for a percentile threshold, such as --threshold p95"
+        );
 
         // The mean of a year's one saved value is that value, so both kinds of input share a path.
         let (extraction, definition) = match saved {
@@ -70,12 +78,21 @@ impl Emergence {
         let input = DatedInput::open(dataset.clone(), &request.inputs, &choice, context)?;
         let timeline = Years::new(&input, &definition, &context.notices)?;
         let years = timeline.period;
-        check_coverage(&timeline, &settings, &input.label(), &context.notices)?;
-        let analysis = Analysis::new(parameters.clone(), years)?;
+        let periods = match self.index_only {
+            true => Vec::from_iter(definition.has_percentile().then_some(("history", parameters.history))),
+            false => parameters.periods(),
+        };
+        coverage::check(&periods, &timeline.years_where(|year| !year.steps.is_empty()))?;
+        let is_used = |year| self.index_only || periods.iter().any(|(_, it)| it.years().contains(&year));
+        warn_of_lacking(&timeline, &settings.definition, is_used, &input.label(), &context.notices);
+        let analysis = (!self.index_only).then(|| Analysis::new(parameters.clone(), years)).transpose()?;
         let YearlyIndex { values: index, percentiles, check } =
             YearlyIndex::new(&input, timeline, &definition, parameters.history, &context.notices)?;
-        let world = self.global_mean(&dataset, saved.is_some(), parameters, years, context)?;
-        let maps = maps::analyse(index.clone(), analysis, world.clone());
+        let (mut world, mut maps) = (None, Vec::new());
+        if let Some(analysis) = analysis {
+            world = self.global_mean(&dataset, saved.is_some(), parameters, years, context)?;
+            maps = maps::analyse(index.clone(), analysis, world.clone());
+        }
 
         let header = input.first.header();
         let own = &input.variable().attributes;
@@ -108,22 +125,27 @@ impl Emergence {
             document.add_series(GLOBAL_MEAN, "yearly global mean", &Quantity::default(), world);
         }
         document.add_series("index", &meaning, &units, index.clone());
-        let recorded = [vec![("variable", name)], settings.entries()].concat();
+        let (entries, title, summary) = match self.index_only {
+            true => (settings.index_entries(), "Yearly index", format!("For {} to {}", years.first, years.last)),
+            false => (settings.entries(), "Time of emergence", summary(parameters)),
+        };
         record.attach(
-            recorded,
+            [vec![("variable", name)], entries].concat(),
             request.provenance.command.as_deref(),
             document.global(),
             &context.files,
         );
         let output =
-            document.finish(&format!("Time of emergence: {meaning}"), &summary(parameters))?;
+            document.finish(&format!("{title}: {meaning}"), &summary)?;
 
         if percentiles.is_some() {
             record.compute("threshold", &percentiles, None);
         }
         record.compute("index", [&index].into_iter().chain(&world), check);
-        let check = check_for_data(&maps, input.label(), &context.notices);
-        record.compute("analysis", maps.iter().map(|(_, values)| values), Some(check));
+        if !self.index_only {
+            let check = check_for_data(&maps, input.label(), &context.notices);
+            record.compute("analysis", maps.iter().map(|(_, values)| values), Some(check));
+        }
         record.push("write", [Step::Write(output)]);
         Ok(record)
     }
@@ -236,27 +258,25 @@ fn saved_thresholds(input: &DatedInput) -> Result<Option<(FieldRef, Quantity)>> 
     Ok(Some((values.remarked(DataType::Double, Gaps::NAN).field, units)))
 }
 
-/// Refuses periods that the inputs lack, and warns of years in them that are missing everywhere.
-fn check_coverage(
+/// Warns of years that are used and are missing everywhere.
+fn warn_of_lacking(
     timeline: &Years,
-    settings: &Settings,
+    definition: &Definition,
+    is_used: impl Fn(i32) -> bool,
     label: &str,
     notices: &Notices,
-) -> Result<()> {
-    let periods = settings.parameters.periods();
-    coverage::check(&periods, &timeline.years_where(|year| !year.steps.is_empty()))?;
+) {
     let mut lacking = timeline.years_where(|year| year.steps.len() < year.needed);
     // The first winter always lacks its December, which needs no warning.
-    let is_winter = settings.definition.months.months().any(|(_, before)| before > 0);
+    let is_winter = definition.months.months().any(|(_, before)| before > 0);
     lacking.retain(|&year| !is_winter || year != timeline.period.first);
-    lacking.retain(|year| periods.iter().any(|(_, period)| period.years().contains(year)));
+    lacking.retain(|&year| is_used(year));
     if !lacking.is_empty() {
         notices.warn(format!(
             "{label}: the inputs lack too much of {}, which count as missing",
             coverage::describe(&lacking)
         ));
     }
-    Ok(())
 }
 
 /// Warns if no cell has data, as when the values of a scenario begin after the history period.

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::index::{Definition, TypedThreshold};
+use super::index::Definition;
 use super::parameters::Parameters;
 use crate::dataset::{Attributes, Header};
 use crate::plan::Notices;
@@ -31,6 +31,11 @@ pub(super) fn attribute(name: &str) -> String {
     PREFIX.to_owned() + &name.replace('-', "_")
 }
 
+/// A recorded setting as it is typed.
+pub(super) fn as_flag((name, text): &(&str, String)) -> String {
+    if text == "true" { format!("--{name}") } else { format!("--{name} {text}") }
+}
+
 impl Settings {
     /// Sets what the flag `--name` sets.
     pub fn set(&mut self, name: &str, text: &str) -> Result<()> {
@@ -42,6 +47,13 @@ impl Settings {
 
     pub fn entries(&self) -> Vec<(&'static str, String)> {
         [self.definition.entries(), self.parameters.entries()].concat()
+    }
+
+    /// Those entries that shape the yearly index.
+    pub(super) fn index_entries(&self) -> Vec<(&'static str, String)> {
+        let history = ("history", self.parameters.history.to_string());
+        let history = self.definition.has_percentile().then_some(history);
+        self.definition.entries().into_iter().chain(history).collect()
     }
 
     /// What an output records, if the file is one that holds a yearly index.
@@ -80,16 +92,14 @@ impl Settings {
         typed.iter().try_for_each(|(name, text)| settings.set(name, text))?;
         let Self { definition, parameters } = &settings;
         if let Some(saved) = saved {
-            let flags = |definition: &Definition| {
-                definition.entries().into_iter().map(|(name, text)| format!("--{name} {text}"))
-            };
+            let flags = |it: &Definition| it.entries().into_iter().map(|entry| as_flag(&entry));
             if let Some(changed) =
                 flags(definition).find(|flag| flags(&saved.definition).all(|old| old != *flag))
             {
                 let made = flags(&saved.definition).collect::<Vec<_>>().join(" ");
                 bail!("{changed} needs the original data; this saved index was made with {made}");
             }
-            let is_percentile = matches!(definition.threshold, Some(TypedThreshold::Percentile(_)));
+            let is_percentile = definition.has_percentile();
             ensure!(
                 as_stored || !is_percentile || parameters.history == saved.parameters.history,
                 "--history needs the original data, as the saved index counts days beyond percentiles of {}; give --as-stored to keep those thresholds",

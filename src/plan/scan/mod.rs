@@ -6,6 +6,7 @@
 mod blocks;
 mod job;
 mod quantile;
+mod spanning;
 mod summary;
 mod tally;
 mod whole;
@@ -23,6 +24,7 @@ use self::summary::Summaries;
 use self::tally::MAX_COUNTED_STEPS;
 use self::whole::{SeriesFunction, WholeSeries};
 use super::fields::Decoded;
+use super::stored;
 use crate::dataset::FieldRef;
 
 /// A field seen as one series for each cell. The cells are its other axes, in their order.
@@ -56,8 +58,14 @@ impl Along {
             self.label
         );
         let ranges = segments.iter().map(|segment| segment.steps.clone()).collect();
+        let adjoins = |it: &Segment| !it.steps.is_empty() && follows[it.steps.start];
+        let adjoining = segments.iter().map(adjoins).collect();
         let scanner = Summaries { summary, threshold, segments, follows };
-        Ok(scan(self.label, self.blocks, ranges, scanner).remove(0))
+        let mut results = scan(self.label.clone(), self.blocks, ranges, scanner);
+        Ok(match summary.spans() {
+            true => stored(&self.label, spanning::joined(results, adjoining)),
+            false => results.remove(0),
+        })
     }
 
     /// Each cell's exact quantile, from 0 to 1, of those values in `steps` that are not below

@@ -34,7 +34,7 @@ pub struct Summaries {
 
 impl Scanner for Summaries {
     fn results(&self) -> Vec<DataType> {
-        vec![DataType::Float]
+        vec![DataType::Float; if self.summary.spans() { 3 } else { 1 }]
     }
 
     fn is_segmented(&self) -> bool {
@@ -90,6 +90,8 @@ struct Tallying<'a, V, W> {
     /// From the one being tallied.
     segments: Range<usize>,
     results: Vec<f32>,
+    /// For runs that span, those that begin and that end each segment.
+    edges: Option<[Vec<f32>; 2]>,
     swapped: PhantomData<W>,
 }
 
@@ -103,7 +105,8 @@ impl<'a, V: Real + Sample<Value = V>, W: Sample<Value = V>> Tallying<'a, V, W> {
     ) -> Box<dyn ScanState + 'a> {
         let tally = Tally::new(scanner.summary, cells, thresholds);
         let results = Vec::with_capacity(segments.len() * cells);
-        Box::new(Self { scanner, gaps, cells, tally, segments, results, swapped: PhantomData })
+        let edges = scanner.summary.spans().then(Default::default);
+        Box::new(Self { scanner, gaps, cells, tally, segments, results, edges, swapped: PhantomData })
     }
 
     /// Adds rows in stretches of consecutive steps within a segment.
@@ -115,7 +118,7 @@ impl<'a, V: Real + Sample<Value = V>, W: Sample<Value = V>> Tallying<'a, V, W> {
             }
             let limit = steps.end.min(segments[self.segments.start].steps.end);
             let end = (start + 1..limit).find(|&step| !follows[step]).unwrap_or(limit);
-            if !follows[start] {
+            if !follows[start] && start > segments[self.segments.start].steps.start {
                 self.tally.interrupt();
             }
             let (stretch, rest) = rows.split_at((end - start) * self.cells);
@@ -125,6 +128,9 @@ impl<'a, V: Real + Sample<Value = V>, W: Sample<Value = V>> Tallying<'a, V, W> {
     }
 
     fn finish_segment(&mut self) {
+        if let Some([heads, tails]) = &mut self.edges {
+            self.tally.edges(heads, tails);
+        }
         self.tally.finish(self.scanner.segments[self.segments.start].needed, &mut self.results);
         self.segments.start += 1;
     }
@@ -142,6 +148,7 @@ impl<V: Real + Sample<Value = V>, W: Sample<Value = V>> ScanState for Tallying<'
         while !self.segments.is_empty() {
             self.finish_segment();
         }
-        Ok(vec![Values::from_slice(&self.results)])
+        let all = [&self.results].into_iter().chain(self.edges.iter().flatten());
+        Ok(all.map(|results| Values::from_slice(results)).collect())
     }
 }

@@ -12,6 +12,9 @@ pub enum Summary {
     CountBelow,
     LongestRunAbove,
     LongestRunBelow,
+    /// The longest run that ends in the stretch, wherever it began.
+    SpanningRunAbove,
+    SpanningRunBelow,
     Mean,
     Sum,
     Max,
@@ -26,11 +29,15 @@ impl Summary {
     }
 
     pub fn looks_below(self) -> bool {
-        matches!(self, Self::CountBelow | Self::LongestRunBelow | Self::Min)
+        matches!(self, Self::CountBelow | Self::LongestRunBelow | Self::SpanningRunBelow | Self::Min)
     }
 
     fn has_runs(self) -> bool {
-        matches!(self, Self::LongestRunAbove | Self::LongestRunBelow)
+        self.spans() || matches!(self, Self::LongestRunAbove | Self::LongestRunBelow)
+    }
+
+    pub(super) fn spans(self) -> bool {
+        matches!(self, Self::SpanningRunAbove | Self::SpanningRunBelow)
     }
 
     /// The rows that must be remembered.
@@ -58,6 +65,8 @@ pub struct Tally<V> {
     counts: Values,
     /// The sum, or the greatest value or window times the sign.
     totals: Vec<f64>,
+    /// The current run in the low half. For runs that span, the high half is 0 until the first
+    /// break, and then one more than the run before that break.
     runs: Vec<u32>,
     /// The last `window` rows, the oldest at `oldest`, and room for their sums.
     recent: Vec<f64>,
@@ -92,12 +101,17 @@ impl<V: Real> Tally<V> {
         let adds = matches!(self.kind, Summary::Mean | Summary::Sum);
         self.counts.bytes_mut().fill(0);
         self.totals.fill(if adds { 0.0 } else { f64::NEG_INFINITY });
-        self.interrupt();
+        self.runs.fill(0);
+        self.recent.fill(f64::NAN);
+        self.oldest = 0;
     }
 
     /// Ends runs and windows, because the next row does not follow the last.
     pub fn interrupt(&mut self) {
-        self.runs.fill(0);
+        let spans = self.kind.spans();
+        for (run, count) in self.runs.iter_mut().zip(self.counts.as_mut_slice()) {
+            (*run, *count) = if spans { broken(*run, *count) } else { (0, *count) };
+        }
         self.recent.fill(f64::NAN);
         self.oldest = 0;
     }
@@ -126,6 +140,16 @@ impl<V: Real> Tally<V> {
                         run,
                         count.max((count & !LOW_HALF) | run) + if present { 1 << HALF } else { 0 },
                     )
+                },
+            ),
+            Summary::SpanningRunAbove | Summary::SpanningRunBelow => rows.fold(
+                &mut self.runs,
+                counts,
+                #[inline(always)]
+                move |run, count, value, present, limit| {
+                    let passes = present & (value * sign > limit);
+                    let (run, count) = if passes { (run + 1, count) } else { broken(run, count) };
+                    (run, count + if present { 1 << HALF } else { 0 })
                 },
             ),
             Summary::Mean | Summary::Sum => rows.fold(
@@ -166,6 +190,14 @@ impl<V: Real> Tally<V> {
         }
     }
 
+    /// For runs that span: appends each cell's run before its first break, NaN if it had none, and
+    /// its run since the last.
+    pub fn edges(&self, heads: &mut Vec<f32>, tails: &mut Vec<f32>) {
+        let head = |run: &u32| (run >> HALF).checked_sub(1).map_or(f32::NAN, |head| head as f32);
+        heads.extend(self.runs.iter().map(head));
+        tails.extend(self.runs.iter().map(|run| (run & LOW_HALF) as f32));
+    }
+
     /// Appends each cell's result, NaN unless it had `needed` values, and starts afresh.
     pub fn finish(&mut self, needed: usize, results: &mut Vec<f32>) {
         let (sign, counts) = (self.sign.to_f64(), self.counts.as_slice::<u32>());
@@ -188,6 +220,13 @@ impl<V: Real> Tally<V> {
         }
         self.reset();
     }
+}
+
+/// The state and the count of a run that spans, after a step that ends it.
+#[inline(always)]
+fn broken(state: u32, count: u32) -> (u32, u32) {
+    let (run, head) = (state & LOW_HALF, state & !LOW_HALF);
+    (if head == 0 { (run + 1) << HALF } else { head }, count.max((count & !LOW_HALF) | run))
 }
 
 #[derive(Clone, Copy)]

@@ -50,6 +50,10 @@ impl IndexKind {
         self.has_threshold() || self == Self::MaxSum
     }
 
+    fn is_run(self) -> bool {
+        matches!(self, Self::LongestRunAbove | Self::LongestRunBelow)
+    }
+
     pub(super) fn looks_below(self) -> bool {
         self.summary(1).looks_below()
     }
@@ -94,6 +98,8 @@ pub struct Definition {
     pub months: Season,
     /// The days that a year may lack.
     pub max_missing: usize,
+    /// Whether a run may cross New Year, and counts in the year in which it ends.
+    pub span_years: bool,
 }
 
 impl Default for Definition {
@@ -104,12 +110,13 @@ impl Default for Definition {
             window: 5,
             months: Season::WHOLE_YEAR,
             max_missing: 15,
+            span_years: false,
         }
     }
 }
 
 impl Definition {
-    pub const NAMES: [&str; 5] = ["index", "threshold", "window", "months", "max-missing"];
+    pub const NAMES: [&str; 6] = ["index", "threshold", "window", "months", "max-missing", "span-years"];
 
     /// Sets what the flag `--name` sets.
     pub fn set(&mut self, name: &str, text: &str) -> Result<()> {
@@ -123,6 +130,7 @@ impl Definition {
             "window" => self.window = number(text, 1..=366)?,
             "months" => self.months = text.parse()?,
             "max-missing" => self.max_missing = number(text, 0..=366)?,
+            "span-years" => self.span_years = text.is_empty() || text.parse()?,
             _ => bail!("no such parameter"),
         }
         Ok(())
@@ -136,12 +144,21 @@ impl Definition {
             (self.kind == IndexKind::MaxSum).then(|| self.window.to_string()),
             Some(self.months.to_string()),
             Some(self.max_missing.to_string()),
+            (self.span_years && self.kind.is_run()).then(|| true.to_string()),
         ];
         Self::NAMES.into_iter().zip(texts).filter_map(|(name, text)| Some((name, text?))).collect()
     }
 
     pub(super) fn summary(&self) -> Summary {
-        self.kind.summary(self.window)
+        match self.kind {
+            IndexKind::LongestRunAbove if self.span_years => Summary::SpanningRunAbove,
+            IndexKind::LongestRunBelow if self.span_years => Summary::SpanningRunBelow,
+            kind => kind.summary(self.window),
+        }
+    }
+
+    pub fn has_percentile(&self) -> bool {
+        matches!(self.threshold, Some(TypedThreshold::Percentile(_)))
     }
 
     pub fn check(&self) -> Result<()> {
@@ -153,6 +170,14 @@ impl Definition {
         ensure!(
             self.threshold.is_none() || self.kind.has_threshold(),
             "--index {index} takes no --threshold; days-above, days-below and the longest runs do"
+        );
+        ensure!(
+            !self.span_years || self.kind.is_run(),
+            "--index {index} takes no --span-years; longest-run-above and longest-run-below do"
+        );
+        ensure!(
+            !self.span_years || self.months == Season::WHOLE_YEAR,
+            "--span-years needs whole years; with --months a run ends with its season, and a winter already crosses New Year"
         );
         Ok(())
     }
@@ -176,7 +201,8 @@ impl Definition {
                 format!("days a year with {name} {side} {threshold}")
             }
             IndexKind::LongestRunAbove | IndexKind::LongestRunBelow => {
-                format!("longest run of days with {name} {side} {threshold}")
+                let ending = if self.span_years { " that ends in the year" } else { "" };
+                format!("longest run of days with {name} {side} {threshold}{ending}")
             }
             IndexKind::Mean => format!("yearly mean of {name}"),
             IndexKind::Sum => format!("yearly sum of {name}"),
