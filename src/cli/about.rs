@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow};
 
 use super::about_flags::{FUNCTIONS, GENERATE, HELP, TOOL_HELP, TOOL_VERSION, VERSION};
-use crate::cli::{Args, Command, Invocation, grammar, manual};
+use crate::cli::{Args, Command, Invocation, grammar, manual, short_help};
 use crate::expression;
 use crate::ops::request::NCO_VERSION;
 
@@ -16,8 +16,11 @@ pub const NCO: &[&str] = &[
 /// The text that one of these flags asks for.
 pub fn answer(command: &Command, args: &Args) -> Result<Option<Invocation>> {
     let name = args.name;
+    let help = if args.has(&HELP) { &HELP } else { &TOOL_HELP };
+    let wants_all = args.choice(help, &[("", false), ("all", true)])?;
     let text = match args.text(&GENERATE)? {
-        _ if args.has(&HELP) || args.has(&TOOL_HELP) => grammar::help(command, name),
+        _ if wants_all == Some(true) => grammar::help(command, name),
+        _ if wants_all == Some(false) => short_help::page(command, name),
         _ if args.has(&VERSION) || args.has(&TOOL_VERSION) => {
             return Ok(Some(version(command, name)));
         }

@@ -2,9 +2,11 @@
 
 use crate::cli::{Flag, Section};
 
-pub const HELP: Flag = Flag::nco("--help --hlp", "Print this help");
+const ABOUT_HELP: &str = "Print the common options; `=all` prints every one";
 
-pub const TOOL_HELP: Flag = Flag::ours("-h --help", "Print this help");
+pub const HELP: Flag = Flag::nco("--help --hlp", ABOUT_HELP).optional_value("all");
+
+pub const TOOL_HELP: Flag = Flag::ours("-h --help", ABOUT_HELP).optional_value("all");
 
 pub const VERSION: Flag = Flag::nco("-r --version --vrs --revision", "Print the version");
 

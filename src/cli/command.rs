@@ -16,7 +16,9 @@ pub struct Command {
     pub description: &'static str,
     /// The operands, as the usage line shows them.
     pub usage: &'static str,
-    /// What each example does, and its command line.
+    /// The flags that `--help` shows: one spelling of each, separated by blanks.
+    pub common: &'static str,
+    /// What each example does, and its command line. `--help` shows the first two.
     pub examples: &'static [(&'static str, &'static str)],
     /// Its own sections first, then shared ones such as [`STANDARD`](super::flags::STANDARD).
     pub flags: &'static [&'static [Section]],
@@ -75,5 +77,9 @@ impl Command {
 
     pub fn flags(&self) -> impl Iterator<Item = &'static Flag> + use<> {
         self.sections().flat_map(|section| section.flags)
+    }
+
+    pub fn flag_spelt(&self, spelling: &str) -> Option<&'static Flag> {
+        self.flags().find(|flag| flag.names.split(' ').any(|name| name == spelling))
     }
 }

@@ -88,7 +88,7 @@ fn parser(command: &Command, name: &'static str, argument: fn(&Flag) -> Arg) -> 
         .arg(operands)
 }
 
-/// The grammar with all the text that `--help` shows.
+/// The grammar with all the text that `--help=all` shows.
 pub(super) fn documented(command: &Command, name: &'static str) -> clap::Command {
     let mut closing = String::from("Examples:\n");
     for (purpose, line) in command.examples {

@@ -23,6 +23,7 @@ mod process;
 mod question;
 mod reading;
 pub mod run;
+mod short_help;
 
 pub use about::NCO;
 pub use args::{Args, split_escaped};

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use ncops::cli::commands::ALL;
-use ncops::cli::{FlagOrigin, manual, options_table};
+use ncops::cli::{FlagOrigin, FlagStatus, manual, options_table};
 
 use crate::support::Dir;
 
@@ -47,8 +47,30 @@ fn the_table_of_options_is_current() {
 }
 
 #[test]
-fn help_shows_flags_and_examples() {
-    let help = Dir::new().ok("ncks --help").stdout;
+fn help_shows_the_common_flags_and_two_examples_on_one_screen() {
+    let dir = Dir::new();
+    for command in ALL {
+        let name = command.name();
+        let help = dir.ok(&format!("{name} --help")).stdout;
+        assert!(help.lines().count() <= 24, "{help}");
+        assert!(help.lines().all(|line| line.chars().count() <= 100), "{help}");
+        let listed: Vec<&str> = (help.lines().filter(|line| line.starts_with("  -")))
+            .filter_map(|line| line.trim_start().split([' ', '[']).next())
+            .collect();
+        assert_eq!(listed.join(" "), command.common, "{name} lacks one of its common flags");
+        for spelling in listed {
+            assert_eq!(command.flag_spelt(spelling).unwrap().status, FlagStatus::Supported);
+        }
+        assert!(command.examples[..2].iter().all(|(_, line)| help.contains(line)), "{help}");
+        assert!(help.contains(&format!("{name} --help=all")), "{help}");
+    }
+    assert_eq!(dir.ok("ncrun -h").stdout, dir.ok("ncrun --help script.sh").stdout);
+    dir.refuses("ncks --help=most", &["--help most", "all"]);
+}
+
+#[test]
+fn the_full_help_shows_every_flag_and_example() {
+    let help = Dir::new().ok("ncks --help=all").stdout;
     for part in [
         "Usage: ncks [OPTIONS] in.nc [out.nc]",
         "-d, --dimension",

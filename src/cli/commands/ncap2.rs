@@ -50,6 +50,7 @@ pub const COMMAND: Command = Command {
         statements run as one pass, a block at a time, so variables may be larger than memory. Given one file, edits it \
         in place or, if it is absent or -O is given, makes it from nothing.",
     usage: "[in.nc] out.nc",
+    common: "-s -S -v -O -A -4 -L -t --dry-run",
     examples: &[
         ("Convert to Celsius", "ncap2 -s 'tas=tas-273.15f; tas@units=\"degC\"' in.nc out.nc"),
         ("Write only the wind speed", "ncap2 -v -s 'speed=sqrt(u^2+v^2)' in.nc out.nc"),

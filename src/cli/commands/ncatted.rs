@@ -28,6 +28,7 @@ pub const COMMAND: Command = Command {
         sng (strings), f, d, b, s, i, ll, ub, us, u or ull. When _FillValue changes, the missing data changes with it. \
         An edit that is refused changes nothing.",
     usage: "in.nc [out.nc]",
+    common: "-a -h -O --atomic",
     examples: &[
         ("Set a variable's units", "ncatted -a units,tas,o,c,K in.nc"),
         ("Delete the history, and add none", "ncatted -h -a history,global,d,, in.nc"),

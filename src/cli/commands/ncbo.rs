@@ -29,6 +29,7 @@ pub const COMMAND: Command = Command {
         the dimensions, and into the groups, that only the other has. Coordinates, text and grid variables \
         such as gw and area are copied. A value that is missing in either file is missing in the result.",
     usage: "in1.nc in2.nc out.nc",
+    common: "-y -v -d --years -O -L -t --dry-run",
     examples: &[
         ("The change from one run to another", "ncdiff warm.nc control.nc change.nc"),
         ("Anomalies from a mean that ncwa -a time made", "ncbo series.nc mean.nc anomalies.nc"),

@@ -20,6 +20,7 @@ pub const COMMAND: Command = Command {
         needs 1 GB free in DIR, and should have the machine to itself. `nccost show` prints the \
         speeds in use, in nanoseconds.",
     usage: "calibrate [DIR] | show",
+    common: "--version",
     examples: &[
         ("Measure, with the disk that holds the data", "nccost calibrate /scratch/run42"),
         ("See the speeds that predictions use", "nccost show"),

@@ -33,6 +33,7 @@ pub const COMMAND: Command = Command {
     description: "Makes each input one record of a new dimension. The inputs have the same shape after -d, and \
         coordinates come from the first. With --gag or -G each input becomes a group instead, and may have any shape.",
     usage: "in.nc... out.nc",
+    common: "-u --gag -v -d -O -L -t --dry-run",
     examples: &[
         ("Gather the members of an ensemble", "ncecat -u member run_*.nc ensemble.nc"),
         ("Give a file a time dimension of length 1", "ncecat -u time in.nc out.nc"),

@@ -21,6 +21,7 @@ pub const COMMAND: Command = Command {
         after -d. Coordinates, grid variables and text come from the first input. ncea and ncfe are other names for \
         it, and ncge is nces --nsm_grp.",
     usage: "in.nc... out.nc",
+    common: "-y -w -v -d --years -O -L -t --dry-run",
     examples: &[
         ("The ensemble mean", "nces run_*.nc mean.nc"),
         (

@@ -27,6 +27,7 @@ pub const COMMAND: Command = Command {
         treated so too; other coordinates, text and grid variables are copied from the first file. A value that is \
         missing in either file is missing in the result.",
     usage: "in1.nc in2.nc out.nc",
+    common: "-w -i -N -v -d -O -t --dry-run",
     examples: &[
         ("The state at time 86, between two others", "ncflint -i time,86 85.nc 87.nc 86.nc"),
         ("Two parts January and one part April", "ncflint -N -w 2,1 jan.nc apr.nc feb.nc"),

@@ -102,6 +102,7 @@ pub const COMMAND: Command = Command {
     description: "With an output, copies the chosen variables and ranges into it, keeping their values, chunks and \
         compression unless told otherwise. Without one, prints them.",
     usage: "in.nc [out.nc]",
+    common: "-v -x -d --years -m -O -A -L --dry-run",
     examples: &[
         ("Show the metadata", "ncks -m in.nc"),
         (

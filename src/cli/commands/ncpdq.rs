@@ -53,6 +53,7 @@ pub const COMMAND: Command = Command {
         dimension becomes the record dimension. Without -a, packs floating-point data into shorts, which keep \
         about one part in 65,000 of each variable's range. Coordinates and grid variables are never packed.",
     usage: "in.nc out.nc",
+    common: "-a -P -U -v -d -O -L -t --dry-run",
     examples: &[
         ("Make time the last dimension", "ncpdq -a lat,lon,time in.nc out.nc"),
         ("Turn the latitudes round", "ncpdq -a -lat in.nc out.nc"),

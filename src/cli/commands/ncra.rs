@@ -35,6 +35,7 @@ pub const COMMAND: Command = Command {
         record; or one record for each subcycle or calendar period. Variables without the record dimension come from \
         the first input. Where there is no record dimension, time serves.",
     usage: "in.nc... out.nc",
+    common: "--by -y --anomaly --running -v -d --years --months -O --dry-run",
     examples: &[
         ("The mean of all records", "ncra tas_*.nc mean.nc"),
         (

@@ -24,6 +24,7 @@ pub const COMMAND: Command = Command {
     description: "Changes names in a file in place, or in a copy. Each option may be repeated. An old name may be a path, \
         and must exist unless a period precedes it. A command that is refused changes nothing.",
     usage: "in.nc [out.nc]",
+    common: "-v -d -a -g -h -O",
     examples: &[
         (
             "Rename a coordinate with its dimension",

@@ -64,6 +64,7 @@ pub const COMMAND: Command = Command {
         runs in order, after everything before it. What cannot be followed is run by bash, with ncops on the path. \
         Under mpirun the commands are spread over the ranks. Options go before the script.",
     usage: "script.sh [ARGUMENT...]",
+    common: "-e --resume --dry-run --graph --server -t --memory",
     examples: &[
         ("Run a script with its arguments", "ncrun analysis.sh 2000 2099"),
         ("Predict its time and its critical path", "ncrun --dry-run analysis.sh 2000 2099"),

@@ -44,6 +44,7 @@ pub const COMMAND: Command = Command {
         A job reads only under the data directory and writes only in its own. The queue and the results survive a \
         restart. NCSERVE_TOKEN in the environment replaces the token that the store keeps.",
     usage: "--data DIR",
+    common: "--data --store --listen --port --jobs --launcher",
     examples: &[
         ("Serve a directory to this machine", "ncserve --data /archive/cmip6"),
         ("Run each job on eight ranks", "ncserve --data /archive/cmip6 --launcher 'mpirun -n 8'"),

@@ -103,6 +103,7 @@ pub const COMMAND: Command = Command {
         It reduces the inputs, in any order, to one number a year in a single pass, and analyses each cell's series. \
         The output keeps that yearly index and is itself a valid input, whose settings serve as the defaults.",
     usage: "in.nc... out.nc",
+    common: "-v --index --threshold --months --method --history --index-only --plot --ensemble -O --dry-run",
     examples: &[
         (
             "When do hot days emerge?",
