@@ -1,10 +1,12 @@
 //! The CF calendars: dates to day numbers and instants, and back.
 
+mod iso;
 mod typed;
 
 use std::fmt;
 
 use anyhow::{Result, bail, ensure};
+pub use iso::IsoPrecision;
 pub use typed::{TypedDate, looks_like_date};
 
 pub const NANOS_PER_SECOND: i128 = 1_000_000_000;

@@ -117,7 +117,7 @@ impl View {
     }
 
     /// Whether a dimension lists stations, by its name or by a variable that identifies them.
-    pub(super) fn lists_stations(&self, dim: DimId) -> bool {
+    pub fn lists_stations(&self, dim: DimId) -> bool {
         is_among(STATION_NAMES, &self.dimensions[dim].name.to_lowercase())
             || self.labels_along(dim).any(|var| self.is_identifier(var))
     }

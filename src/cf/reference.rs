@@ -129,7 +129,7 @@ impl View {
         marks
     }
 
-    fn named_by(&self, references: &[Reference]) -> Vec<bool> {
+    pub(super) fn named_by(&self, references: &[Reference]) -> Vec<bool> {
         let mut marks = vec![false; self.variables.len()];
         for var in 0..marks.len() {
             for &reference in references {

@@ -1,5 +1,6 @@
 //! A file, or a selection from one, whose coordinates can be read.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use anyhow::Result;
@@ -54,10 +55,7 @@ pub trait Source: Sync {
 /// What [`Source::texts`] gives, of any field.
 pub fn texts_of(field: &FieldRef) -> Result<Vec<String>> {
     let values = field.read_all()?;
-    let text = |bytes: &[u8]| {
-        let end = bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len());
-        String::from_utf8_lossy(&bytes[..end]).trim().to_owned()
-    };
+    let text = |bytes: &[u8]| unpadded(bytes).into_owned();
     Ok(match (values.ty(), field.shape()) {
         (DataType::Char, [rows, 0]) => vec![String::new(); *rows],
         (DataType::Char, shape) => {
@@ -66,6 +64,12 @@ pub fn texts_of(field: &FieldRef) -> Result<Vec<String>> {
         (ty, _) if ty.is_numeric() => values.to_f64().iter().map(f64::to_string).collect(),
         _ => values.items().iter().map(|item| text(item)).collect(),
     })
+}
+
+/// A string or a row of characters, up to its first NUL and without blanks at either end.
+pub fn unpadded(bytes: &[u8]) -> Cow<'_, str> {
+    let end = bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len());
+    String::from_utf8_lossy(bytes[..end].trim_ascii())
 }
 
 /// Regions that follow each other along the first axis of a field, which has one, and make it up.

@@ -17,7 +17,7 @@ use super::input::data_bytes;
 use super::route::{FileContent, Route};
 use super::source::{FileId, LocalFile, Stamp, reserve_descriptors};
 use super::staged::{OutputPlace, check_target, directory_of, ensure_writable, follow_links};
-use super::{Dataset, Writer, ZarrZero, memory, settle};
+use super::{Dataset, Finished, Writer, ZarrZero, memory, settle};
 use crate::dataset::{Header, Mode, Target, VarId, did_you_mean};
 use crate::resources::{check_cancelled, locked};
 
@@ -312,17 +312,34 @@ impl Files {
         path: &Path,
         produce: impl FnOnce(&mut dyn Write) -> Result<()>,
     ) -> Result<()> {
+        self.stage_streamed(path, produce)?.commit()
+    }
+
+    /// The same, but the file appears only when it is committed.
+    pub fn stage_streamed(
+        &self,
+        path: &Path,
+        produce: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<Finished> {
         let write = || {
             let place = self.place(path, Mode::Create)?;
             let (staged, file) = place.stage()?;
             let mut out = BufWriter::with_capacity(64 << 10, file);
             produce(&mut out)?;
             out.flush()?;
-            staged.commit()?;
-            self.record(path, FileContent::Disk(place.target));
-            anyhow::Ok(())
+            anyhow::Ok((staged.finish()?, place.target))
         };
-        write().with_context(|| format!("cannot write {}", path.display()))
+        let (commit, target) =
+            write().with_context(|| format!("cannot write {}", path.display()))?;
+        let (files, name) = (self.clone(), path.to_owned());
+        let record = move || files.record(&name, FileContent::Disk(target));
+        Ok(Finished::new(path.to_owned(), commit, Some(Box::new(record))))
+    }
+
+    /// Refuses, without writing, a place where no new file can be.
+    pub fn check_place(&self, path: &Path) -> Result<()> {
+        let place = self.place(path, Mode::Create);
+        place.map(drop).with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// Refuses, without writing, whatever `create` would refuse.

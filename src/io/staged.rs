@@ -92,10 +92,6 @@ impl Staged {
             temporary.keep((!place.private).then_some(&place.target))
         }))
     }
-
-    pub fn commit(self) -> Result<()> {
-        self.finish()?()
-    }
 }
 
 /// A file that is removed unless it is kept.

@@ -23,11 +23,20 @@ pub trait OutputStore: Send + Sync {
 }
 
 pub type Commit = Box<dyn FnOnce() -> Result<()> + Send>;
+type OnCommit = Box<dyn FnOnce() + Send + Sync>;
 
 /// An output that is whole and not yet in place. Dropped, it leaves the target as it was.
 pub struct Finished(Commit);
 
 impl Finished {
+    pub(super) fn new(name: PathBuf, commit: Commit, on_commit: Option<OnCommit>) -> Self {
+        Self(Box::new(move || {
+            commit().with_context(|| format!("cannot write {}", name.display()))?;
+            on_commit.into_iter().for_each(|notify| notify());
+            Ok(())
+        }))
+    }
+
     pub fn commit(self) -> Result<()> {
         self.0()
     }
@@ -37,7 +46,7 @@ impl Finished {
 pub struct Writer {
     /// As the user wrote it.
     pub(super) name: PathBuf,
-    pub(super) on_commit: Option<Box<dyn FnOnce() + Send + Sync>>,
+    pub(super) on_commit: Option<OnCommit>,
     encoder: Encoder,
     /// The file that placed bytes go to.
     file: Option<(PathBuf, Arc<File>)>,
@@ -104,13 +113,8 @@ impl Writer {
 
     pub fn finish(self) -> Result<Finished> {
         let Self { name, on_commit, store, .. } = self;
-        let failure = move || format!("cannot write {}", name.display());
-        let commit = store.finish().with_context(&failure)?;
-        Ok(Finished(Box::new(move || {
-            commit().with_context(failure)?;
-            on_commit.into_iter().for_each(|notify| notify());
-            Ok(())
-        })))
+        let commit = store.finish().with_context(|| format!("cannot write {}", name.display()))?;
+        Ok(Finished::new(name, commit, on_commit))
     }
 
     pub fn commit(self) -> Result<()> {

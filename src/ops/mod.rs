@@ -16,6 +16,7 @@ pub mod extraction;
 pub mod hyperslab;
 pub mod pattern;
 pub mod permute;
+pub mod pieces;
 pub mod print;
 pub mod records;
 pub mod request;
@@ -48,7 +49,8 @@ pub trait Operator: Send + Sync {
         false
     }
 
-    /// The files that the command creates or changes.
+    /// The files that the command creates or changes. A name that [`pieces::is_template`] may
+    /// stand for any number of files, which only the plan knows.
     fn writes(&self) -> Vec<PathBuf>;
 }
 

@@ -4,6 +4,7 @@ mod converting;
 mod fields;
 mod job;
 mod notices;
+mod parts;
 mod reduce;
 mod scan;
 mod scratch;
@@ -21,6 +22,7 @@ pub use fields::{
 };
 pub use job::{Destination, Job, Sink};
 pub use notices::{Censuses, Notice, NoticeFlag, Notices};
+pub use parts::in_parts;
 pub use reduce::{
     Factor, Groups, Preparation, Presence, Reduce, Reduction, reduce, reduce_to_several,
 };

@@ -146,6 +146,14 @@ fn cost_reports_before_and_after_a_real_run() {
 }
 
 #[test]
+fn the_text_leads_with_time_and_memory() {
+    let text = input().ok("ncwa --dry-run in.nc out.nc").stdout;
+    let heads: Vec<&str> = text.lines().filter_map(|line| line.split(' ').next()).collect();
+    assert_eq!(heads[..7], ["time", "", "memory", "cache", "speeds", "", "variable"], "{text}");
+    assert_eq!(heads.last(), Some(&"total"));
+}
+
+#[test]
 fn more_ranks_predict_less_work_on_each_and_limits_for_a_batch_job() {
     let dir = input();
     let command = format!("ncra -t 16 {} out.nc", "in.nc ".repeat(400));

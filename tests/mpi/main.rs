@@ -262,3 +262,16 @@ fn a_message_of_more_than_two_gibibytes_arrives_whole() {
         }
     }
 }
+
+#[test]
+fn tables_and_pieces_are_those_of_one_process() {
+    let dir = inputs();
+    for (launcher, name) in [(String::new(), "serial"), (format!("{MPIRUN} -n 2"), "ranks")] {
+        dir.ok(&format!(
+            "{launcher} ncks -h -3 -v big -d time,0,2 --split time z.nc {name}{{}}.nc
+             {launcher} ncks --csv -v big,site -d lon,399 z.nc > {name}.csv"
+        ));
+    }
+    dir.ok("for end in 0.nc 1.nc 2.nc .csv; do cmp serial$end ranks$end; done");
+    assert_eq!(dir.ok("tail -n 1 ranks.csv").stdout, "17.0,s159,399,\n");
+}

@@ -7,6 +7,7 @@ mod appending;
 mod extraction;
 mod hyperslabs;
 mod inputs;
+mod split;
 mod storage;
 
 use support::Dir;

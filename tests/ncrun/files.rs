@@ -144,3 +144,17 @@ fn the_longest_path_goes_first() {
     assert!(written("long.nc") <= written("short.nc"));
     assert!(outcome.stderr.starts_with("progress 0.000\n"), "{}", outcome.stderr);
 }
+
+#[test]
+fn later_commands_see_the_pieces_of_a_split_and_earlier_ones_do_not() {
+    let script = "set -e; ncks -h b.nc p1.nc; ncks -h p1.nc before.nc; ncks -h -v v a.nc tmp.nc
+        ncks -h -O --split x tmp.nc p{}.nc; rm tmp.nc
+        ncecat -h p?.nc joined.nc; ncks p1.nc p1.csv
+        rm p?.nc; ncks -h --split x b.nc p{}.nc; ncks --csv -v w p2.nc";
+    assert_eq!(as_bash(script).stdout, "x,w\n0,3.0\n");
+    let job = Job::new(script);
+    job.ok("ncrun --confine . ../s.sh; rm before.nc joined.nc p1.csv p1.nc");
+    let report = job.ok("ncrun --dry-run ../s.sh").stdout;
+    assert!(report.contains("ncecat") && !report.contains("Not counted"), "{report}");
+    fails_as_bash("set -e; ncks --split y a.nc p{}.nc; ncks a.nc never.nc", &["--split y"]);
+}

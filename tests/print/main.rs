@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod csv;
 mod departures;
 mod files;
 mod like_nco;

@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod index;
 mod messages;
 mod output;
 mod peers;

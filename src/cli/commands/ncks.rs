@@ -1,13 +1,19 @@
 //! ncks: subset, convert, merge or print.
 
-use anyhow::{Result, ensure};
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
 
 use super::print_flags;
 use super::print_flags::{ALL_DIMENSIONS, FILE_ORDER};
-use crate::cli::flags::{files, inert, metadata, running, selection, storage, treatment};
-use crate::cli::{Args, Command, CommandKind, Flag, Operands, Section};
+use crate::cli::flags::{
+    arithmetic, files, inert, metadata, running, selection, storage, treatment,
+};
+use crate::cli::{Args, Command, CommandKind, Flag, FlagStatus, Operands, Section};
 use crate::ops::Operator;
-use crate::ops::request::Request;
+use crate::ops::pieces::is_template;
+use crate::ops::print::CsvExport;
+use crate::ops::request::{Existing, Request};
 use crate::ops::subset::{RawDump, Subset};
 
 const MAKE_RECORD: Flag =
@@ -30,9 +36,22 @@ const DIGESTS: Flag = Flag::nco(
     "Give each variable the digest of its values as the attribute MD5",
 );
 
+const SPLIT: Flag = Flag::ours(
+    "--split",
+    "One output for each variable, year, month or element of a dimension; its name replaces {} in the output's",
+)
+.value("BY");
+
+const CSV: Flag = Flag::ours(
+    "--csv",
+    "Print a table with a row for each element; an output that ends in .csv implies it",
+);
+const TABLES: Section = Section { heading: "Tables", flags: &[CSV, arithmetic::MISSING] };
+
 const COPYING: Section = Section {
     heading: "Copying",
     flags: &[
+        SPLIT,
         FILE_ORDER,
         ALL_DIMENSIONS,
         MAKE_RECORD,
@@ -102,7 +121,7 @@ pub const COMMAND: Command = Command {
     description: "With an output, copies the chosen variables and ranges into it, keeping their values, chunks and \
         compression unless told otherwise. Without one, prints them.",
     usage: "in.nc [out.nc]",
-    common: "-v -x -d --years -m -O -A -L --dry-run",
+    common: "-v -x -d --years -m --csv --split -O -A -L --dry-run",
     examples: &[
         ("Show the metadata", "ncks -m in.nc"),
         (
@@ -111,10 +130,13 @@ pub const COMMAND: Command = Command {
         ),
         ("Compress, keeping three significant digits", "ncks -4 -L 1 --ppc default=3 in.nc out.nc"),
         ("Add a variable to another file", "ncks -A -v pr pr.nc all.nc"),
+        ("One place's series as a table", "ncks -v tas -d lat,47.6 -d lon,237.7 in.nc tas.csv"),
+        ("A file for each year", "ncks --split year in.nc tas_{}.nc"),
     ],
     flags: &[&[
         COPYING,
         print_flags::FLAGS,
+        TABLES,
         selection::VARIABLES,
         selection::HYPERSLABS,
         selection::CALENDAR,
@@ -141,6 +163,24 @@ fn build(args: &Args, mut request: Request) -> Result<Box<dyn Operator>> {
     request.extraction.no_associated = toggles % 2 == 1;
     let swaps_bytes = args.choice(&SWAP_BYTES, &[("0", false), ("1", true)])?.unwrap_or(false);
     let raw = args.path(&RAW_FILE).map(|path| RawDump { path, swaps_bytes });
+    let split = args.text(&SPLIT)?.map(String::from);
+    if split.is_some() {
+        ensure!(
+            request.output.as_deref().is_some_and(is_template),
+            "--split needs an output with {{}} for each piece's name, such as tas_{{}}.nc"
+        );
+        refuse(args, &[RAW_FILE, DIGESTS, files::APPEND, files::ATOMIC], "--split")?;
+    }
+    let is_table =
+        |path: &PathBuf| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("csv"));
+    if args.has(&CSV) || request.output.as_ref().is_some_and(is_table) {
+        ensure!(
+            request.output.as_ref().is_none_or(is_table),
+            "--csv needs an output that ends in .csv, or none"
+        );
+        return build_table(args, request, split);
+    }
+    ensure!(!args.has(&arithmetic::MISSING), "--missing applies only with --csv");
     if request.output.is_none() {
         ensure!(raw.is_none() && !args.has(&DIGESTS), "-b and --md5_wrt_att need a netCDF output");
         return print_flags::build(args, request);
@@ -153,8 +193,37 @@ fn build(args: &Args, mut request: Request) -> Result<Box<dyn Operator>> {
         make_record: args.text(&MAKE_RECORD)?.map(String::from),
         raw,
         digests: args.has(&DIGESTS),
+        split,
         toggle_data: args.has(&print_flags::DATA),
         toggle_variable_attributes: args.has(&print_flags::VARIABLE_METADATA),
         toggle_global_attributes: args.has(&print_flags::GLOBAL_METADATA),
     }))
+}
+
+fn build_table(args: &Args, request: Request, split: Option<String>) -> Result<Box<dyn Operator>> {
+    let of_netcdf = [
+        print_flags::FLAGS,
+        COPYING,
+        storage::FORMAT,
+        storage::LAYOUT,
+        metadata::ATTRIBUTES,
+        files::APPENDING,
+    ];
+    // A table has no history, so -h holds of it.
+    let applies = |flag: &Flag| {
+        [SPLIT, FILE_ORDER, selection::GROUPS_WITHOUT_VARIABLES].contains(flag)
+            || flag.label() == "-h"
+    };
+    let others = of_netcdf.iter().flat_map(|section| section.flags).filter(|flag| !applies(flag));
+    refuse(args, others.chain([&selection::GROUP_EDIT]), "a CSV table")?;
+    ensure!(request.existing != Existing::Append, "a CSV table cannot be appended to");
+    let (file_order, fortran) = (args.has(&FILE_ORDER), args.has(&selection::FORTRAN));
+    Ok(Box::new(CsvExport { request, split, file_order, fortran }))
+}
+
+fn refuse<'a>(args: &Args, flags: impl IntoIterator<Item = &'a Flag>, what: &str) -> Result<()> {
+    match flags.into_iter().find(|flag| flag.status == FlagStatus::Supported && args.has(flag)) {
+        Some(flag) => bail!("{} does not go with {what}; leave it out", flag.label()),
+        None => Ok(()),
+    }
 }

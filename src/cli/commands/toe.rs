@@ -9,7 +9,7 @@ use crate::cli::flags::{
 };
 use crate::cli::{Args, Command, CommandKind, Flag, Operands, Section};
 use crate::ops::emergence::{Emergence, Ensemble, Settings};
-use crate::ops::request::{Existing, Request};
+use crate::ops::request::Request;
 use crate::ops::{Context, Operator};
 use crate::plan::{Plan, Step};
 #[cfg(feature = "plot")]
@@ -89,7 +89,8 @@ const PROVENANCE: Flag =
 
 const OVERLAP: Section = Section { heading: INDEX.heading, flags: &[arithmetic::DROP_OVERLAP] };
 const GLOBAL_MEAN: Section = Section { heading: METHOD.heading, flags: &[GLOBAL] };
-const RESULTS: Section = Section { heading: "Results", flags: &[INDEX_ONLY, ENSEMBLE, PLOT, PROVENANCE] };
+const RESULTS: Section =
+    Section { heading: "Results", flags: &[INDEX_ONLY, ENSEMBLE, PLOT, PROVENANCE] };
 
 // The shared -h is also spelled --history, which here names the period, so toe has its own -h.
 const NO_HISTORY: Flag =
@@ -171,7 +172,9 @@ fn build(args: &Args, mut request: Request) -> Result<Box<dyn Operator>> {
     let index_only = args.has(&INDEX_ONLY);
     // The history also serves percentile thresholds.
     let of_method = METHOD.flags.iter().filter(|&flag| *flag != HISTORY);
-    if let Some(flag) = of_method.chain([&GLOBAL, &ENSEMBLE, &PLOT]).find(|flag| index_only && args.has(flag)) {
+    if let Some(flag) =
+        of_method.chain([&GLOBAL, &ENSEMBLE, &PLOT]).find(|flag| index_only && args.has(flag))
+    {
         bail!("--index-only applies no method, so it takes no {}", flag.label());
     }
     let analysis = if args.has(&ENSEMBLE) {
@@ -217,12 +220,7 @@ impl ToeOperator {
                 "{} is named for two files",
                 path.display()
             );
-            let may_replace = self.request().existing != Existing::Refuse;
-            ensure!(
-                may_replace || !context.files.exists(path),
-                "{} exists; give -O to overwrite it",
-                path.display()
-            );
+            self.request().ensure_replaceable(path, context)?;
             context.files.permit(path, true)?;
         }
         Ok(())

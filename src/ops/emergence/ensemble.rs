@@ -6,7 +6,7 @@ use super::maps::{MapVariable, Units};
 use super::method::EmergenceStatus;
 use super::output::Document;
 use super::provenance::RecordedPlan;
-use super::settings::{Settings, global, as_flag, is_output};
+use super::settings::{Settings, as_flag, global, is_output};
 use crate::cf::Quantity;
 use crate::dataset::{DataType, Header};
 use crate::io::Dataset;

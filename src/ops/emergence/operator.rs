@@ -79,13 +79,17 @@ impl Emergence {
         let timeline = Years::new(&input, &definition, &context.notices)?;
         let years = timeline.period;
         let periods = match self.index_only {
-            true => Vec::from_iter(definition.has_percentile().then_some(("history", parameters.history))),
+            true => Vec::from_iter(
+                definition.has_percentile().then_some(("history", parameters.history)),
+            ),
             false => parameters.periods(),
         };
         coverage::check(&periods, &timeline.years_where(|year| !year.steps.is_empty()))?;
-        let is_used = |year| self.index_only || periods.iter().any(|(_, it)| it.years().contains(&year));
+        let is_used =
+            |year| self.index_only || periods.iter().any(|(_, it)| it.years().contains(&year));
         warn_of_lacking(&timeline, &settings.definition, is_used, &input.label(), &context.notices);
-        let analysis = (!self.index_only).then(|| Analysis::new(parameters.clone(), years)).transpose()?;
+        let analysis =
+            (!self.index_only).then(|| Analysis::new(parameters.clone(), years)).transpose()?;
         let YearlyIndex { values: index, percentiles, check } =
             YearlyIndex::new(&input, timeline, &definition, parameters.history, &context.notices)?;
         let (mut world, mut maps) = (None, Vec::new());
@@ -126,7 +130,11 @@ impl Emergence {
         }
         document.add_series("index", &meaning, &units, index.clone());
         let (entries, title, summary) = match self.index_only {
-            true => (settings.index_entries(), "Yearly index", format!("For {} to {}", years.first, years.last)),
+            true => (
+                settings.index_entries(),
+                "Yearly index",
+                format!("For {} to {}", years.first, years.last),
+            ),
             false => (settings.entries(), "Time of emergence", summary(parameters)),
         };
         record.attach(
@@ -135,8 +143,7 @@ impl Emergence {
             document.global(),
             &context.files,
         );
-        let output =
-            document.finish(&format!("{title}: {meaning}"), &summary)?;
+        let output = document.finish(&format!("{title}: {meaning}"), &summary)?;
 
         if percentiles.is_some() {
             record.compute("threshold", &percentiles, None);

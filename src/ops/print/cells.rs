@@ -161,7 +161,7 @@ impl PrintedField {
 }
 
 /// Steps to the next position in row-major order, and counts the axes that start over.
-fn advance(position: &mut [usize], shape: &[usize]) -> usize {
+pub fn advance(position: &mut [usize], shape: &[usize]) -> usize {
     let mut restarted = 0;
     for (index, &len) in position.iter_mut().zip(shape).rev() {
         *index += 1;

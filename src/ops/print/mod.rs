@@ -1,4 +1,4 @@
-//! The text that `ncks` prints: CDL, the traditional table, JSON and NcML.
+//! The text that `ncks` prints: CDL, the traditional table, JSON, NcML and CSV.
 //!
 //! Scripts cut and grep this text, so its oddities are NCO's, kept on purpose. The few places where
 //! NCO's own text loses values or cannot be parsed are listed in `docs/metadata.md`.
@@ -6,6 +6,7 @@
 mod cdl;
 mod cells;
 mod comments;
+mod csv;
 mod dates;
 mod decimal;
 mod escape;
@@ -23,6 +24,7 @@ mod xml;
 use std::io::Write;
 use std::path::PathBuf;
 
+pub use self::csv::CsvExport;
 use anyhow::Result;
 use listing::Listing;
 pub use options::{DateStyle, Parts, PrintOptions, Query, Style, Toggles, XmlOptions};

@@ -63,6 +63,16 @@ impl Request {
         Ok(path)
     }
 
+    /// The same for a file that cannot be appended to.
+    pub fn ensure_replaceable(&self, path: &Path, context: &Context) -> Result<()> {
+        ensure!(
+            self.existing != Existing::Refuse || !context.files.exists(path),
+            "{} exists; give -O to overwrite it",
+            path.display()
+        );
+        Ok(())
+    }
+
     /// Whether `-A` is given and there is a file to append to.
     pub fn appends(&self, context: &Context) -> bool {
         self.existing == Existing::Append

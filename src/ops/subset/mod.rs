@@ -9,13 +9,13 @@ use anyhow::{Result, bail};
 pub use raw::RawDump;
 
 use super::{Context, Operator};
-use crate::cf::Source;
 use crate::dataset::{Attributes, Dimension, FileFormat, VarId, did_you_mean};
 use crate::ops::draft::Draft;
+use crate::ops::pieces::{self, InputPiece};
 use crate::ops::request::Request;
 use crate::ops::selection::Selection;
 use crate::ops::storage::ChunkMap;
-use crate::plan::{Notices, Plan, Resume, Step};
+use crate::plan::{Notices, Output, Plan, Resume, Step};
 
 /// The copying half of ncks.
 #[derive(Clone)]
@@ -34,11 +34,20 @@ pub struct Subset {
     pub raw: Option<RawDump>,
     /// Give each variable the digest of its values as the attribute `MD5`.
     pub digests: bool,
+    /// What `--split` is given.
+    pub split: Option<String>,
 }
 
 impl Operator for Subset {
     fn plan(&self, context: &Context) -> Result<Plan> {
         let input = Selection::open(&self.request, context)?;
+        if let Some(by) = &self.split {
+            let pieces = pieces::split(&input, by, &self.request, context)?.into_iter();
+            let outputs = pieces.map(|piece| self.output(&piece, &BTreeMap::new(), context));
+            let mut plan = Plan::default();
+            plan.write(outputs.collect::<Result<_>>()?);
+            return Ok(plan);
+        }
         if !self.digests {
             return self.copy(&input, &BTreeMap::new(), context);
         }
@@ -73,7 +82,24 @@ impl Subset {
         digests: &BTreeMap<VarId, String>,
         context: &Context,
     ) -> Result<Plan> {
-        let mut draft = Draft::new(&self.request, context, input);
+        let piece = InputPiece::whole(input.clone(), &self.request);
+        let mut plan = Plan::from(self.output(&piece, digests, context)?);
+        if let Some(raw) = &self.raw {
+            plan.steps
+                .insert(0, Step::Report(raw.report(input, self.alphabetical, &context.files)?));
+        }
+        Ok(plan)
+    }
+
+    fn output(
+        &self,
+        piece: &InputPiece,
+        digests: &BTreeMap<VarId, String>,
+        context: &Context,
+    ) -> Result<Output> {
+        let (input, request) =
+            (&piece.input, Request { output: piece.path.clone(), ..self.request.clone() });
+        let mut draft = Draft::new(&request, context, input);
         draft.alphabetical = self.alphabetical;
         if self.all_dimensions {
             draft.kept_dimensions = (0..draft.dimensions.len()).collect();
@@ -104,15 +130,10 @@ impl Subset {
             }
             match self.toggle_data {
                 true => draft.define(variable),
-                false => draft.transfer(variable, input.field(var)?),
+                false => draft.transfer(variable, piece.field(var)?),
             };
         }
-        let mut plan = Plan::from(draft.finish()?);
-        if let Some(raw) = &self.raw {
-            plan.steps
-                .insert(0, Step::Report(raw.report(input, self.alphabetical, &context.files)?));
-        }
-        Ok(plan)
+        draft.finish()
     }
 
     fn change_records(

@@ -51,7 +51,8 @@ impl Field for SpanningRuns {
             let (run, is_unbroken) = (&mut carried[at % cells], heads[at].is_nan());
             let first = *run + opening(at);
             let last = if is_unbroken { first } else { tails[at] };
-            let goes_on = self.adjoining.get(at / cells + 1) == Some(&true) && opening(at + cells) > 0.0;
+            let goes_on =
+                self.adjoining.get(at / cells + 1) == Some(&true) && opening(at + cells) > 0.0;
             *run = if goes_on { last } else { 0.0 };
             *longest = match goes_on {
                 _ if longest.is_nan() => f32::NAN,

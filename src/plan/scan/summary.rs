@@ -106,7 +106,16 @@ impl<'a, V: Real + Sample<Value = V>, W: Sample<Value = V>> Tallying<'a, V, W> {
         let tally = Tally::new(scanner.summary, cells, thresholds);
         let results = Vec::with_capacity(segments.len() * cells);
         let edges = scanner.summary.spans().then(Default::default);
-        Box::new(Self { scanner, gaps, cells, tally, segments, results, edges, swapped: PhantomData })
+        Box::new(Self {
+            scanner,
+            gaps,
+            cells,
+            tally,
+            segments,
+            results,
+            edges,
+            swapped: PhantomData,
+        })
     }
 
     /// Adds rows in stretches of consecutive steps within a segment.

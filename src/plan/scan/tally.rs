@@ -29,7 +29,10 @@ impl Summary {
     }
 
     pub fn looks_below(self) -> bool {
-        matches!(self, Self::CountBelow | Self::LongestRunBelow | Self::SpanningRunBelow | Self::Min)
+        matches!(
+            self,
+            Self::CountBelow | Self::LongestRunBelow | Self::SpanningRunBelow | Self::Min
+        )
     }
 
     fn has_runs(self) -> bool {

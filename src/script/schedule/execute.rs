@@ -47,7 +47,7 @@ impl CommandOutcome {
 }
 
 impl CommandRunner {
-    fn routed(&self, directory: &Path, routes: Routes) -> Runtime {
+    pub(super) fn routed(&self, directory: &Path, routes: Routes) -> Runtime {
         Runtime { files: self.runtime.files.routed(directory, routes), ..self.runtime.clone() }
     }
 

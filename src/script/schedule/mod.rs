@@ -20,6 +20,7 @@ mod sink;
 mod staging;
 mod step;
 mod submit;
+mod unlisted;
 mod version;
 mod view;
 

@@ -9,12 +9,29 @@ use super::journal::{FileStamp, Fingerprint};
 use super::step::{NamedVersion, OperatorCall, ScriptStep, StepAction};
 use super::version::{Version, VersionContent};
 use super::{Access, FileKind, Schedule, Sight, StepStatus, TextSink};
+use crate::ops::pieces::is_template;
 use crate::resources::locked;
 
 impl Schedule {
     pub fn submit(
         &mut self,
         call: OperatorCall,
+        output: &TextSink,
+        error: &TextSink,
+    ) -> Result<StepStatus> {
+        let writes = call.command.operator.writes();
+        if writes.iter().any(|name| is_template(name)) {
+            return self.submit_unlisted(call, output, error);
+        }
+        self.submit_writing(call, writes, false, output, error)
+    }
+
+    /// `writes` are the outputs that the schedule follows. With `always_runs`, `--resume` cannot skip it.
+    pub(super) fn submit_writing(
+        &mut self,
+        call: OperatorCall,
+        writes: Vec<PathBuf>,
+        always_runs: bool,
         output: &TextSink,
         error: &TextSink,
     ) -> Result<StepStatus> {
@@ -27,13 +44,13 @@ impl Schedule {
             }
         }
         // Nothing tells which files an `#include` leads to, so such a command is never the same twice.
-        let nonce =
-            operator.reads_unlisted(&|name| self.text(&inputs, name)).then(|| fastrand::u64(..));
+        let is_unlisted = operator.reads_unlisted(&|name| self.text(&inputs, name));
+        let nonce = (is_unlisted || always_runs).then(|| fastrand::u64(..));
         if nonce.is_some() {
             self.drain()?;
         }
         let mut targets: Vec<(PathBuf, PathBuf)> = Vec::new();
-        for name in operator.writes() {
+        for name in writes {
             let context = || format!("cannot write {}", name.display());
             let path = self.resolve(&call.directory, &name, Access::Write).with_context(context)?;
             let nature = self.look(&path, Sight::Expected)?;

@@ -116,7 +116,8 @@ impl Default for Definition {
 }
 
 impl Definition {
-    pub const NAMES: [&str; 6] = ["index", "threshold", "window", "months", "max-missing", "span-years"];
+    pub const NAMES: [&str; 6] =
+        ["index", "threshold", "window", "months", "max-missing", "span-years"];
 
     /// Sets what the flag `--name` sets.
     pub fn set(&mut self, name: &str, text: &str) -> Result<()> {
