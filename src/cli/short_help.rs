@@ -4,7 +4,7 @@ use super::{Command, Flag, FlagValue};
 
 const MAX_COLUMNS: usize = 100;
 /// A longer flag pushes its own help to the right, and not that of the others.
-const MAX_ALIGNED_COLUMNS: usize = 22;
+const MAX_ALIGNED_COLUMNS: usize = 25;
 
 pub(super) fn page(command: &Command, name: &str) -> String {
     let common = command.common.split(' ');

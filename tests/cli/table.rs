@@ -66,7 +66,9 @@ fn longs_of_nco(dir: &Dir, name: &str) -> BTreeSet<String> {
     let mut known: BTreeSet<String> =
         listed.split_whitespace().map(|word| word.trim_matches(['\'', '-']).to_owned()).collect();
     let unlisted: Vec<&str> = (longs(find(name).unwrap().0, FlagOrigin::Nco).into_iter())
-        .filter(|(long, flag)| flag.value == FlagValue::None && !known.contains(*long))
+        .filter(|(long, flag)| {
+            !matches!(flag.value, FlagValue::Required(_)) && !known.contains(*long)
+        })
         .map(|(long, _)| long)
         .collect();
     let mut pending = vec![&unlisted[..]];

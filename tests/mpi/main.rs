@@ -272,6 +272,6 @@ fn tables_and_pieces_are_those_of_one_process() {
              {launcher} ncks --csv -v big,site -d lon,399 z.nc > {name}.csv"
         ));
     }
-    dir.ok("for end in 0.nc 1.nc 2.nc .csv; do cmp serial$end ranks$end; done");
-    assert_eq!(dir.ok("tail -n 1 ranks.csv").stdout, "17.0,s159,399,\n");
+    dir.ok("for end in 36.nc 37.nc 38.nc .csv; do cmp serial$end ranks$end; done");
+    assert_eq!(dir.ok("tail -n 1 ranks.csv").stdout, "53.0,s159,399,\n");
 }

@@ -79,6 +79,11 @@ pub fn split(
     context: &Context,
 ) -> Result<Vec<InputPiece>> {
     let template = request.output.as_deref().context("no output file is named")?;
+    // Dates lie scattered through a file, and every piece needs them.
+    let times = input.variables.iter().filter_map(|&var| input.view().time_of(var));
+    let mut held = input.clone();
+    times.flat_map(|(_, axis)| axis.variables()).try_for_each(|var| held.hold(var))?;
+    let input = &held;
     let splitter = Splitter { input, request, context, template };
     let pieces = splitter.pieces(by);
     let pieces = pieces.with_context(|| format!("{}: --split {by}", input.path().display()))?;
