@@ -45,7 +45,7 @@ def main() -> None:
         write_daily(daily)
         subprocess.run(["toe", "--threshold", "25degC", daily, result], check=True)
         picture = Path(__file__).with_suffix(".png")
-        subprocess.run(["ncplot", "-O", "--title", title, result, picture], check=True)
+        subprocess.run(["ncplot", "-O", "--no-coast", "--title", title, result, picture], check=True)
 
 
 if __name__ == "__main__":

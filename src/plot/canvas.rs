@@ -1,4 +1,4 @@
-//! A drawing surface that becomes a PNG or an SVG file. The font is built in and text is turned
+//! A drawing surface that becomes a PNG, SVG or PDF file. The font is built in and text is turned
 //! into outlines, so neither writing nor viewing a figure needs fonts.
 
 use std::path::Path;
@@ -8,10 +8,13 @@ use base64::Engine;
 use resvg::tiny_skia::{IntSize, Pixmap, PixmapPaint, Transform};
 use resvg::usvg;
 
-use super::colour::Rgb;
+use super::colour::{CellFill, Rgb};
+use super::pdf;
 
 /// Pixels in a PNG for each unit of the layout.
 pub const PIXELS_PER_UNIT: f64 = 2.0;
+/// A unit of the layout is SVG's pixel.
+pub const UNITS_PER_INCH: f64 = 96.0;
 pub const INK: Rgb = Rgb([0x22, 0x22, 0x22]);
 pub const FAINT_INK: Rgb = Rgb([0x5a, 0x5a, 0x5a]);
 /// The size of tick labels and legends.
@@ -24,6 +27,7 @@ const LARGE: f64 = 16.0;
 pub enum ImageFormat {
     Png,
     Svg,
+    Pdf,
 }
 
 impl ImageFormat {
@@ -32,8 +36,14 @@ impl ImageFormat {
         match path.extension() {
             Some(extension) if extension.eq_ignore_ascii_case("png") => Ok(Self::Png),
             Some(extension) if extension.eq_ignore_ascii_case("svg") => Ok(Self::Svg),
-            _ => bail!("{}: a picture's name must end in .png or .svg", path.display()),
+            Some(extension) if extension.eq_ignore_ascii_case("pdf") => Ok(Self::Pdf),
+            _ => bail!("{}: a picture's name must end in .png, .svg or .pdf", path.display()),
         }
+    }
+
+    /// The pixels of its images in a unit of the layout. Print asks for 300 an inch or more.
+    pub fn density(self) -> f64 {
+        if self == Self::Pdf { 2.0 * PIXELS_PER_UNIT } else { PIXELS_PER_UNIT }
     }
 }
 
@@ -59,8 +69,17 @@ impl Rect {
         self.top + self.height
     }
 
-    pub fn pixels(&self) -> (usize, usize) {
-        ((self.width * PIXELS_PER_UNIT) as usize, (self.height * PIXELS_PER_UNIT) as usize)
+    /// The point at these fractions of the width and height, from the top left.
+    pub fn at(&self, (across, down): (f64, f64)) -> (f64, f64) {
+        (self.left + across * self.width, self.top + down * self.height)
+    }
+
+    pub fn corners(&self) -> Vec<(f64, f64)> {
+        self.all_at([(0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0)])
+    }
+
+    pub fn all_at(&self, fractions: impl IntoIterator<Item = (f64, f64)>) -> Vec<(f64, f64)> {
+        fractions.into_iter().map(|fraction| self.at(fraction)).collect()
     }
 }
 
@@ -89,6 +108,17 @@ impl Bitmap {
     pub fn png(&self) -> Result<Vec<u8>> {
         Ok(self.0.encode_png()?)
     }
+
+    pub(super) fn size(&self) -> (u32, u32) {
+        (self.0.width(), self.0.height())
+    }
+
+    /// Three bytes for each pixel.
+    pub(super) fn rgb(&self) -> Vec<u8> {
+        let (pixels, _) = self.0.data().as_chunks();
+        Vec::from_iter(pixels.iter().map(|&[red, green, blue, _]| [red, green, blue]))
+            .into_flattened()
+    }
 }
 
 /// Which part of a text stands at its position.
@@ -104,6 +134,8 @@ pub enum Anchor {
 pub struct Canvas {
     width: f64,
     height: f64,
+    /// The pixels of its images in a unit.
+    density: f64,
     shapes: String,
     /// These lie beneath every shape.
     images: Vec<(Rect, Bitmap)>,
@@ -111,12 +143,20 @@ pub struct Canvas {
 
 impl Canvas {
     pub fn new(width: f64, height: f64) -> Self {
-        Self {
-            width: width.ceil(),
-            height: height.ceil(),
-            shapes: String::new(),
-            images: Vec::new(),
-        }
+        Self::exact(width.ceil(), height.ceil(), PIXELS_PER_UNIT)
+    }
+
+    pub(super) fn exact(width: f64, height: f64, density: f64) -> Self {
+        Self { width, height, density, shapes: String::new(), images: Vec::new() }
+    }
+
+    pub(super) fn density(&self) -> f64 {
+        self.density
+    }
+
+    /// The columns and rows of an image that fills `area`.
+    pub(super) fn pixels(&self, area: Rect) -> (usize, usize) {
+        ((area.width * self.density) as usize, (area.height * self.density) as usize)
     }
 
     /// One line of text, centred vertically on `y`.
@@ -134,12 +174,27 @@ impl Canvas {
         );
     }
 
-    /// The height that [`Canvas::heading`] takes.
-    pub fn heading_height(subtitle: &str) -> f64 {
-        if subtitle.is_empty() { 42.0 } else { 60.0 }
+    /// A small label with a pale edge, so that it can be read on any colour.
+    pub(super) fn text_over_data(&mut self, place: (f64, f64), text: &str) {
+        self.shapes += r#"<g stroke="white" stroke-width="2.5" stroke-linejoin="round">"#;
+        self.text(place, Anchor::Middle, SMALL, INK, text);
+        self.shapes += "</g>";
+        self.text(place, Anchor::Middle, SMALL, INK, text);
     }
 
+    /// The height that [`Canvas::heading`] takes.
+    pub fn heading_height(title: &str, subtitle: &str) -> f64 {
+        match (title, subtitle) {
+            ("", "") => 12.0,
+            (_, "") => 42.0,
+            _ => 60.0,
+        }
+    }
+
+    /// It starts at `left`, or before that if it would not fit.
     pub fn heading(&mut self, left: f64, title: &str, subtitle: &str) {
+        let widest = text_width(title, LARGE).max(text_width(subtitle, SMALL));
+        let left = left.min(self.width - 8.0 - 0.8 * widest).max(8.0);
         let room = self.width - left - 8.0;
         for (y, size, colour, text) in
             [(22.0, LARGE, INK, title), (43.0, SMALL, FAINT_INK, subtitle)]
@@ -150,10 +205,30 @@ impl Canvas {
     }
 
     pub fn line(&mut self, points: &[(f64, f64)], colour: Rgb, width: f64, dashes: &str) {
-        let points: Vec<String> = points.iter().map(|(x, y)| format!("{x:.2},{y:.2}")).collect();
         self.shapes += &format!(
             r#"<polyline points="{}" fill="none" stroke="{colour}" stroke-width="{width}" stroke-dasharray="{dashes}" stroke-linejoin="round"/>"#,
-            points.join(" ")
+            coordinates(points)
+        );
+    }
+
+    /// Many lines with round ends, as one shape.
+    pub(super) fn strokes(
+        &mut self,
+        lines: &[Vec<(f64, f64)>],
+        colour: Rgb,
+        width: f64,
+        opacity: f64,
+    ) {
+        let path: String = lines.iter().map(|line| format!("M{}", coordinates(line))).collect();
+        self.shapes += &format!(
+            r#"<path d="{path}" fill="none" stroke="{colour}" stroke-width="{width}" stroke-opacity="{opacity}" stroke-linejoin="round" stroke-linecap="round"/>"#
+        );
+    }
+
+    pub(super) fn polygon(&mut self, corners: &[(f64, f64)], colour: Rgb, opacity: f64) {
+        self.shapes += &format!(
+            r#"<polygon points="{}" fill="{colour}" fill-opacity="{opacity}"/>"#,
+            coordinates(corners)
         );
     }
 
@@ -178,23 +253,22 @@ impl Canvas {
         );
     }
 
-    /// Hides whatever `draw` puts outside `area`.
-    pub fn clipped(
-        &mut self,
-        Rect { left, top, width, height }: Rect,
-        draw: impl FnOnce(&mut Self),
-    ) {
-        let id = self.shapes.len();
+    /// Hides whatever `draw` puts outside a polygon.
+    pub fn clipped(&mut self, corners: &[(f64, f64)], draw: impl FnOnce(&mut Self)) {
+        let (id, corners) = (self.shapes.len(), coordinates(corners));
         self.shapes += &format!(
-            r#"<clipPath id="c{id}"><rect x="{left}" y="{top}" width="{width}" height="{height}"/></clipPath><g clip-path="url(#c{id})">"#
+            r#"<clipPath id="c{id}"><polygon points="{corners}"/></clipPath><g clip-path="url(#c{id})">"#
         );
         draw(self);
         self.shapes += "</g>";
     }
 
-    /// Fills `area` with the colour of each pixel, given its column and row.
-    pub fn paint(&mut self, area: Rect, colour: impl Fn(usize, usize) -> Rgb) -> Result<()> {
-        let (width, height) = area.pixels();
+    /// Fills `area` with the fill of each pixel, given its column and row.
+    pub fn paint(&mut self, area: Rect, fill: impl Fn(usize, usize) -> CellFill) -> Result<()> {
+        let (width, height) = self.pixels(area);
+        // Hatching is as wide at every density.
+        let zoom = (self.density / PIXELS_PER_UNIT) as usize;
+        let colour = |column, row| fill(column, row).at((column + row) / zoom, 0);
         self.images.push((area, Bitmap::from_fn(width, height, colour)?));
         Ok(())
     }
@@ -204,11 +278,12 @@ impl Canvas {
         match format {
             ImageFormat::Png => self.png(),
             ImageFormat::Svg => self.svg(),
+            ImageFormat::Pdf => pdf::encode(&self.tree("")?, &self.images),
         }
     }
 
     fn png(&self) -> Result<Vec<u8>> {
-        let pixels = |units: f64| (units * PIXELS_PER_UNIT) as u32;
+        let pixels = |units: f64| (units * self.density) as u32;
         let mut pixmap = Pixmap::new(pixels(self.width), pixels(self.height))
             .context("the figure has no area")?;
         pixmap.data_mut().fill(u8::MAX);
@@ -223,7 +298,7 @@ impl Canvas {
                 None,
             );
         }
-        let scale = PIXELS_PER_UNIT as f32;
+        let scale = self.density as f32;
         resvg::render(&self.tree("")?, Transform::from_scale(scale, scale), &mut pixmap.as_mut());
         Bitmap(pixmap).png()
     }
@@ -271,6 +346,10 @@ impl usvg::FontResolver for BuiltInFont {
     fn load(&self, _: usvg::FontKey) -> Option<usvg::FontData> {
         Some(usvg::FontData::new(dejavu::sans::regular(), 0))
     }
+}
+
+fn coordinates(points: &[(f64, f64)]) -> String {
+    points.iter().map(|(x, y)| format!("{x:.2},{y:.2} ")).collect()
 }
 
 fn escape(text: &str) -> String {

@@ -3,10 +3,15 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::axis::{AxisKind, PlotAxis};
-use super::colour::{CellFill, DISTINCT_COLOURS, GREY, Scale, distinct};
-use super::lines::{LineFigure, MAX_LINES, PlotLine};
+use super::band::BandValues;
+use super::colour::{CellFill, DISTINCT_COLOURS, GREY, distinct};
+use super::grid::MapGrid;
+use super::legend::{ColourBar, MapLegend};
+use super::lines::{LineBand, LineFigure, MAX_LINES, PlotLine};
 use super::map::{MapFigure, Panel};
 use super::range::ValueRange;
+use super::scale::Scale;
+use super::style::{PlotStyle, refuse_flags};
 use super::view::PlotView;
 use super::wording;
 use crate::cf::{Conformity, Quantity};
@@ -56,11 +61,34 @@ pub fn too_many_dimensions(view: &PlotView, free: &[DimId]) -> String {
     )
 }
 
-pub fn map(view: &PlotView, range: Option<ValueRange>) -> Result<MapFigure> {
+/// The view's grid of `cells` cells, in the style's projection.
+pub fn styled_grid(view: &PlotView, style: &PlotStyle, cells: usize) -> Result<MapGrid> {
+    let (mut grid, name) = (view.grid()?, &view.variable().name);
+    if !grid.is_geographic() {
+        let reason =
+            format!("needs a map of true longitude and latitude, and {name} has other axes");
+        refuse_flags(&style.geographic_flags(), &reason)?;
+    }
+    if let Some(projection) = style.projection {
+        grid.project(projection);
+        ensure!(
+            (0..cells).any(|cell| grid.shows(cell)),
+            "--projection: no cell of {name} lies between {} and the pole",
+            wording::degrees(grid.rim(), ["S", "N"])
+        );
+    }
+    style.relabel(&mut grid.x, &mut grid.y);
+    Ok(grid)
+}
+
+pub fn map(view: &PlotView, style: &PlotStyle) -> Result<MapFigure> {
     let (variable, values) = (view.variable(), view.numbers(view.var)?);
+    let grid = styled_grid(view, style, values.len())?;
     let classes = variable.attributes.categories();
+    let wants_bar = style.range.is_some() || style.colour_flags().iter().any(|flag| flag.1);
     let class = |value: f64| classes.iter().position(|class| class.0 == value);
-    let are_classes = (1..=DISTINCT_COLOURS).contains(&classes.len())
+    let are_classes = !wants_bar
+        && (1..=DISTINCT_COLOURS).contains(&classes.len())
         && values.iter().all(|&value| value.is_nan() || class(value).is_some());
 
     let missing = CellFill::Solid(GREY);
@@ -73,10 +101,7 @@ pub fn map(view: &PlotView, range: Option<ValueRange>) -> Result<MapFigure> {
             keys.collect(),
         )
     } else {
-        let ValueRange { low, high } =
-            range.unwrap_or_else(|| ValueRange::around(values.iter().copied()));
-        let scale =
-            if range.is_some() { Scale::between(low, high) } else { Scale::spanning(low, high) };
+        let scale = Scale::of(ValueRange::around(grid.shown(&values)), style);
         let fills = values
             .iter()
             .map(
@@ -85,38 +110,59 @@ pub fn map(view: &PlotView, range: Option<ValueRange>) -> Result<MapFigure> {
                 },
             )
             .collect();
-        let bar = values
-            .iter()
-            .any(|value| !value.is_nan())
-            .then(|| (scale, wording::with_units(&variable.name, variable)));
+        let label = wording::with_units(&variable.name, variable);
+        let bar =
+            ValueRange::of(grid.shown(&values)).map(|values| ColourBar { scale, label, values });
         (fills, bar, Vec::new())
     };
-    if fills.contains(&missing) {
+    if grid.shown(&values).any(f64::is_nan) {
         keys.push((missing, "missing".to_owned()));
     }
     let (title, subtitle) = (wording::title(variable), view.fixed_positions()?.join(", "));
     Ok(MapFigure {
         title,
         subtitle,
-        grid: view.grid()?,
+        has_coast: grid.is_geographic() && !style.no_coast,
+        grid,
         panels: vec![Panel { title: String::new(), fills }],
-        bar,
-        keys,
+        legend: MapLegend { bar, keys, stippling: None },
+        stippled: Vec::new(),
     })
 }
 
-/// Each view comes with what sets it apart from the others, which may be nothing.
-pub fn lines(
-    views: &[(String, PlotView)],
-    range: Option<ValueRange>,
-    notices: &Notices,
-) -> Result<LineFigure> {
-    let (_, first) = views.first().context("there is nothing to draw")?;
-    let variable = first.variable();
-    let fixed = first.fixed_positions()?;
+/// One variable of one input, for a line or for one along each element of a list.
+pub struct LineSource {
+    /// What sets it apart from the others, which may be nothing.
+    pub name: String,
+    pub view: PlotView,
+    pub band: Option<BandValues>,
+    /// The percentile at which `--band` has fixed the view.
+    pub percentile: Option<f64>,
+    /// False where a band is all that there is to draw.
+    pub has_line: bool,
+}
+
+impl LineSource {
+    pub fn new(name: String, view: PlotView) -> Self {
+        Self { name, view, band: None, percentile: None, has_line: true }
+    }
+
+    /// Those of the view, but for a percentile that the legend names.
+    fn fixed_positions(&self) -> Result<Vec<String>> {
+        let (mut positions, named) =
+            (self.view.fixed_positions()?, self.percentile.map(wording::percentile));
+        positions.retain(|position| Some(position) != named.as_ref());
+        Ok(positions)
+    }
+}
+
+pub fn lines(sources: &[LineSource], style: &PlotStyle, notices: &Notices) -> Result<LineFigure> {
+    let leader = sources.first().context("there is nothing to draw")?;
+    let (first, variable) = (&leader.view, leader.view.variable());
     let (mut x, mut lines, mut shared, mut one_unit) =
-        (None::<PlotAxis>, Vec::new(), fixed.clone(), true);
-    for (name, view) in views {
+        (None::<PlotAxis>, Vec::new(), leader.fixed_positions()?, true);
+    for source in sources {
+        let view = &source.view;
         let FigureShape::Lines(dim, list) = FigureShape::of(view)? else {
             bail!("a map takes one variable of one file")
         };
@@ -136,7 +182,13 @@ pub fn lines(
                 view.variable().name
             ));
         }
-        let own = view.fixed_positions()?;
+        let mut sides = Vec::new();
+        for side in source.band.iter().flat_map(|band| &band.sides) {
+            let mut side = side.read_f64()?;
+            convert_like(&mut side, view, first);
+            sides.push(side);
+        }
+        let own = source.fixed_positions()?;
         shared.retain(|position| own.contains(position));
 
         let members =
@@ -146,26 +198,34 @@ pub fn lines(
         } else {
             (along.positions.len(), 1)
         };
+        let percentile = source.percentile.filter(|_| source.has_line).map(wording::percentile);
         for (at, member) in members.iter().enumerate() {
-            let values = values[at * member_stride..].iter().step_by(stride);
-            let points: Vec<_> = along.positions.iter().copied().zip(values.copied()).collect();
-            let name = [name.as_str(), member]
-                .into_iter()
-                .filter(|part| !part.is_empty())
-                .collect::<Vec<_>>()
-                .join(", ");
+            let points_of = |values: &[f64]| {
+                let values = values[at * member_stride..].iter().step_by(stride);
+                along.positions.iter().copied().zip(values.copied()).collect::<Vec<_>>()
+            };
+            let band = source.band.as_ref().map(|band| LineBand {
+                name: band.name.clone(),
+                low: points_of(&sides[0]),
+                high: points_of(&sides[1]),
+            });
+            let line = PlotLine {
+                name: wording::listed(&[&source.name, member, percentile.as_deref().unwrap_or("")]),
+                points: if source.has_line { points_of(&values) } else { Vec::new() },
+                band,
+            };
             // A line without points would have a legend entry and nothing in the picture.
-            if points.iter().any(|point| point.1.is_finite()) {
-                lines.push(PlotLine { name, points });
+            if line.finite_points().next().is_some() {
+                lines.push(line);
             }
         }
     }
     ensure!(!lines.is_empty(), "every selected value of {} is missing", variable.name);
-    let one_variable = views.iter().all(|(_, view)| view.variable().name == variable.name);
-    let mut titles: Vec<_> = views
+    let one_variable = sources.iter().all(|it| it.view.variable().name == variable.name);
+    let mut titles: Vec<_> = sources
         .iter()
         .take(if one_variable { 1 } else { 4 })
-        .map(|(_, view)| wording::title(view.variable()))
+        .map(|source| wording::title(source.view.variable()))
         .collect();
     titles.dedup();
     let label = match (one_variable, one_unit) {
@@ -177,7 +237,8 @@ pub fn lines(
     let mut figure =
         LineFigure { title: titles.join(", "), subtitle: shared.join(", "), x, y, lines };
     figure.fit_axes();
-    figure.y.span = range.unwrap_or(figure.y.span);
+    figure.y.span = style.range.unwrap_or(figure.y.span);
+    style.relabel(&mut figure.x, &mut figure.y);
     Ok(figure)
 }
 

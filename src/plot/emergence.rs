@@ -2,11 +2,14 @@
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::colour::{CellFill, GREY, Scale};
-use super::compose::too_many_dimensions;
+use super::colour::{CellFill, GREY};
+use super::compose::{styled_grid, too_many_dimensions};
 use super::grid::MapGrid;
+use super::legend::{ColourBar, MapLegend};
 use super::map::{MapFigure, Panel};
 use super::range::ValueRange;
+use super::scale::Scale;
+use super::style::PlotStyle;
 use super::view::PlotView;
 use crate::cf::MissingRule;
 use crate::io::Dataset;
@@ -31,7 +34,7 @@ const YEARS: [(&str, &str); 5] = [
 /// The one scale for several maps of years, NaN where there is none; `None` if nothing emerges.
 pub fn scale<'a>(maps: impl IntoIterator<Item = &'a [f64]>) -> Option<Scale> {
     ValueRange::of(maps.into_iter().flatten().copied())
-        .map(|span| Scale::years(span.low, span.high))
+        .map(|span| Scale::years(span, &PlotStyle::default()))
 }
 
 /// The fill of each cell of a map of years.
@@ -66,7 +69,7 @@ pub(super) fn check_dimensions(view: &PlotView) -> Result<()> {
 }
 
 /// Every map of years in the file whose `toe` is in view.
-pub(super) fn figure(view: &PlotView, range: Option<ValueRange>) -> Result<MapFigure> {
+pub(super) fn figure(view: &PlotView, style: &PlotStyle) -> Result<MapFigure> {
     let header = view.selection.header();
     let find = |name| {
         header
@@ -80,18 +83,22 @@ pub(super) fn figure(view: &PlotView, range: Option<ValueRange>) -> Result<MapFi
     let present = YEARS.into_iter().filter_map(|(name, title)| Some((title, find(name)?)));
     let maps =
         present.map(|(title, var)| Ok((title, view.numbers(var)?))).collect::<Result<Vec<_>>>()?;
-    let scale = match range {
-        Some(ValueRange { low, high }) => Some(Scale::years(low, high - 1.0)),
-        None => scale(maps.iter().map(|(_, years)| &years[..])),
-    };
+    let grid = styled_grid(view, style, statuses.len())?;
+    let shown = maps.iter().flat_map(|(_, years)| grid.shown(years));
+    let bar = ValueRange::of(shown).or(style.range).map(|values| ColourBar {
+        scale: Scale::years(values, style),
+        label: "Year of emergence".into(),
+        values,
+    });
 
     let is_ensemble = find("toe_early").is_some();
     let panel = |(letter, (title, years)): (char, &(&str, Vec<f64>))| {
         let title = if is_ensemble && *title == YEARS[2].1 { "Median" } else { title };
         let title = if maps.len() > 1 { format!("({letter}) {title}") } else { String::new() };
-        Panel { title, fills: fills(years, &statuses, scale.as_ref()) }
+        Panel { title, fills: fills(years, &statuses, bar.as_ref().map(|bar| &bar.scale)) }
     };
     let panels = ('a'..).zip(&maps).map(panel).collect();
+    let keys = vec![(NO_EMERGENCE, "no emergence".into()), (NO_DATA, "no data".into())];
     let text = |name| header.groups[0].attributes.text(name);
     Ok(MapFigure {
         title: text("title").unwrap_or_else(|| "Time of emergence".into()),
@@ -100,9 +107,10 @@ pub(super) fn figure(view: &PlotView, range: Option<ValueRange>) -> Result<MapFi
             .chain(view.fixed_positions()?)
             .collect::<Vec<_>>()
             .join("; "),
-        grid: view.grid()?,
+        has_coast: grid.is_geographic() && !style.no_coast,
+        grid,
         panels,
-        bar: scale.map(|scale| (scale, "Year of emergence".into())),
-        keys: vec![(NO_EMERGENCE, "no emergence".into()), (NO_DATA, "no data".into())],
+        legend: MapLegend { bar, keys, stippling: None },
+        stippled: Vec::new(),
     })
 }

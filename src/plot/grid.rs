@@ -1,15 +1,18 @@
-//! Where the cells of a map lie, and which of them each pixel shows.
+//! Where the cells of a map lie.
 
 use super::axis::{AxisKind, PlotAxis};
-use super::canvas::PIXELS_PER_UNIT;
+use super::projection::{MapProjection, ROBINSON_ASPECT};
 use super::range::ValueRange;
 
 const FULL_CIRCLE: f64 = 360.0;
+/// Nearer to a pole than this, longitudes change too fast between cells to be averaged.
+const POLAR_LATITUDE: f64 = 80.0;
 
 pub struct MapGrid {
     pub x: PlotAxis,
     pub y: PlotAxis,
     pub(super) cells: CellShapes,
+    pub(super) projection: MapProjection,
 }
 
 pub(super) enum CellShapes {
@@ -30,41 +33,11 @@ pub(super) enum CellShapes {
     },
 }
 
-/// The cell under each pixel, row by row from the top.
-pub struct Raster {
-    width: usize,
-    height: usize,
-    cells: Vec<u32>,
-}
-
-const NO_CELL: u32 = u32::MAX;
-
-impl Raster {
-    pub fn cell(&self, column: usize, row: usize) -> Option<usize> {
-        let cell = *self.cells.get(row * self.width + column)?;
-        (column < self.width && cell != NO_CELL).then_some(cell as usize)
-    }
-
-    /// Fills the pixels whose centres lie inside a polygon given in pixels.
-    fn fill(&mut self, corners: &[(f64, f64)], cell: usize) {
-        let pixels = |span: ValueRange, size: usize| {
-            (span.low - 0.5).ceil() as usize..((span.high - 0.5).ceil() as usize).min(size)
-        };
-        let Some(rows) = ValueRange::of(corners.iter().map(|corner| corner.1)) else { return };
-        for row in pixels(rows, self.height) {
-            let y = row as f64 + 0.5;
-            let sides = corners.iter().zip(corners.iter().cycle().skip(1));
-            let crossings = sides
-                .filter(|(a, b)| (a.1 <= y) != (b.1 <= y))
-                .map(|(a, b)| a.0 + (y - a.1) / (b.1 - a.1) * (b.0 - a.0));
-            for column in ValueRange::of(crossings).map_or(0..0, |span| pixels(span, self.width)) {
-                self.cells[row * self.width + column] = cell as u32;
-            }
-        }
-    }
-}
-
 impl MapGrid {
+    fn new(x: PlotAxis, y: PlotAxis, cells: CellShapes) -> Self {
+        Self { x, y, cells, projection: MapProjection::Equirectangular }
+    }
+
     /// Cells around monotonic centres. `x_is_fastest` says that x is the last dimension of the data.
     pub fn rectilinear(
         (mut x, x_centres): (PlotAxis, &[f64]),
@@ -75,7 +48,7 @@ impl MapGrid {
         x.cover(x_edges.iter().copied());
         y.cover(y_edges.iter().copied());
         let strides = if x_is_fastest { (1, x_centres.len()) } else { (y_centres.len(), 1) };
-        Self { x, y, cells: CellShapes::Boxes { x_edges, y_edges, strides } }
+        Self::new(x, y, CellShapes::Boxes { x_edges, y_edges, strides })
     }
 
     /// Cells around the longitudes and latitudes of a grid with rows of `columns` cells.
@@ -97,6 +70,10 @@ impl MapGrid {
         let corner = |row: usize, column: usize| {
             let around = [(0, 0), (0, 1), (1, 0), (1, 1)]
                 .map(|(down, right)| padded(row + down, column + right));
+            let is_inner = (1..rows).contains(&row) && (1..columns).contains(&column);
+            if is_inner && around.iter().all(|point| point.1.abs() > POLAR_LATITUDE) {
+                return mean_about_pole(around);
+            }
             let longitude: f64 =
                 around.iter().map(|point| nearest_turn(point.0, around[0].0)).sum();
             let latitude: f64 = around.iter().map(|point| point.1).sum();
@@ -120,13 +97,11 @@ impl MapGrid {
                 corner.0 = nearest_turn(corner.0, nearest_turn(centre.0, middle));
             }
         }
-        let (mut x, mut y) = geographic_axes(corners.iter().copied());
+        let (mut x, y) = geographic_axes(corners.iter().copied());
         if x.span.length() > FULL_CIRCLE {
             x.span = ValueRange { low: middle - 180.0, high: middle + 180.0 };
-            // The cells around a pole are stretched beyond what straight sides can fill.
-            y.cover([y.span.low.max(-88.5), y.span.high.min(88.5)]);
         }
-        Self { x, y, cells: CellShapes::Polygons { corners, sides } }
+        Self::new(x, y, CellShapes::Polygons { corners, sides })
     }
 
     /// Markers at longitudes and latitudes, with a name for each or for none.
@@ -142,14 +117,43 @@ impl MapGrid {
             low: (y.span.low - margin).max(-90.0),
             high: (y.span.high + margin).min(90.0),
         };
-        Self { x, y, cells: CellShapes::Points { places, names } }
+        Self::new(x, y, CellShapes::Points { places, names })
+    }
+
+    /// Whether the axes are true longitude and latitude.
+    pub fn is_geographic(&self) -> bool {
+        matches!((&self.x.kind, &self.y.kind), (AxisKind::Longitude, AxisKind::Latitude))
+    }
+
+    /// Of a value for each cell, those that the projection shows.
+    pub(super) fn shown(&self, values: &[f64]) -> impl Iterator<Item = f64> {
+        values.iter().enumerate().filter(|(cell, _)| self.shows(*cell)).map(|(_, &value)| value)
+    }
+
+    /// Whether a cell reaches the latitudes that the projection shows.
+    pub(super) fn shows(&self, cell: usize) -> bool {
+        let reaches =
+            |latitudes: Option<ValueRange>| latitudes.is_some_and(|it| it.overlaps(self.y.span));
+        match &self.cells {
+            _ if !matches!(self.projection, MapProjection::Polar { .. }) => true,
+            CellShapes::Boxes { y_edges, strides, .. } => {
+                let row = cell / strides.1 % (y_edges.len() - 1);
+                reaches(ValueRange::of([y_edges[row], y_edges[row + 1]]))
+            }
+            CellShapes::Polygons { corners, sides } => {
+                reaches(ValueRange::of(corners[cell * sides..][..*sides].iter().map(|it| it.1)))
+            }
+            CellShapes::Points { places, .. } => self.y.span.holds(places[cell].1),
+        }
     }
 
     /// The width over the height at which the map keeps its shape.
     pub fn aspect(&self) -> f64 {
         let shape = self.x.span.length() / self.y.span.length();
-        match (&self.x.kind, &self.y.kind) {
-            (AxisKind::Longitude, AxisKind::Latitude) => {
+        match self.projection {
+            MapProjection::Robinson => ROBINSON_ASPECT,
+            MapProjection::Polar { .. } => 1.0,
+            MapProjection::Equirectangular if self.is_geographic() => {
                 let middle = (self.y.span.low + self.y.span.high) / 2.0;
                 let narrowing =
                     if self.x.span.length() > 180.0 { 1.0 } else { middle.to_radians().cos() };
@@ -158,63 +162,15 @@ impl MapGrid {
             _ => 1.6,
         }
     }
+}
 
-    pub fn raster(&self, width: usize, height: usize) -> Raster {
-        let mut raster = Raster { width, height, cells: vec![NO_CELL; width * height] };
-        let to_pixels = |(x, y): (f64, f64)| {
-            (self.x.fraction(x) * width as f64, (1.0 - self.y.fraction(y)) * height as f64)
-        };
-        match &self.cells {
-            CellShapes::Boxes { x_edges, y_edges, strides } => {
-                let centre = |pixel: usize, size: usize| (pixel as f64 + 0.5) / size as f64;
-                let columns: Vec<_> = (0..width)
-                    .map(|at| interval(x_edges, self.x.value(centre(at, width))))
-                    .collect();
-                for (at, pixels) in raster.cells.chunks_mut(width.max(1)).enumerate() {
-                    let row = interval(y_edges, self.y.value(1.0 - centre(at, height)));
-                    for (pixel, column) in pixels.iter_mut().zip(&columns) {
-                        *pixel = (column * strides.0 + row * strides.1) as u32;
-                    }
-                }
-            }
-            CellShapes::Polygons { corners, sides } => {
-                let mut outline = Vec::new();
-                for (cell, corners) in corners.chunks(*sides).enumerate() {
-                    if !corners.iter().all(|(x, y)| x.is_finite() && y.is_finite()) {
-                        continue;
-                    }
-                    let beyond_west = corners
-                        .iter()
-                        .any(|corner| corner.0 < self.x.span.low)
-                        .then_some(FULL_CIRCLE);
-                    let beyond_east = corners
-                        .iter()
-                        .any(|corner| corner.0 > self.x.span.high)
-                        .then_some(-FULL_CIRCLE);
-                    for shift in [Some(0.0), beyond_west, beyond_east].into_iter().flatten() {
-                        outline.clear();
-                        outline.extend(corners.iter().map(|&(x, y)| to_pixels((x + shift, y))));
-                        raster.fill(&outline, cell);
-                    }
-                }
-            }
-            CellShapes::Points { places, .. } => {
-                let radius = marker_radius(places.len()) * PIXELS_PER_UNIT;
-                for (cell, &place) in
-                    places.iter().enumerate().filter(|(_, (x, y))| x.is_finite() && y.is_finite())
-                {
-                    let (x, y) = to_pixels(place);
-                    let disc: [_; 16] = std::array::from_fn(|corner| {
-                        let (sine, cosine) =
-                            (corner as f64 * std::f64::consts::FRAC_PI_8).sin_cos();
-                        (x + radius * cosine, y + radius * sine)
-                    });
-                    raster.fill(&disc, cell);
-                }
-            }
-        }
-        raster
-    }
+/// The mean of places near one pole, in the plane that touches it.
+fn mean_about_pole(places: [(f64, f64); 4]) -> (f64, f64) {
+    let (x, y) = places.iter().fold((0.0, 0.0), |(x, y), (longitude, latitude)| {
+        let ((sine, cosine), distance) = (longitude.to_radians().sin_cos(), 90.0 - latitude.abs());
+        (x + distance * cosine / 4.0, y + distance * sine / 4.0)
+    });
+    (y.atan2(x).to_degrees(), (90.0 - x.hypot(y)).copysign(places[0].1))
 }
 
 pub(super) fn marker_radius(markers: usize) -> f64 {
@@ -265,10 +221,4 @@ fn edges(centres: &[f64], kind: &AxisKind) -> Vec<f64> {
         edges.iter_mut().for_each(|edge| *edge = edge.clamp(-90.0, 90.0));
     }
     edges
-}
-
-/// Which interval between rising or falling edges holds a value.
-fn interval(edges: &[f64], value: f64) -> usize {
-    let rising = edges[0] < edges[edges.len() - 1];
-    edges[1..edges.len() - 1].partition_point(|&edge| (edge <= value) == rising)
 }

@@ -4,78 +4,63 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-use super::canvas::ImageFormat;
-use super::compose::{self, FigureShape};
+use super::band::BandEnds;
+use super::canvas::{Canvas, ImageFormat};
+use super::compose::{self, FigureShape, LineSource};
 use super::lines::MAX_LINES;
-use super::range::ValueRange;
+use super::projection::MapProjection;
+use super::style::{PlotStyle, refuse_flags};
 use super::view::PlotView;
-use super::{emergence, wording};
+use super::{emergence, stipple, wording};
 use crate::cf::Source;
-use crate::dataset::{Effort, Region, VarId, Work};
+use crate::dataset::{Effort, FieldRef, Indices, Region, VarId, Work};
+use crate::ops::arithmetic::{Mask, named_file};
 use crate::ops::emergence::{data_variables, is_output, only_variable};
 use crate::ops::request::{Existing, Request};
 use crate::ops::selection::Selection;
 use crate::ops::{Context, Operator};
-use crate::plan::{Output, Plan, Report, Step};
+use crate::plan::{self, Output, Plan, Report, Step};
 
-/// A map has fewer pixels than this along either side.
+/// A map of the usual size has fewer pixels than this along either side of a PNG.
 const MAX_CELLS_A_SIDE: usize = 2048;
 const MAX_LINE_POINTS: usize = 10_000_000;
 
+#[derive(Default)]
 pub struct Plot {
     pub request: Request,
-    pub title: Option<String>,
-    /// The ends of the colour bar, or of the lines' vertical axis.
-    pub range: Option<ValueRange>,
+    pub style: PlotStyle,
+    pub band: Option<BandEnds>,
+    /// The condition under which a cell is stippled.
+    pub stipple: Option<Mask>,
 }
+
+/// Reads the values and draws them.
+type Sketch = Box<dyn FnOnce() -> Result<Canvas> + Send>;
 
 impl Operator for Plot {
     fn plan(&self, context: &Context) -> Result<Plan> {
         let format =
             ImageFormat::of(self.request.output.as_deref().context("no picture is named")?)?;
         let path = self.request.writable_output(context)?.to_owned();
-        let mut views = self.views(context)?;
-        let is_emergence =
-            matches!(&views[..], [(_, view)] if self.shows_emergence(&view.selection));
-        let is_map = match &mut views[..] {
-            [(_, view)] if is_emergence || FigureShape::of(view)? == FigureShape::Map => {
-                emergence::check_dimensions(view)?;
-                thin(view);
-                true
+        let sources = self.sources(context)?;
+        let mut work = drawing_work(&self.style, format);
+        let sketch = match &sources[..] {
+            [only] if self.is_map(&only.view)? => {
+                self.map(only.view.clone(), format, &mut work, context)?
             }
-            views => check_lines(views).map(|()| false)?,
+            _ => self.lines(sources, &mut work, context)?,
         };
-        let mut work = drawing_work();
-        for (_, view) in &views {
-            let field = view.selection.field(view.var)?;
-            field.cost(&Region::whole(field.shape()), &mut work);
-            work.add(Effort::ScalarSteps, field.elements());
-            work.memory += 24 * field.elements() as u64;
-        }
-
-        let (context, title, range) = (context.clone(), self.title.clone(), self.range);
+        let context = context.clone();
         let draw = move |_: &mut dyn std::io::Write| {
-            let canvas = if is_map {
-                let view = &views[0].1;
-                let mut figure = if is_emergence {
-                    emergence::figure(view, range)?
-                } else {
-                    compose::map(view, range)?
-                };
-                figure.title = title.unwrap_or(figure.title);
-                figure.draw()?
-            } else {
-                let mut figure = compose::lines(&views, range, &context.notices)?;
-                figure.title = title.unwrap_or(figure.title);
-                figure.draw()
-            };
-            context.files.write_whole(&path, &canvas.encode(format)?)
+            context.files.write_whole(&path, &sketch()?.encode(format)?)
         };
         Ok(Report::new(work, draw).into())
     }
 
     fn reads(&self) -> Vec<PathBuf> {
-        self.request.reads()
+        let condition = self.stipple.iter().filter_map(|mask| Some(named_file(&mask.variable)?.0));
+        let band = self.band.iter().flat_map(BandEnds::files);
+        self.request.reads().into_iter().chain(condition).chain(band).collect()
     }
 
     fn writes(&self) -> Vec<PathBuf> {
@@ -83,21 +68,104 @@ impl Operator for Plot {
     }
 }
 
-/// Painting and compressing a figure's million or so pixels, whatever they show.
-pub(super) fn drawing_work() -> Work {
+/// Painting and compressing a figure's pixels, whatever they show.
+fn drawing_work(style: &PlotStyle, format: ImageFormat) -> Work {
+    const USUAL_AREA: f64 = 400_000.0;
+    let area = style.size.map_or(USUAL_AREA, |size| size.width * size.height.unwrap_or(size.width));
+    let pixels = (area * format.density().powi(2)) as usize;
     let mut work = Work::default();
-    work.add(Effort::ScalarSteps, 4_000_000);
-    work.hold(20 << 20);
+    work.add(Effort::ScalarSteps, 3 * pixels);
+    work.hold((2 << 20) + 14 * pixels);
     work
 }
 
+/// Reading a field whole, and holding `bytes` for each value.
+fn add_reading(work: &mut Work, field: &FieldRef, bytes: usize) {
+    field.cost(&Region::whole(field.shape()), work);
+    work.add(Effort::ScalarSteps, field.elements());
+    work.memory += (bytes * field.elements()) as u64;
+}
+
 impl Plot {
+    fn is_map(&self, view: &PlotView) -> Result<bool> {
+        if self.shows_emergence(&view.selection) {
+            return Ok(true);
+        }
+        // A band takes the dimension of percentiles away, and makes stations a row of bars.
+        Ok(self.band.is_none()
+            && (FigureShape::of(view)? == FigureShape::Map || view.is_scattered()))
+    }
+
+    fn map(
+        &self,
+        mut view: PlotView,
+        format: ImageFormat,
+        work: &mut Work,
+        context: &Context,
+    ) -> Result<Sketch> {
+        let (style, is_emergence) = (self.style.clone(), self.shows_emergence(&view.selection));
+        emergence::check_dimensions(&view)?;
+        refuse_flags(&[("--band", self.band.is_some())], "is for lines, and this is a map")?;
+        if style.projection.is_some_and(|it| it != MapProjection::Equirectangular) {
+            refuse_flags(&style.label_flags(), "names an axis, and this projection has none")?;
+        }
+        // Another file's cells are matched with the whole selection, so thinning comes after.
+        let place = |mask| stipple::field(mask, &view, &self.request, context);
+        let condition = self.stipple.as_ref().map(place).transpose().context("--stipple")?;
+        let kept = thin(&mut view);
+        let condition = condition.map(|field| plan::select(field, kept));
+        add_reading(work, &view.selection.field(view.var)?, 24 + 32 * view.places_per_cell());
+        condition.iter().for_each(|field| add_reading(work, field, 2));
+
+        let meaning = self.stipple.as_ref().map(stipple::meaning);
+        Ok(Box::new(move || {
+            let mut figure = match is_emergence {
+                true => emergence::figure(&view, &style)?,
+                false => compose::map(&view, &style)?,
+            };
+            if let Some(condition) = condition {
+                let holds = condition.read_all()?;
+                figure.stippled = holds.as_slice::<u8>().iter().map(|&it| it != 0).collect();
+            }
+            figure.legend.stippling = meaning;
+            style.retitle(&mut figure.title, &mut figure.subtitle);
+            figure.draw(style.size, format.density())
+        }))
+    }
+
+    fn lines(
+        &self,
+        mut sources: Vec<LineSource>,
+        work: &mut Work,
+        context: &Context,
+    ) -> Result<Sketch> {
+        if let Some(band) = &self.band {
+            sources = band.attach(sources, &self.request, context)?;
+        }
+        check_lines(&sources)?;
+        let (style, notices) = (self.style.clone(), context.notices.clone());
+        let stipple = [("--stipple", self.stipple.is_some())];
+        let flags = [&style.geographic_flags()[..], &style.colour_flags(), &stipple].concat();
+        refuse_flags(&flags, "is for maps, and this is a figure of lines")?;
+        for LineSource { view, band, .. } in &sources {
+            add_reading(work, &view.selection.field(view.var)?, 24);
+            for side in band.iter().flat_map(|band| &band.sides) {
+                add_reading(work, &side.field, 56);
+            }
+        }
+        Ok(Box::new(move || {
+            let mut figure = compose::lines(&sources, &style, &notices)?;
+            style.retitle(&mut figure.title, &mut figure.subtitle);
+            figure.draw(style.size)
+        }))
+    }
+
     fn shows_emergence(&self, selection: &Selection) -> bool {
         self.request.extraction.variables.is_empty() && is_output(selection.header())
     }
 
     /// Each variable of each input, with the name that a legend gives it.
-    fn views(&self, context: &Context) -> Result<Vec<(String, PlotView)>> {
+    fn sources(&self, context: &Context) -> Result<Vec<LineSource>> {
         let Request { inputs, extraction, hyperslabs, missing, .. } = &self.request;
         ensure!(
             inputs.len() <= MAX_LINES,
@@ -106,7 +174,7 @@ impl Plot {
         );
         let paths: Vec<_> =
             inputs.iter().map(|path| path.with_extension("").display().to_string()).collect();
-        let mut views = Vec::new();
+        let mut sources = Vec::new();
         for (path, file) in inputs.iter().zip(wording::differing_parts(&paths)) {
             let selection =
                 Selection::new(context.files.open(path)?, extraction, hyperslabs, context)?;
@@ -118,7 +186,7 @@ impl Plot {
                     (vars.len() > 1).then(|| selection.header().label(var)),
                 ];
                 let name = parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
-                views.push((
+                sources.push(LineSource::new(
                     name,
                     PlotView {
                         selection: selection.clone(),
@@ -129,7 +197,7 @@ impl Plot {
                 ));
             }
         }
-        Ok(views)
+        Ok(sources)
     }
 
     fn variables(&self, selection: &Selection, context: &Context) -> Result<Vec<VarId>> {
@@ -137,7 +205,13 @@ impl Plot {
         if self.shows_emergence(selection) {
             return Ok(header.find_variable(0, "toe").into_iter().collect());
         }
-        let vars = data_variables(header, &self.request.extraction, &context.notices)?;
+        let mut vars = data_variables(header, &self.request.extraction, &context.notices)?;
+        if let Some(band) =
+            self.band.as_ref().filter(|_| self.request.extraction.variables.is_empty())
+        {
+            vars.retain(|&var| !band.names(&header.variables[var].name));
+            ensure!(!vars.is_empty(), "--band goes round a line; choose its variable with -v");
+        }
         if self.request.extraction.variables.is_empty() || vars.is_empty() {
             return Ok(vec![only_variable(header, &vars)?]);
         }
@@ -145,11 +219,13 @@ impl Plot {
     }
 }
 
-fn check_lines(views: &[(String, PlotView)]) -> Result<()> {
+fn check_lines(sources: &[LineSource]) -> Result<()> {
     let (mut lines, mut points) = (0, 0);
-    for (_, view) in views {
+    for LineSource { view, band, .. } in sources {
         let place = || view.selection.dataset.path.display().to_string();
         let FigureShape::Lines(along, list) = FigureShape::of(view).with_context(place)? else {
+            let reason = "is for lines, and this is a map; fix a dimension with -d";
+            refuse_flags(&[("--band", band.is_some())], reason)?;
             bail!(
                 "{}: {} is a map, which takes one variable of one file; for lines, fix a dimension with -d",
                 place(),
@@ -170,20 +246,26 @@ fn check_lines(views: &[(String, PlotView)]) -> Result<()> {
     Ok(())
 }
 
-/// Keeps evenly spaced rows and columns of a grid that is finer than the picture.
-pub(super) fn thin(view: &mut PlotView) {
-    if let [rows, columns] = view.free_dimensions()[..] {
-        for dim in [rows, columns] {
-            let step = view.length(dim).div_ceil(MAX_CELLS_A_SIDE);
-            let kept = view.selection.indices(dim).iter().step_by(step).collect();
-            view.selection.set_indices(dim, kept);
+/// Keeps evenly spaced rows and columns of a grid that is finer than the picture, and returns
+/// their positions in what was selected.
+fn thin(view: &mut PlotView) -> Vec<Indices> {
+    let (dims, is_grid) = (view.variable().dims.clone(), view.free_dimensions().len() == 2);
+    let keep = |dim| {
+        let length = view.length(dim);
+        let step = length.div_ceil(MAX_CELLS_A_SIDE);
+        if !is_grid || step <= 1 {
+            return Indices::all(length);
         }
-    }
+        let kept = view.selection.indices(dim).iter().step_by(step).collect();
+        view.selection.set_indices(dim, kept);
+        (0..length).step_by(step).collect()
+    };
+    dims.into_iter().map(keep).collect()
 }
 
 /// The step that draws `output` once it is written. Refuses at once what could not be drawn.
 pub fn emergence_report(output: &Output, picture: PathBuf, context: &Context) -> Result<Report> {
-    ImageFormat::of(&picture)?;
+    let format = ImageFormat::of(&picture)?;
     let header = &output.header;
     let dims = header.find_variable(0, "toe").map_or(&[][..], |var| &header.variables[var].dims);
     let free: Vec<_> = dims
@@ -206,8 +288,8 @@ pub fn emergence_report(output: &Output, picture: PathBuf, context: &Context) ->
         ..Request::default()
     };
     let context = context.clone();
-    Ok(Report::new(drawing_work(), move |out| {
-        let plan = Plot { request, title: None, range: None }.plan(&context)?;
+    Ok(Report::new(drawing_work(&PlotStyle::default(), format), move |out| {
+        let plan = Plot { request, ..Plot::default() }.plan(&context)?;
         plan.steps.into_iter().try_for_each(|step| match step {
             Step::Report(report) => (report.run)(out),
             _ => Ok(()),

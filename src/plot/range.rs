@@ -32,4 +32,12 @@ impl ValueRange {
     pub fn length(&self) -> f64 {
         self.high - self.low
     }
+
+    pub fn holds(&self, value: f64) -> bool {
+        (self.low..=self.high).contains(&value)
+    }
+
+    pub fn overlaps(&self, other: Self) -> bool {
+        self.low < other.high && other.low < self.high
+    }
 }

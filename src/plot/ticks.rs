@@ -1,5 +1,6 @@
 //! Round positions along an axis, and their labels.
 
+use super::canvas::{SMALL, text_width};
 use super::grid::nearest_turn;
 use super::range::ValueRange;
 use super::wording;
@@ -28,11 +29,16 @@ pub fn numbers(span: ValueRange, most: usize, least_step: f64) -> Vec<Tick> {
     multiples(span, round_step(span.length() / most as f64).max(least_step))
 }
 
-pub fn multiples(span: ValueRange, step: f64) -> Vec<Tick> {
+fn multiples(span: ValueRange, step: f64) -> Vec<Tick> {
     let largest = span.low.abs().max(span.high.abs());
-    let label = |value: f64| match value {
-        0.0 if !(1e-3..1e6).contains(&largest) => "0".to_owned(),
+    steps(span, step).map(|value| Tick { value, label: number(value, step, largest) }).collect()
+}
+
+/// A value with the digits that `step` needs, and the power of ten of `largest` if that is extreme.
+fn number(value: f64, step: f64, largest: f64) -> String {
+    let label = match value {
         _ if (1e-3..1e6).contains(&largest) => format!("{value:.*}", decimals(step)),
+        0.0 => "0".to_owned(),
         _ => {
             let power = largest.log10().floor();
             let scale = 10_f64.powf(power);
@@ -44,7 +50,26 @@ pub fn multiples(span: ValueRange, step: f64) -> Vec<Tick> {
             )
         }
     };
-    steps(span, step).map(|value| Tick { value, label: label(value).replace('-', "−") }).collect()
+    label.replace('-', "−")
+}
+
+/// A tick at 0, 1, 2 and so on for each edge of a colour bar's classes, labelled where there is room.
+pub fn class_edges(edges: &[f64], width: f64) -> Vec<Tick> {
+    let narrowest = edges.windows(2).map(|pair| pair[1] - pair[0]).fold(f64::MAX, f64::min);
+    let label = |&edge: &f64| {
+        let mut steps = (0..6).map(|digit| 10_f64.powf(edge.abs().log10().floor() - digit as f64));
+        let exact = steps.find(|step| (edge / step - (edge / step).round()).abs() < 1e-7);
+        number(edge, exact.unwrap_or(narrowest / 10.0), edge.abs())
+    };
+    let labels: Vec<String> = edges.iter().map(label).collect();
+    let widest = labels.iter().map(|label| text_width(label, SMALL)).fold(0.0, f64::max);
+    let every = (((widest + 10.0) * (edges.len() - 1) as f64 / width).ceil() as usize).max(1);
+    let first = edges.iter().position(|&edge| edge == 0.0).unwrap_or(0) % every;
+    let tick = |(at, label)| Tick {
+        value: at as f64,
+        label: if at % every == first { label } else { String::new() },
+    };
+    labels.into_iter().enumerate().map(tick).collect()
 }
 
 fn decimals(step: f64) -> usize {
@@ -130,7 +155,7 @@ pub fn dates(span: ValueRange, most: usize, calendar: Calendar) -> Vec<Tick> {
     let ticks = labelled
         .into_iter()
         .map(|(date, label)| Tick { value: fractional_year(date, calendar), label });
-    ticks.filter(|tick| (span.low..=span.high).contains(&tick.value)).collect()
+    ticks.filter(|tick| span.holds(tick.value)).collect()
 }
 
 /// Multiples of `minutes` from just before the span's start, enough of them to pass its end.

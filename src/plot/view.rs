@@ -11,8 +11,12 @@ use crate::cf::grid::Grids;
 use crate::cf::time::Timeline;
 use crate::cf::{MissingRule, Orientation, Source};
 use crate::dataset::{DimId, VarId, Variable};
+use crate::ops::arithmetic::PERCENTILE;
 use crate::ops::selection::Selection;
 use crate::plan::{self, Notices};
+
+/// More percentiles than this describe a distribution, and get an axis.
+const MAX_PERCENTILE_LINES: usize = 11;
 
 #[derive(Clone)]
 pub struct PlotView {
@@ -67,6 +71,17 @@ impl PlotView {
             .filter(|&var| view.variables[var].ty.is_numeric())
     }
 
+    /// The variable's dimension of percentiles, and its coordinate.
+    pub(super) fn percentile_axis(&self) -> Option<(DimId, VarId)> {
+        let dim = *self.variable().dims.iter().find(|&&dim| self.is_percentile(dim))?;
+        Some((dim, self.coordinate(dim)?))
+    }
+
+    /// xclim names the dimension in the plural.
+    fn is_percentile(&self, dim: DimId) -> bool {
+        self.dimension_name(dim).trim_end_matches('s') == PERCENTILE
+    }
+
     /// The dates along `dim`, if it has any in a calendar that is known.
     fn timeline(&self, dim: DimId) -> Result<Option<Timeline>> {
         Ok(Timeline::read(&self.selection, dim, &[self.var])?
@@ -106,6 +121,7 @@ impl PlotView {
         match self.coordinate(dim) {
             _ if self.is_dated(dim) => 0,
             _ if self.label_variable(dim).is_some() => 3,
+            _ if self.is_percentile(dim) && self.length(dim) <= MAX_PERCENTILE_LINES => 4,
             None => 2,
             Some(var) => {
                 let units = wording::units(&self.selection.header().variables[var]);
@@ -141,6 +157,7 @@ impl PlotView {
         let describe = |value: f64| match self.geographic(var) {
             Some(AxisKind::Longitude) => wording::degrees(nearest_turn(value, 0.0), ["W", "E"]),
             Some(_) => wording::degrees(value, ["S", "N"]),
+            _ if self.is_percentile(dim) => wording::percentile(value),
             _ => format!("{name} = {} {}", value as f32, wording::units(variable))
                 .trim_end()
                 .to_owned(),
@@ -240,6 +257,23 @@ impl PlotView {
         let [latitude, longitude] = Grids::new(self.selection.view()).points(self.var)?;
         (self.free_dimensions_of(latitude) == self.free_dimensions())
             .then_some([longitude, latitude])
+    }
+
+    /// Whether the one free dimension lists stations or the cells of a mesh. A track has dates or
+    /// distances along it, and a row of a curvilinear grid has coordinates of more dimensions.
+    pub(super) fn is_scattered(&self) -> bool {
+        let lies_along = |dim, [longitude, _]: [VarId; 2]| {
+            self.selection.header().variables[longitude].dims == [dim]
+        };
+        matches!(self.free_dimensions()[..], [dim] if self.listing(dim) > 0
+            && self.auxiliary_places().is_some_and(|places| lies_along(dim, places)))
+    }
+
+    /// How many longitudes and latitudes are held for each cell's centre and corners.
+    pub(super) fn places_per_cell(&self) -> usize {
+        let Some([longitude, _]) = self.auxiliary_places() else { return 0 };
+        let bounds = self.selection.view().bounds(longitude);
+        1 + bounds.and_then(|var| self.selection.shape(var).pop()).unwrap_or(4)
     }
 
     /// The values of two variables as longitudes and latitudes in degrees.

@@ -67,6 +67,15 @@ pub fn differing_parts(names: &[String]) -> Vec<String> {
     if parts.iter().all(is_telling) { parts } else { names.to_vec() }
 }
 
+pub fn percentile(percent: f64) -> String {
+    if percent == 50.0 { "median".to_owned() } else { format!("percentile {}", percent as f32) }
+}
+
+/// The parts that are not empty, with commas between them.
+pub fn listed(parts: &[&str]) -> String {
+    parts.iter().copied().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
+}
+
 /// `49.25°N`
 pub fn degrees(angle: f64, sides: [&str; 2]) -> String {
     let side = if angle % 180.0 == 0.0 { "" } else { sides[usize::from(angle > 0.0)] };

@@ -58,7 +58,7 @@ fn picture(report: &DryRunReport) -> Result<Canvas> {
     );
     let rows = report.lines();
     let legend = "A dot for each command: red on the critical path, grey if the script later deletes its result";
-    let top = Canvas::heading_height(legend) + ROW_HEIGHT / 2.0;
+    let top = Canvas::heading_height(&report.script, legend) + ROW_HEIGHT / 2.0;
     let mut canvas =
         Canvas::new(LABEL_WIDTH + GRAPH_WIDTH + 16.0, top + ROW_HEIGHT * rows.len() as f64);
     canvas.heading(16.0, &report.script, legend);

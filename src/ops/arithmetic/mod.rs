@@ -21,7 +21,7 @@ pub use dimensions::dimensions_named;
 pub use mask::{Mask, Masks, PlacedMask};
 pub use method::{Asked, VariableTreatment, kind_of};
 pub use named::{NamedVariable, PlacedVariable, named_file};
-pub use outcome::{Abscissa, Operand, add_statistic};
+pub use outcome::{Abscissa, Operand, PERCENTILE, add_statistic};
 pub use reduced::{first_along, span, spanning};
 
 pub use second::SecondInput;

@@ -14,7 +14,7 @@ use crate::ops::draft::Draft;
 use crate::ops::selection::Selection;
 use crate::plan::{self, Decoded, Factor, Gaps, Operation, Presence, Reduce, Reduction, Store};
 
-const PERCENTILE: &str = "percentile";
+pub const PERCENTILE: &str = "percentile";
 
 /// What a variable is taken against: the places along an axis, or a second input.
 #[derive(Clone)]
