@@ -18,6 +18,8 @@ Line = NDArray[np.float64]
 
 # In degrees: about a kilometre, which is finer than the source is accurate.
 TOLERANCE = 0.01
+# In square degrees. Smaller lakes would only speckle the land.
+MIN_LAKE_AREA = 1.5
 END = [-32768, -32768]
 
 
@@ -31,6 +33,12 @@ def rings(shapefile: bytes) -> Iterator[Line]:
         points = np.frombuffer(shapefile, "<f8", 2 * count, at + 52 + 4 * parts)
         yield from np.split(points.reshape(-1, 2), starts[1:])
         at += 8 + 2 * words
+
+
+def is_small_lake(ring: Line) -> bool:
+    """A hole in the land runs anticlockwise, so its signed area is positive."""
+    x, y = ring.T
+    return bool(0 < (x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2 < MIN_LAKE_AREA)
 
 
 def shores(ring: Line) -> list[Line]:
@@ -52,7 +60,8 @@ def simplified(line: Line) -> Line:
 
 
 def main() -> None:
-    lines = [simplified(shore) for ring in rings(Path(sys.argv[1]).read_bytes()) for shore in shores(ring)]
+    kept = [ring for ring in rings(Path(sys.argv[1]).read_bytes()) if not is_small_lake(ring)]
+    lines = [simplified(shore) for ring in kept for shore in shores(ring)]
     pairs = np.vstack([np.vstack([np.round(100 * line), END]) for line in lines])
     (Path(__file__).parents[2] / "src/plot/coastlines.bin").write_bytes(pairs.astype("<i2").tobytes())
 

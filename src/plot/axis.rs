@@ -85,7 +85,7 @@ impl PlotAxis {
                 |pair: &[Tick]| (pair[1].value - pair[0].value) / self.span.length() * width;
             ticks.windows(2).all(|pair| apart(pair) > widest(pair) + 14.0)
         };
-        (2..=(width / room).max(3.0) as usize)
+        (2..=(width / room).max(6.0) as usize)
             .rev()
             .map(|most| self.ticks(most))
             .find(fits)
@@ -94,7 +94,7 @@ impl PlotAxis {
 
     pub(super) fn ticks_upward(&self, height: f64) -> Vec<Tick> {
         let room = if matches!(self.kind, AxisKind::Names(_)) { 15.0 } else { 42.0 };
-        self.ticks(((height / room) as usize).max(4))
+        self.ticks(((height / room) as usize).max(5))
     }
 
     /// The width that the ticks and the label of an upright axis take.

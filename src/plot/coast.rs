@@ -2,6 +2,7 @@
 //! the public domain. `docs/images/coastlines.py` writes the data and describes their form.
 
 use super::canvas::{Canvas, INK, Rect};
+use super::colour::WHITE;
 use super::grid::MapGrid;
 
 const LINES: &[u8] = include_bytes!("coastlines.bin");
@@ -21,6 +22,8 @@ pub fn draw(canvas: &mut Canvas, grid: &MapGrid, area: Rect) {
             strokes.extend(parts_within(&coarsened(points.collect()), area));
         }
     }
+    // The pale edge shows the coast on the dark end of a colour map.
+    canvas.strokes(&strokes, WHITE, 1.4, 0.3);
     canvas.strokes(&strokes, INK, 0.6, 1.0);
 }
 

@@ -97,7 +97,9 @@ impl MapGrid {
                 corner.0 = nearest_turn(corner.0, nearest_turn(centre.0, middle));
             }
         }
-        let (mut x, y) = geographic_axes(corners.iter().copied());
+        let (mut x, mut y) = geographic_axes(corners.iter().copied());
+        // A cell round a pole has its centre beyond all its corners.
+        y.cover(centres.iter().map(|centre| centre.1).chain([y.span.low, y.span.high]));
         if x.span.length() > FULL_CIRCLE {
             x.span = ValueRange { low: middle - 180.0, high: middle + 180.0 };
         }
@@ -219,6 +221,13 @@ fn edges(centres: &[f64], kind: &AxisKind) -> Vec<f64> {
     };
     if matches!(kind, AxisKind::Latitude) {
         edges.iter_mut().for_each(|edge| *edge = edge.clamp(-90.0, 90.0));
+        // The outer rows of a Gaussian grid stop a little short of the poles, but stand for them.
+        let last = edges.len() - 1;
+        for (end, inner) in [(0, 1), (last, last - 1)] {
+            if 90.0 - edges[end].abs() < (edges[end].abs() - edges[inner].abs()) / 3.0 {
+                edges[end] = 90_f64.copysign(edges[end]);
+            }
+        }
     }
     edges
 }

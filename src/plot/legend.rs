@@ -51,7 +51,7 @@ impl MapLegend {
         let bar = Rect::new(left + (width - bar_width - beside) / 2.0, top, bar_width, BAR_HEIGHT);
         let (first, mut y) = match self.bar {
             Some(_) if is_beside => (bar.right() + 32.0, top),
-            Some(_) => (bar.left, top + BAR_ROW - 8.0),
+            Some(_) => (bar.left, top + BAR_ROW - 2.0),
             None => (left, top),
         };
         let (mut x, mut swatches) = (first, Vec::new());

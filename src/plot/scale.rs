@@ -127,6 +127,6 @@ fn round_ends(span: ValueRange, count: usize) -> ValueRange {
     [1.0, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0, 15.0, 20.0]
         .into_iter()
         .map(ends)
-        .find(|ends| ends.high >= span.high)
+        .find(|ends| ends.high >= span.high - 1e-12 * span.length())
         .unwrap_or(span)
 }

@@ -9,6 +9,8 @@ use crate::cf::calendar::{Calendar, DateTime, Instant, NANOS_PER_DAY, NANOS_PER_
 
 const MONTHS: [&str; 12] =
     ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
+/// A double has no more digits to show.
+const MAX_DECIMALS: usize = 20;
 
 pub struct Tick {
     pub value: f64,
@@ -73,7 +75,7 @@ pub fn class_edges(edges: &[f64], width: f64) -> Vec<Tick> {
 }
 
 fn decimals(step: f64) -> usize {
-    (-(step.log10() + 1e-9).floor()) as usize
+    ((-(step.log10() + 1e-9).floor()) as usize).min(MAX_DECIMALS)
 }
 
 fn steps(span: ValueRange, step: f64) -> impl Iterator<Item = f64> {

@@ -3,6 +3,11 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod bands;
+mod colours;
+mod pages;
+mod places;
+
 use std::io::Cursor;
 
 use support::Dir;
@@ -17,6 +22,14 @@ const LINES: [[u8; 3]; 3] = [[0x1f, 0x77, 0xb4], [0xff, 0x7f, 0x0e], [0x2c, 0xa0
 struct Picture {
     width: usize,
     pixels: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Extent {
+    left: usize,
+    top: usize,
+    width: usize,
+    height: usize,
 }
 
 impl Picture {
@@ -42,6 +55,39 @@ impl Picture {
         columns.sort();
         let middle = |values: &[usize]| values.get(values.len() / 2).copied().unwrap_or(0);
         (rows.len(), middle(&columns), middle(&rows))
+    }
+
+    fn at(&self, column: usize, row: usize) -> [u8; 3] {
+        self.pixels[4 * (row * self.width + column)..][..3].try_into().unwrap()
+    }
+
+    fn height(&self) -> usize {
+        self.pixels.len() / 4 / self.width
+    }
+
+    /// The box around the highest unbroken run of rows with a colour: a map, without its legend.
+    fn extent(&self, colour: [u8; 3]) -> Extent {
+        let ends = |row| {
+            let mut columns = (0..self.width).filter(|&column| self.at(column, row) == colour);
+            let first = columns.next()?;
+            Some((first, columns.next_back().unwrap_or(first)))
+        };
+        let top = (0..self.height()).find(|&row| ends(row).is_some()).expect("no such colour");
+        // A line of the graticule may hide a few rows.
+        let is_below = |row: &usize| (*row..row + 6).all(|row| ends(row).is_none());
+        let bottom = (top..).find(is_below).unwrap();
+        let (lefts, rights): (Vec<_>, Vec<_>) = (top..bottom).filter_map(ends).unzip();
+        let (left, right) = (lefts.into_iter().min().unwrap(), rights.into_iter().max().unwrap());
+        Extent { left, top, width: right + 1 - left, height: bottom - top }
+    }
+
+    /// The places of the pixels in `extent` that pass a test, as fractions of it.
+    fn places(&self, extent: Extent, test: impl Fn(usize, usize) -> bool) -> Vec<(f64, f64)> {
+        let Extent { left, top, width, height } = extent;
+        let all = (0..height).flat_map(|y| (0..width).map(move |x| (x, y)));
+        all.filter(|(x, y)| test(left + x, top + y))
+            .map(|(x, y)| (x as f64 / width as f64, y as f64 / height as f64))
+            .collect()
     }
 
     /// The greatest value is in the north-east, the least in the south-west, the gap in the north-west.
@@ -170,6 +216,49 @@ fn emergence_maps_tell_no_emergence_from_no_data() {
         "{hatching:?}"
     );
     assert!(Picture::of(&dir, "toe.nc") == picture);
+    // These cells hold the Gulf of Guinea's coast. The earliest years take the first colour.
+    assert!(Picture::of(&dir, "--no-coast toe.nc").find(GREY).0 > never.0 + 500);
+    let recoloured = Picture::of(&dir, "--cmap viridis --levels 1900,2100,2200 toe.nc");
+    assert!(recoloured.find(LEAST).0 > 200_000);
+}
+
+#[test]
+fn a_bad_value_or_a_flag_for_another_figure_is_refused_by_name() {
+    let dir = Dir::new();
+    series(&dir, "line.nc", "noleap", "K", "1, 2, 3");
+    grid(&dir, "lat, lon", "lat = 10, 30; lon = 0, 10; t = 1, 2, 3, 4;");
+    for flag in
+        ["--projection robinson", "--no-coast", "--cmap Reds", "--levels 4", "--stipple 't>1'"]
+    {
+        let name = flag.split(' ').next().unwrap();
+        dir.refuses(&format!("ncplot {flag} line.nc out.png"), &[name, "lines"]);
+    }
+    for (flag, words) in [
+        ("--projection mercator", "robinson"),
+        ("--projection robinson:60", "north-polar"),
+        ("--projection north-polar:90", "89"),
+        ("--projection north-polar:nan", "89"),
+        ("--projection south-polar", "no cell"),
+        ("--xlabel x --projection robinson", "axis"),
+        ("--cmap jet", "viridis, plasma"),
+        ("--levels 1", "from 2 to 64"),
+        ("--levels 65", "from 2 to 64"),
+        ("--levels 2.5", "number of classes"),
+        ("--levels 1,3,2", "rise"),
+        ("--levels 0,1,inf", "finite"),
+        ("--levels 0,1,2 --range 0,2", "--range"),
+        ("--size 4801x900", "4800"),
+        ("--size 8x6", "pixels"),
+        ("--size nan", "4800"),
+        ("--size wide", "17x10cm"),
+        ("--band t", "two variables"),
+        ("--stipple t", "comparison"),
+        ("--stipple 't>1' --stipple 't<3'", "one condition"),
+    ] {
+        let name = flag.split(' ').next().unwrap();
+        dir.refuses(&format!("ncplot {flag} in.nc out.png"), &[name, words]);
+    }
+    assert_eq!(dir.listing(), ["in.nc", "line.nc"]);
 }
 
 #[test]
@@ -186,8 +275,13 @@ fn what_cannot_be_drawn_is_refused_with_a_remedy() {
         ("-v a -d z,0 -d y,0 -d x,0 in.nc out.png", &["single value"]),
         ("-v a -d z,0 -d y,0 in.nc out.png", &["missing"]),
         ("-v a,b -d z,0 in.nc out.png", &["map", "one variable"]),
-        ("-v a -d z,0 in.nc out.pdf", &["out.pdf", ".svg"]),
+        ("-v a -d z,0 in.nc out.jpg", &["out.jpg", ".svg", ".pdf"]),
         ("-v a -d z,0 --range 3,1 in.nc out.png", &["--range 3,1"]),
+        ("-v a -d z,0 --projection robinson in.nc out.png", &["--projection", "longitude"]),
+        ("-v a -d z,0 --no-coast in.nc out.png", &["--no-coast", "longitude"]),
+        ("-v a -d z,0 --band a,b in.nc out.png", &["--band", "map"]),
+        ("-v a -d z,0 --stipple 'c < 1' in.nc out.png", &["--stipple", "no variable c"]),
+        ("-v a -d z,0 --size 300x300 --xlabel x in.nc out.png", &["--size", "no room"]),
     ] {
         dir.refuses(&format!("ncplot {arguments}"), words);
     }
