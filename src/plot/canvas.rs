@@ -22,6 +22,8 @@ pub const SMALL: f64 = 12.0;
 /// The size of axis labels and panel titles.
 pub const MEDIUM: f64 = 13.5;
 const LARGE: f64 = 16.0;
+/// How far a title shrinks to fit.
+const MIN_TEXT_SCALE: f64 = 0.75;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ImageFormat {
@@ -194,12 +196,12 @@ impl Canvas {
     /// It starts at `left`, or before that if it would not fit.
     pub fn heading(&mut self, left: f64, title: &str, subtitle: &str) {
         let widest = text_width(title, LARGE).max(text_width(subtitle, SMALL));
-        let left = left.min(self.width - 8.0 - 0.8 * widest).max(8.0);
+        let left = left.min(self.width - 8.0 - MIN_TEXT_SCALE * widest).max(8.0);
         let room = self.width - left - 8.0;
         for (y, size, colour, text) in
             [(22.0, LARGE, INK, title), (43.0, SMALL, FAINT_INK, subtitle)]
         {
-            let size = (size * room / text_width(text, size)).clamp(0.8 * size, size);
+            let size = fitting_size(text, size, room);
             self.text((left, y), Anchor::Start, size, colour, &shorten(text, size, room + 1.0));
         }
     }
@@ -370,6 +372,11 @@ fn letter_width(letter: char) -> f64 {
 /// About how wide a text is, for leaving room.
 pub fn text_width(text: &str, size: f64) -> f64 {
     size * text.chars().map(letter_width).sum::<f64>()
+}
+
+/// The size, at most `size`, at which a title is no wider than `room`, or else the least.
+pub fn fitting_size(text: &str, size: f64, room: f64) -> f64 {
+    (size * room / text_width(text, size)).clamp(MIN_TEXT_SCALE * size, size)
 }
 
 /// The text, cut with an ellipsis if it is wider than `room`.

@@ -23,7 +23,7 @@ pub fn draw(canvas: &mut Canvas, grid: &MapGrid, area: Rect) {
         }
     }
     // The pale edge shows the coast on the dark end of a colour map.
-    canvas.strokes(&strokes, WHITE, 1.4, 0.3);
+    canvas.strokes(&strokes, WHITE, 1.5, 0.45);
     canvas.strokes(&strokes, INK, 0.6, 1.0);
 }
 

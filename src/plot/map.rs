@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::axis::PanelFrame;
-use super::canvas::{Anchor, Canvas, INK, MEDIUM, Rect, SMALL, shorten};
+use super::canvas::{Anchor, Canvas, INK, MEDIUM, Rect, SMALL, fitting_size, shorten};
 use super::colour::{CellFill, HATCHING, WHITE};
 use super::grid::{CellShapes, MapGrid, marker_radius};
 use super::legend::MapLegend;
@@ -86,12 +86,15 @@ impl MapFigure {
         let top = top + ((full_height - needed) / 2.0).floor();
         let (pixel_columns, pixel_rows) = canvas.pixels(Rect::new(0.0, 0.0, width, height));
         let raster = self.grid.raster_at(pixel_columns, pixel_rows, density);
+        let room = width + right - 2.0;
+        let sizes = self.panels.iter().map(|panel| fitting_size(&panel.title, MEDIUM, room));
+        let title_size = sizes.fold(MEDIUM, f64::min);
         for (number, panel) in self.panels.iter().enumerate() {
             let (row, column) = ((number / columns) as f64, (number % columns) as f64);
             let x = left + (inner_width - panels_width) / 2.0 + column * (width + gap);
             let y = top + row * row_height;
-            let title = shorten(&panel.title, MEDIUM, width + right);
-            canvas.text((x.round(), y + 12.0), Anchor::Start, MEDIUM, INK, &title);
+            let title = shorten(&panel.title, title_size, room + 1.0);
+            canvas.text((x.round(), y + 12.0), Anchor::Start, title_size, INK, &title);
             let area = Rect::new(x, y + above, width, height);
             self.draw_cells(&mut canvas, area, &raster, panel)?;
             match self.grid.projection {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, bail, ensure};
 
 use super::band::BandEnds;
-use super::canvas::{Canvas, ImageFormat};
+use super::canvas::{Canvas, ImageFormat, PIXELS_PER_UNIT};
 use super::compose::{self, FigureShape, LineSource};
 use super::lines::MAX_LINES;
 use super::projection::MapProjection;
@@ -43,12 +43,9 @@ impl Operator for Plot {
             ImageFormat::of(self.request.output.as_deref().context("no picture is named")?)?;
         let path = self.request.writable_output(context)?.to_owned();
         let sources = self.sources(context)?;
-        let mut work = drawing_work(&self.style, format);
-        let sketch = match &sources[..] {
-            [only] if self.is_map(&only.view)? => {
-                self.map(only.view.clone(), format, &mut work, context)?
-            }
-            _ => self.lines(sources, &mut work, context)?,
+        let (sketch, work) = match &sources[..] {
+            [only] if self.is_map(&only.view)? => self.map(only.view.clone(), format, context)?,
+            _ => self.lines(sources, context)?,
         };
         let context = context.clone();
         let draw = move |_: &mut dyn std::io::Write| {
@@ -69,10 +66,10 @@ impl Operator for Plot {
 }
 
 /// Painting and compressing a figure's pixels, whatever they show.
-fn drawing_work(style: &PlotStyle, format: ImageFormat) -> Work {
+fn drawing_work(style: &PlotStyle, density: f64) -> Work {
     const USUAL_AREA: f64 = 400_000.0;
     let area = style.size.map_or(USUAL_AREA, |size| size.width * size.height.unwrap_or(size.width));
-    let pixels = (area * format.density().powi(2)) as usize;
+    let pixels = (area * density.powi(2)) as usize;
     let mut work = Work::default();
     work.add(Effort::ScalarSteps, 3 * pixels);
     work.hold((2 << 20) + 14 * pixels);
@@ -100,9 +97,8 @@ impl Plot {
         &self,
         mut view: PlotView,
         format: ImageFormat,
-        work: &mut Work,
         context: &Context,
-    ) -> Result<Sketch> {
+    ) -> Result<(Sketch, Work)> {
         let (style, is_emergence) = (self.style.clone(), self.shows_emergence(&view.selection));
         emergence::check_dimensions(&view)?;
         refuse_flags(&[("--band", self.band.is_some())], "is for lines, and this is a map")?;
@@ -114,11 +110,12 @@ impl Plot {
         let condition = self.stipple.as_ref().map(place).transpose().context("--stipple")?;
         let kept = thin(&mut view);
         let condition = condition.map(|field| plan::select(field, kept));
-        add_reading(work, &view.selection.field(view.var)?, 24 + 32 * view.places_per_cell());
-        condition.iter().for_each(|field| add_reading(work, field, 2));
+        let mut work = drawing_work(&style, format.density());
+        add_reading(&mut work, &view.selection.field(view.var)?, 24 + 32 * view.places_per_cell());
+        condition.iter().for_each(|field| add_reading(&mut work, field, 2));
 
         let meaning = self.stipple.as_ref().map(stipple::meaning);
-        Ok(Box::new(move || {
+        let sketch = move || {
             let mut figure = match is_emergence {
                 true => emergence::figure(&view, &style)?,
                 false => compose::map(&view, &style)?,
@@ -130,15 +127,11 @@ impl Plot {
             figure.legend.stippling = meaning;
             style.retitle(&mut figure.title, &mut figure.subtitle);
             figure.draw(style.size, format.density())
-        }))
+        };
+        Ok((Box::new(sketch), work))
     }
 
-    fn lines(
-        &self,
-        mut sources: Vec<LineSource>,
-        work: &mut Work,
-        context: &Context,
-    ) -> Result<Sketch> {
+    fn lines(&self, mut sources: Vec<LineSource>, context: &Context) -> Result<(Sketch, Work)> {
         if let Some(band) = &self.band {
             sources = band.attach(sources, &self.request, context)?;
         }
@@ -147,17 +140,19 @@ impl Plot {
         let stipple = [("--stipple", self.stipple.is_some())];
         let flags = [&style.geographic_flags()[..], &style.colour_flags(), &stipple].concat();
         refuse_flags(&flags, "is for maps, and this is a figure of lines")?;
+        let mut work = drawing_work(&style, PIXELS_PER_UNIT);
         for LineSource { view, band, .. } in &sources {
-            add_reading(work, &view.selection.field(view.var)?, 24);
+            add_reading(&mut work, &view.selection.field(view.var)?, 24);
             for side in band.iter().flat_map(|band| &band.sides) {
-                add_reading(work, &side.field, 56);
+                add_reading(&mut work, &side.field, 56);
             }
         }
-        Ok(Box::new(move || {
+        let sketch = move || {
             let mut figure = compose::lines(&sources, &style, &notices)?;
             style.retitle(&mut figure.title, &mut figure.subtitle);
             figure.draw(style.size)
-        }))
+        };
+        Ok((Box::new(sketch), work))
     }
 
     fn shows_emergence(&self, selection: &Selection) -> bool {
@@ -288,7 +283,7 @@ pub fn emergence_report(output: &Output, picture: PathBuf, context: &Context) ->
         ..Request::default()
     };
     let context = context.clone();
-    Ok(Report::new(drawing_work(&PlotStyle::default(), format), move |out| {
+    Ok(Report::new(drawing_work(&PlotStyle::default(), format.density()), move |out| {
         let plan = Plot { request, ..Plot::default() }.plan(&context)?;
         plan.steps.into_iter().try_for_each(|step| match step {
             Step::Report(report) => (report.run)(out),
