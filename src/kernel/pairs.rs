@@ -4,12 +4,15 @@
 
 use statrs::function::beta::beta_reg;
 
+use super::Scalar;
 use super::accumulate::{Columns, RowStart, Rows};
 use crate::simd::vectorised;
 
 /// The count, the weights and their squares, the means of x and y, and the sums xx, xy and yy.
 pub(super) const PLANES: usize = 8;
-const LANES: usize = 16;
+const LANES: usize = 8;
+/// The pairs that are summed about one of them before their sums join a state.
+const SHIFTED_PAIRS: usize = 64;
 
 type PairState = [f64; PLANES];
 type PairLanes = [[f64; LANES]; PLANES];
@@ -47,86 +50,201 @@ pub(super) fn merge(earlier: &mut [f64], later: &[f64]) {
 
 /// The first `width` values, and then NaN.
 #[inline(always)]
-fn lanes(values: &[f64], width: usize) -> [f64; LANES] {
-    match values.first_chunk() {
-        Some(whole) if width == LANES => *whole,
-        _ => std::array::from_fn(|lane| if lane < width { values[lane] } else { f64::NAN }),
+fn lanes<V: Scalar>(values: &[V], width: usize) -> [f64; LANES] {
+    let mut lanes = [f64::NAN; LANES];
+    match values.first_chunk::<LANES>() {
+        Some(whole) if width == LANES => (0..LANES).for_each(
+            #[inline(always)]
+            |lane| lanes[lane] = whole[lane].to_f64(),
+        ),
+        _ => {
+            lanes.iter_mut().zip(&values[..width]).for_each(|(lane, value)| *lane = value.to_f64())
+        }
     }
+    lanes
 }
 
-#[inline(always)]
-fn take(states: &mut PairLanes, [x, y, weights]: [[f64; LANES]; 3]) {
-    for lane in 0..LANES {
-        let (x, y, weight) = (x[lane], y[lane], weights[lane]);
-        let state: PairState = std::array::from_fn(
-            #[inline(always)]
-            |plane| states[plane][lane],
-        );
-        let added = merged(state, [1.0, weight, weight * weight, x, y, 0.0, 0.0, 0.0]);
-        let is_taken = !x.is_nan() & !y.is_nan() & (weight.abs() > 0.0);
-        for plane in 0..PLANES {
-            states[plane][lane] = if is_taken { added[plane] } else { state[plane] };
+/// Sums of a few pairs about the first of them, which take no division and lose few digits.
+struct ShiftedSums {
+    first: [[f64; LANES]; 2],
+    /// In the order of a state, with the sums of x and y in place of their means.
+    sums: PairLanes,
+}
+
+impl ShiftedSums {
+    const EMPTY: Self = Self { first: [[0.0; LANES]; 2], sums: [[0.0; LANES]; PLANES] };
+
+    #[inline(always)]
+    fn take(&mut self, [x, y, weights]: [[f64; LANES]; 3]) {
+        let Self { first: [x0, y0], sums } = self;
+        for lane in 0..LANES {
+            let is_taken = !x[lane].is_nan() & !y[lane].is_nan() & (weights[lane].abs() > 0.0);
+            let is_first = is_taken & (sums[0][lane] == 0.0);
+            x0[lane] = if is_first { x[lane] } else { x0[lane] };
+            y0[lane] = if is_first { y[lane] } else { y0[lane] };
+            let [one, w, x, y] = if is_taken {
+                [1.0, weights[lane], x[lane] - x0[lane], y[lane] - y0[lane]]
+            } else {
+                [0.0; 4]
+            };
+            let terms = [one, w, w * w, w * x, w * y, w * x * x, w * x * y, w * y * y];
+            for plane in 0..PLANES {
+                sums[plane][lane] += terms[plane];
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add_to(&self, states: &mut PairLanes) {
+        #[allow(clippy::needless_range_loop)] // Lanes are the inner index of three arrays.
+        for lane in 0..LANES {
+            let (mut before, mut own) = ([0.0; PLANES], [0.0; PLANES]);
+            for plane in 0..PLANES {
+                (before[plane], own[plane]) = (states[plane][lane], self.sums[plane][lane]);
+            }
+            let [count, weight, squares, x, y, xx, xy, yy] = own;
+            let share = if weight == 0.0 { 0.0 } else { 1.0 / weight };
+            let (mean_x, mean_y) = (x * share, y * share);
+            let [x0, y0] = [self.first[0][lane], self.first[1][lane]];
+            let after = merged(
+                before,
+                [
+                    count,
+                    weight,
+                    squares,
+                    x0 + mean_x,
+                    y0 + mean_y,
+                    xx - x * mean_x,
+                    xy - x * mean_y,
+                    yy - y * mean_y,
+                ],
+            );
+            for plane in 0..PLANES {
+                states[plane][lane] = after[plane];
+            }
         }
     }
 }
 
-/// The x, y and weight of each lane, from `column` of a row on.
-#[inline(always)]
-fn run(
-    [x, y, weights]: [&[f64]; 3],
-    columns: Columns,
-    [outer, inner]: [&RowStart; 2],
-    column: usize,
-) -> [[f64; LANES]; 3] {
-    let (at, width) = (outer.value + inner.value + column, LANES.min(columns.len - column));
-    let weights = &weights[outer.weight + inner.weight..];
-    let weights =
-        if columns.weighted { lanes(&weights[column..], width) } else { [weights[0]; LANES] };
-    [lanes(&x[at..], width), lanes(&y[at..], width), weights]
+/// The x of a block's values, NaN where missing.
+#[derive(Clone, Copy)]
+pub enum PairedValues<'a> {
+    /// One for each value.
+    Each(&'a [f64]),
+    /// One for each `run` values in turn, round and round. No row crosses from one run to another.
+    Stepped { steps: &'a [f64], run: usize },
 }
 
-/// Takes in two blocks of one layout, which are NaN where missing.
-pub fn add(states: &mut [f64], [x, y]: [&[f64]; 2], weights: &[f64], rows: &Rows) {
-    let (outputs, Columns { len, kept, .. }) = (states.len() / PLANES, rows.columns);
+/// Takes in a block, which is NaN where missing.
+pub fn add<V: Scalar>(states: &mut [f64], x: PairedValues, y: &[V], weights: &[f64], rows: &Rows) {
+    let (outputs, Columns { len, kept, weighted }) = (states.len() / PLANES, rows.columns);
+    let mut steps = Vec::new();
     vectorised(
         #[inline(always)]
         move || {
             for outer in &rows.kept {
-                if kept {
-                    for column in (0..len).step_by(LANES) {
-                        let (at, width) = (outer.output + column, LANES.min(len - column));
-                        let mut held: PairLanes = std::array::from_fn(
-                            #[inline(always)]
-                            |plane| lanes(&states[plane * outputs + at..], width),
-                        );
-                        for inner in &rows.reduced {
-                            take(
-                                &mut held,
-                                run([x, y, weights], rows.columns, [outer, inner], column),
-                            );
-                        }
-                        for (plane, held) in held.iter().enumerate() {
-                            let plane = &mut states[plane * outputs + at..];
-                            match plane.first_chunk_mut() {
-                                Some(whole) if width == LANES => *whole = *held,
-                                _ => plane[..width].copy_from_slice(&held[..width]),
-                            }
-                        }
-                    }
+                if let PairedValues::Stepped { steps: all, run } = x {
+                    steps.clear();
+                    steps.extend(
+                        rows.reduced
+                            .iter()
+                            .map(|inner| all[(outer.value + inner.value) / run % all.len()]),
+                    );
+                }
+                let block = PairedRows {
+                    x,
+                    steps: &steps,
+                    y,
+                    weights,
+                    weighted,
+                    outer,
+                    reduced: &rows.reduced,
+                    len,
+                };
+                if !kept {
+                    let held = block.along_rows();
+                    (0..LANES.min(len)).for_each(|lane| {
+                        merge_one(states, outer.output, held.map(|plane| plane[lane]))
+                    });
                     continue;
                 }
-                let mut held = [[0.0; LANES]; PLANES];
-                for inner in &rows.reduced {
-                    for column in (0..len).step_by(LANES) {
-                        take(&mut held, run([x, y, weights], rows.columns, [outer, inner], column));
+                for column in (0..len).step_by(LANES) {
+                    let (at, width) = (outer.output + column, LANES.min(len - column));
+                    let mut held = [[0.0; LANES]; PLANES];
+                    for plane in 0..PLANES {
+                        held[plane] = lanes(&states[plane * outputs + at..], width);
                     }
-                }
-                for lane in 0..LANES.min(len) {
-                    merge_one(states, outer.output, held.map(|plane| plane[lane]));
+                    block.down_columns(column, &mut held);
+                    for (plane, held) in held.iter().enumerate() {
+                        let plane = &mut states[plane * outputs + at..];
+                        match plane.first_chunk_mut() {
+                            Some(whole) if width == LANES => *whole = *held,
+                            _ => plane[..width].copy_from_slice(&held[..width]),
+                        }
+                    }
                 }
             }
         },
     )
+}
+
+/// The rows that go to the same outputs.
+struct PairedRows<'a, V> {
+    x: PairedValues<'a>,
+    /// The x of each row, if those are stepped.
+    steps: &'a [f64],
+    y: &'a [V],
+    weights: &'a [f64],
+    weighted: bool,
+    outer: &'a RowStart,
+    reduced: &'a [RowStart],
+    len: usize,
+}
+
+impl<V: Scalar> PairedRows<'_, V> {
+    /// The x, y and weight of each lane, from `column` of a row on.
+    #[inline(always)]
+    fn lanes(&self, row: usize, column: usize) -> [[f64; LANES]; 3] {
+        let (inner, width) = (&self.reduced[row], LANES.min(self.len - column));
+        let (at, weights) = (
+            self.outer.value + inner.value + column,
+            &self.weights[self.outer.weight + inner.weight..],
+        );
+        let x = match self.x {
+            PairedValues::Each(x) => lanes(&x[at..], width),
+            PairedValues::Stepped { .. } => [self.steps[row]; LANES],
+        };
+        let weights =
+            if self.weighted { lanes(&weights[column..], width) } else { [weights[0]; LANES] };
+        [x, lanes(&self.y[at..], width), weights]
+    }
+
+    #[inline(always)]
+    fn down_columns(&self, column: usize, held: &mut PairLanes) {
+        for first in (0..self.reduced.len()).step_by(SHIFTED_PAIRS) {
+            let mut sums = ShiftedSums::EMPTY;
+            for row in first..self.reduced.len().min(first + SHIFTED_PAIRS) {
+                sums.take(self.lanes(row, column));
+            }
+            sums.add_to(held);
+        }
+    }
+
+    #[inline(always)]
+    fn along_rows(&self) -> PairLanes {
+        let (mut held, mut sums, mut taken) = ([[0.0; LANES]; PLANES], ShiftedSums::EMPTY, 0);
+        for row in 0..self.reduced.len() {
+            for column in (0..self.len).step_by(LANES) {
+                sums.take(self.lanes(row, column));
+                taken += 1;
+                if taken % SHIFTED_PAIRS == 0 {
+                    std::mem::replace(&mut sums, ShiftedSums::EMPTY).add_to(&mut held);
+                }
+            }
+        }
+        sums.add_to(&mut held);
+        held
+    }
 }
 
 /// The finished state of one output. Each result is NaN where there are too few pairs for it.

@@ -58,6 +58,8 @@ def times():
     gives("ncks --set-time 2001-01-01T03:00,6h bare.nc", [[0, 6], [6, 12], [12, 18]], "time_bnds")
     assert dimensions("time") == ("time",) and dates()[2] == "2001-01-01 15:00:00"
     gives("ncwa -a time -y slope -d time,0,1 --set-time 2001-07-01,1year,noleap bare.nc", 1)
+    write("runs.nc", timed([0, 1]) | {"run": ("run", [1.0], {}), "tas": ("run time", [[1.0, 2]], {})}, record="run")
+    gives("ncrcat --set-time 2001-01-01,2days runs.nc runs.nc", [0, 2], "time")
     write("daily.nc", timed([28, 29, 30]) | tas(1, 2, 3))
     refused("ncks --shift-time 1month daily.nc no.nc", "shift by days")
     refused("ncks --center-time m0.nc no.nc", "one record")

@@ -141,7 +141,7 @@ def points():
             refused(f"ncks --point 18,20 {path} no.nc", "18,20 lies outside")
     want = TAS.reshape(2, -1)[:, [nearest(X, Y, it) for it in ([-123.1, 49.3], [151.2, -33.9])]]
     for text in [
-        'name,lon,lat\n"Zürich, BC",-123.1,49.3\nSydney,151.2,-33.9\n',
+        'name,lon,lat\n"Zürich, BC",-123.1,49.3\nSydney,151.2,-33.9\nTotal,28.1,15.4\n',
         "\ufeffOur sites\r\n\r\nLatitude (°N);Longitude (°E);Station\r\n49,3;−123,1;Zürich, BC\r\n-33,9;151,2;Sydney\r\n;;\r\n",
         "Zürich, BC\t49.3\t-123.1\nSydney\t-33.9\t151.2",
         "site|lat|lon\nZürich, BC|49.3N|123.1° W\nSydney|33.9 S|151.2E",

@@ -201,9 +201,9 @@ def days_and_gaps():
 
 def beyond_memory():
     """One cell's series, and one field, that are each larger than the memory allowed."""
-    values = np.random.default_rng(5).normal(0, 100, 4_500_000).round(3)
+    values = np.random.default_rng(5).normal(0, 100, 6_500_000).round(3)
     write("long.nc", {"tas": ("x", values, {})}, record=None)
-    gives("ncwa --memory 32M -t 2 -y p2.5,p50 long.nc", np.percentile(values, [2.5, 50]), tolerance=1e-14)
+    gives("ncwa --memory 48M -t 2 -y p2.5,p50 long.nc", np.percentile(values, [2.5, 50]), tolerance=1e-14)
 
 
 def everywhere():

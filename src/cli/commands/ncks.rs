@@ -121,7 +121,7 @@ pub const COMMAND: Command = Command {
     description: "With an output, copies the chosen variables and ranges into it, keeping their values, chunks and \
         compression unless told otherwise. Without one, prints them.",
     usage: "in.nc [out.nc]",
-    common: "-v -x -d --years -m --csv --split -O -A -L --dry-run",
+    common: "-v -x -d --years --box --point -m --csv --split -O -A -L --dry-run",
     examples: &[
         ("Show the metadata", "ncks -m in.nc"),
         (
@@ -180,7 +180,10 @@ fn build(args: &Args, mut request: Request) -> Result<Box<dyn Operator>> {
         );
         return build_table(args, request, split);
     }
-    ensure!(!args.has(&arithmetic::MISSING), "--missing applies only with --csv");
+    ensure!(
+        !args.has(&arithmetic::MISSING) || args.has(&treatment::TO_UNITS),
+        "--missing applies only with --csv or --to-units"
+    );
     if request.output.is_none() {
         ensure!(raw.is_none() && !args.has(&DIGESTS), "-b and --md5_wrt_att need a netCDF output");
         return print_flags::build(args, request);

@@ -70,7 +70,7 @@ pub const COMMAND: Command = Command {
         Titles, units, dates and colours come from the metadata. An output of toe gives its maps of emergence. \
         Coastlines are from Natural Earth.",
     usage: "in.nc... out.png",
-    common: "-v -d --title --range -O",
+    common: "-v -d --title --range --projection --cmap --stipple --band -O",
     examples: &[
         ("Map one month", "ncplot -v tas -d time,2007-07-16 in.nc july.png"),
         ("Draw the series at one place", "ncplot -v tas -d lat,49.3 -d lon,236.9 in.nc series.svg"),

@@ -25,7 +25,7 @@ pub const COMMAND: Command = Command {
     description: "Writes the records of all inputs one after another, with times counted from the first input's origin. \
         Variables without the record dimension come from the first input. Where there is no record dimension, time serves.",
     usage: "in.nc... out.nc",
-    common: "-v -d --years --drop-overlap --rec_apn -O -L -t --dry-run",
+    common: "-v -d --years --point --sort-time --drop-overlap --rec_apn -O -L -t --dry-run",
     examples: &[
         ("Join yearly files", "ncrcat tas_*.nc tas.nc"),
         ("The series at one point", "ncrcat -v tas -d lat,47.6 -d lon,237.7 tas_*.nc seattle.nc"),

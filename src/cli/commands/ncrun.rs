@@ -41,7 +41,7 @@ const PROGRESS: Flag = Flag::ours(
 );
 const GRAPH: Flag = Flag::ours(
     "--graph",
-    "Draw the commands' dependencies and run nothing: in Graphviz's language, or to a .svg, .png or .dot file",
+    "Draw the commands' dependencies and run nothing: in Graphviz's language, or to a .svg, .png, .pdf or .dot file",
 )
 .optional_value("FILE");
 const SANDBOX: Flag = Flag::ours(

@@ -65,7 +65,7 @@ pub const COMMAND: Command = Command {
         Missing values are skipped and sums are in double precision. Coordinates get their mean whatever -y says, \
         and their bounds span the whole interval.",
     usage: "in.nc out.nc",
-    common: "-a --area-weights -w -B -y -v -d -O --dry-run",
+    common: "-a --area-weights -w -B -y -v -d --box --region -O --dry-run",
     examples: &[
         ("Global means, weighted by area", "ncwa --area-weights -a lat,lon in.nc out.nc"),
         (

@@ -82,7 +82,7 @@ const GLOBAL: Flag =
     Flag::ours("--global", "snr: a file with the global mean series to regress on").value("FILE");
 const INDEX_ONLY: Flag = Flag::ours("--index-only", "Write the yearly index and apply no method");
 const ENSEMBLE: Flag = Flag::ours("--ensemble", "Summarise several models' outputs of toe");
-const PLOT: Flag = Flag::ours("--plot", "Also draw the maps, as PNG or SVG").value("FILE");
+const PLOT: Flag = Flag::ours("--plot", "Also draw the maps, as PNG, SVG or PDF").value("FILE");
 const PROVENANCE: Flag =
     Flag::ours("--provenance", "Also write the inputs, parameters and timings as JSON")
         .value("FILE");

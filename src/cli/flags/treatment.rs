@@ -25,7 +25,7 @@ const POINTS: Flag = Flag::ours(
 )
 .value("FILE.csv");
 const REGION: Flag = Flag::ours("--region", "Take the cells in the polygons of a GeoJSON file or a shapefile, or in the features of these names").value("FILE[:NAME,...]");
-const TO_UNITS: Flag = Flag::ours(
+pub const TO_UNITS: Flag = Flag::ours(
     "--to-units",
     "Convert every variable that can be, or this one, as in degC or pr=mm/day. May be repeated",
 )

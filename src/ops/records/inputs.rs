@@ -147,13 +147,14 @@ impl RecordInputs {
             || records.drop_overlap
             || records.sorts
             || dims.iter().any(|&dim| searched(dim).is_some());
-        let ignores_times = repairs.series.is_some() && !is_by_time;
+        let ignores_times =
+            repairs.series.is_some() && !is_by_time && first.repaired_dimensions(repairs) == dims;
         for time in dims
             .iter()
             .filter(|_| ignores_times)
             .filter_map(|&dim| view.time_axis(dim).map(|it| it.var).or(view.own_coordinate(dim)))
         {
-            variables.retain(|&var| view.bounded(var) != time);
+            variables.retain(|&var| var != time && Some(var) != view.interval_bounds(time));
         }
 
         let variables: Vec<VarId> = variables.into_iter().collect();
@@ -164,7 +165,7 @@ impl RecordInputs {
         let mut axes = Vec::new();
         for &dim in &dims {
             let user = variables.iter().find(|&&var| view.variables[var].dims.contains(&dim));
-            let lengths = series.lengths(*user.context("a record dimension has no variable")?);
+            let lengths = series.lengths(*user.context("the record dimension is one of the grid's, which --point replaces; reorder with ncpdq first")?);
             let (name, all) = (&view.dimensions[dim].name, Span::new(0, lengths.iter().sum()));
             let coordinate = |var| anyhow::Ok(Coordinate::new(view, var, series.numbers(var)?));
             let axis = SlicedAxis {

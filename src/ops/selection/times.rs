@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Selection;
 use crate::cf::models::cesm;
-use crate::cf::time::RepairedAxis;
+use crate::cf::time::{RepairedAxis, TimeRepairs};
 use crate::cf::{Encoding, Reference, Role};
 use crate::dataset::{
     Attributes, DataType, DimId, Dimension, Header, InMemory, Storage, Values, VarId, Variable,
@@ -14,17 +14,23 @@ use crate::dataset::{
 use crate::ops::Context;
 
 impl Selection {
-    pub fn repair_times(&mut self, context: &Context) -> Result<()> {
-        let repairs = &context.treatment.options.times;
-        if !repairs.is_asked() {
-            return Ok(());
-        }
+    /// The time dimensions of the selected variables. Where there is none, a new axis goes to the record dimension.
+    pub fn repaired_dimensions(&self, repairs: &TimeRepairs) -> Vec<DimId> {
         let used: Vec<DimId> = self.used_dimensions().into_keys().collect();
         let mut dims: Vec<DimId> =
             used.iter().copied().filter(|&dim| self.view.is_time_dimension(dim)).collect();
         if dims.is_empty() && repairs.series.is_some() {
             dims.extend(used.into_iter().find(|&dim| self.view.dimensions[dim].unlimited));
         }
+        dims
+    }
+
+    pub fn repair_times(&mut self, context: &Context) -> Result<()> {
+        let repairs = &context.treatment.options.times;
+        if !repairs.is_asked() {
+            return Ok(());
+        }
+        let dims = self.repaired_dimensions(repairs);
         self.flatten(&dims);
         for dim in dims {
             context.treatment.note_times();

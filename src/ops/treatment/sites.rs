@@ -178,9 +178,13 @@ pub(super) fn read(bytes: &[u8]) -> Result<Vec<Site>> {
     let sites = |columns: SiteColumns, rows: &[StringRecord], header: Option<&StringRecord>| {
         let width = header.map_or(usize::MAX, StringRecord::len);
         let rows = rows.iter().filter(|row| header.is_none_or(|header| !row.iter().eq(header)));
-        let sites: Vec<Site> = rows
+        let mut sites: Vec<Site> = rows
             .map(|row| columns.site(row, width).with_context(|| line(row)))
             .collect::<Result<_>>()?;
+        // A spreadsheet may end with the sums of its columns.
+        sites.pop_if(|last| {
+            last.name.as_ref().is_some_and(|name| ["total", "sum"].contains(&&*name.to_lowercase()))
+        });
         ensure!(!sites.is_empty(), "there are no points below the header");
         Ok(sites)
     };

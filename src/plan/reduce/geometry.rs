@@ -1,6 +1,7 @@
 //! Turns a block of any rank into the rows that the kernel takes.
 
 use std::any::Any;
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -9,7 +10,8 @@ use smallvec::SmallVec;
 
 use super::factor::Factor;
 use crate::dataset::strided::StridedLayout;
-use crate::dataset::{Effort, Region, Values, Work};
+use crate::dataset::{DataType, Effort, Region, Values, Work};
+use crate::kernel::pairs::PairedValues;
 use crate::kernel::{Accumulator, Columns, RowStart, Rows, Skip, pairs};
 use crate::plan::Decoded;
 
@@ -146,13 +148,33 @@ impl PlacedBlock<'_> {
         })
     }
 
-    /// Adds the values, each with its like in `x`. Both are doubles, NaN where missing.
-    pub fn add_pairs_to(&self, states: &mut [f64], x: &Values) {
+    /// Adds the values, which are NaN where missing, each with its like in `x`. That is laid out
+    /// over the `whole` block of which this may be a part.
+    pub fn add_pairs_to(
+        &self,
+        states: &mut [f64],
+        (x, layout): (&Values, &StridedLayout),
+        whole: &[usize],
+        each: &OnceCell<Values>,
+    ) {
+        let mut varying =
+            (0..whole.len()).filter(|&axis| whole[axis] > 1 && layout.strides[axis] != 0);
+        let (first, is_stepped) = (varying.next(), varying.next().is_none());
+        let run: usize = whole[first.map_or(0, |axis| axis + 1)..].iter().product();
         self.as_rows(None, |y, weights, rows| {
-            let x = PlacedBlock { values: x, ..self.clone() };
-            x.as_rows(None, |x, _, _| {
-                pairs::add(states, [x.as_slice(), y.as_slice()], weights, rows)
-            })
+            let mut add = |x: PairedValues| match y.ty() {
+                DataType::Float => pairs::add(states, x, y.as_slice::<f32>(), weights, rows),
+                _ => pairs::add(states, x, y.as_slice::<f64>(), weights, rows),
+            };
+            // Time along an outer axis is the usual x, and need not be repeated for every cell.
+            if is_stepped && std::ptr::eq(y, self.values) && rows.columns.len <= run {
+                return add(PairedValues::Stepped { steps: x.as_slice(), run });
+            }
+            let is_dense =
+                x.len() == self.values.len() && layout.strides == self.layouts[VALUES].strides;
+            let values = if is_dense { x } else { each.get_or_init(|| x.gather(whole, layout)) };
+            PlacedBlock { values, ..self.clone() }
+                .as_rows(None, |x, _, _| add(PairedValues::Each(x.as_slice())))
         })
     }
 

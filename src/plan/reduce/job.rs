@@ -1,5 +1,6 @@
 //! The job that reduces a field by running states.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -144,8 +145,15 @@ impl Reduce {
     fn add(&self, region: &Region, tile: &Region, states: &mut [f64]) -> Result<()> {
         let (values, gaps) = self.read(region)?;
         if let Some(x) = &self.reduction.paired {
-            let (x, y) = (x.broadcast(region)?, gaps.fill(values, f64::NAN));
-            return self.place(region, tile, &y, |block| block.add_pairs_to(states, &x));
+            let ((x, layout), each) = (x.block(region)?, OnceCell::new());
+            let y = if values.ty() == DataType::Float {
+                gaps.fill(values, f32::NAN)
+            } else {
+                gaps.fill(values, f64::NAN)
+            };
+            return self.place(region, tile, &y, |block| {
+                block.add_pairs_to(states, (&x, &layout), &region.shape(), &each)
+            });
         }
         self.place(region, tile, &values, |block| {
             gaps.report(block.add_to(

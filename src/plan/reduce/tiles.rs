@@ -16,6 +16,8 @@ const MAX_OUTPUTS: usize = 1 << 20;
 const BATCH_OUTPUTS: usize = 128 << 10;
 const MAX_BLOCK_BYTES: usize = 16 << 20;
 const MIN_DEPTH: usize = 4;
+/// The state of pairs is larger, and slower to add to.
+const MIN_PAIRS_DEPTH: usize = 16;
 /// Enough input to dwarf the cost of scheduling a task and of writing its tile.
 const TASK_BYTES: usize = 2 << 20;
 /// The states of the tiles that advance through their inputs together.
@@ -50,7 +52,8 @@ impl Tiles {
             .map(|axis| reduction.axes.contains(&axis) || grouped == Some(axis))
             .collect();
         let chunked = grain.iter().any(|cut| cut.size > 1);
-        let blocks = blocks(shape, grain.clone(), &collapsed, size);
+        let depth = if reduction.paired.is_some() { MIN_PAIRS_DEPTH } else { MIN_DEPTH };
+        let blocks = blocks(shape, grain.clone(), &collapsed, size, depth);
 
         let result_shape = reduction.shape();
         let tile_cuts = blocks
@@ -219,7 +222,13 @@ impl Tiles {
 }
 
 /// Blocks of whole grains that feed few enough outputs for their states to stay in cache.
-fn blocks(shape: &[usize], grain: Vec<Cut>, collapsed: &[bool], size: usize) -> Tiling {
+fn blocks(
+    shape: &[usize],
+    grain: Vec<Cut>,
+    collapsed: &[bool],
+    size: usize,
+    least_depth: usize,
+) -> Tiling {
     let mut blocks = Tiling::new(shape, grain);
     let kept = || (0..shape.len()).filter(|&axis| !collapsed[axis]);
     let outputs = |blocks: &Tiling| kept().map(|axis| blocks.extent(axis)).product::<usize>();
@@ -242,7 +251,7 @@ fn blocks(shape: &[usize], grain: Vec<Cut>, collapsed: &[bool], size: usize) -> 
         let depth = blocks.box_elements() / outputs(&blocks);
         blocks.grow(
             axis,
-            (MIN_DEPTH / depth).min(MAX_BLOCK_BYTES / 2 / size / blocks.box_elements()),
+            (least_depth / depth).min(MAX_BLOCK_BYTES / 2 / size / blocks.box_elements()),
         );
     }
     blocks
