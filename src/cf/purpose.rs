@@ -36,6 +36,13 @@ impl View {
         (0..self.variables.len()).map(purpose).collect()
     }
 
+    /// Whether a locator tells of the elements along `dims`. Files often leave the names and places
+    /// of stations out of `coordinates`.
+    pub fn locates_along(&self, locator: VarId, dims: &[DimId]) -> bool {
+        let own = self.element_dims(locator);
+        !own.is_empty() && own.iter().all(|dim| dims.contains(dim))
+    }
+
     fn is_text_coordinate(&self, var: VarId) -> bool {
         let has_dates = |dim| self.time_axis(dim).is_some_and(|axis| axis.var == var);
         self.role(var) == Role::Text

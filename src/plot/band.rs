@@ -10,7 +10,8 @@ use super::view::PlotView;
 use crate::cf::Source;
 use crate::dataset::Header;
 use crate::ops::Context;
-use crate::ops::arithmetic::{NamedStatistic, NamedVariable, decoded, named_file};
+use crate::ops::arithmetic::{NamedStatistic, NamedVariable, decoded};
+use crate::ops::named_files::named_file;
 use crate::ops::request::Request;
 use crate::plan::{self, Decoded};
 

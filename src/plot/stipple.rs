@@ -8,7 +8,8 @@ use super::view::PlotView;
 use crate::cf::Source;
 use crate::dataset::FieldRef;
 use crate::ops::Context;
-use crate::ops::arithmetic::{Mask, Masks, named_file};
+use crate::ops::arithmetic::{Mask, Masks};
+use crate::ops::named_files::named_file;
 use crate::ops::request::Request;
 use crate::plan::Comparison;
 

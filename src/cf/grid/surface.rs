@@ -58,6 +58,11 @@ pub(super) fn lon_lat([x, y, z]: super::sphere::Point) -> LonLat {
 }
 
 impl Surface {
+    /// Whether `var` is its longitude or its latitude.
+    pub fn is_placed_by(&self, var: VarId) -> bool {
+        [self.latitude, self.longitude].contains(&var)
+    }
+
     /// Whether its two dimensions are true latitude and longitude.
     pub fn has_axes(&self) -> bool {
         self.layout == SurfaceLayout::Axes

@@ -114,26 +114,29 @@ impl RegularTimes {
     /// its stamp. Any other step begins at a stamp that begins its month or day, and else lies round it.
     fn first_bound(&self, start: Instant, counter: TimeUnits) -> Result<Instant> {
         let (calendar, month) = (counter.calendar, counter.calendar.month_of(start)?);
-        // Whole months are told by stepping from a date in a calendar whose months differ.
-        let (probe, usual) = (self.step.counter(Calendar::NoLeap)?, Calendar::NoLeap);
-        let [from, to] = [probe.instant(0.0)?, probe.instant(self.step.count)?];
-        let months = usual.month_of(to)? - usual.month_of(from)?;
-        let is_monthly =
-            ["mon", "y", "calendar"].iter().any(|it| self.step.unit.to_lowercase().starts_with(it));
-        ensure!(
-            !is_monthly || usual.month_start(usual.month_of(to)?)? == to,
-            "the step is no whole number of months"
-        );
-        let (step, begins_month) = (to.0 - from.0, calendar.month_start(month)? == start);
-        match is_monthly {
-            true if months % 12 == 0 => calendar.month_start(month - month.rem_euclid(12)),
-            true => {
-                calendar.month_start(if begins_month { month } else { month - (months - 1) / 2 })
-            }
-            false if step == 0 => bail!("the step is too short"),
-            false if NANOS_PER_DAY % step == 0 => Ok(Instant(start.0 - start.0.rem_euclid(step))),
-            false => Ok(Instant(start.0 - if start.0 % NANOS_PER_DAY == 0 { 0 } else { step / 2 })),
+        // A calendar of equal months would count them as days.
+        let months = self.step.counter(Calendar::NoLeap)?.months_a_step();
+        if let Some(months) = months.map(|months| months as f64 * self.step.count) {
+            ensure!(
+                (months - months.round()).abs() < 1e-9,
+                "the step is no whole number of months"
+            );
+            let before = match months.round() as i64 {
+                months if months % 12 == 0 => month.rem_euclid(12),
+                _ if calendar.month_start(month)? == start => 0,
+                months => (months - 1) / 2,
+            };
+            return calendar.month_start(month - before);
         }
+        Ok(Instant(
+            start.0
+                - match counter.counted_from(start).instant(self.step.count)?.0 - start.0 {
+                    0 => bail!("the step is too short"),
+                    step if NANOS_PER_DAY % step == 0 => start.0.rem_euclid(step),
+                    _ if start.0 % NANOS_PER_DAY == 0 => 0,
+                    step => step / 2,
+                },
+        ))
     }
 }
 

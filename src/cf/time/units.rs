@@ -78,6 +78,11 @@ impl TimeUnits {
         Self { calendar, origin: Instant(0), step: TimeStep::Nanos(NANOS_PER_SECOND) }
     }
 
+    /// The calendar months in one step, if steps are counted in those.
+    pub(super) fn months_a_step(&self) -> Option<i64> {
+        if let TimeStep::Months(months) = self.step { Some(months) } else { None }
+    }
+
     /// The same steps from another origin.
     pub(super) fn counted_from(self, origin: Instant) -> Self {
         Self { origin, ..self }

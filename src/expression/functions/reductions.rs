@@ -58,30 +58,30 @@ fn with_axes(
 
 /// That of a sample: a float of floats, and otherwise a double.
 fn spread(script: &mut Interpreter, call: FunctionCall, statistic: Statistic) -> Result<Array> {
-    let (array, axes) = with_axes(script, call, 1)?;
-    let (ty, fill) = (array.ty(), array.fill);
-    let result = script.calculator.reduce(array, &axes, statistic)?;
-    with_fractions(script, result, ty, fill, call.place)
+    with_fractions(script, call, 1, |calculator, array, axes| {
+        calculator.reduce(array, axes, statistic)
+    })
 }
 
 /// `v.median($time)`, or if it `is_given` the percentile, `v.percentile(95, $time)`.
 fn percentile(script: &mut Interpreter, call: FunctionCall, is_given: bool) -> Result<Array> {
     let percent = if is_given { script.number(&call.arguments[1])?.to_f64() } else { 50.0 };
     ensure!((0.0..=100.0).contains(&percent), "a percentile is from 0 to 100, not {percent}");
-    let (array, axes) = with_axes(script, call, 1 + usize::from(is_given))?;
-    let (ty, fill) = (array.ty(), array.fill);
-    let result = script.calculator.quantile(array, &axes, percent / 100.0)?;
-    with_fractions(script, result, ty, fill, call.place)
+    with_fractions(script, call, 1 + usize::from(is_given), |calculator, array, axes| {
+        calculator.quantile(array, axes, percent / 100.0)
+    })
 }
 
-/// A result of values of type `ty`, in that type unless it is an integer.
+/// A statistic in its array's type, unless that is an integer. See [`with_axes`] for `before`.
 fn with_fractions(
     script: &mut Interpreter,
-    result: Array,
-    ty: DataType,
-    fill: Option<DeclaredFill>,
-    place: &SourceSpan,
+    call: FunctionCall,
+    before: usize,
+    statistic: impl FnOnce(&mut Calculator, Array, &[usize]) -> Result<Array>,
 ) -> Result<Array> {
+    let (array, axes) = with_axes(script, call, before)?;
+    let (ty, fill, place) = (array.ty(), array.fill, call.place);
+    let result = statistic(&mut script.calculator, array, &axes)?;
     let ty = if ty.is_integer() { DataType::Double } else { ty };
     if result.ty() == ty && fill.is_none() {
         return Ok(result);

@@ -3,29 +3,17 @@
 use anyhow::{Result, bail, ensure};
 
 use super::Counterpart;
-use crate::cf::time::{TimeUnits, is_time_units};
+use crate::cf::time::is_time_units;
 use crate::cf::units::UnitConversion;
 use crate::cf::{Conformity, MissingRule, Source};
-use crate::dataset::{DataType, Indices, Span, VarId};
+use crate::dataset::{Indices, Span, VarId};
+use crate::ops::rescaling::Rescaling;
 use crate::ops::selection::Selection;
-use crate::plan::{self, Decoded, Notices};
+use crate::plan::{self, Notices};
 use crate::resources::locked;
 
 /// A larger record's median is that of an even sample of it.
 const MAX_SAMPLE: usize = 1 << 16;
-
-/// A change of the numbers that leaves what they mean.
-#[derive(Clone, Copy)]
-pub enum Rescaling {
-    /// A factor, and then an offset.
-    Units(f64, f64),
-    /// Added to times.
-    Shift(f64),
-    Rebase {
-        from: TimeUnits,
-        to: TimeUnits,
-    },
-}
 
 /// How two variables meet.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,33 +24,6 @@ pub enum Meeting {
     SecondAdded,
     /// The reverse, in which the first is converted.
     FirstAdded,
-}
-
-impl Rescaling {
-    pub fn of(self, value: f64) -> f64 {
-        match self {
-            Self::Units(scale, offset) => value * scale + offset,
-            Self::Shift(offset) => value + offset,
-            Self::Rebase { from, to } => from.rebase(value, &to).unwrap_or(f64::NAN),
-        }
-    }
-
-    pub fn apply(self, values: &Decoded) -> Decoded {
-        match self {
-            // On its own, this loop vectorises.
-            Self::Units(scale, offset) => values.map(move |value| value * scale + offset),
-            _ => values.map(move |value| self.of(value)),
-        }
-    }
-
-    /// The type that holds values of type `ty` after the change. Times keep theirs if they can.
-    pub fn holder(self, ty: DataType) -> DataType {
-        match self {
-            Self::Units(..) if ty.size() < Some(4) => DataType::Float,
-            Self::Units(..) if ty.is_integer() => DataType::Double,
-            _ => ty,
-        }
-    }
 }
 
 impl Counterpart<'_> {

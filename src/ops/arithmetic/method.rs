@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use super::{NamedStatistic, named_file};
+use super::NamedStatistic;
 use crate::cf::{Marker, PeriodPart, Quantity, Role, ValueKind, View};
 use crate::dataset::{DataType, VarId, Variable};
 use crate::kernel::Statistic::{self, *};
 use crate::ops::computed::Computed;
+use crate::ops::named_files::possible_files;
 use crate::plan::{Notices, Store};
 
 /// What a command asks of all its variables.
@@ -75,10 +76,7 @@ impl Asked {
 
     /// The file of `--with`, by either reading of a name with a colon.
     pub fn reads(&self) -> Vec<PathBuf> {
-        let both = |text: &String| {
-            named_file(text).map(|(file, _)| file).into_iter().chain([text.into()]).collect()
-        };
-        self.with.as_ref().map(both).unwrap_or_default()
+        self.with.as_deref().map(possible_files).unwrap_or_default()
     }
 
     /// Whether a result may be missing although no input is.

@@ -16,11 +16,11 @@ mod statistic;
 
 pub use align::{Counterpart, FirstInput};
 use anyhow::Result;
-pub use conversion::{Meeting, Rescaling};
+pub use conversion::Meeting;
 pub use dimensions::dimensions_named;
 pub use mask::{Mask, Masks, PlacedMask};
 pub use method::{Asked, VariableTreatment, kind_of};
-pub use named::{NamedVariable, PlacedVariable, named_file};
+pub use named::{NamedVariable, PlacedVariable};
 pub use outcome::{Abscissa, Operand, PERCENTILE, add_statistic};
 pub use reduced::{first_along, span, spanning};
 

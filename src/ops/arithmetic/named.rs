@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context as _, Result, bail, ensure};
 
@@ -12,14 +12,10 @@ use crate::cf::{MissingRule, Role, Source, View};
 use crate::dataset::{DimId, Header, VarId, Variable, did_you_mean, match_axes};
 use crate::ops::Context;
 use crate::ops::extraction::Extraction;
+use crate::ops::named_files::{file_and_name, named_file};
 use crate::ops::request::Request;
 use crate::ops::selection::Selection;
 use crate::plan::{self, Decoded, Notices};
-
-/// The file and the variable of `FILE:VAR`, which splits at its last colon.
-pub fn named_file(text: &str) -> Option<(PathBuf, &str)> {
-    text.rsplit_once(':').map(|(file, name)| (file.into(), name))
-}
 
 pub struct NamedVariable<'a> {
     /// What it serves as, in messages.
@@ -74,8 +70,7 @@ impl<'a> NamedVariable<'a> {
         request: &Request,
         context: &'a Context,
     ) -> Result<Self> {
-        let split = named_file(text).filter(|_| !context.files.exists(Path::new(text)));
-        let (path, name) = split.map_or((text.into(), None), |(path, name)| (path, Some(name)));
+        let (path, name) = file_and_name(text, &context.files);
         Self::of_file("--with", Some(&path), name, input, request, context)
     }
 

@@ -12,7 +12,7 @@ use self::regions::{RegionAxis, VariableCover};
 use self::weights::SpatialWeights;
 use super::arithmetic::{
     Abscissa, Asked, Mask, Operand, SecondInput, VariableTreatment, add_statistic, decoded,
-    dimensions_named, first_along, named_file, spanning, transposed,
+    dimensions_named, first_along, spanning, transposed,
 };
 use super::{Context, Operator};
 use crate::cf::grid::Grids;
@@ -22,6 +22,7 @@ use crate::dataset::{InMemory, Values, VarId, Variable};
 use crate::kernel::Statistic;
 use crate::ops::computed::Computed;
 use crate::ops::draft::Draft;
+use crate::ops::named_files::named_file;
 use crate::ops::request::Request;
 use crate::ops::selection::Selection;
 use crate::plan::{self, Decoded, Gaps, Notices, Plan, Preparation, Reduction};
@@ -103,8 +104,8 @@ impl Average {
         let mut weights = SpatialWeights::new(self, input, context)?;
         let mut second = SecondInput::open(&self.asked, input, &self.request, context)?;
         let mut averages_any = false;
-        let (grids, regions) =
-            (Grids::new(input.view()), RegionAxis::add(draft, input, averaged, context)?);
+        let grids = (!input.covers.is_empty()).then(|| Grids::new(input.view()));
+        let regions = RegionAxis::add(draft, input, averaged, context)?;
         for &var in &input.variables {
             let dims = &header.variables[var].dims;
             let axes: Vec<usize> = (0..dims.len()).filter(|&axis| averaged[dims[axis]]).collect();
@@ -113,7 +114,7 @@ impl Average {
                 continue;
             }
             averages_any = true;
-            let cover = VariableCover::of(input, &grids, var);
+            let cover = grids.as_ref().and_then(|grids| VariableCover::of(input, grids, var));
             if regions.is_some() && RegionAxis::leaves_out(input, var, cover) {
                 continue;
             }

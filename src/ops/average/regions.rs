@@ -29,7 +29,7 @@ pub(super) struct VariableCover<'a> {
 
 impl<'a> VariableCover<'a> {
     pub fn of(input: &'a Selection, grids: &Grids, var: VarId) -> Option<Self> {
-        let own = (!input.covers.is_empty()).then(|| grids.surface(var).ok())??;
+        let own = grids.surface(var).ok()?;
         let index = input.covers.iter().position(|it| Some(&it.0) == own.as_ref())?;
         Some(Self { index, surface: &input.covers[index].0, covers: &input.covers[index].1 })
     }
@@ -110,7 +110,7 @@ impl RegionAxis {
         let (view, surfaces) = (input.view(), || input.covers.iter().map(|it| &it.0));
         let is_along =
             surfaces().any(|it| it.dims.iter().any(|dim| view.variables[var].dims.contains(dim)));
-        let places = surfaces().any(|it| it.latitude == var || it.longitude == var);
+        let places = surfaces().any(|it| it.is_placed_by(var));
         is_along
             && (cover.is_none()
                 || places

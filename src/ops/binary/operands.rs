@@ -7,10 +7,11 @@ use crate::cf::models::cesm;
 use crate::cf::{Encoding, Quantity, Role, Source, ValueKind, View};
 use crate::dataset::{DataType, FieldRef, VarId, Variable};
 use crate::ops::Context;
-use crate::ops::arithmetic::{Counterpart, Meeting, Rescaling, kind_of};
+use crate::ops::arithmetic::{Counterpart, Meeting, kind_of};
 use crate::ops::computed::{Computed, promoted};
 use crate::ops::draft::Draft;
 use crate::ops::request::Request;
+use crate::ops::rescaling::Rescaling;
 use crate::ops::selection::Selection;
 use crate::plan::{self, Decoded, Notice, Notices, Operation, Transfer};
 

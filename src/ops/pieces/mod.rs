@@ -59,11 +59,15 @@ impl InputPiece {
 }
 
 /// The variables that `-v` names or, without it, those that the selection is about.
-pub fn subjects(input: &Selection, request: &Request, context: &Context) -> Result<Vec<VarId>> {
+pub fn subjects(
+    input: &Selection,
+    purposes: &[Purpose],
+    request: &Request,
+    context: &Context,
+) -> Result<Vec<VarId>> {
     let extraction = &request.extraction;
     let named = extraction.named_variables(input.view(), &context.notices)?;
     let named = named.filter(|_| !extraction.exclude && !extraction.exclude_variables_only);
-    let purposes = input.view().purposes();
     let is_subject = |&var: &VarId| match &named {
         Some(named) => named[var],
         None => purposes[var] == Purpose::Subject,
@@ -164,7 +168,8 @@ impl Splitter<'_> {
 
     fn by_variable(&self) -> Result<Vec<InputPiece>> {
         let (input, view, extraction) = (self.input, self.input.view(), &self.request.extraction);
-        let (subjects, purposes) = (subjects(input, self.request, self.context)?, view.purposes());
+        let purposes = view.purposes();
+        let subjects = subjects(input, &purposes, self.request, self.context)?;
         ensure!(!subjects.is_empty(), "there is no data variable; name the variables with -v");
         let locators: Vec<VarId> = (input.variables.iter().copied())
             .filter(|&var| purposes[var] == Purpose::Locator)
@@ -176,10 +181,8 @@ impl Splitter<'_> {
             let mut marks = vec![false; purposes.len()];
             marks[subject] = true;
             if !extraction.no_associated {
-                // Files often leave the names and places of stations out of `coordinates`.
                 for &var in &locators {
-                    let (own, dims) = (view.element_dims(var), &view.variables[subject].dims);
-                    marks[var] |= !own.is_empty() && own.iter().all(|dim| dims.contains(dim));
+                    marks[var] |= view.locates_along(var, &view.variables[subject].dims);
                 }
                 let (measures, terms) =
                     (!extraction.no_cell_measures, !extraction.no_formula_terms);

@@ -70,7 +70,7 @@ impl Selection {
         context: &Context,
     ) -> Result<()> {
         // Staggered grids share some dimensions, along which the block holds the cells of all.
-        let mut taken: BTreeMap<DimId, Vec<bool>> = BTreeMap::new();
+        let mut taken: BTreeMap<DimId, (&Surface, Vec<bool>)> = BTreeMap::new();
         for surface in &surfaces {
             let covers = context.treatment.territory.covers(&self.uncut(), surface, boxes)?;
             let (shape, label) = (surface.shape(self), self.view.label(surface.latitude));
@@ -78,7 +78,8 @@ impl Selection {
                 context.notices.warn(format!("--region: {label} has no bounds, so each cell counts whole if its centre is inside"));
             }
             for (axis, &dim) in surface.dims.iter().enumerate() {
-                let marks = taken.entry(dim).or_insert_with(|| vec![false; shape[axis]]);
+                let (_, marks) =
+                    taken.entry(dim).or_insert_with(|| (surface, vec![false; shape[axis]]));
                 let inner: usize = shape[axis + 1..].iter().product();
                 for (run, _) in covers.all.iter() {
                     (run.start / inner..=(run.end - 1) / inner)
@@ -88,14 +89,11 @@ impl Selection {
             }
             self.covers.push((surface.clone(), covers));
         }
-        for (dim, marks) in taken {
+        for (dim, (surface, marks)) in taken {
             let indices: Indices = (0..marks.len()).filter(|&at| marks[at]).collect();
             let ends = indices.iter().next().zip(indices.iter().next_back());
             let (first, last) = ends.context("the centre of no cell is inside; longitudes come before latitudes, and --point takes the nearest cell")?;
-            let surface = surfaces
-                .iter()
-                .find(|surface| surface.dims.contains(&dim))
-                .context("no surface has the dimension")?;
+
             self.slabs[dim] = match surface.dims[..] {
                 [_] => indices.into(),
                 _ => Indices::from(Span::from(first..last + 1)).into(),
@@ -185,8 +183,7 @@ impl Selection {
             return Ok(());
         }
         let (mut header, mut fields) = (self.header().clone(), BTreeMap::new());
-        let places =
-            |var| self.covers.iter().any(|(it, _)| it.latitude == var || it.longitude == var);
+        let places = |var| self.covers.iter().any(|(it, _)| it.is_placed_by(var));
         for var in
             (0..view.variables.len()).filter(|&var| view.role(var) == Role::Data && !places(var))
         {

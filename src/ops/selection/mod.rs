@@ -83,19 +83,20 @@ impl Selection {
         let mut selection = Self::whole(dataset, Vec::new());
         let view = selection.view.clone();
         let in_file = || selection.dataset.path.display().to_string();
-        let (mut variables, groups) = extraction.resolve(&view, notices).with_context(in_file)?;
-        if !hyperslabs.boxes.is_empty() && !extraction.no_associated {
+        (selection.variables, selection.groups) =
+            extraction.resolve(&view, notices).with_context(in_file)?;
+        selection.takes_associated = !extraction.no_associated;
+        if !hyperslabs.boxes.is_empty() {
             for grid in CellGrid::all(&view) {
-                if variables.iter().any(|&var| view.variables[var].dims.contains(&grid.dim)) {
-                    variables.extend([grid.longitude, grid.latitude]);
+                if selection
+                    .variables
+                    .iter()
+                    .any(|&var| view.variables[var].dims.contains(&grid.dim))
+                {
+                    selection.bring_along([grid.longitude, grid.latitude]);
                 }
             }
-            variables.sort();
-            variables.dedup();
         }
-        (selection.variables, selection.groups) = (variables, groups);
-        selection.takes_associated = !extraction.no_associated;
-
         Ok(selection)
     }
 
@@ -151,12 +152,16 @@ impl Selection {
         self.as_stored
     }
 
-    /// The axis of `var` along each of `dims`, if it has them all. Groups often each have their own
-    /// copy of a dimension, so name and length identify it.
+    /// The axis of `var` along each of `dims`, if it has them all.
     pub fn axes_among(&self, dims: &[DimId], var: VarId) -> Option<Vec<usize>> {
+        self.match_dimensions(dims, &self.view.variables[var].dims)
+    }
+
+    /// The place in `whole` of each dimension in `part`. Groups often each have their own copy of a
+    /// dimension, so name and length identify it.
+    pub fn match_dimensions(&self, part: &[DimId], whole: &[DimId]) -> Option<Vec<usize>> {
         let identity = |&dim: &DimId| (&self.view.dimensions[dim].name, self.length(dim));
-        let [part, whole] = [dims, &self.view.variables[var].dims]
-            .map(|dims| Vec::from_iter(dims.iter().map(identity)));
+        let [part, whole] = [part, whole].map(|dims| Vec::from_iter(dims.iter().map(identity)));
         match_axes(&part, &whole)
     }
 
@@ -188,6 +193,9 @@ impl Selection {
 
     /// Makes what is selected along `dims` all that the input has.
     pub fn flatten(&mut self, dims: &[DimId]) {
+        if dims.is_empty() {
+            return;
+        }
         let (mut cut, mut header) = (self.uncut(), self.header().clone());
         for &dim in dims {
             let all = Indices::all(self.length(dim));

@@ -155,10 +155,7 @@ impl Selection {
             }
             variable.dims[cells[0].0] = station;
             variable.storage.chunks.iter_mut().for_each(|chunks| chunks[cells[0].0] = sites.len());
-            if view.role(var) == Role::Data
-                && found.is_some()
-                && ![surface.latitude, surface.longitude].contains(&var)
-            {
+            if view.role(var) == Role::Data && found.is_some() && !surface.is_placed_by(var) {
                 let axes =
                     surface.dims.iter().filter_map(|&dim| view.coordinate(variable.group, dim));
                 let names = [surface.latitude, surface.longitude]

@@ -7,8 +7,9 @@ use anyhow::{Result, bail};
 use super::Selection;
 use crate::cf::units::UnitConversion;
 use crate::cf::{Conformity, Encoding, Marker, Quantity, Source};
-use crate::dataset::{DataType, FieldRef, VarId, Variable};
+use crate::dataset::{FieldRef, VarId, Variable};
 use crate::ops::computed::Computed;
+use crate::ops::rescaling::Rescaling;
 use crate::ops::treatment::{Treatment, WantedUnits};
 use crate::plan;
 
@@ -88,16 +89,9 @@ impl Selection {
             (self.view.encoding(var, treatment.options.missing), self.view.label(var));
         let notices = treatment.notices.about(self.path());
         let values = plan::decode(self.field(var)?, &encoding, &label, &notices);
-        let ty = match encoding.decoded() {
-            ty if ty.is_float() => ty,
-            ty => {
-                if ty.size() < Some(4) {
-                    DataType::Float
-                } else {
-                    DataType::Double
-                }
-            }
-        };
+        let (scale, offset) = conversion.linear();
+        let rescaling = Rescaling::Units(scale, offset);
+        let ty = rescaling.holder(encoding.decoded());
         // A marker such as 0 or -99 may be a value in the new units.
         let is_small = encoding.declared.iter().any(|marker| marker.to_f64().abs() < 1e15);
         let fill = ty.default_fill().filter(|_| is_small || encoding.excludes_values());
@@ -110,7 +104,6 @@ impl Selection {
             Marker::Fill.declare(variable, fill);
             store.encoding = Encoding::of(variable, encoding.rule);
         }
-        let (scale, offset) = conversion.linear();
-        Ok(store.encode(values.map(move |value| value * scale + offset)))
+        Ok(store.encode(rescaling.apply(&values)))
     }
 }

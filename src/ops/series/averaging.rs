@@ -9,8 +9,9 @@ use super::Series;
 use crate::cf::{Encoding, Quantity, View};
 use crate::dataset::{Header, InMemory, Values, VarId, Variable, did_you_mean};
 use crate::kernel::Statistic::*;
-use crate::ops::arithmetic::{Asked, Mask, Operand, VariableTreatment, named_file};
+use crate::ops::arithmetic::{Asked, Mask, Operand, VariableTreatment};
 use crate::ops::computed::Computed;
+use crate::ops::named_files::named_file;
 use crate::plan::{Decoded, Factor, Gaps, Reduction, Store};
 
 #[derive(Clone, Debug)]

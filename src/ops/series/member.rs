@@ -10,7 +10,8 @@ use crate::cf::time::Stamps;
 use crate::cf::{Encoding, Source};
 use crate::dataset::{DimId, FieldRef, Header, VarId, Variable, did_you_mean};
 use crate::ops::Context;
-use crate::ops::arithmetic::{FirstInput, Meeting, Rescaling};
+use crate::ops::arithmetic::{FirstInput, Meeting};
+use crate::ops::rescaling::Rescaling;
 use crate::ops::selection::Selection;
 use crate::plan::{self, Decoded, Notices};
 

@@ -16,12 +16,12 @@ pub use climatology::{Climatology, NewTimes};
 
 use self::member::{FirstVariable, Member, MemberPart, Template};
 use super::Context;
-use super::arithmetic::Rescaling;
 use crate::cf::time::Timeline;
 use crate::cf::{Encoding, MissingRule};
 use crate::dataset::{DataType, DimId, FieldRef, VarId, Variable};
 use crate::io::Dataset;
 use crate::ops::hyperslab::Hyperslabs;
+use crate::ops::rescaling::Rescaling;
 use crate::ops::selection::Selection;
 use crate::plan::{self, Decoded, Notices};
 use crate::resources::parallel_map;

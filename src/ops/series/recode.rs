@@ -4,8 +4,8 @@ use super::SeriesVariable;
 use super::member::MemberPart;
 use crate::cf::{Encoding, Marker, MissingRule, Packing};
 use crate::dataset::{DataType, FieldRef, Variable};
-use crate::ops::arithmetic::Rescaling;
 use crate::ops::computed::Computed;
+use crate::ops::rescaling::Rescaling;
 use crate::plan::{self, Decoded, Gaps, Notices, Rounding, Store};
 
 /// Whether every value of type `narrow` is one of `wide`.

@@ -144,8 +144,9 @@ fn share(outline: &Outline, block: &CellBlock, at: usize) -> f64 {
     } else if !block.are_rectangles {
         cell = unwrapped(&cell, false);
     }
-    match outline.holds_wholly(&cell) {
-        None if block.encloses_centre(at) => outline.share(&cell),
-        _ => by_centre(),
+    if outline.may_cut(&cell) && block.encloses_centre(at) {
+        outline.share(&cell)
+    } else {
+        by_centre()
     }
 }

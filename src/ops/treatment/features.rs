@@ -14,6 +14,7 @@ use super::outline::Polygon;
 use crate::cf::grid::LonLat;
 use crate::dataset::did_you_mean;
 use crate::io::Files;
+use crate::ops::named_files::{file_and_name, possible_files};
 
 const MAX_FEATURES: usize = 100_000;
 /// The properties that may name a feature, the likeliest first.
@@ -52,8 +53,7 @@ fn beside(path: &Path, ending: &str) -> PathBuf {
 
 /// The files that `FILE` or `FILE:NAME` may mean.
 pub(super) fn files_of(text: &str) -> Vec<PathBuf> {
-    let mut paths = vec![PathBuf::from(text)];
-    paths.extend(text.rsplit_once(':').map(|(file, _)| file.into()));
+    let mut paths = possible_files(text);
     let shapefiles = paths.iter().filter(|path| is_shapefile(path));
     paths.extend(Vec::from_iter(
         shapefiles.flat_map(|path| SIDE_FILES.map(|ending| beside(path, ending))),
@@ -63,9 +63,8 @@ pub(super) fn files_of(text: &str) -> Vec<PathBuf> {
 
 /// The features that `FILE` or `FILE:NAME,...` means. One without a name is known by its number.
 pub(super) fn read(text: &str, files: &Files) -> Result<Vec<NamedPolygons>> {
-    let split = text.rsplit_once(':').filter(|_| !files.exists(Path::new(text)));
-    let (path, wanted) =
-        split.map_or((Path::new(text), None), |(file, name)| (Path::new(file), Some(name)));
+    let (path, wanted) = file_and_name(text, files);
+    let path = &path;
     let bytes = files.read_bytes(path)?;
     let read = || {
         let features = if is_shapefile(path) {

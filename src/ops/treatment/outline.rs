@@ -177,8 +177,8 @@ impl Outline {
         is_inside
     }
 
-    /// Whether it holds all or none of the least box round an [`unwrapped`] cell, if it does either.
-    pub fn holds_wholly(&self, cell: &[LonLat]) -> Option<bool> {
+    /// False if it holds all or none of the least box round an [`unwrapped`] cell.
+    pub fn may_cut(&self, cell: &[LonLat]) -> bool {
         let (mut any_in, mut any_out) = (false, false);
         for copy in copies(&corners_of(extent_of(cell))) {
             let [low, high] = extent_of(&copy);
@@ -191,7 +191,7 @@ impl Outline {
                 any_out |= !matches!(node, OutlineNode::Inside);
             });
         }
-        (!(any_in && any_out)).then_some(any_in)
+        any_in && any_out
     }
 
     /// The share of an [`unwrapped`] cell's area that it holds.
@@ -257,7 +257,9 @@ impl OutlineNode {
             })
         };
         rings.retain(|ring| ring.len() > 2);
-        if rings.iter().all(|ring| edges(ring).all(is_on_side)) {
+        let inner =
+            rings.iter().flat_map(|ring| edges(ring)).filter(|&edge| !is_on_side(edge)).count();
+        if inner == 0 {
             let middle = [0, 1].map(|i| (low[i] + high[i]) / 2.0);
             return if rings.iter().map(|ring| winding(ring, middle)).sum::<i32>() > 0 {
                 Self::Inside
@@ -265,8 +267,6 @@ impl OutlineNode {
                 Self::Outside
             };
         }
-        let inner =
-            rings.iter().flat_map(|ring| edges(ring)).filter(|&edge| !is_on_side(edge)).count();
         // A few levels even for a plain border spare most cells any clipping.
         if depth == MAX_DEPTH || (inner <= LEAF_CORNERS && depth >= 10) {
             return Self::Border(rings);

@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result, bail};
 use super::CsvExport;
 use super::column::CsvColumn;
 use crate::cf::{Purpose, Source};
-use crate::dataset::{DataType, DimId, VarId, match_axes};
+use crate::dataset::{DataType, DimId, VarId};
 use crate::ops::Context;
 use crate::ops::pieces::InputPiece;
 use crate::ops::selection::Selection;
@@ -34,20 +34,18 @@ pub fn table(
     let rank = |&var: &VarId| Reverse(view.element_dims(var).len());
     let largest = required.iter().copied().min_by_key(rank).context("no variable is selected")?;
     let dims = view.element_dims(largest);
-    if let Some(&misfit) = required.iter().find(|&&var| axes_of(input, var, dims).is_none()) {
+    let axes_of = |var| input.match_dimensions(view.element_dims(var), dims);
+    if let Some(&misfit) = required.iter().find(|&&var| axes_of(var).is_none()) {
         let [misfit, largest] = [misfit, largest].map(|var| describe(input, var));
         bail!(
             "{misfit} and {largest} do not fit one table, as one must have all the dimensions of the other; choose with -v, or give --split variable"
         );
     }
 
-    // Files often leave the names and places of stations out of `coordinates`.
     let excluded = extraction.named_variables(view, &context.notices)?;
     let is_unlisted = |&var: &VarId| {
-        let own = view.element_dims(var);
         purposes[var] == Purpose::Locator
-            && !own.is_empty()
-            && own.iter().all(|dim| dims.contains(dim))
+            && view.locates_along(var, dims)
             && view
                 .ancestors(view.variables[largest].group)
                 .any(|it| it == view.variables[var].group)
@@ -63,7 +61,7 @@ pub fn table(
     // Each axis's coordinates come first, then other coordinates, then the rest.
     let mut placed: Vec<((usize, u8), CsvColumn)> = Vec::new();
     for var in chosen {
-        let Some(axes) = axes_of(input, var, dims) else { continue };
+        let Some(axes) = axes_of(var) else { continue };
         if matches!(view.variables[var].ty, DataType::User(_)) {
             bail!("{} has a user-defined type; leave it out with -x -v", view.label(var));
         }
@@ -97,13 +95,6 @@ pub fn table(
         }
     }
     Ok(CsvTable { shape: dims.iter().map(|&dim| input.length(dim)).collect(), columns })
-}
-
-/// The place among `dims` of each dimension of `var`, by name and length.
-fn axes_of(input: &Selection, var: VarId, dims: &[DimId]) -> Option<Vec<usize>> {
-    let identity = |&dim: &DimId| (&input.header().dimensions[dim].name, input.length(dim));
-    let identities = |dims: &[DimId]| dims.iter().map(identity).collect::<Vec<_>>();
-    match_axes(&identities(input.view().element_dims(var)), &identities(dims))
 }
 
 /// `tas(time=12, lat=90)`

@@ -38,8 +38,8 @@ impl Operator for CsvExport {
             Some(by) => pieces::split(&input, by, request, context)?,
             None => vec![InputPiece::whole(input.clone(), request)],
         };
-        let (subjects, purposes) =
-            (pieces::subjects(&input, request, context)?, input.view().purposes());
+        let purposes = input.view().purposes();
+        let subjects = pieces::subjects(&input, &purposes, request, context)?;
         let (mut plan, mut work, mut tables) = (Plan::default(), Work::default(), Vec::new());
         for piece in pieces {
             if let Some(path) = &piece.path {
