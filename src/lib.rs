@@ -16,6 +16,7 @@ pub mod ops;
 pub mod plan;
 #[cfg(feature = "plot")]
 pub mod plot;
+pub mod regrid;
 #[cfg(feature = "script")]
 pub mod remote;
 pub mod resources;

@@ -22,6 +22,8 @@ pub struct Args {
     /// The whole command line, as `history` shows it.
     pub line: String,
     matches: ArgMatches,
+    /// The options that a flag's value holds, which count as typed before the others.
+    pub(super) embedded: Option<Box<Args>>,
 }
 
 impl Args {
@@ -29,7 +31,7 @@ impl Args {
         let line = arguments
             .iter()
             .fold(name.to_owned(), |line, word| line + " " + &word.to_string_lossy());
-        Self { name, line, matches }
+        Self { name, line, matches, embedded: None }
     }
 
     pub fn has(&self, flag: &Flag) -> bool {
@@ -43,13 +45,21 @@ impl Args {
 
     /// Every value of the flag, in order, as typed.
     pub fn raw<'a>(&'a self, flag: &Flag) -> impl Iterator<Item = &'a OsStr> + use<'a> {
-        self.values_of(flag.names)
+        let id = flag.id;
+        self.embedded.iter().flat_map(move |inner| inner.values_of(id)).chain(self.values_of(id))
     }
 
     /// Where on the command line each use of the flag stands, to interleave it with another flag.
     pub fn positions(&self, flag: &Flag) -> Vec<usize> {
-        let indices = self.has(flag).then(|| self.matches.indices_of(flag.names));
-        indices.flatten().into_iter().flatten().collect()
+        let own = |args: &Self, after: usize| {
+            let indices =
+                args.values_of(flag.id).next().and_then(|_| args.matches.indices_of(flag.id));
+            Vec::from_iter(indices.into_iter().flatten().map(|index| after + index))
+        };
+        match &self.embedded {
+            Some(inner) => [own(inner, 0), own(self, inner.line.len())].concat(),
+            None => own(self, 0),
+        }
     }
 
     /// Of flags that override each other, the choice paired with the one typed last.

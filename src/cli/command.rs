@@ -44,11 +44,14 @@ pub struct Operands {
     pub needs_output: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub enum InputCount {
     Exactly(usize),
     /// One or more.
     Any,
+    /// The command sorts its operands itself, and gets them all as inputs. If there are none, it gets
+    /// any list on standard input, where this function allows that.
+    Own(fn(&Args) -> bool),
 }
 
 impl Operands {

@@ -33,10 +33,14 @@ pub enum FlagOrigin {
 pub struct Flag {
     /// The spellings, separated by blanks: at most one short, then the long ones, clearest first.
     pub names: &'static str,
+    /// What it is read by: its `names`, or those of the flag that it stands for.
+    pub id: &'static str,
     pub help: &'static str,
     pub value: FlagValue,
     pub status: FlagStatus,
     pub origin: FlagOrigin,
+    /// Whether its value holds options of ncks.
+    pub embeds: bool,
 }
 
 impl Flag {
@@ -44,6 +48,8 @@ impl Flag {
     pub const fn nco(names: &'static str, help: &'static str) -> Self {
         Self {
             names,
+            id: names,
+            embeds: false,
             help,
             value: FlagValue::None,
             status: FlagStatus::Supported,
@@ -64,6 +70,16 @@ impl Flag {
     /// May take a value after `=`. Alone, its value is the empty string.
     pub const fn optional_value(self, name: &'static str) -> Self {
         Self { value: FlagValue::Optional(name), ..self }
+    }
+
+    /// The same flag as another command spells it.
+    pub const fn spelt(self, names: &'static str) -> Self {
+        Self { names, ..self }
+    }
+
+    /// Takes options of ncks, which count as if they had been given to the command itself.
+    pub const fn embedding(self) -> Self {
+        Self { embeds: true, ..self.value("OPTIONS") }
     }
 
     pub const fn no_effect(self) -> Self {

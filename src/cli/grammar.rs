@@ -128,7 +128,7 @@ fn documented_argument(flag: &Flag) -> Arg {
 
 fn argument(flag: &Flag) -> Arg {
     let mut longs = flag.longs();
-    let argument = Arg::new(flag.names)
+    let argument = Arg::new(flag.id)
         .short(flag.short())
         .long(longs.next())
         .aliases(longs)

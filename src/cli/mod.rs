@@ -7,6 +7,7 @@ mod args;
 mod command;
 pub mod commands;
 mod console;
+mod embedded;
 mod entry;
 mod failure;
 mod flag;

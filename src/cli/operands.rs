@@ -27,6 +27,13 @@ pub(super) fn resolve(
     let mut inputs: Vec<PathBuf> = args.operands().into_iter().map(PathBuf::from).collect();
     let mut output = args.path(&OUTPUT);
     let last_is_output = match operands.inputs {
+        InputCount::Own(takes_list) => {
+            if inputs.is_empty() && takes_list(args) {
+                inputs = names_in(&console.file_list()?)?;
+            }
+            let were_listed = args.operands().len() < inputs.len();
+            return Ok(FileNames { inputs, output, were_listed, remarks: Vec::new() });
+        }
         InputCount::Exactly(count) => inputs.len() > count,
         InputCount::Any => true,
     };

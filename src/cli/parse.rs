@@ -10,8 +10,8 @@ use super::flags::{arithmetic, files, metadata, running, selection, storage, tre
 use super::invocation::Invocation;
 use super::reading::Reading;
 use super::{
-    Args, Command, CommandKind, Console, FlagStatus, Operands, OverwriteAnswer, about, grammar,
-    manual, operands,
+    Args, Command, CommandKind, Console, FlagStatus, Operands, OverwriteAnswer, about, embedded,
+    grammar, manual, operands,
 };
 use crate::ops::request::{Existing, Request};
 
@@ -21,12 +21,16 @@ pub(super) fn parse_as(
     arguments: &[OsString],
     console: &mut dyn Console,
 ) -> Result<Invocation> {
-    let args = grammar::read(command, name, arguments)?;
+    let mut args = grammar::read(command, name, arguments)?;
     if let Some(answer) = about::answer(command, &args)? {
         return Ok(answer);
     }
-    if let Some(flag) =
-        command.flags().find(|flag| flag.status == FlagStatus::Refused && args.has(flag))
+    args.embedded = embedded::read(command, &args)?.map(Box::new);
+    let inner = args.embedded.iter().flat_map(|_| embedded::EMBEDDED.flags());
+    if let Some(flag) = command
+        .flags()
+        .chain(inner)
+        .find(|flag| flag.status == FlagStatus::Refused && args.has(flag))
     {
         bail!("{} is not supported: {}", manual::spellings(flag), flag.help);
     }

@@ -4,6 +4,7 @@ pub mod arithmetic;
 pub mod files;
 pub mod inert;
 pub mod metadata;
+pub mod regrid;
 pub mod running;
 pub mod selection;
 pub mod storage;

@@ -122,7 +122,7 @@ pub(in crate::cli) fn hyperslabs(
 ) -> Result<Hyperslabs> {
     let limits =
         args.texts(&DIMENSION)?.into_iter().map(|text| Limit::parse(text, args.has(&FORTRAN)));
-    let has = |wanted| command.flags().any(|flag| *flag == wanted);
+    let has = |wanted| command.flags().any(|flag| *flag == wanted || flag.embeds);
     Ok(Hyperslabs {
         limits: limits.collect::<Result<_>>()?,
         boxes: args.all_parsed(&BOX)?,

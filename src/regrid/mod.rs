@@ -1,0 +1,11 @@
+//! Maps between horizontal grids: the cells of each, and the weights that join them. Knows no files.
+
+mod grid;
+mod making;
+mod map;
+mod weights;
+
+pub use grid::{GridAxis, GridCells, HorizontalGrid};
+pub use making::{RegridMethod, make_map};
+pub use map::RegridMap;
+pub use weights::{MapWeights, SparseRows};
