@@ -93,7 +93,10 @@ impl Runtime {
         listener: &mut dyn Listener,
     ) -> Result<()> {
         let (team, context) = (self.team.as_deref(), Context::new(self.files.clone()));
-        let take_turns = || self.files.take_turns(name, &operator.reads(), &operator.writes());
+        let take_turns = || {
+            operator.directories().iter().try_for_each(|name| self.files.make_directory(name))?;
+            self.files.take_turns(name, &operator.reads(), &operator.writes())
+        };
         let turns = self.resources.enter(|| team.is_none_or(Team::leads).then(take_turns));
         let _turns = agreed(team, turns.transpose())?;
         self.execute(&mut || operator.plan(&context), &context.notices, listener)
@@ -103,6 +106,7 @@ impl Runtime {
     pub fn plan(&self, operator: &dyn Operator) -> Result<(Plan, Vec<String>)> {
         let (team, context) = (self.team.as_deref(), Context::new(self.files.clone()));
         self.resources.enter(|| {
+            self.files.imagine_directories(operator.directories());
             let mut plan = agreed(team, operator.plan(&context))?;
             fit(&mut plan.steps, team)?;
             Ok((plan, context.notices.take_warnings()))

@@ -39,4 +39,8 @@ impl Operator for Reading {
     fn writes(&self) -> Vec<PathBuf> {
         self.operator.writes()
     }
+
+    fn directories(&self) -> Vec<PathBuf> {
+        self.operator.directories()
+    }
 }

@@ -43,6 +43,8 @@ struct FilesState {
     opened: Vec<Opened>,
     /// What was committed under each routed name.
     written: HashMap<PathBuf, FileContent>,
+    /// The directories that a real run would have made.
+    imagined: Vec<PathBuf>,
 }
 
 /// One opening of a file, for the cost model.
@@ -301,6 +303,31 @@ impl Files {
 
 /// Writing.
 impl Files {
+    /// As `mkdir -p`.
+    pub fn make_directory(&self, name: &Path) -> Result<()> {
+        let make = |name: &Path| {
+            let real = self.permitted(name, true)?;
+            // Another command may be making it too.
+            std::fs::create_dir(&real).or_else(|error| real.is_dir().then_some(()).context(error))
+        };
+        let is_lacking =
+            |name: &&Path| !name.as_os_str().is_empty() && !self.directory.join(name).is_dir();
+        let lacking: Vec<&Path> = name.ancestors().take_while(is_lacking).collect();
+        let made = lacking.into_iter().rev().try_for_each(make);
+        made.with_context(|| format!("cannot make the directory {}", name.display()))
+    }
+
+    /// Lets [`Files::check`] pass outputs in these directories before they are made.
+    pub fn imagine_directories(&self, names: Vec<PathBuf>) {
+        locked(&self.state).imagined = names;
+    }
+
+    fn is_in_imagined_directory(&self, name: &Path) -> bool {
+        let directory = directory_of(name);
+        locked(&self.state).imagined.iter().any(|imagined| imagined == directory)
+            && !self.directory.join(directory).exists()
+    }
+
     /// Writes a picture or a report, whole or not at all.
     pub fn write_whole(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         self.write_streamed(path, |out| Ok(out.write_all(bytes)?))
@@ -346,7 +373,9 @@ impl Files {
     pub fn check(&self, target: &Target, header: &Header) -> Result<Footprint> {
         let check = || {
             let header = settle(header)?;
-            self.place(&target.path, target.mode)?;
+            if !self.is_in_imagined_directory(&target.path) {
+                self.place(&target.path, target.mode)?;
+            }
             let format = output_format(&header);
             let mut footprint = Footprint {
                 header_bytes: format.header_bytes(&header),

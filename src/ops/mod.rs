@@ -56,6 +56,11 @@ pub trait Operator: Send + Sync {
     /// The files that the command creates or changes. A name that [`pieces::is_template`] may
     /// stand for any number of files, which only the plan knows.
     fn writes(&self) -> Vec<PathBuf>;
+
+    /// The directories that are made for its outputs, as by `mkdir -p`. A dry run makes none.
+    fn directories(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
 }
 
 /// What an operator may use beside its request. Cheap to clone.

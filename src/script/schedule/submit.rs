@@ -19,11 +19,27 @@ impl Schedule {
         output: &TextSink,
         error: &TextSink,
     ) -> Result<StepStatus> {
+        for name in call.command.operator.directories() {
+            self.make_directories(&call, &name)
+                .with_context(|| format!("cannot make the directory {}", name.display()))?;
+        }
         let writes = call.command.operator.writes();
         if writes.iter().any(|name| is_template(name)) {
             return self.submit_unlisted(call, output, error);
         }
         self.submit_writing(call, writes, false, output, error)
+    }
+
+    /// As `mkdir -p`, from the inside out, because a confined script may not look further.
+    fn make_directories(&mut self, call: &OperatorCall, name: &Path) -> Result<()> {
+        let found = self.resolve(&call.directory, name, Access::Read).ok();
+        let nature = found.map(|path| self.look(&path, Sight::Certain)).transpose()?.flatten();
+        if name.as_os_str().is_empty() || nature == Some(FileKind::Directory) {
+            return Ok(());
+        }
+        name.parent().map_or(Ok(()), |parent| self.make_directories(call, parent))?;
+        let path = self.resolve(&call.directory, name.components().as_path(), Access::Replace)?;
+        self.make_directory(call.line, &path, true)
     }
 
     /// `writes` are the outputs that the schedule follows. With `always_runs`, `--resume` cannot skip it.
