@@ -29,6 +29,7 @@ pub mod series;
 pub mod storage;
 pub mod subset;
 pub mod treatment;
+pub mod vertical;
 
 use std::path::{Path, PathBuf};
 

@@ -9,6 +9,7 @@ pub mod running;
 pub mod selection;
 pub mod storage;
 pub mod treatment;
+pub mod vertical;
 
 use super::Section;
 
