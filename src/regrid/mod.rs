@@ -6,6 +6,6 @@ mod map;
 mod weights;
 
 pub use grid::{GridAxis, GridCells, HorizontalGrid};
-pub use making::{RegridMethod, make_map};
+pub use making::{RegridMethod, cell_areas, make_map};
 pub use map::RegridMap;
 pub use weights::{MapWeights, SparseRows};

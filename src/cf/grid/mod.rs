@@ -4,7 +4,7 @@ mod areas;
 mod cells;
 mod nearest;
 mod projection;
-mod sphere;
+pub mod sphere;
 mod surface;
 
 pub use areas::{Area, AreaFactor};

@@ -102,7 +102,7 @@ pub fn steps(points: &[Point], columns: usize, cell: usize) -> [Point; 2] {
 
 /// The signed area, by the formula of Van Oosterom and Strackee. Taking differences first keeps
 /// the digits of a small triangle.
-fn triangle(a: Point, b: Point, c: Point) -> f64 {
+pub fn triangle(a: Point, b: Point, c: Point) -> f64 {
     let volume = dot(a, cross(minus(b, a), minus(c, a)));
     2.0 * volume.atan2(1.0 + dot(a, b) + dot(b, c) + dot(c, a))
 }
@@ -121,7 +121,7 @@ pub fn dot(a: Point, b: Point) -> f64 {
     a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 }
 
-fn cross(a: Point, b: Point) -> Point {
+pub fn cross(a: Point, b: Point) -> Point {
     [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
 }
 
