@@ -62,6 +62,10 @@ impl Attributes {
             && high.is_none_or(|high| value <= high.to_f64())
     }
 
+    pub fn drop_actual_range(&mut self) {
+        self.remove(ACTUAL_RANGE);
+    }
+
     pub fn drop_unsigned(&mut self) {
         self.remove(UNSIGNED);
     }

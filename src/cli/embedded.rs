@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use anyhow::{Context, Result, ensure};
 
 use super::flags::{
-    arithmetic, files, inert, metadata, regrid, running, selection, storage, treatment,
+    arithmetic, files, inert, metadata, regrid, running, selection, storage, treatment, vertical,
 };
 use super::{Args, Command, CommandKind, Operands, grammar};
 
@@ -34,6 +34,7 @@ pub(super) const EMBEDDED: Command = Command {
         running::THREADED,
         inert::SHARED,
         regrid::APPLYING,
+        vertical::LEVELS,
     ]],
     kind: CommandKind::Operator { operands: Operands::ONE, build: |_, _| unreachable!() },
 };

@@ -22,6 +22,7 @@ pub mod pieces;
 pub mod print;
 pub mod records;
 pub mod regrid;
+pub mod remap;
 pub mod request;
 pub mod rescaling;
 pub mod selection;

@@ -6,6 +6,7 @@ mod job;
 mod notices;
 mod parts;
 mod reduce;
+mod regridded;
 mod scan;
 mod scratch;
 mod stage;
@@ -26,6 +27,7 @@ pub use parts::in_parts;
 pub use reduce::{
     Factor, Groups, Preparation, Presence, Reduce, Reduction, reduce, reduce_to_several,
 };
+pub use regridded::{Regridding, SurveyedMap, regridded};
 pub use scan::{Along, Segment, Summary, Threshold};
 pub use scratch::Scratch;
 pub use stage::{StepSample, thread_memory, threads_for};

@@ -25,6 +25,13 @@ def run(command):
     return done.stderr
 
 
+def peer(command):
+    """Runs NCO or CDO, which come first on this process's own path."""
+    done = subprocess.run(["bash", "-ec", command], input="", capture_output=True, text=True, check=False)
+    assert done.returncode == 0, f"{command}\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
 def refused(command, *words):
     done = attempt(command)
     assert done.returncode == 1, f"{command}\nstatus {done.returncode}\n{done.stderr}"

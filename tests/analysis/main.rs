@@ -3,21 +3,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-use support::{Dir, binaries};
-
-const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/analysis");
-
-macro_rules! checks {
-    ($($name:ident: $module:literal $check:literal,)*) => {$(
-        #[test]
-        fn $name() {
-            let (module, binaries) = (format!("{SCRIPTS}/{}.py", $module), binaries());
-            Dir::new().peer(&format!("python -B '{module}' '{}' {}", binaries.display(), $check));
-        }
-    )*};
-}
-
-checks! {
+support::python_checks! {
+    "analysis";
     statistics_of_any_layout_equal_numpys: "reductions" "statistics",
     weights_members_and_scripts_take_the_statistics: "reductions" "weights_and_members",
     anomalies_trends_and_windows_with_leap_years: "reductions" "along_time standard",

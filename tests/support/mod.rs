@@ -247,3 +247,18 @@ pub fn timed(dir: &Dir, name: &str, times: &str, variables: &str, data: &str) {
     );
     dir.ncgen(name, "nc3", &cdl);
 }
+
+/// A test for each function of a Python module in one folder of `tests`. All may import `common`.
+#[allow(unused_macros)]
+macro_rules! python_checks {
+    ($folder:literal; $($name:ident: $module:literal $check:literal,)*) => {$(
+        #[test]
+        fn $name() {
+            let (tests, binaries) = (concat!(env!("CARGO_MANIFEST_DIR"), "/tests"), support::binaries());
+            let python = format!("PYTHONPATH='{tests}/analysis' python -B '{tests}/{}/{}.py'", $folder, $module);
+            support::Dir::new().peer(&format!("{python} '{}' {}", binaries.display(), $check));
+        }
+    )*};
+}
+#[allow(unused_imports)]
+pub(crate) use python_checks;

@@ -2,6 +2,7 @@
 
 mod areas;
 mod cells;
+mod described;
 mod nearest;
 mod projection;
 pub mod sphere;
@@ -9,6 +10,7 @@ mod surface;
 
 pub use areas::{Area, AreaFactor};
 pub use cells::CellBlock;
+pub use described::GridPart;
 pub use surface::{LonLat, Surface};
 
 use super::models::{self, cesm, mpas};

@@ -6,7 +6,10 @@ pub mod cesm;
 pub(super) mod fms;
 pub mod mpas;
 pub(super) mod nemo;
+mod procedure;
 pub(super) mod wrf;
+
+pub use procedure::Procedure;
 
 /// Whether a model gives this name to its `lat` or `lon`, often without units that say so.
 pub(super) fn is_angle_name(name: &str, angle: &str) -> bool {

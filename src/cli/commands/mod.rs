@@ -13,6 +13,7 @@ pub mod ncpdq;
 pub mod ncplot;
 pub mod ncra;
 pub mod ncrcat;
+pub mod ncremap;
 pub mod ncrename;
 #[cfg(feature = "script")]
 pub mod ncrun;
@@ -46,6 +47,7 @@ pub const ALL: &[&Command] = &[
     &ncplot::COMMAND,
     &ncra::COMMAND,
     &ncrcat::COMMAND,
+    &ncremap::COMMAND,
     &ncrename::COMMAND,
     #[cfg(feature = "script")]
     &ncrun::COMMAND,

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use super::print_flags;
 use super::print_flags::{ALL_DIMENSIONS, FILE_ORDER};
 use crate::cli::flags::{
-    arithmetic, files, inert, metadata, running, selection, storage, treatment,
+    arithmetic, files, inert, metadata, regrid, running, selection, storage, treatment, vertical,
 };
 use crate::cli::{Args, Command, CommandKind, Flag, FlagStatus, Operands, Section};
 use crate::ops::Operator;
@@ -68,8 +68,6 @@ const DEVELOPMENT: &str = "it serves NCO's own development";
 const OUTSIDE: Section = Section {
     heading: "Outside ncops",
     flags: &[
-        Flag::nco("--map --rgr_map --map_file --map_fl", REGRIDDING).value("FILE").refused(),
-        Flag::nco("--rgr --regridding", REGRIDDING).value("KEY=VALUE").refused(),
         Flag::nco(
             "--rgr_in --rgr_grd_src --grd_src --src_grd --rgr_grd_dst --grd_dst --dst_grd",
             REGRIDDING,
@@ -77,17 +75,6 @@ const OUTSIDE: Section = Section {
         .value("FILE")
         .refused(),
         Flag::nco("--rgr_nlm --nlm_caas --caas_nlm --nonlinear_map", REGRIDDING)
-            .value("FILE")
-            .refused(),
-        Flag::nco(
-            "--rnr_thr --rnr --rgr_rnr --renormalize --renormalization_threshold",
-            REGRIDDING,
-        )
-        .value("WEIGHT")
-        .refused(),
-        Flag::nco("--rgr_var --xtn_var_lst --extensive", REGRIDDING).value("VAR").refused(),
-        Flag::nco("--vrt_in --rgr_vrt_in --vrt_grd_in", REGRIDDING).value("FILE").refused(),
-        Flag::nco("--vrt_out --vrt --vrt_fl --rgr_vrt_out --vrt_grd_out", REGRIDDING)
             .value("FILE")
             .refused(),
         Flag::nco("--hrz_crd --hrz --hrz_fl --hrz_s1d --rgr_hrz", REGRIDDING)
@@ -143,6 +130,8 @@ pub const COMMAND: Command = Command {
         treatment::PLACES,
         treatment::UNITS,
         treatment::TIMES,
+        regrid::APPLYING,
+        vertical::LEVELS,
         files::FILES,
         files::APPENDING,
         storage::FORMAT,
@@ -171,8 +160,24 @@ fn build(args: &Args, mut request: Request) -> Result<Box<dyn Operator>> {
         );
         refuse(args, &[RAW_FILE, DIGESTS, files::APPEND, files::ATOMIC], "--split")?;
     }
+    let regrid = regrid::options(args)?;
+    if regrid.map.is_none() {
+        refuse(
+            args,
+            &[regrid::THRESHOLD, regrid::PRESERVE, regrid::EXTENSIVE],
+            "a command without --map",
+        )?;
+    }
+    ensure!(
+        regrid.is_asked() || !args.has(&regrid::KEYS),
+        "these keys of --rgr need --map, --vrt_out or --levels"
+    );
     let is_table =
         |path: &PathBuf| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("csv"));
+    ensure!(
+        !regrid.is_asked() || request.output.as_ref().is_some_and(|path| !is_table(path)),
+        "regridding needs a netCDF output"
+    );
     if args.has(&CSV) || request.output.as_ref().is_some_and(is_table) {
         ensure!(
             request.output.as_ref().is_none_or(is_table),
@@ -181,8 +186,8 @@ fn build(args: &Args, mut request: Request) -> Result<Box<dyn Operator>> {
         return build_table(args, request, split);
     }
     ensure!(
-        !args.has(&arithmetic::MISSING) || args.has(&treatment::TO_UNITS),
-        "--missing applies only with --csv or --to-units"
+        !args.has(&arithmetic::MISSING) || args.has(&treatment::TO_UNITS) || regrid.is_asked(),
+        "--missing applies only with --csv, --to-units or regridding"
     );
     if request.output.is_none() {
         ensure!(raw.is_none() && !args.has(&DIGESTS), "-b and --md5_wrt_att need a netCDF output");
@@ -197,6 +202,7 @@ fn build(args: &Args, mut request: Request) -> Result<Box<dyn Operator>> {
         raw,
         digests: args.has(&DIGESTS),
         split,
+        regrid,
         toggle_data: args.has(&print_flags::DATA),
         toggle_variable_attributes: args.has(&print_flags::VARIABLE_METADATA),
         toggle_global_attributes: args.has(&print_flags::GLOBAL_METADATA),

@@ -10,6 +10,12 @@ pub const DEBUG: Flag = Flag::nco(
 )
 .value("LEVEL");
 
+pub const UNBUFFERED: Flag = Flag::nco(
+    "--uio --unbuffered_io --share_all --create_share --open_share",
+    "ncops streams files in blocks",
+)
+.no_effect();
+
 pub const SHARED: Section = Section {
     heading: "NCO's internals",
     flags: &[
@@ -25,11 +31,7 @@ pub const SHARED: Section = Section {
             "ncops streams files in blocks",
         )
         .no_effect(),
-        Flag::nco(
-            "--uio --unbuffered_io --share_all --create_share --open_share",
-            "ncops streams files in blocks",
-        )
-        .no_effect(),
+        UNBUFFERED,
         Flag::nco("--no_tmp_fl", "An output always appears whole or not at all, at no extra cost")
             .no_effect(),
         Flag::nco(

@@ -14,7 +14,7 @@ const ADD: Flag = Flag::nco(
     "Set a global attribute to this text; `#` separates several",
 )
 .value("NAME=TEXT");
-const DELETE: Flag =
+pub const DELETE: Flag =
     Flag::nco("--glb_att_del --gad", "Delete these global attributes").value("NAME,...");
 const DELIMITER: Flag =
     Flag::nco("--mta_dlm --dlm_mta", "What separates the pairs in --gaa and --ppc, instead of `#`")

@@ -10,6 +10,7 @@ pub mod selection;
 pub mod storage;
 pub mod treatment;
 pub mod vertical;
+pub mod workflow;
 
 use super::Section;
 

@@ -28,11 +28,11 @@ const INTERSECTION: Flag =
     Flag::nco("--intersection --nsx", "Take what both -v and -g name (default)");
 const CELL_MEASURES: Flag =
     Flag::nco("--cell_measures --cll_msr", "Bring cell_measures variables along (default)");
-const NO_CELL_MEASURES: Flag =
+pub const NO_CELL_MEASURES: Flag =
     Flag::nco("--no_cell_measures --no_cll_msr", "Leave cell_measures variables behind");
 const FORMULA_TERMS: Flag =
     Flag::nco("--formula_terms --frm_trm", "Bring formula_terms variables along (default)");
-const NO_FORMULA_TERMS: Flag =
+pub const NO_FORMULA_TERMS: Flag =
     Flag::nco("--no_formula_terms --no_frm_trm", "Leave formula_terms variables behind");
 pub const GROUP_EDIT: Flag = Flag::nco(
     "-G --gpe",

@@ -11,15 +11,15 @@ use crate::ops::storage::{Chunking, Compression, Quantization, StorageOptions};
 
 const MAX_PADDING: usize = 1 << 30;
 
-const CLASSIC: Flag = Flag::nco("-3 --classic --3", "Write the classic format (CDF-1)");
-const NETCDF4: Flag = Flag::nco("-4 --netcdf4 --4", "Write netCDF-4");
-const DATA64: Flag =
+pub const CLASSIC: Flag = Flag::nco("-3 --classic --3", "Write the classic format (CDF-1)");
+pub const NETCDF4: Flag = Flag::nco("-4 --netcdf4 --4", "Write netCDF-4");
+pub const DATA64: Flag =
     Flag::nco("-5 --64bit_data --5 --cdf5 --pnetcdf", "Write the 64-bit data format (CDF-5)");
-const OFFSET64: Flag =
+pub const OFFSET64: Flag =
     Flag::nco("-6 --64bit_offset --6 --64", "Write the 64-bit offset format (CDF-2)");
-const NETCDF4_CLASSIC: Flag =
+pub const NETCDF4_CLASSIC: Flag =
     Flag::nco("-7 --netcdf4_classic --7", "Write netCDF-4 with the classic data model");
-const NAMED_FORMAT: Flag = Flag::nco(
+pub const NAMED_FORMAT: Flag = Flag::nco(
     "--file_format --fl_fmt",
     "classic, 64bit_offset, 64bit_data, netcdf4 or netcdf4_classic; the default is the input's",
 )
@@ -33,12 +33,12 @@ const KEPT_FORMAT: Flag =
         .value("FORMAT")
         .refused();
 
-const DEFLATE: Flag = Flag::nco(
+pub const DEFLATE: Flag = Flag::nco(
     "-L --deflate --dfl_lvl",
     "Shuffle and deflate at this level, 1 to 9; 0 removes compression",
 )
 .value("LEVEL");
-const CODECS: Flag = Flag::nco(
+pub const CODECS: Flag = Flag::nco(
     "--compression --cmp_sng --cmp --codec --cdc --ccr",
     "Filters and their levels, such as 'shf|zstd,3', 'gbr,3|dfl' or 'none'",
 )

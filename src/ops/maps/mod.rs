@@ -78,3 +78,20 @@ pub fn grid_output(
 ) -> Result<Output> {
     todo!()
 }
+
+impl GridSource {
+    pub fn reads(&self) -> Vec<PathBuf> {
+        match self {
+            Self::Named(path) => vec![path.clone()],
+            Self::Described(_) => Vec::new(),
+        }
+    }
+}
+
+pub fn skeleton_output(
+    _grid: &Arc<HorizontalGrid>,
+    _request: &Request,
+    _context: &Context,
+) -> Result<Output> {
+    todo!()
+}

@@ -12,6 +12,7 @@ use super::{Context, Operator};
 use crate::dataset::{Attributes, Dimension, FileFormat, VarId, did_you_mean};
 use crate::ops::draft::Draft;
 use crate::ops::pieces::{self, InputPiece};
+use crate::ops::regrid::{RegridOptions, Regridder};
 use crate::ops::request::Request;
 use crate::ops::selection::Selection;
 use crate::ops::storage::ChunkMap;
@@ -36,11 +37,15 @@ pub struct Subset {
     pub digests: bool,
     /// What `--split` is given.
     pub split: Option<String>,
+    pub regrid: RegridOptions,
 }
 
 impl Operator for Subset {
     fn plan(&self, context: &Context) -> Result<Plan> {
-        let input = Selection::open(&self.request, context)?;
+        let mut input = Selection::open(&self.request, context)?;
+        if self.regrid.is_asked() {
+            input = Regridder::load(&self.regrid, context)?.apply(&input, context)?;
+        }
         if let Some(by) = &self.split {
             let pieces = pieces::split(&input, by, &self.request, context)?.into_iter();
             let outputs = pieces.map(|piece| self.output(&piece, &BTreeMap::new(), context));
@@ -63,7 +68,7 @@ impl Operator for Subset {
     }
 
     fn reads(&self) -> Vec<PathBuf> {
-        self.request.reads()
+        [self.request.reads(), self.regrid.reads()].concat()
     }
 
     fn writes(&self) -> Vec<PathBuf> {

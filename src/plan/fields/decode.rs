@@ -352,6 +352,12 @@ impl Decoded {
         Self { field, gaps }
     }
 
+    /// Floats or doubles, with `value` in every gap.
+    pub fn filled(&self, value: f64) -> FieldRef {
+        let real = self.to_real();
+        real.remarked(real.field.ty(), Gaps::marked(Number::Float(value))).field
+    }
+
     /// The result of `function`, in doubles, on each value that is not missing.
     pub fn map(&self, function: impl Fn(f64) -> f64 + Send + Sync + 'static) -> Self {
         let Self { field, gaps } = self.to_float(DataType::Double);

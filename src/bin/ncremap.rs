@@ -1,0 +1,5 @@
+//! The `ncremap` command.
+
+fn main() -> std::process::ExitCode {
+    ncops::cli::main(&ncops::cli::commands::ncremap::COMMAND, "ncremap")
+}
