@@ -1,13 +1,13 @@
 #!/bin/bash
-# Compares the warming of several climate models, over the globe and over California.
+# Compares the warming of several climate models, over the globe, over California and as a map.
 #
 #   ncrun intercomparison.sh OUTPUT_DIRECTORY [INPUT_DIRECTORY]
 #
-# The inputs are monthly tas(time, lat, lon) from 0 to 360 degrees east, on any grid and calendar, in
-# files named as CMIP names them: tas_Amon_MODEL_*.nc, one run of each model, whole in every year
-# from FIRST to LAST. Without an input directory, synthetic.sh writes made-up ones.
+# The inputs are monthly tas, each model on its own grid and calendar, in files named as CMIP names
+# them: tas_Amon_MODEL_*.nc, one run of each model, whole in every year from FIRST to LAST. Without
+# an input directory, synthetic.sh writes made-up ones. ROWS sets the size of the common grid.
 #
-# It is an ordinary script in NCO's flags, and gives the same numbers under bash with NCO.
+# It is an ordinary script in NCO's flags, and also runs under bash with NCO.
 set -eu
 
 output=${1:?usage: intercomparison.sh OUTPUT_DIRECTORY [INPUT_DIRECTORY]}
@@ -15,6 +15,7 @@ input=${2:-$output/synthetic}
 first=${FIRST:-2000}
 last=${LAST:-2099}
 records_per_year=${RECORDS_PER_YEAR:-12}
+rows=${ROWS:-90}
 window=20 # the years at each end of the century that are compared
 years=$((last - first + 1))
 declare -A box=([global]="" [california]="-d lat,32.0,42.0 -d lon,235.0,246.0")
@@ -24,7 +25,7 @@ if [ $# -lt 2 ]; then
     bash "$(dirname "$0")/synthetic.sh" "$input"
 fi
 work=$output/work
-mkdir -p "$work" "$output/global" "$output/california"
+mkdir -p "$work" "$output/global" "$output/california" "$output/maps"
 
 models=()
 for file in "$input"/tas_Amon_*.nc; do
@@ -40,17 +41,22 @@ for file in "$input"/tas_Amon_*.nc; do
     fi
 done
 
-# Each model's annual means, as departures from its own first years. Months count equally.
+# Each model's annual means on the common grid, as departures from its own first years. Months count equally.
 for model in "${models[@]}"; do
     ncra -O -v tas --mro -d "time,$first-01-01 00:00:00,$last-12-30 23:59:59,$records_per_year,$records_per_year" \
         "$input/tas_Amon_${model}_"*.nc "$work/annual.nc"
-    ncap2 -O -s 'weight=cos(lat*3.14159265358979/180)' "$work/annual.nc" "$work/annual.nc"
+    ncremap --vrb=0 --no_stdin -G "latlon=$rows,$((2 * rows))#lat_typ=uni#lon_typ=grn_wst" \
+        -R "--rgr lat_nm_out=lat --rgr lon_nm_out=lon --rgr lat_dmn_nm=lat --rgr lon_dmn_nm=lon" \
+        "$work/annual.nc" "$work/common.nc"
+    ncwa -O -C -v tas,lat,lon -a time -d "time,0,$((window - 1))" "$work/common.nc" "$work/early.nc"
+    ncwa -O -C -v tas,lat,lon -a time -d "time,$((years - window))," "$work/common.nc" "$work/late.nc"
+    ncbo -O --op_typ=sbt "$work/late.nc" "$work/early.nc" "$output/maps/$model.nc"
     for region in global california; do
         # shellcheck disable=SC2086
-        ncwa -O -v tas -a lat,lon -w weight ${box[$region]} "$work/annual.nc" "$work/mean.nc"
+        ncwa -O -v tas -a lat,lon -w gw ${box[$region]} "$work/common.nc" "$work/mean.nc"
         # Calendars differ, so all models get one axis: the year.
         ncks -O -C -v tas "$work/mean.nc" "$work/mean.nc"
-        ncatted -a coordinates,tas,d,, "$work/mean.nc"
+        ncatted -a coordinates,tas,d,, -a cell_measures,tas,d,, "$work/mean.nc"
         ncrename -d time,year "$work/mean.nc"
         ncap2 -O -s "year=array($first,1,\$year)" "$work/mean.nc" "$work/mean.nc"
         ncwa -O -a year -d "year,0,$((window - 1))" "$work/mean.nc" "$work/baseline.nc"
@@ -105,5 +111,14 @@ for region in global california; do
         ncplot -O -v tas "${members[@]}" "$mean" "$output/$region.png"
     fi
 done
+
+maps=()
+for model in "${models[@]}"; do
+    maps+=("$output/maps/$model.nc")
+done
+nces -O "${maps[@]}" "$output/warming.nc"
+if [ "${PLOTS:-yes}" = yes ] && command -v ncplot >/dev/null; then
+    ncplot -O -v tas --title "Mean warming of the models" "$output/warming.nc" "$output/warming.png"
+fi
 
 rm -r "$work"

@@ -4,8 +4,8 @@
 #
 #   synthetic.sh DIRECTORY [COARSENING]
 #
-# The full set takes 1.3 GB. A coarsening of 4, the most that leaves California a cell, has a quarter
-# of the rows and of the columns. MODELS=4 makes only four.
+# The full set takes 1.3 GB. A coarsening of 4 has a quarter of the rows and of the columns.
+# MODELS=4 makes only four.
 set -eu
 
 directory=${1:?usage: synthetic.sh DIRECTORY [COARSENING]}
@@ -22,14 +22,17 @@ for n in $(seq "${MODELS:-16}"); do
     calendar=$((n % ${#calendars[@]}))
     ny=$((rows[grid] / coarsening))
     nx=$((columns[grid] / coarsening))
+    # Some run from north to south, and some begin at the date line.
+    northward=$((n % 3 == 2 ? -1 : 1))
+    west=$((n % 2 == 1 ? -180 : 0))
     ncap2 -O -h -v -s "
         defdim(\"time\", 1224, 0); defdim(\"lat\", $ny); defdim(\"lon\", $nx);
         *month = array(0.5, 1.0, \$time);
         time = month * ${year_lengths[calendar]} / 12;
         time@units = \"days since 1999-01-01\"; time@calendar = \"${calendars[calendar]}\";
-        lat = array(-90.0 + 90.0 / $ny, 180.0 / $ny, \$lat);
+        lat = $northward * array(-90.0 + 90.0 / $ny, 180.0 / $ny, \$lat);
         lat@units = \"degrees_north\";
-        lon = array(0.0, 360.0 / $nx, \$lon);
+        lon = array($west.0, 360.0 / $nx, \$lon);
         lon@units = \"degrees_east\";
 
         *north = sin(lat * 0.0174533);

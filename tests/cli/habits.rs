@@ -195,7 +195,7 @@ fn mistakes_are_named() {
         ("ncks -Z in.nc", &["-Z"]),
         ("ncks in.nc -v", &["--variable"]),
         ("ncks -O -A in.nc out.nc", &["-O and -A"]),
-        ("ncks --map=map.nc in.nc out.nc", &["--map", "regrid"]),
+        ("ncks --s1d in.nc out.nc", &["--s1d", "not supported"]),
         ("ncks --memory lots in.nc out.nc", &["--memory lots", "500M"]),
         ("ncks --ranks 4 in.nc out.nc", &["--dry-run"]),
         ("ncks --gaa title in.nc out.nc", &["NAME=VALUE"]),
