@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Result, ensure};
 
-use crate::regrid::SparseRows;
+use super::vectors::is_place;
+use crate::cf::grid::LonLat;
+use crate::regrid::{HorizontalGrid, SparseRows};
 use crate::resources::{budget, check_cancelled, parallel_map};
 
 /// Of the cells of a grid and the weights of a map: map files number them with 32-bit integers.
@@ -94,6 +96,19 @@ pub fn build_rows(
         Ok(rows)
     };
     Ok(joined(in_blocks(count, block)?))
+}
+
+/// A row for each cell, which `fill` gives from its centre unless it is masked or has none.
+pub fn rows_at_centres(
+    grid: &HorizontalGrid,
+    fill: impl Fn(LonLat, &mut RowEntries) + Sync,
+) -> Result<SparseRows> {
+    build_rows(grid.count(), |cell, found| {
+        let centre = grid.centre(cell);
+        if grid.is_active(cell) && is_place(centre) {
+            fill(centre, found);
+        }
+    })
 }
 
 pub fn joined(blocks: Vec<SparseRows>) -> SparseRows {

@@ -90,3 +90,12 @@ pub fn overlaps<'a>(
     })?;
     Ok(AxisWeights { weights, cells: &source.cells })
 }
+
+pub fn rectilinear_areas(latitude: &GridAxis, longitude: &GridAxis) -> Vec<f64> {
+    let widths = SphereAxis::Longitude.cell_measures(longitude);
+    let mut areas = Vec::with_capacity(latitude.edges.len() * widths.len());
+    for height in SphereAxis::Latitude.cell_measures(latitude) {
+        areas.extend(widths.iter().map(|width| width * height));
+    }
+    areas
+}
