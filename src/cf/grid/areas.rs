@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use anyhow::Result;
 
 use super::sphere::{self, RADIUS};
-use super::{Grid, projection};
+use super::{AxisMeasure, Grid, projection};
 use crate::cf::angle::TURN;
 use crate::cf::source::slabs;
 use crate::cf::{Source, units};
@@ -143,7 +143,8 @@ impl Surveyor<'_> {
             };
             let halfway = || {
                 Some(
-                    sphere::halfway_edges(&centres, None)?
+                    AxisMeasure::Length
+                        .inferred_edges(&centres)?
                         .iter()
                         .map(|[a, b]| (b - a).abs())
                         .collect(),
@@ -167,7 +168,7 @@ impl Surveyor<'_> {
         if let Some(known) = self.bounded(var, band_height)? {
             return Ok(Some(known));
         }
-        let edges = self.halfway(var, None)?;
+        let edges = self.inferred(var, AxisMeasure::Latitude)?;
         Ok(edges.map(|edges| edges.into_iter().map(sphere::band_height).collect()))
     }
 
@@ -175,7 +176,7 @@ impl Surveyor<'_> {
         if let Some(known) = self.bounded(var, sphere::enclosing_width)? {
             return Ok(Some(known));
         }
-        let edges = self.halfway(var, Some(TURN))?;
+        let edges = self.inferred(var, AxisMeasure::Longitude)?;
         Ok(edges.map(|edges| edges.into_iter().map(|[a, b]| (b - a).abs()).collect()))
     }
 
@@ -198,9 +199,9 @@ impl Surveyor<'_> {
         Ok(sizes)
     }
 
-    fn halfway(&self, var: VarId, turn: Option<f64>) -> Result<Option<Vec<[f64; 2]>>> {
+    fn inferred(&self, var: VarId, measure: AxisMeasure) -> Result<Option<Vec<[f64; 2]>>> {
         let is_axis = self.whole.shape(var).len() == 1;
-        Ok(if is_axis { sphere::halfway_edges(&self.whole.degrees(var)?, turn) } else { None })
+        Ok(if is_axis { measure.inferred_edges(&self.whole.degrees(var)?) } else { None })
     }
 
     fn guess(&mut self, latitude: VarId) -> Result<()> {

@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
+use super::edges::AxisMeasure;
 use super::sphere::{self, Point, SLACK};
-use super::surface::{LonLat, Surface, SurfaceLayout, lon_lat};
+use super::surface::{LonLat, Surface, SurfaceLayout, lon_lat, on_earth};
 use crate::cf::Source;
-use crate::cf::angle::TURN;
 use crate::dataset::{Region, Span, VarId};
 
 const BLOCK_CELLS: usize = 1 << 15;
@@ -45,29 +45,12 @@ pub(super) struct EdgedAxis {
 }
 
 impl EdgedAxis {
-    fn read(source: &dyn Source, var: VarId, turn: Option<f64>) -> Result<Self> {
+    fn read(source: &dyn Source, var: VarId, measure: AxisMeasure) -> Result<Self> {
         let centres = source.degrees(var)?;
         let bounds = source.view().bounds(var).filter(|&it| source.shape(it)[1] == 2);
         let ends = bounds.map(|bounds| source.degrees(bounds)).transpose()?;
-        let about = |(&centre, &ends): (&f64, &[f64; 2])| {
-            if turn.is_none() {
-                return sphere::enclosing_band(centre, ends);
-            }
-            let (width, low, high) = (
-                sphere::enclosing_width(centre, ends)?,
-                ends[0].min(ends[1]),
-                ends[0].max(ends[1]),
-            );
-            let west = if width == high - low { low } else { high };
-            let west = west + TURN * ((centre - west + SLACK) / TURN).floor();
-            Some([west, west + width])
-        };
-        let stated =
-            ends.and_then(|ends| centres.iter().zip(ends.as_chunks().0).map(about).collect());
-        let limit = turn.map_or(90.0, |_| f64::INFINITY);
-        let sorted = |[a, b]: [f64; 2]| [a.min(b).max(-limit), a.max(b).min(limit)];
-        let edges: Option<Vec<_>> = stated.or_else(|| sphere::halfway_edges(&centres, turn));
-        Ok(Self { centres, edges: edges.map(|edges| edges.into_iter().map(sorted).collect()) })
+        let stated = ends.and_then(|ends| measure.stated_edges(&centres, ends.as_chunks().0));
+        Ok(Self { edges: stated.or_else(|| measure.inferred_edges(&centres)), centres })
     }
 }
 
@@ -79,8 +62,8 @@ impl Surface {
     /// Those of latitude and longitude, for any surface but one of points.
     pub(super) fn axes(&self, source: &dyn Source) -> Result<[EdgedAxis; 2]> {
         Ok([
-            EdgedAxis::read(source, self.latitude, None)?,
-            EdgedAxis::read(source, self.longitude, Some(TURN))?,
+            EdgedAxis::read(source, self.latitude, AxisMeasure::Latitude)?,
+            EdgedAxis::read(source, self.longitude, AxisMeasure::Longitude)?,
         ])
     }
 
@@ -175,9 +158,7 @@ impl Surface {
         let region = Region::whole(&shape).with(usize::from(is_timed), rows.into());
         let read = |region: &Region| -> Result<Vec<LonLat>> {
             let (x, y) = (source.degrees_in(pair[0], region)?, source.degrees_in(pair[1], region)?);
-            let place =
-                |(x, y): (f64, f64)| if y.abs() <= 90.0 + SLACK { [x, y] } else { [f64::NAN; 2] };
-            Ok(x.into_iter().zip(y).map(place).collect())
+            Ok(x.into_iter().zip(y).map(|(x, y)| on_earth([x, y])).collect())
         };
         if !is_timed {
             return read(&region);

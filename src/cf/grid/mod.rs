@@ -3,15 +3,23 @@
 mod areas;
 mod cells;
 mod described;
+mod edges;
+mod gaussian;
 mod nearest;
 mod projection;
 pub mod sphere;
+mod stored;
 mod surface;
 
 pub use areas::{Area, AreaFactor};
 pub use cells::CellBlock;
 pub use described::GridPart;
-pub use surface::{LonLat, Surface};
+pub use edges::{AxisMeasure, cells_between};
+pub use gaussian::{GaussianLatitudes, MAX_GAUSSIAN_LATITUDES};
+pub use stored::{
+    ESMF_MAP, MapAccount, Normalization, SCRIP_GRID, StoredGridNames, StoredMapNames,
+};
+pub use surface::{LonLat, Surface, on_earth};
 
 use super::models::{self, cesm, mpas};
 use super::{Orientation, Reference, Role, View};

@@ -1,11 +1,7 @@
 //! Areas of cells on the unit sphere, from coordinates in degrees.
 
-use crate::cf::angle::shorter_turn;
-
 /// The Earth's mean radius in metres, so that a total is an integral over square metres.
 pub const RADIUS: f64 = 6_371_000.0;
-/// A step this many times longer than those beside it is a hole in the grid, not a wide cell.
-const GAP: f64 = 4.0;
 /// Degrees by which a centre may lie outside its cell: single precision rounds 360 by a tenth of it.
 pub const SLACK: f64 = 3e-4;
 
@@ -37,29 +33,6 @@ pub fn enclosing_width(centre: f64, [a, b]: [f64; 2]) -> Option<f64> {
     let across = 360.0 - width;
     let crosses = across > SLACK && across < 180.0 && holds(high, across);
     if crosses { Some(across) } else { holds(low, width).then_some(width) }
-}
-
-/// Edges halfway between centres, for two or more centres. Longitudes, which have a `turn`, go
-/// the short way round.
-pub fn halfway_edges(centres: &[f64], turn: Option<f64>) -> Option<Vec<[f64; 2]>> {
-    let step =
-        |pair: &[f64]| turn.map_or(pair[1] - pair[0], |turn| shorter_turn(pair[1] - pair[0], turn));
-    let steps: Vec<f64> = centres.windows(2).map(step).collect();
-    // One step against all the others jumps from the end of a wrapped range to its start.
-    let falling = steps.iter().filter(|step| **step < 0.0).count();
-    let is_seam = |step: f64| 1 == if step < 0.0 { falling } else { steps.len() - falling };
-    let is_gap = |at: usize| {
-        let beside = [at.wrapping_sub(1), at + 1].map(|other| steps.get(other));
-        let is_long = beside.into_iter().flatten().all(|other| steps[at].abs() > GAP * other.abs());
-        steps.len() > 2 && (is_long || is_seam(steps[at]))
-    };
-    let usable = |at: usize| steps.get(at).copied().filter(|_| !is_gap(at));
-    let edges = |(at, centre): (usize, &f64)| {
-        let (before, after) = (usable(at.wrapping_sub(1)), usable(at));
-        let (before, after) = (before.or(after)?, after.or(before)?);
-        (before * after > 0.0).then_some([centre - before / 2.0, centre + after / 2.0])
-    };
-    centres.iter().enumerate().map(edges).collect()
 }
 
 /// The area of a polygon with great circles for sides, and whether it encloses `centre`.
@@ -148,17 +121,5 @@ mod tests {
         assert_eq!(enclosing_width(0.0, [0.0, 360.0]), Some(360.0));
         assert_eq!(enclosing_width(280.0, [0.0, 5.0]), None);
         assert_eq!(enclosing_width(0.0, [0.0, 0.0]), None);
-    }
-
-    #[test]
-    fn a_hole_in_the_grid_widens_no_cell() {
-        let widths = |centres: &[f64]| -> Vec<f64> {
-            halfway_edges(centres, Some(360.0)).unwrap().iter().map(|[a, b]| b - a).collect()
-        };
-        assert_eq!(widths(&[340.0, 350.0, 0.0, 10.0]), [10.0; 4]);
-        assert_eq!(widths(&[0.0, 10.0, 20.0, 340.0, 350.0]), [10.0; 5]);
-        assert_eq!(widths(&[0.0, 10.0, 100.0, 110.0]), [10.0; 4]);
-        assert_eq!(widths(&[0.0, 10.0, 30.0]), [10.0, 15.0, 20.0]);
-        assert_eq!(halfway_edges(&[5.0], None), None);
     }
 }

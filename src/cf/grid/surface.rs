@@ -57,6 +57,11 @@ pub(super) fn lon_lat([x, y, z]: super::sphere::Point) -> LonLat {
     [y.atan2(x).to_degrees(), z.atan2(x.hypot(y)).to_degrees()]
 }
 
+/// NaN for what is no place.
+pub fn on_earth([x, y]: LonLat) -> LonLat {
+    if y.abs() <= 90.0 + super::sphere::SLACK && x.is_finite() { [x, y] } else { [f64::NAN; 2] }
+}
+
 impl Surface {
     /// Whether `var` is its longitude or its latitude.
     pub fn is_placed_by(&self, var: VarId) -> bool {

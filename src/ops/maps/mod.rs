@@ -1,9 +1,15 @@
 //! Where grids and maps come from, and their files.
 
-use std::path::{Path, PathBuf};
+mod arrays;
+mod cells;
+mod stored_grid;
+mod stored_map;
+
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
+pub use stored_map::read_map;
 
 use crate::cf::grid::Surface;
 use crate::ops::Context;
@@ -43,10 +49,6 @@ pub fn grid_of(
     _hints: &GridHints,
     _context: &Context,
 ) -> Result<HorizontalGrid> {
-    todo!()
-}
-
-pub fn read_map(_path: &Path, _context: &Context) -> Result<RegridMap> {
     todo!()
 }
 
