@@ -92,7 +92,11 @@ impl Runtime {
         operator: &dyn Operator,
         listener: &mut dyn Listener,
     ) -> Result<()> {
-        let (team, context) = (self.team.as_deref(), Context::new(self.files.clone()));
+        let team = self.team.as_deref();
+        let context = Context {
+            fills_caches: team.is_none_or(Team::leads),
+            ..Context::new(self.files.clone())
+        };
         let take_turns = || {
             operator.directories().iter().try_for_each(|name| self.files.make_directory(name))?;
             self.files.take_turns(name, &operator.reads(), &operator.writes())

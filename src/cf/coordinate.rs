@@ -76,6 +76,10 @@ impl View {
         self.orientation(var) == Some(Orientation::Longitude)
     }
 
+    pub fn is_latitude(&self, var: VarId) -> bool {
+        self.orientation(var) == Some(Orientation::Latitude)
+    }
+
     /// Whether a latitude or longitude counts from a rotated pole.
     pub fn is_rotated(&self, var: VarId) -> bool {
         self.attributes(var).standard_name().is_some_and(|name| name.starts_with("grid_"))

@@ -116,6 +116,11 @@ impl Files {
         locked(&self.state).opened.clone()
     }
 
+    /// Where the user's cache of this name is, or will be. A confined job has none.
+    pub fn cache_directory(&self, name: &str) -> Option<PathBuf> {
+        self.confinement.is_none().then(dirs::cache_dir)?.map(|all| all.join("ncops").join(name))
+    }
+
     /// Refuses a path that confinement does not let the job read, or write.
     pub fn permit(&self, path: &Path, write: bool) -> Result<()> {
         let verb = if write { "write" } else { "read" };

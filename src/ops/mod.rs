@@ -42,7 +42,7 @@ use crate::plan::{Notices, Plan};
 
 /// A parsed command, ready to be planned any number of times.
 pub trait Operator: Send + Sync {
-    /// Reads headers and coordinates, and writes nothing. Every MPI rank plans for itself, so the
+    /// Reads headers and coordinates, and writes no output. Every MPI rank plans for itself, so the
     /// same inputs must give the same jobs in the same order.
     fn plan(&self, context: &Context) -> Result<Plan>;
 
@@ -72,10 +72,17 @@ pub struct Context {
     pub notices: Notices,
     /// What is done to every input as it is selected.
     pub treatment: Treatment,
+    /// Whether planning may add to the user's caches: not in a dry run, and on one rank only.
+    pub fills_caches: bool,
 }
 
 impl Context {
     pub fn new(files: Files) -> Self {
-        Self { files, notices: Notices::default(), treatment: Treatment::default() }
+        Self {
+            files,
+            notices: Notices::default(),
+            treatment: Treatment::default(),
+            fills_caches: false,
+        }
     }
 }

@@ -191,13 +191,13 @@ impl Remap {
             return Ok(Vec::new());
         };
         let grid = Arc::new(recipe.destination.load(&recipe.destination_hints, context)?);
-        let scrip =
-            self.grid_file.iter().map(|path| grid_output(&grid, &self.writing(path), context));
+        let writing = |path| recipe.destination.entitled(self.writing(path));
+        let scrip = self.grid_file.iter().map(|path| grid_output(&grid, &writing(path), context));
         scrip
             .chain(
                 self.skeleton_file
                     .iter()
-                    .map(|path| skeleton_output(&grid, &self.writing(path), context)),
+                    .map(|path| skeleton_output(&grid, &writing(path), context)),
             )
             .collect()
     }

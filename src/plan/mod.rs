@@ -19,7 +19,7 @@ pub use converting::{Convert, ConvertingJob, converting};
 pub use fields::{
     Comparison, Decoded, Gaps, Operation, PickedCells, Rounding, Store, ValueRuns, arrange,
     blanked, blend, combine, concat, decode, of_runs, pick, read_values, reorder, repeated,
-    reshaped, reverse, select, stack, take, watch_range,
+    reshaped, reverse, select, stack, tabulated, take, watch_range,
 };
 pub use job::{Destination, Job, Sink};
 pub use notices::{Censuses, Notice, NoticeFlag, Notices};

@@ -3,10 +3,9 @@
 use super::axis::{AxisKind, PlotAxis};
 use super::projection::{MapProjection, ROBINSON_ASPECT};
 use super::range::ValueRange;
+use crate::cf::grid::{AxisMeasure, corners_between, forget_land_blocks};
 
 const FULL_CIRCLE: f64 = 360.0;
-/// Nearer to a pole than this, longitudes change too fast between cells to be averaged.
-const POLAR_LATITUDE: f64 = 80.0;
 
 pub struct MapGrid {
     pub x: PlotAxis,
@@ -54,39 +53,13 @@ impl MapGrid {
     /// Cells around the longitudes and latitudes of a grid with rows of `columns` cells.
     pub fn curvilinear(centres: &[(f64, f64)], columns: usize) -> Self {
         let rows = centres.len() / columns;
-        let centre = |row: usize, column: usize| centres[row * columns + column];
-        // Beyond the border the grid continues in a straight line.
-        let extend = |at: usize, size: usize, point: &dyn Fn(usize) -> (f64, f64)| {
-            let (edge, inner) = match at {
-                0 => (point(0), point(1.min(size - 1))),
-                _ if at > size => (point(size - 1), point(size.saturating_sub(2))),
-                _ => return point(at - 1),
-            };
-            (2.0 * edge.0 - nearest_turn(inner.0, edge.0), 2.0 * edge.1 - inner.1)
-        };
-        let padded = |row, column| {
-            extend(row, rows, &|row| extend(column, columns, &|column| centre(row, column)))
-        };
-        let corner = |row: usize, column: usize| {
-            let around = [(0, 0), (0, 1), (1, 0), (1, 1)]
-                .map(|(down, right)| padded(row + down, column + right));
-            let is_inner = (1..rows).contains(&row) && (1..columns).contains(&column);
-            if is_inner && around.iter().all(|point| point.1.abs() > POLAR_LATITUDE) {
-                return mean_about_pole(around);
-            }
-            let longitude: f64 =
-                around.iter().map(|point| nearest_turn(point.0, around[0].0)).sum();
-            let latitude: f64 = around.iter().map(|point| point.1).sum();
-            (longitude / 4.0, (latitude / 4.0).clamp(-90.0, 90.0))
-        };
-        let mesh: Vec<_> = (0..(rows + 1) * (columns + 1))
-            .map(|at| corner(at / (columns + 1), at % (columns + 1)))
-            .collect();
-        let corners = (0..centres.len()).flat_map(|cell| {
-            let first = cell + cell / columns;
-            [first, first + 1, first + columns + 2, first + columns + 1].map(|at| mesh[at])
-        });
-        Self::polygons(centres, corners.collect(), 4)
+        if rows < 2 || columns < 2 {
+            return Self::points(centres, Vec::new());
+        }
+        let mut places = Vec::from_iter(centres.iter().map(|&centre| centre.into()));
+        forget_land_blocks(&mut places);
+        let corners = corners_between(&places, columns, 0..rows);
+        Self::polygons(centres, corners.into_iter().map(Into::into).collect(), 4)
     }
 
     /// Cells with the given corners, `sides` of them for each centre.
@@ -166,15 +139,6 @@ impl MapGrid {
     }
 }
 
-/// The mean of places near one pole, in the plane that touches it.
-fn mean_about_pole(places: [(f64, f64); 4]) -> (f64, f64) {
-    let (x, y) = places.iter().fold((0.0, 0.0), |(x, y), (longitude, latitude)| {
-        let ((sine, cosine), distance) = (longitude.to_radians().sin_cos(), 90.0 - latitude.abs());
-        (x + distance * cosine / 4.0, y + distance * sine / 4.0)
-    });
-    (y.atan2(x).to_degrees(), (90.0 - x.hypot(y)).copysign(places[0].1))
-}
-
 pub(super) fn marker_radius(markers: usize) -> f64 {
     (150.0 / (markers as f64).sqrt()).clamp(1.5, 8.0)
 }
@@ -209,25 +173,22 @@ fn middle_longitude(places: &[(f64, f64)]) -> f64 {
     }
 }
 
+/// One more than the centres, in their order. A hole in the axis is shared by the cells beside it.
 fn edges(centres: &[f64], kind: &AxisKind) -> Vec<f64> {
-    let mut edges = match *centres {
-        [] => vec![0.0, 1.0],
-        [only] => vec![only - 0.5, only + 0.5],
-        [first, second, ..] => {
-            let between = centres.windows(2).map(|pair| (pair[0] + pair[1]) / 2.0);
-            let end = 1.5 * centres[centres.len() - 1] - 0.5 * centres[centres.len() - 2];
-            [1.5 * first - 0.5 * second].into_iter().chain(between).chain([end]).collect()
-        }
+    let measure = match kind {
+        AxisKind::Latitude => AxisMeasure::Latitude,
+        AxisKind::Longitude if centres.len() > 2 => AxisMeasure::Longitude,
+        _ => AxisMeasure::Length,
     };
-    if matches!(kind, AxisKind::Latitude) {
-        edges.iter_mut().for_each(|edge| *edge = edge.clamp(-90.0, 90.0));
-        // The outer rows of a Gaussian grid stop a little short of the poles, but stand for them.
-        let last = edges.len() - 1;
-        for (end, inner) in [(0, 1), (last, last - 1)] {
-            if 90.0 - edges[end].abs() < (edges[end].abs() - edges[inner].abs()) / 3.0 {
-                edges[end] = 90_f64.copysign(edges[end]);
-            }
-        }
+    let Some(mut cells) = measure.inferred_edges(centres) else {
+        let ends = [centres.first(), centres.last()].map(|it| it.copied().unwrap_or(0.5));
+        let (start, step) =
+            (ends[0] - 0.5, (ends[1] - ends[0] + 1.0) / centres.len().max(1) as f64);
+        return (0..=centres.len().max(1)).map(|at| start + at as f64 * step).collect();
+    };
+    if centres[0] > centres[1] {
+        cells.iter_mut().for_each(|cell| cell.reverse());
     }
-    edges
+    let between = cells.windows(2).map(|pair| f64::midpoint(pair[0][1], pair[1][0]));
+    [cells[0][0]].into_iter().chain(between).chain([cells[cells.len() - 1][1]]).collect()
 }

@@ -4,7 +4,7 @@ use super::canvas::PIXELS_PER_UNIT;
 use super::grid::{CellShapes, MapGrid, marker_radius, nearest_turn};
 use super::projection::MapProjection;
 use super::range::ValueRange;
-use crate::cf::angle::{TURN, shorter_turn};
+use crate::cf::grid::unwrapped;
 
 const NO_CELL: u32 = u32::MAX;
 
@@ -151,14 +151,10 @@ fn flat_ring(corners: &[(f64, f64)]) -> Vec<(f64, f64)> {
         }
         return opened;
     }
-    let step = |pair: &[(f64, f64)]| shorter_turn(pair[1].0 - pair[0].0, TURN);
-    if ring.windows(2).map(step).sum::<f64>().abs() > TURN / 2.0 {
-        // The cell goes round a pole, so it covers every longitude from its sides to the pole.
-        (1..ring.len()).for_each(|at| ring[at].0 = ring[at - 1].0 + step(&ring[at - 1..=at]));
-        let (first, last) = (ring[0], ring[ring.len() - 1]);
-        let pole = 90_f64.copysign(first.1);
-        ring.extend([(last.0, pole), (first.0, pole), first]);
-    }
+    let open = Vec::from_iter(ring[..ring.len() - 1].iter().map(|&corner| corner.into()));
+    let mut ring = Vec::from_iter(unwrapped(&open, false).into_iter().map(<(f64, f64)>::from));
+    ring.push(ring[0]);
+    ring.dedup();
     ring
 }
 

@@ -171,6 +171,7 @@ impl Dir {
         command.env("PATH", format!("{}:/usr/bin:/bin", first_on_path.display()));
         // Keeps the user's own machine profile out of the tests.
         command.env("XDG_CONFIG_HOME", self.path(".config"));
+        command.env("XDG_CACHE_HOME", self.path(".cache"));
         // Containers run tests as root, which Open MPI refuses unless told twice.
         command.envs([("OMPI_ALLOW_RUN_AS_ROOT", "1"), ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")]);
         command

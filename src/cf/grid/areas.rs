@@ -4,15 +4,12 @@ use std::f64::consts::TAU;
 
 use anyhow::Result;
 
-use super::sphere::{self, RADIUS};
+use super::sphere::{self, RADIUS, SOUND_SHARE};
 use super::{AxisMeasure, Grid, projection};
 use crate::cf::angle::TURN;
 use crate::cf::source::slabs;
 use crate::cf::{Source, units};
 use crate::dataset::{DimId, Region, Span, VarId};
-
-/// Ocean grids have a few twisted cells on land. With fewer sound ones than this, bounds are junk.
-const SOUND_SHARE: f64 = 0.9;
 
 /// Factors whose product is each cell's area in square metres.
 #[derive(Default)]

@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
+use super::corners::{corners_between, forget_land_blocks, with_margin};
 use super::edges::AxisMeasure;
-use super::sphere::{self, Point, SLACK};
-use super::surface::{LonLat, Surface, SurfaceLayout, lon_lat, on_earth};
+use super::sphere::{self, SLACK};
+use super::surface::{LonLat, Surface, SurfaceLayout, on_earth};
 use crate::cf::Source;
 use crate::dataset::{Region, Span, VarId};
 
@@ -18,7 +19,7 @@ pub struct CellBlock {
     /// The number of the first.
     pub first: usize,
     pub centres: Vec<LonLat>,
-    corners: Vec<LonLat>,
+    pub(super) corners: Vec<LonLat>,
     /// Whether the cells lie between meridians and parallels, which may be any distance apart.
     pub are_rectangles: bool,
 }
@@ -39,7 +40,7 @@ impl CellBlock {
 }
 
 /// The centres along an axis, with the lesser and the greater edge of each if the file tells them.
-pub(super) struct EdgedAxis {
+pub struct EdgedAxis {
     pub centres: Vec<f64>,
     pub edges: Option<Vec<[f64; 2]>>,
 }
@@ -60,7 +61,7 @@ impl Surface {
     }
 
     /// Those of latitude and longitude, for any surface but one of points.
-    pub(super) fn axes(&self, source: &dyn Source) -> Result<[EdgedAxis; 2]> {
+    pub fn axes(&self, source: &dyn Source) -> Result<[EdgedAxis; 2]> {
         Ok([
             EdgedAxis::read(source, self.latitude, AxisMeasure::Latitude)?,
             EdgedAxis::read(source, self.longitude, AxisMeasure::Longitude)?,
@@ -147,7 +148,7 @@ impl Surface {
     }
 
     /// The values of a longitude and a latitude, or of their bounds.
-    fn points(
+    pub(super) fn points(
         &self,
         source: &dyn Source,
         pair: [VarId; 2],
@@ -173,25 +174,37 @@ impl Surface {
         Ok(first)
     }
 
+    /// The bounds of longitude and latitude, if they give each cell three corners or more.
+    pub(super) fn corner_bounds(&self, source: &dyn Source) -> Option<[VarId; 2]> {
+        let view = source.view();
+        // Some files do not link them.
+        let by_name = |var: VarId| {
+            let own = &view.variables[var];
+            let named = ["bnds", "vertices", "bounds"]
+                .map(|it| view.find(own.group, &format!("{}_{it}", own.name)));
+            let fits = |it: &VarId| {
+                let other = &view.variables[*it];
+                other.ty.is_numeric() && other.dims.split_last().is_some_and(|it| it.1 == own.dims)
+            };
+            named.into_iter().flatten().find(fits)
+        };
+        let [x, y] =
+            [self.longitude, self.latitude].map(|var| view.bounds(var).or_else(|| by_name(var)));
+        let (x, y) = x.zip(y)?;
+        let is_listed = matches!(self.layout, SurfaceLayout::Points { .. });
+        (is_listed && source.shape(x) == source.shape(y) && source.shape(x).last() >= Some(&3))
+            .then_some([x, y])
+    }
+
     /// From bounds or, on a two-dimensional grid, from the neighbours.
     fn point_corners(&self, source: &dyn Source, rows: Range<usize>) -> Result<Vec<LonLat>> {
-        let view = source.view();
-        if let Some((x, y)) = view.bounds(self.longitude).zip(view.bounds(self.latitude))
-            && source.shape(x) == source.shape(y)
-            && source.shape(x).last() >= Some(&3)
-        {
-            return self.points(source, [x, y], rows);
+        if let Some(bounds) = self.corner_bounds(source) {
+            return self.points(source, bounds, rows);
         }
         let [len @ (2..), columns @ (2..)] = self.shape(source)[..] else { return Ok(Vec::new()) };
-        let around = rows.start.saturating_sub(1)..len.min(rows.end + 1);
-        let centres = self.points(source, [self.longitude, self.latitude], around.clone())?;
-        let points: Vec<Point> = centres.iter().map(|&[x, y]| sphere::point([y, x])).collect();
-        let corners = |cell: usize| {
-            let ([across, along], centre) = (sphere::steps(&points, columns, cell), points[cell]);
-            [[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]]
-                .map(|[a, b]| lon_lat([0, 1, 2].map(|i| centre[i] + a * across[i] + b * along[i])))
-        };
-        let cells = (rows.start - around.start) * columns..(rows.end - around.start) * columns;
-        Ok(cells.flat_map(corners).collect())
+        let [around, wanted] = with_margin(rows, len);
+        let mut centres = self.points(source, [self.longitude, self.latitude], around)?;
+        forget_land_blocks(&mut centres);
+        Ok(corners_between(&centres, columns, wanted))
     }
 }

@@ -2,20 +2,28 @@
 
 mod areas;
 mod cells;
+mod corners;
 mod described;
 mod edges;
 mod gaussian;
+mod mesh;
 mod nearest;
+mod polygons;
 mod projection;
+mod ring;
 pub mod sphere;
 mod stored;
 mod surface;
 
 pub use areas::{Area, AreaFactor};
-pub use cells::CellBlock;
+pub use cells::{CellBlock, EdgedAxis};
+pub use corners::{corners_between, forget_land_blocks};
 pub use described::GridPart;
 pub use edges::{AxisMeasure, cells_between};
 pub use gaussian::{GaussianLatitudes, MAX_GAUSSIAN_LATITUDES};
+pub use mesh::LinkedMesh;
+pub use polygons::CellPolygons;
+pub use ring::unwrapped;
 pub use stored::{
     ESMF_MAP, MapAccount, Normalization, SCRIP_GRID, StoredGridNames, StoredMapNames,
 };

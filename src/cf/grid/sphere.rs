@@ -4,6 +4,8 @@
 pub const RADIUS: f64 = 6_371_000.0;
 /// Degrees by which a centre may lie outside its cell: single precision rounds 360 by a tenth of it.
 pub const SLACK: f64 = 3e-4;
+/// Ocean grids have a few twisted cells on land. With fewer sound ones than this, bounds are junk.
+pub const SOUND_SHARE: f64 = 0.9;
 
 pub type Point = [f64; 3];
 
@@ -62,7 +64,7 @@ pub fn areas_from_centres(latitudes: &[f64], longitudes: &[f64], columns: usize)
 }
 
 /// The steps from a cell of a two-dimensional grid to the next in its row, and to the next row.
-pub fn steps(points: &[Point], columns: usize, cell: usize) -> [Point; 2] {
+fn steps(points: &[Point], columns: usize, cell: usize) -> [Point; 2] {
     let step = |at: usize, len: usize, stride: usize| {
         let known = |cell: &usize| !points[*cell][0].is_nan();
         let before = (at > 0).then(|| cell - stride).filter(known).unwrap_or(cell);

@@ -1,7 +1,7 @@
 //! What grid files and map files call their variables, and what their attributes say of the weights.
 
 use crate::cf::View;
-use crate::dataset::{Header, VarId};
+use crate::dataset::{Attributes, Header, VarId};
 
 /// The names of one grid's variables. Pairs are of longitude and latitude.
 pub struct StoredGridNames {
@@ -24,6 +24,9 @@ pub struct StoredMapNames {
     pub rows: &'static str,
     /// Source cells, from 1.
     pub columns: &'static str,
+    /// The dimension of these three, and that of several weights for one entry.
+    pub entries: &'static str,
+    pub weights_of_entry: &'static str,
     pub source: StoredGridNames,
     pub destination: StoredGridNames,
     /// Whether it is CDO's, which has no corners and puts every longitude between 0 and 360.
@@ -69,6 +72,8 @@ pub const ESMF_MAP: StoredMapNames = StoredMapNames {
     weights: "S",
     rows: "row",
     columns: "col",
+    entries: "n_s",
+    weights_of_entry: "num_wgts",
     source: esmf_names!("src_grid", "_a"),
     destination: esmf_names!("dst_grid", "_b"),
     is_scrip: false,
@@ -78,6 +83,8 @@ const SCRIP_MAP: StoredMapNames = StoredMapNames {
     weights: "remap_matrix",
     rows: "dst_address",
     columns: "src_address",
+    entries: "num_links",
+    weights_of_entry: "num_wgts",
     source: scrip_names!("src_grid"),
     destination: scrip_names!("dst_grid"),
     is_scrip: true,
@@ -119,17 +126,10 @@ impl View {
 
     pub fn map_account(&self) -> MapAccount {
         let said = |name| self.global().word(name).unwrap_or_default().to_lowercase();
-        // ESMF calls its nearest neighbours bilinear, and NCO its inverse distances conservative.
-        let method = ["ESMF_regrid_method", "NCO_regrid_method", "map_method"]
-            .map(said)
-            .into_iter()
-            .find(|it| !["", "none", "unknown"].contains(&it.as_str()));
-        let conserves = |method: String| {
-            method.contains("conserv")
-                && !["non-conserv", "nonconserv", "distance"].iter().any(|it| method.contains(it))
-        };
+        let method =
+            Some(said("map_method")).filter(|it| !["", "none", "unknown"].contains(&it.as_str()));
         MapAccount {
-            is_conservative: method.map(conserves),
+            is_conservative: method.map(|it| it.contains("conserv") && !it.contains("non")),
             picks_largest: said("map_method").contains("largest"),
             normalization: match said("normalization").as_str() {
                 "fracarea" => Normalization::CoveredArea,
@@ -137,5 +137,51 @@ impl View {
                 _ => Normalization::DestinationArea,
             },
         }
+    }
+}
+
+impl Attributes {
+    fn of_texts(pairs: &[(&str, &str)]) -> Self {
+        let mut attributes = Self::default();
+        pairs.iter().for_each(|(name, text)| attributes.set_text(name, text));
+        attributes
+    }
+
+    /// The global ones of a map, with its method as NCO and as ESMF name it.
+    pub fn of_map(kind: &str, method: &str) -> Self {
+        Self::of_texts(&[
+            ("title", "ncops Offline Regridding Weight Generator"),
+            ("Conventions", "NCAR-CSM"),
+            ("conventions", "NCAR-CSM"),
+            ("normalization", "destarea"),
+            ("map_method", kind),
+            ("ESMF_regrid_method", method),
+            ("weight_generator", "ncops"),
+            ("weight_generator_version", env!("CARGO_PKG_VERSION")),
+        ])
+    }
+
+    /// For what has no units.
+    pub fn of_number(long_name: &str) -> Self {
+        Self::of_texts(&[("long_name", long_name), ("units", "1")])
+    }
+
+    pub fn of_scrip_grid() -> Self {
+        Self::of_texts(&[
+            ("title", "Horizontal grid"),
+            ("Conventions", "SCRIP"),
+            ("grid_generator", "ncops"),
+        ])
+    }
+
+    pub fn of_skeleton() -> Self {
+        Self::of_texts(&[("title", "Horizontal grid"), ("Conventions", "CF-1.6")])
+    }
+
+    /// For the centres and the corners in a SCRIP file or a map. ESMF takes no units but `degrees`.
+    pub fn of_listed_angles(is_latitude: bool, corners: &str) -> [Self; 2] {
+        let mut centres = Self::of_centres(is_latitude, false, corners);
+        centres.set_units("degrees");
+        [centres, Self::of_texts(&[("units", "degrees")])]
     }
 }

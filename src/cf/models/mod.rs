@@ -16,6 +16,11 @@ pub(super) fn is_angle_name(name: &str, angle: &str) -> bool {
     mpas::is_angle_name(name, angle) || nemo::is_angle_name(name, angle)
 }
 
+/// Whether MPAS or ICON gives this name to the latitudes of cells, beside those of edges and vertices.
+pub(super) fn is_cell_latitude(name: &str) -> bool {
+    name == mpas::CENTRES[1] || name == "clat"
+}
+
 /// Whether a model gives this name to a horizontal dimension.
 pub(super) fn is_horizontal_name(name: &str) -> bool {
     cesm::is_horizontal_name(name)

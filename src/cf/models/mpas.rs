@@ -13,6 +13,11 @@ const MESH: &str = "angleEdge areaCell areaTriangle cellMask cellsOnCell cellsOn
     maxLevelCell meshDensity nEdgesOnCell nEdgesOnEdge vertexMask verticesOnCell verticesOnEdge \
     weightsOnEdge xCell xEdge xVertex yCell yEdge yVertex zCell zEdge zVertex";
 
+pub(in crate::cf) const CENTRES: [&str; 2] = ["lonCell", "latCell"];
+/// The vertices of each cell, how many they are, and where.
+pub(in crate::cf) const CORNERS: [&str; 4] =
+    ["verticesOnCell", "nEdgesOnCell", "lonVertex", "latVertex"];
+
 pub(in crate::cf) fn is_writer(view: &View) -> bool {
     view.global().word("Conventions").is_some_and(|text| text.contains("MPAS"))
 }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 
-use super::print_flags;
 use super::print_flags::{ALL_DIMENSIONS, FILE_ORDER};
+use super::{grid_flags, print_flags};
 use crate::cli::flags::{
     arithmetic, files, inert, metadata, regrid, running, selection, storage, treatment, vertical,
 };
@@ -68,12 +68,7 @@ const DEVELOPMENT: &str = "it serves NCO's own development";
 const OUTSIDE: Section = Section {
     heading: "Outside ncops",
     flags: &[
-        Flag::nco(
-            "--rgr_in --rgr_grd_src --grd_src --src_grd --rgr_grd_dst --grd_dst --dst_grd",
-            REGRIDDING,
-        )
-        .value("FILE")
-        .refused(),
+        Flag::nco("--rgr_in", "name the input as an operand").value("FILE").refused(),
         Flag::nco("--rgr_nlm --nlm_caas --caas_nlm --nonlinear_map", REGRIDDING)
             .value("FILE")
             .refused(),
@@ -81,7 +76,6 @@ const OUTSIDE: Section = Section {
             .value("FILE")
             .refused(),
         Flag::nco("--s1d --sparse --unpack_sparse", REGRIDDING).refused(),
-        Flag::nco("--chk_map --area_wgt", REGRIDDING).refused(),
         Flag::nco("--trr --terraref --trr_in --trr_wxy", "ncops does not read ENVI images")
             .value("KEY=VALUE")
             .refused(),
@@ -132,6 +126,7 @@ pub const COMMAND: Command = Command {
         treatment::TIMES,
         regrid::APPLYING,
         vertical::LEVELS,
+        grid_flags::FLAGS,
         files::FILES,
         files::APPENDING,
         storage::FORMAT,
@@ -147,6 +142,31 @@ pub const COMMAND: Command = Command {
 };
 
 fn build(args: &Args, mut request: Request) -> Result<Box<dyn Operator>> {
+    if let Some(tool) = grid_flags::build(args, &request)? {
+        let of_copies = [
+            COPYING,
+            TABLES,
+            print_flags::FLAGS,
+            selection::VARIABLES,
+            regrid::APPLYING,
+            vertical::LEVELS,
+            grid_flags::FLAGS,
+        ];
+        let of_inputs = [
+            selection::HYPERSLABS,
+            selection::CALENDAR,
+            treatment::PLACES,
+            treatment::UNITS,
+            treatment::TIMES,
+        ];
+        let unread = of_copies.iter().chain(of_inputs.iter().filter(|_| !tool.selects));
+        refuse(
+            args,
+            unread.flat_map(|it| it.flags).filter(|flag| !tool.reads.contains(flag)),
+            tool.name,
+        )?;
+        return Ok(tool.operator);
+    }
     // In NCO's ncks alone, each of these flags undoes the one before.
     let toggles = args.count(&selection::NO_ASSOCIATED) + args.count(&print_flags::EVERYTHING);
     request.extraction.no_associated = toggles % 2 == 1;

@@ -78,7 +78,7 @@ impl StoredGrid<'_> {
         Ok(HorizontalGrid { shape, cells, mask: self.mask(count)?, areas })
     }
 
-    pub fn per_cell(&self, name: &str, count: usize) -> Result<Option<LongArray<'_>>> {
+    fn per_cell(&self, name: &str, count: usize) -> Result<Option<LongArray<'_>>> {
         let array = LongArray::find(self.file, name)?;
         array.iter().try_for_each(|it| it.ensure_one_each(count, "cells"))?;
         Ok(array)

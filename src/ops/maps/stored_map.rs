@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result, bail, ensure};
 
 use super::arrays::LongArray;
+use super::entries::MapEntries;
 use super::stored_grid::{GridUse, StoredGrid};
 use crate::cf::Source;
 use crate::cf::grid::{Normalization, StoredMapNames};
@@ -18,110 +19,86 @@ const MAX_STORED_WEIGHTS: usize = u32::MAX as usize;
 /// The share of a source cell that a conservative map may use too much of, from its geometry.
 const MAX_EXCESS: f64 = 1e-4;
 
-/// A map as its file has it, with any weights that are zero.
-pub struct StoredMap {
-    pub source: HorizontalGrid,
-    pub destination: HorizontalGrid,
-    pub weights: SparseRows,
-    pub is_conservative: bool,
-}
-
 /// Entries that a file repeats stay apart, and so add up.
 pub fn read_map(path: &Path, context: &Context) -> Result<RegridMap> {
-    let StoredMap { source, destination, mut weights, is_conservative } =
-        StoredMap::read(path, context)?;
-    drop_zeros(&mut weights);
-    let (source, destination) = (Arc::new(source), Arc::new(destination));
-    Ok(RegridMap { source, destination, weights: MapWeights::Sparse(weights), is_conservative })
+    let mut map = stored_map(path, context)?;
+    if let MapWeights::Sparse(rows) = &mut map.weights {
+        drop_zeros(rows);
+    }
+    Ok(map)
 }
 
-impl StoredMap {
-    pub fn read(path: &Path, context: &Context) -> Result<Self> {
-        let file = Selection::whole(context.files.open(path)?, Vec::new());
-        Self::of(&file).with_context(|| format!("cannot use {} as a map", path.display()))
-    }
+/// With any weights that are zero.
+pub fn stored_map(path: &Path, context: &Context) -> Result<RegridMap> {
+    let file = Selection::whole(context.files.open(path)?, Vec::new());
+    map_in(&file).with_context(|| format!("cannot use {} as a map", path.display()))
+}
 
-    fn of(file: &Selection) -> Result<Self> {
-        let Some(names) = file.view().map_names() else {
-            bail!(
-                "it has no weights, neither S nor remap_matrix; make a map with ncremap -s, -g and -m"
-            )
-        };
-        let account = file.view().map_account();
-        ensure!(
-            !account.picks_largest,
-            "it picks the value with the largest area, which no weights express; make a conservative map"
-        );
-        let grid = |names, purpose, is_cdo| StoredGrid { file, names, purpose, is_cdo };
-        let source = grid(&names.source, GridUse::MapSource, names.is_scrip).read()?;
-        let stored = grid(&names.destination, GridUse::MapDestination, names.is_scrip);
-        let destination = stored.read()?;
-        let weights = read_weights(file, names, source.count(), destination.count())?;
-        let mut map = Self { source, destination, weights, is_conservative: false };
-        if account.is_conservative == Some(true)
-            && account.normalization != Normalization::DestinationArea
-        {
-            let name = names.destination.shares;
-            let shares = stored.per_cell(name, map.destination.count())?;
-            let shares =
-                shares.with_context(|| format!("it lacks the variable {name}"))?.read_all()?;
-            map.normalize(account.normalization, &shares)?;
-        }
-        map.is_conservative = account.is_conservative.unwrap_or_else(|| map.keeps_integrals());
-        Ok(map)
+fn map_in(file: &Selection) -> Result<RegridMap> {
+    let Some(names) = file.view().map_names() else {
+        bail!(
+            "it has no weights, neither S nor remap_matrix; make a map with ncremap -s, -g and -m"
+        )
+    };
+    let account = file.view().map_account();
+    ensure!(
+        !account.picks_largest,
+        "it picks the value with the largest area, which no weights express; make a conservative map"
+    );
+    let grid = |names, purpose, is_cdo| StoredGrid { file, names, purpose, is_cdo };
+    let source = Arc::new(grid(&names.source, GridUse::MapSource, names.is_scrip).read()?);
+    let stored = grid(&names.destination, GridUse::MapDestination, names.is_scrip);
+    let destination = Arc::new(stored.read()?);
+    let mut rows = read_weights(file, names, source.count(), destination.count())?;
+    if account.is_conservative == Some(true)
+        && account.normalization != Normalization::DestinationArea
+    {
+        let shares = LongArray::named(file, names.destination.shares)?;
+        shares.ensure_one_each(destination.count(), "cells")?;
+        normalize(&mut rows, account.normalization, &destination, &shares.read_all()?)?;
     }
+    let is_conservative = account.is_conservative.unwrap_or_default();
+    let mut map =
+        RegridMap { source, destination, weights: MapWeights::Sparse(rows), is_conservative };
+    // TempestRemap names no method.
+    if account.is_conservative.is_none() {
+        let shares = MapEntries::new(&map)?.source_shares();
+        map.is_conservative =
+            shares.is_some_and(|all| all.iter().all(|&it| it <= 1.0 + MAX_EXCESS));
+    }
+    Ok(map)
+}
 
-    /// Makes each row sum to the share of its cell that is covered.
-    fn normalize(&mut self, stated: Normalization, shares: &[f64]) -> Result<()> {
-        let factors = match (stated, &self.destination.areas) {
-            (Normalization::CoveredArea, _) => shares,
-            (Normalization::Nothing, Some(areas)) => {
-                // Some makers say "none" of weights that are shares already.
-                let total: f64 = self.weights.values.iter().sum();
-                let of_areas: f64 = areas.iter().zip(shares).map(|(area, it)| area * it).sum();
-                if (total - of_areas).abs() >= (total - shares.iter().sum::<f64>()).abs() {
-                    return Ok(());
-                }
-                &Vec::from_iter(areas.iter().map(|area| area.recip()))
+/// Makes each row sum to the share of its cell that is covered.
+fn normalize(
+    rows: &mut SparseRows,
+    stated: Normalization,
+    grid: &HorizontalGrid,
+    shares: &[f64],
+) -> Result<()> {
+    let factors = match (stated, &grid.areas) {
+        (Normalization::CoveredArea, _) => shares,
+        (Normalization::Nothing, Some(areas)) => {
+            // Some makers say "none" of weights that are shares already.
+            let total: f64 = rows.values.iter().sum();
+            let of_areas: f64 = areas.iter().zip(shares).map(|(area, it)| area * it).sum();
+            if (total - of_areas).abs() >= (total - shares.iter().sum::<f64>()).abs() {
+                return Ok(());
             }
-            _ => return Ok(()),
-        };
-        let SparseRows { starts, values, .. } = &mut self.weights;
-        for (cell, (ends, &factor)) in starts.windows(2).zip(factors).enumerate() {
-            let row = &mut values[ends[0] as usize..ends[1] as usize];
-            ensure!(
-                row.is_empty() || (factor.is_finite() && factor >= 0.0),
-                "destination cell {} has weights, but no valid area or fraction",
-                cell + 1
-            );
-            row.iter_mut().for_each(|weight| *weight *= factor);
+            &Vec::from_iter(areas.iter().map(|area| area.recip()))
         }
-        Ok(())
+        _ => return Ok(()),
+    };
+    for (cell, (ends, &factor)) in rows.starts.windows(2).zip(factors).enumerate() {
+        let row = &mut rows.values[ends[0] as usize..ends[1] as usize];
+        ensure!(
+            row.is_empty() || (factor.is_finite() && factor >= 0.0),
+            "destination cell {} has weights, but no valid area or fraction",
+            cell + 1
+        );
+        row.iter_mut().for_each(|weight| *weight *= factor);
     }
-
-    /// The share of each source cell that reaches the destination, if the areas are known.
-    pub fn source_shares(&self) -> Option<Vec<f64>> {
-        let (from, to) = self.source.areas.as_ref().zip(self.destination.areas.as_ref())?;
-        Some(used_shares(&self.weights, from, to))
-    }
-
-    /// For a map that names no method, as TempestRemap's do.
-    fn keeps_integrals(&self) -> bool {
-        self.source_shares().is_some_and(|all| all.iter().all(|&it| it <= 1.0 + MAX_EXCESS))
-    }
-}
-
-/// For each column, the share of its area in `from` that the rows take, whose areas are `to`.
-pub fn used_shares(weights: &SparseRows, from: &[f64], to: &[f64]) -> Vec<f64> {
-    let mut used = vec![0.0; from.len()];
-    for (row, area) in to.iter().enumerate() {
-        let (columns, values) = weights.row(row);
-        columns.iter().zip(values).for_each(|(&column, it)| used[column as usize] += it * area);
-    }
-    used.iter_mut()
-        .zip(from)
-        .for_each(|(it, &area)| *it = if area > 0.0 { *it / area } else { 0.0 });
-    used
+    Ok(())
 }
 
 fn read_weights(

@@ -2,15 +2,11 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
-
 use super::options::{GridNames, RegridOptions};
-use crate::dataset::strided::StridedLayout;
 use crate::dataset::{
-    Attributes, DataType, DimId, Dimension, Effort, Field, FieldRef, Header, InMemory, Region,
-    Storage, Values, Variable, Work,
+    Attributes, DataType, DimId, Dimension, FieldRef, Header, InMemory, Storage, Values, Variable,
 };
-use crate::plan::{Decoded, Store};
+use crate::plan::{Decoded, Store, tabulated};
 use crate::regrid::{GridAxis, GridCells, HorizontalGrid, RegridMap};
 
 pub struct NewGrid {
@@ -26,39 +22,6 @@ pub struct NewGrid {
 pub struct OldNames {
     pub dimensions: Vec<String>,
     pub centres: Option<[String; 2]>,
-}
-
-/// Doubles that follow from their place in the array.
-struct Tabulated {
-    shape: Vec<usize>,
-    value: Box<dyn Fn(usize) -> f64 + Send + Sync>,
-}
-
-pub fn tabulated(
-    shape: &[usize],
-    value: impl Fn(usize) -> f64 + Send + Sync + 'static,
-) -> FieldRef {
-    Arc::new(Tabulated { shape: shape.to_vec(), value: Box::new(value) })
-}
-
-impl Field for Tabulated {
-    fn ty(&self) -> DataType {
-        DataType::Double
-    }
-
-    fn shape(&self) -> &[usize] {
-        &self.shape
-    }
-
-    fn read(&self, region: &Region) -> Result<Values> {
-        let offsets = StridedLayout::of_region(&self.shape, region).offsets(&region.shape());
-        Ok(Values::from_slice(&Vec::from_iter(offsets.into_iter().map(&self.value))))
-    }
-
-    fn cost(&self, region: &Region, work: &mut Work) {
-        work.add(Effort::GatherElements, 4 * region.elements());
-        work.hold(24 * region.elements());
-    }
 }
 
 /// In steradians. NaN where a map tells neither the areas nor the corners.

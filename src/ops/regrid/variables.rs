@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::destination::{NewGrid, areas, tabulated};
+use super::destination::{NewGrid, areas};
 use super::options::{EmptyCells, RegridOptions};
 use super::sheets::Sheet;
 use super::subgrid::Subgrid;
@@ -163,9 +163,10 @@ impl Remaker<'_> {
         let destination = sheet.map.map.destination.clone();
         if options.applies_mask && destination.mask.is_some() {
             let (shape, rank) = (results.field.shape(), destination.shape.len());
-            let mask = Decoded::complete(tabulated(&shape[shape.len() - rank..], move |cell| {
-                f64::from(destination.is_active(cell))
-            }));
+            let mask =
+                Decoded::complete(plan::tabulated(&shape[shape.len() - rank..], move |cell| {
+                    f64::from(destination.is_active(cell))
+                }));
             let keep = plan::repeated(
                 mask.compare(Comparison::Greater, 0.0),
                 shape,
@@ -193,7 +194,8 @@ fn summed(label: &str, values: &Decoded, how: Regridding) -> Decoded {
     let map = how.map.map.clone();
     let scaled = |operation, values: &Decoded, grid, axes: &[usize]| {
         let shape = values.field.shape();
-        let areas = tabulated(&Vec::from_iter(axes.iter().map(|&axis| shape[axis])), areas(grid));
+        let areas =
+            plan::tabulated(&Vec::from_iter(axes.iter().map(|&axis| shape[axis])), areas(grid));
         let areas = Decoded { field: plan::repeated(areas, shape, axes), gaps: plan::Gaps::NAN };
         plan::combine(
             operation,

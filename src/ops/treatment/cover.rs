@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex};
 use anyhow::Result;
 
 use super::features::NamedPolygons;
-use super::outline::{Outline, Polygon, unwrapped};
+use super::outline::{Outline, Polygon};
 use crate::cf::Source;
-use crate::cf::grid::{CellBlock, Surface};
+use crate::cf::grid::{CellBlock, Surface, unwrapped};
 use crate::ops::hyperslab::GeoBox;
 use crate::plan::ValueRuns;
 use crate::resources::{check_cancelled, locked, parallel_map};

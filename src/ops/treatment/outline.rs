@@ -6,8 +6,8 @@ use i_overlay::core::overlay_rule::OverlayRule;
 use i_overlay::float::simplify::SimplifyShape;
 use i_overlay::float::single::SingleFloatOverlay;
 
-use crate::cf::angle::{TURN, shorter_turn};
-use crate::cf::grid::LonLat;
+use crate::cf::angle::TURN;
+use crate::cf::grid::{LonLat, unwrapped};
 
 pub(super) type Ring = Vec<LonLat>;
 /// The outer ring, and then the holes.
@@ -91,26 +91,6 @@ fn winding(ring: &[LonLat], place: LonLat) -> i32 {
         _ => 0,
     };
     edges(ring).map(crossing).sum()
-}
-
-/// The ring with no jump at the date line. One round a pole is closed over that pole.
-pub(super) fn unwrapped(ring: &[LonLat], may_span_turn: bool) -> Ring {
-    let (mut path, mut added) = (Vec::from_iter(ring.first().copied()), 0.0);
-    for (a, b) in edges(ring) {
-        let step = b[0] - a[0];
-        let is_turn = may_span_turn && (step.abs() - TURN).abs() < 1e-6;
-        if step.abs() > TURN / 2.0 && !is_turn {
-            added += TURN * ((shorter_turn(step, TURN) - step) / TURN).round();
-        }
-        path.push([b[0] + added, b[1]]);
-    }
-    if added != 0.0 {
-        let height: f64 =
-            path.windows(2).map(|pair| (pair[1][0] - pair[0][0]) * (pair[0][1] + pair[1][1])).sum();
-        let pole = 90_f64.copysign(height * added);
-        path.extend([[path[0][0] + added, pole], [path[0][0], pole]]);
-    }
-    path
 }
 
 /// The ring at every longitude at which it meets the world's map.

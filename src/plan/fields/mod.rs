@@ -13,6 +13,7 @@ mod reorder;
 mod runs;
 mod select;
 mod store;
+mod tabulated;
 mod watch;
 
 pub use arrange::{arrange, repeated, reshaped, reverse};
@@ -28,4 +29,5 @@ pub use reorder::{reorder, take};
 pub use runs::{ValueRuns, of_runs};
 pub use select::select;
 pub use store::{Rounding, Store};
+pub use tabulated::tabulated;
 pub use watch::watch_range;
