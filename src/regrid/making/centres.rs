@@ -100,7 +100,9 @@ fn reaches_by_triangles(points: &[Point], triangles: &[[u32; 3]]) -> Vec<f64> {
     steps.sort_unstable_by_key(|&(cell, length, _)| (cell, length.to_bits()));
     let mut reaches = vec![0.0; points.len()];
     for steps in steps.chunk_by(|a, b| a.0 == b.0) {
-        let median = steps[(steps.len() - 1) / 2].1;
+        // At the edge of a region, most triangles may lead far away.
+        let least = steps.iter().map(|it| it.2).fold(f32::INFINITY, f32::min);
+        let median = steps[steps.partition_point(|it| it.1 <= 4.0 * least).saturating_sub(1) / 2].1;
         let radii = steps.iter().map(|it| it.2).filter(|&radius| radius <= 2.0 * median);
         reaches[steps[0].0 as usize] = f64::from(radii.fold(steps[0].1 / 2.0, f32::max));
     }

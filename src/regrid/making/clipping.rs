@@ -3,24 +3,27 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use rstar::RTree;
-use rstar::primitives::{GeomWithData, Rectangle};
 
 use super::outline::{CellOutline, ROUNDING, sides};
 use super::rows::{RowEntries, in_blocks};
-use super::vectors::{bounding_box, leftward, normalised, signed_area};
+use super::tree::{BoxTree, SpaceBox};
+use super::vectors::{leftward, normalised, signed_area};
 use crate::cf::grid::sphere::{Point, cross, dot, minus};
 use crate::regrid::HorizontalGrid;
 
 struct IndexedCell {
     cell: u32,
     corners: Box<[Point]>,
+    about: SpaceBox,
     span: f64,
     is_convex: bool,
 }
 
 /// The active cells of a grid, by place.
-pub struct PolygonIndex(RTree<GeomWithData<Rectangle<Point>, IndexedCell>>);
+pub struct PolygonIndex {
+    cells: Vec<IndexedCell>,
+    tree: BoxTree,
+}
 
 impl PolygonIndex {
     pub fn new(grid: &HorizontalGrid) -> Result<Self> {
@@ -30,14 +33,16 @@ impl PolygonIndex {
                 outline.trace(grid, cell)?;
                 if outline.area > 0.0 {
                     let CellOutline { ref points, span, is_convex, .. } = outline;
-                    let corners = points[..].into();
-                    let cell = IndexedCell { cell: cell as u32, corners, span, is_convex };
-                    found.push(GeomWithData::new(bounding_box(points, 0.0).into(), cell));
+                    let (corners, about) = (points[..].into(), SpaceBox::about(points, 0.0));
+                    found.push(IndexedCell { cell: cell as u32, corners, about, span, is_convex });
                 }
             }
             Ok(found)
         };
-        Ok(Self(RTree::bulk_load(in_blocks(grid.count(), block)?.into_iter().flatten().collect())))
+        let cells = Vec::from_iter(in_blocks(grid.count(), block)?.into_iter().flatten());
+        let tree =
+            BoxTree::new((0..).zip(cells.iter().map(|it| it.corners[0])), |at| cells[at].about);
+        Ok(Self { cells, tree })
     }
 }
 
@@ -51,8 +56,12 @@ pub struct PolygonClipper {
 impl PolygonClipper {
     /// Finds the area of a polygon in each cell of the index.
     pub fn divide(&mut self, outline: &CellOutline, index: &PolygonIndex, found: &mut RowEntries) {
-        for other in index.0.locate_in_envelope_intersecting(bounding_box(&outline.points, 0.0)) {
-            let IndexedCell { cell, ref corners, span, is_convex } = other.data;
+        let wanted = SpaceBox::about(&outline.points, 0.0);
+        index.tree.all_about(&wanted, |at| {
+            let IndexedCell { cell, ref corners, ref about, span, is_convex } = index.cells[at];
+            if !about.meets(&wanted) {
+                return true;
+            }
             // Any polygon is the sum of a fan of triangles, of which the clockwise count against it.
             let triangle = |pair: &[Point]| match leftward(corners[0], pair[0], pair[1]) {
                 0.0 => 0.0,
@@ -66,7 +75,8 @@ impl PolygonClipper {
             if area > ROUNDING * span.min(outline.span) {
                 found.push((cell, area));
             }
-        }
+            true
+        });
     }
 
     /// By the method of Sutherland and Hodgman, which gives the right area even where it joins the

@@ -17,6 +17,7 @@ mod rows;
 mod separable;
 #[cfg(test)]
 mod tests;
+mod tree;
 mod twins;
 mod vectors;
 

@@ -3,8 +3,6 @@
 //! A place gets none unless it lies in an active source cell, so nothing is extrapolated.
 
 use anyhow::Result;
-use rstar::primitives::GeomWithData;
-use rstar::{AABB, PointDistance, RTree, RTreeObject};
 use smallvec::SmallVec;
 
 use super::centres::{SourceCentres, placed_cells};
@@ -12,6 +10,7 @@ use super::nodes::AxisNodes;
 use super::partition::{AxisPartition, SphereAxis};
 use super::rows::{RowEntries, rows_at_centres};
 use super::separable::{active_cells, share};
+use super::tree::{BoxTree, SpaceBox};
 use super::vectors::{chord_squared, from_greenwich};
 use crate::cf::grid::LonLat;
 use crate::cf::grid::sphere::{self, Point, SLACK};
@@ -86,55 +85,39 @@ pub fn by_distance(
             let search = AxesSearch::new(source, latitude, longitude)?;
             rows_at_centres(destination, |place, found| search.weigh(place, rule, found))
         }
-        GridCells::Polygons { .. } => {
-            by_tree(&SourceCentres::new(source, true)?, destination, rule)
-        }
-    }
-}
-
-/// All that is within a cell's reach of its centre.
-struct CellBall {
-    centre: Point,
-    radius: f64,
-}
-
-impl RTreeObject for CellBall {
-    type Envelope = AABB<Point>;
-
-    fn envelope(&self) -> AABB<Point> {
-        let [lower, upper] = [-self.radius, self.radius].map(|by| self.centre.map(|it| it + by));
-        AABB::from_corners(lower, upper)
-    }
-}
-
-impl PointDistance for CellBall {
-    fn distance_2(&self, point: &Point) -> f64 {
-        chord_squared(self.centre, *point)
+        GridCells::Polygons { .. } => by_tree(SourceCentres::new(source, true)?, destination, rule),
     }
 }
 
 fn by_tree(
-    centres: &SourceCentres,
+    centres: SourceCentres,
     destination: &HorizontalGrid,
     rule: DistanceRule,
 ) -> Result<SparseRows> {
-    let SourceCentres { grid, points, reaches, twins, .. } = centres;
-    let ball = |cell: u32| {
-        let is_wanted = grid.is_active(cell as usize) && twins.of(&cell)[0] == cell;
-        let reach = || twins.of(&cell).iter().map(|&it| reaches[it as usize]).fold(TIE, f64::max);
-        let ball = || CellBall { centre: points[cell as usize], radius: MAX_REACH * reach() };
-        is_wanted.then(|| GeomWithData::new(ball(), cell))
-    };
-    let tree = RTree::bulk_load(placed_cells(points).filter_map(ball).collect());
+    let SourceCentres { grid, points, mut reaches, twins, .. } = centres;
+    // The first of some twins stands for all.
+    let mut is_wanted = Vec::from_iter((0..grid.count()).map(|cell| grid.is_active(cell)));
+    for set in &twins.sets {
+        reaches[set[0] as usize] = set.iter().map(|&it| reaches[it as usize]).fold(0.0, f64::max);
+        // Many cells in one place, with no size, are land that an ocean model left out.
+        is_wanted[set[0] as usize] = reaches[set[0] as usize] > 0.0;
+        set[1..].iter().for_each(|&cell| is_wanted[cell as usize] = false);
+    }
+    let radius = |cell: usize| MAX_REACH * reaches[cell] + TIE;
+    let wanted = placed_cells(&points).filter(|&cell| is_wanted[cell as usize]);
+    let places = wanted.map(|cell| (cell, points[cell as usize]));
+    let tree = BoxTree::new(places, |cell| SpaceBox::at(points[cell]).widened(radius(cell)));
     rows_at_centres(destination, |place, found| {
         let mut nearest = NearestCentres::new(place, rule);
         let target = nearest.target;
-        let mut about = tree.locate_in_envelope_intersecting(AABB::from_point(target));
-        if !about.any(|it| it.distance_2(&target) <= it.geom().radius.powi(2)) {
+        let misses = |cell: usize| chord_squared(points[cell], target) > radius(cell).powi(2);
+        if tree.all_about(&SpaceBox::at(target), misses) {
             return;
         }
-        tree.nearest_neighbor_iter(target)
-            .all(|it| nearest.offer(it.geom().centre, || Some(it.data)));
+        tree.search(target, |cell| {
+            nearest.offer(points[cell], || Some(cell as u32));
+            nearest.bound
+        });
         nearest.weights(|cell, weight| share(twins.of(cell).iter().copied(), weight, found));
     })
 }

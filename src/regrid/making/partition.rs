@@ -85,7 +85,7 @@ impl AxisPartition {
         edges.extend(fixed);
         edges.sort_by(f64::total_cmp);
         edges.dedup_by(|next, kept| *next - *kept <= SAME_EDGE);
-        let (count, steps) = (edges.len() - 1, 4 * edges.len());
+        let (count, steps) = (edges.len() - 1, 16 * edges.len());
         let steps_per_degree = steps as f64 / (edges[count] - edges[0]);
         let guess = |step: usize| {
             let start = edges[0] + step as f64 / steps_per_degree - SAME_EDGE;
@@ -113,6 +113,9 @@ impl AxisPartition {
     pub fn find(&self, degrees: f64) -> usize {
         let step = ((degrees - self.edges[0]) * self.steps_per_degree) as usize;
         let first = self.guesses[step] as usize;
+        if degrees < self.edges[first + 1] {
+            return first;
+        }
         let last = (self.guesses[step + 1] as usize + 1).min(self.cells.len() - 1);
         first + self.edges[first + 1..=last].partition_point(|&edge| edge <= degrees)
     }

@@ -3,19 +3,16 @@
 //! Four neighbouring centres of a curvilinear grid make a patch. Triangles of centres make those of
 //! a mesh, and close what the rows and columns leave open, such as a pole or a tripolar fold.
 
-use std::ops::Range;
-
 use anyhow::Result;
-use rstar::RTree;
-use rstar::primitives::GeomWithData;
 
 use super::centres::{SourceCentres, curvilinear_shape, placed_cells};
 use super::delaunay::triangles;
 use super::nodes::MIN_WEIGHT;
-use super::rows::{build_rows, for_each_cell, in_blocks};
+use super::rows::rows_at_centres;
 use super::separable::share;
-use super::vectors::{bounding_box, chord, tangent_axes, unit_vector};
-use crate::cf::grid::sphere::{Point, dot, minus};
+use super::tree::{BoxTree, SpaceBox};
+use super::vectors::{chord, tangent_axes};
+use crate::cf::grid::sphere::{self, Point, dot, minus};
 use crate::regrid::{HorizontalGrid, SparseRows};
 
 /// Cells that touch are no farther apart than the sum of their reaches. Beyond this many times
@@ -30,50 +27,31 @@ const MAX_NEWTON_STEPS: usize = 12;
 /// Cells in order round it. A triangle repeats its last.
 type Patch = [u32; 4];
 
-/// A destination centre in a patch.
-#[derive(Clone, Copy)]
-struct PatchHit {
-    patch: Patch,
-    weights: [f64; 4],
-    /// Of patches that overlap the least wins: inside before beside, four sides before three, and
-    /// then the smaller.
-    rank: (bool, bool, f32),
-}
-
 pub fn from_centres(source: &HorizontalGrid, destination: &HorizontalGrid) -> Result<SparseRows> {
     let mut centres = SourceCentres::new(source, false)?;
     let patches = patches(&mut centres)?;
-    let target = |cell: usize| {
-        let point = unit_vector(destination.centre(cell)).filter(|_| destination.is_active(cell));
-        point.map(|it| GeomWithData::new(it, cell))
-    };
-    let targets = for_each_cell(destination.count(), target)?;
-    let targets = RTree::bulk_load(targets.into_iter().flatten().collect());
-    let block = |range: Range<usize>| {
-        let mut hits = Vec::new();
-        for &patch in &patches[range] {
-            let corners = patch.map(|cell| centres.points[cell as usize]);
-            let size = corners.iter().map(|&it| chord(it, corners[0])).fold(0.0, f64::max);
-            for target in targets.locate_in_envelope(bounding_box(&corners, MAX_MISS * size)) {
-                let is_triangle = patch[2] == patch[3];
-                if let Some((weights, miss)) = weigh(corners, *target.geom(), is_triangle) {
-                    let rank = (miss > MIN_WEIGHT, is_triangle, size as f32);
-                    hits.push((target.data, PatchHit { patch, weights, rank }));
+    let point = |cell: u32| centres.points[cell as usize];
+    let corners = |[a, b, c, d]: Patch| [point(a), point(b), point(c), point(d)];
+    let about = |at: usize| SpaceBox::about(&corners(patches[at]), MAX_MISS);
+    let tree = BoxTree::new((0..).zip(patches.iter().map(|patch| point(patch[0]))), about);
+    rows_at_centres(destination, |[longitude, latitude], found| {
+        let target = sphere::point([latitude, longitude]);
+        let (wanted, axes, mut best) = (SpaceBox::at(target), tangent_axes(target), None);
+        tree.all_about(&wanted, |at| {
+            let (corners, is_triangle) = (corners(patches[at]), patches[at][2] == patches[at][3]);
+            if about(at).meets(&wanted)
+                && let Some((weights, miss)) = weigh(corners, target, axes, is_triangle)
+            {
+                // Where patches overlap: inside before beside, four sides before three, then the smaller.
+                let rank = (miss > MIN_WEIGHT, is_triangle, chord(corners[0], corners[2]), at);
+                if best.is_none_or(|(other, _)| rank < other) {
+                    best = Some((rank, weights));
                 }
             }
-        }
-        Ok(hits)
-    };
-    let hits = in_blocks(patches.len(), block)?;
-    let mut best: Vec<Option<&PatchHit>> = vec![None; destination.count()];
-    for (cell, hit) in hits.iter().flatten() {
-        if best[*cell].is_none_or(|other| hit.rank < other.rank) {
-            best[*cell] = Some(hit);
-        }
-    }
-    build_rows(destination.count(), |cell, found| {
-        for (cell, &weight) in best[cell].iter().flat_map(|hit| hit.patch.iter().zip(&hit.weights))
-        {
+            true
+        });
+        let Some(((.., at), weights)) = best else { return };
+        for (cell, weight) in patches[at].iter().zip(weights) {
             if source.is_active(*cell as usize) {
                 share(centres.twins.of(cell).iter().copied(), weight, found);
             }
@@ -114,8 +92,12 @@ fn patches(centres: &mut SourceCentres) -> Result<Vec<Patch>> {
 
 /// The weights with which a patch's corners add up to a vector along `target`, and by what share of
 /// the patch that lies outside it.
-fn weigh(corners: [Point; 4], target: Point, is_triangle: bool) -> Option<([f64; 4], f64)> {
-    let axes = tangent_axes(target);
+fn weigh(
+    corners: [Point; 4],
+    target: Point,
+    axes: [Point; 2],
+    is_triangle: bool,
+) -> Option<([f64; 4], f64)> {
     let flat = corners.map(|corner| axes.map(|axis| dot(minus(corner, target), axis)));
     let triangle = |[a, b, c]: [usize; 3]| {
         let mut weights = [0.0; 4];

@@ -1,7 +1,5 @@
 //! Places on the sphere as unit vectors.
 
-use rstar::AABB;
-
 use crate::cf::angle::TURN;
 use crate::cf::grid::LonLat;
 use crate::cf::grid::sphere::{self, Point, SLACK, cross, dot, minus};
@@ -16,8 +14,12 @@ pub fn unit_vector(place: LonLat) -> Option<Point> {
 }
 
 /// From 0 up to a turn, which is left out.
+#[inline]
 pub fn from_greenwich(longitude: f64) -> f64 {
-    Some(longitude.rem_euclid(TURN)).filter(|&it| it < TURN).unwrap_or(0.0)
+    // A remainder is slow, and seldom needed.
+    let within = if longitude.abs() < TURN { longitude } else { longitude % TURN };
+    let east = if within < 0.0 { within + TURN } else { within };
+    if east < TURN { east } else { 0.0 }
 }
 
 #[inline]
@@ -53,14 +55,6 @@ pub fn tangent_axes(at: Point) -> [Point; 2] {
     let away = if at[2].abs() < 0.7 { [0.0, 0.0, 1.0] } else { [1.0, 0.0, 0.0] };
     let first = normalised(cross(away, at));
     [first, cross(at, first)]
-}
-
-/// A box about a polygon and the surface that bulges between its corners, wider by `margin`.
-pub fn bounding_box(corners: &[Point], margin: f64) -> AABB<Point> {
-    let middle = mean_direction(corners);
-    let bulge = corners.iter().map(|&it| chord_squared(it, middle) / 2.0).fold(0.0, f64::max);
-    let (tight, pad) = (AABB::from_points(corners), bulge + margin);
-    AABB::from_corners(tight.lower().map(|it| it - pad), tight.upper().map(|it| it + pad))
 }
 
 /// Of a polygon within a hemisphere, positive if it runs anticlockwise.
