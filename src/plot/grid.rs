@@ -180,7 +180,7 @@ fn edges(centres: &[f64], kind: &AxisKind) -> Vec<f64> {
         AxisKind::Longitude if centres.len() > 2 => AxisMeasure::Longitude,
         _ => AxisMeasure::Length,
     };
-    let Some(mut cells) = measure.inferred_edges(centres) else {
+    let Some(mut cells) = measure.halfway_edges(centres) else {
         let ends = [centres.first(), centres.last()].map(|it| it.copied().unwrap_or(0.5));
         let (start, step) =
             (ends[0] - 0.5, (ends[1] - ends[0] + 1.0) / centres.len().max(1) as f64);

@@ -46,6 +46,14 @@ impl HorizontalGrid {
         }
     }
 
+    /// False for a single row or column whose edges are not known.
+    pub fn has_extent(&self) -> bool {
+        let GridCells::Rectilinear { latitude, longitude } = &self.cells else { return true };
+        [latitude, longitude]
+            .iter()
+            .all(|axis| !matches!(axis.edges[..], [[low, high]] if low == high))
+    }
+
     pub fn is_active(&self, cell: usize) -> bool {
         self.mask.as_ref().is_none_or(|mask| mask[cell])
     }

@@ -141,7 +141,7 @@ impl Surveyor<'_> {
             let halfway = || {
                 Some(
                     AxisMeasure::Length
-                        .inferred_edges(&centres)?
+                        .halfway_edges(&centres)?
                         .iter()
                         .map(|[a, b]| (b - a).abs())
                         .collect(),
@@ -198,7 +198,7 @@ impl Surveyor<'_> {
 
     fn inferred(&self, var: VarId, measure: AxisMeasure) -> Result<Option<Vec<[f64; 2]>>> {
         let is_axis = self.whole.shape(var).len() == 1;
-        Ok(if is_axis { measure.inferred_edges(&self.whole.degrees(var)?) } else { None })
+        Ok(if is_axis { measure.halfway_edges(&self.whole.degrees(var)?) } else { None })
     }
 
     fn guess(&mut self, latitude: VarId) -> Result<()> {

@@ -51,7 +51,7 @@ impl EdgedAxis {
         let bounds = source.view().bounds(var).filter(|&it| source.shape(it)[1] == 2);
         let ends = bounds.map(|bounds| source.degrees(bounds)).transpose()?;
         let stated = ends.and_then(|ends| measure.stated_edges(&centres, ends.as_chunks().0));
-        Ok(Self { edges: stated.or_else(|| measure.inferred_edges(&centres)), centres })
+        Ok(Self { edges: stated.or_else(|| measure.halfway_edges(&centres)), centres })
     }
 }
 

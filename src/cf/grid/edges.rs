@@ -1,6 +1,5 @@
 //! The edges of the cells along an axis, from its bounds or else from its centres.
 
-use super::gaussian::GaussianLatitudes;
 use super::sphere::{self, SLACK};
 use crate::cf::angle::{TURN, shorter_turn};
 
@@ -34,18 +33,8 @@ impl AxisMeasure {
         centres.iter().zip(ends).map(about).collect()
     }
 
-    /// The same from two or more centres alone. Gaussian latitudes get the areas of their weights.
-    pub fn inferred_edges(self, centres: &[f64]) -> Option<Vec<[f64; 2]>> {
-        let gaussian = (self == Self::Latitude).then(|| GaussianLatitudes::among(centres));
-        let Some(gaussian) = gaussian.flatten() else { return self.halfway_edges(centres) };
-        let mut edges = cells_between(&gaussian.edges);
-        if centres[0] > 0.0 {
-            edges.reverse();
-        }
-        Some(edges)
-    }
-
-    /// Neighbours share the edge halfway between them. An axis that all but goes round the Earth, or
+    /// The same from two or more centres alone. Neighbours share the edge halfway between them.
+    /// An axis that all but goes round the Earth, or
     /// from pole to pole, is closed.
     pub fn halfway_edges(self, centres: &[f64]) -> Option<Vec<[f64; 2]>> {
         let step = |from: f64, to: f64| match self {

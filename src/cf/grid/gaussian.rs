@@ -2,6 +2,8 @@
 
 use std::f64::consts::PI;
 
+use super::edges::cells_between;
+
 /// The work grows as the square of their number.
 pub const MAX_GAUSSIAN_LATITUDES: usize = 1 << 14;
 /// Files round them to as few as three decimals, and some cut them off there.
@@ -32,8 +34,8 @@ impl GaussianLatitudes {
         Self { centres, edges }
     }
 
-    /// Those that `centres` are, rising or falling.
-    pub fn among(centres: &[f64]) -> Option<Self> {
+    /// The lesser and the greater edge of each of `centres`, if those are Gaussian, rising or falling.
+    pub fn cells_of(centres: &[f64]) -> Option<Vec<[f64; 2]>> {
         let count = centres.len();
         if !(2..=MAX_GAUSSIAN_LATITUDES).contains(&count) {
             return None;
@@ -45,7 +47,13 @@ impl GaussianLatitudes {
             return None;
         }
         let own = Self::new(count);
-        (0..count).all(|at| is_near(at, own.centres[at], ROUNDING.min(step / 10.0))).then_some(own)
+        let mut cells = cells_between(&own.edges);
+        if sign < 0.0 {
+            cells.reverse();
+        }
+        (0..count)
+            .all(|at| is_near(at, own.centres[at], ROUNDING.min(step / 10.0)))
+            .then_some(cells)
     }
 }
 

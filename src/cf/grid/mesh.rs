@@ -103,6 +103,10 @@ impl LinkedMesh {
             (self.sides(source), source.length(self.cells), self.cell_axis(source));
         let label = source.view().label(self.links);
         ensure!(sides >= 3, "{label} gives each cell fewer than three vertices");
+        ensure!(
+            source.shape(self.vertices[0]) == source.view().shape(self.vertices[0]),
+            "{label} numbers all the mesh's vertices, so those cannot be cut"
+        );
         let vertices = read_places(source, self.vertices)?;
         let mut corners = vec![[0.0; 2]; count * sides];
         let fill = |(block, corners): (usize, &mut [LonLat])| {

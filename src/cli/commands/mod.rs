@@ -1,7 +1,7 @@
 //! One declaration for each command, and the list of them all.
 
-pub mod grid_flags;
-mod ncap2;
+mod grid_flags;
+pub mod ncap2;
 pub mod ncatted;
 pub mod ncbo;
 pub mod nccost;

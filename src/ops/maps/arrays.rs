@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::{Context as _, Result, ensure};
 
 use crate::cf::{MissingRule, Source};
-use crate::dataset::{ByteOrder, DataType, Element, FieldRef, Region, VarId};
+use crate::dataset::{ByteOrder, DataType, Element, FieldRef, Region, Span, VarId};
 use crate::ops::selection::Selection;
 use crate::resources::{check_cancelled, parallel_map};
 
@@ -74,12 +74,12 @@ impl<'a> LongArray<'a> {
         (0..len).step_by(step).map(move |start| start..len.min(start + step))
     }
 
-    fn region(&self, indices: Range<usize>) -> Region {
-        Region::whole(self.shape()).with(0, indices.into())
+    fn region(&self, indices: Span) -> Region {
+        Region::whole(self.shape()).with(0, indices)
     }
 
     /// Reads values of the stored type.
-    fn copy<T: Element>(&self, indices: Range<usize>, values: &mut [T]) -> Result<()> {
+    fn copy<T: Element>(&self, indices: Span, values: &mut [T]) -> Result<()> {
         let bytes = bytemuck::cast_slice_mut(values);
         if self.field.read_into(&self.region(indices), bytes)? != ByteOrder::NATIVE {
             ByteOrder::swap(bytes, size_of::<T>());
@@ -88,7 +88,8 @@ impl<'a> LongArray<'a> {
     }
 
     /// Unpacked, and NaN where missing.
-    pub fn read_into(&self, indices: Range<usize>, numbers: &mut [f64]) -> Result<()> {
+    pub fn read_into(&self, indices: impl Into<Span>, numbers: &mut [f64]) -> Result<()> {
+        let indices = indices.into();
         check_cancelled()?;
         let encoding = self.file.view().encoding(self.var, MissingRule::Markers);
         if self.field.ty() != DataType::Double || encoding.packing.is_some() {
@@ -105,8 +106,9 @@ impl<'a> LongArray<'a> {
         Ok(())
     }
 
-    pub fn read(&self, indices: Range<usize>) -> Result<Vec<f64>> {
-        let mut numbers = vec![0.0; indices.len() * self.width()];
+    pub fn read(&self, indices: impl Into<Span>) -> Result<Vec<f64>> {
+        let indices = indices.into();
+        let mut numbers = vec![0.0; indices.len * self.width()];
         self.read_into(indices, &mut numbers)?;
         Ok(numbers)
     }
@@ -114,7 +116,7 @@ impl<'a> LongArray<'a> {
     /// The same as integers, of which those that are missing or fractional are negative.
     pub fn read_integers(&self, indices: Range<usize>, integers: &mut [i32]) -> Result<()> {
         if self.field.ty() == DataType::Int {
-            return self.copy(indices, integers);
+            return self.copy(indices.into(), integers);
         }
         for (integer, number) in integers.iter_mut().zip(self.read(indices)?) {
             *integer = if f64::from(number as i32) == number { number as i32 } else { -1 };

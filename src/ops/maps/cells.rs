@@ -28,7 +28,7 @@ pub fn ensure_fits(count: usize, sides: usize) -> Result<()> {
 pub fn axis_with_edges(measure: AxisMeasure, centres: Vec<f64>) -> Option<GridAxis> {
     let edges = match centres[..] {
         [only] => vec![[only; 2]],
-        _ => measure.inferred_edges(&centres)?,
+        _ => measure.halfway_edges(&centres)?,
     };
     Some(GridAxis { centres, edges })
 }

@@ -181,7 +181,7 @@ fn of_step(step: f64, is_zonal: bool) -> Result<HorizontalGrid> {
 fn full_gaussian(half: f64) -> Result<HorizontalGrid> {
     let [rows, columns] = counts(2.0 * half, 4.0 * half)?;
     let mut latitude = gaussian(rows)?;
-    // These are CDO's cells, although their areas are not the Gaussian weights.
+    // CDO's cells, although their areas are not the Gaussian weights.
     latitude.edges =
         AxisMeasure::Latitude.halfway_edges(&latitude.centres).unwrap_or(latitude.edges);
     reverse(&mut latitude);

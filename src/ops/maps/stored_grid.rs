@@ -8,12 +8,15 @@ use super::arrays::LongArray;
 use super::cells::{axis_with_edges, ensure_countable, ensure_fits};
 use crate::cf::Source;
 use crate::cf::angle::{TURN, shorter_turn};
-use crate::cf::grid::{AxisMeasure, LonLat, StoredGridNames, on_earth};
+use crate::cf::grid::{AxisMeasure, GaussianLatitudes, LonLat, StoredGridNames, on_earth};
+use crate::dataset::Span;
 use crate::ops::selection::Selection;
 use crate::regrid::{GridAxis, GridCells, HorizontalGrid};
 
 /// Degrees by which the places along a parallel or a meridian may differ, from conversions.
 const SAME_LINE: f64 = 1e-7;
+/// Twice the sphere, since cells may overlap.
+const MAX_STERADIANS: f64 = 8.0 * std::f64::consts::PI;
 /// With more, a map's source keeps only its areas to tell how far its cells reach.
 const MAX_SOURCE_CORNERS: usize = 1 << 21;
 
@@ -73,8 +76,12 @@ impl StoredGrid<'_> {
             None => bail!("it lacks the variables {}", self.names.centres.join(" and ")),
         };
         let areas = self.per_cell(self.names.areas, count)?.map(|it| it.read_all()).transpose()?;
-        // Maps that do not conserve have zeros there.
-        let areas = areas.filter(|all| all.iter().any(|&area| area > 0.0));
+        // Maps that do not conserve have zeros there, and some grids have square metres or degrees.
+        let are_steradians = |all: &Vec<f64>| {
+            let total: f64 = all.iter().filter(|area| !area.is_nan()).sum();
+            total > 0.0 && total < MAX_STERADIANS
+        };
+        let areas = areas.filter(are_steradians);
         Ok(HorizontalGrid { shape, cells, mask: self.mask(count)?, areas })
     }
 
@@ -184,10 +191,10 @@ impl StoredGrid<'_> {
         corners: Option<&StoredPlaces>,
     ) -> Result<Option<GridCells>> {
         // At a pole longitudes may be anything, so they are those of the middle row.
-        let middle = rows / 2 * columns..(rows / 2 + 1) * columns;
-        let firsts = || (0..rows).map(|row| row * columns..row * columns + 1);
-        let mut longitudes = centres.degrees(0, [middle.clone()])?;
-        let latitudes = centres.degrees(1, firsts())?;
+        let (middle, firsts) =
+            (Span::new(rows / 2 * columns, columns), Span::strided(0, rows, columns));
+        let mut longitudes = centres.degrees(0, middle)?;
+        let latitudes = centres.degrees(1, firsts)?;
         let is_on = |row: usize, column: usize, [x, y]: LonLat| {
             (y - latitudes[row]).abs() <= SAME_LINE && is_on_meridian([x, y], longitudes[column])
         };
@@ -204,7 +211,7 @@ impl StoredGrid<'_> {
         }
         let mut ends = [None, None];
         if let Some(corners) = corners {
-            let (xs, ys) = (corners.degrees(0, [middle])?, corners.degrees(1, firsts())?);
+            let (xs, ys) = (corners.degrees(0, middle)?, corners.degrees(1, firsts)?);
             let sides = corners.sides();
             let around =
                 |(all, &centre): (&[f64], &f64)| extent(all.iter().map(|&x| beside(x, centre)));
@@ -231,8 +238,8 @@ impl StoredGrid<'_> {
             }
         }
         let [xs, ys] = ends;
-        let ys =
-            ys.or_else(|| self.is_cdo.then(|| AxisMeasure::Latitude.halfway_edges(&latitudes))?);
+        // NCO weights such latitudes as the quadrature does, and CDO by edges halfway between them.
+        let ys = ys.or_else(|| GaussianLatitudes::cells_of(&latitudes).filter(|_| !self.is_cdo));
         let axis =
             |measure: AxisMeasure, centres: Vec<f64>, edges: Option<Vec<[f64; 2]>>| match edges {
                 Some(edges) => Some(GridAxis { centres, edges }),
@@ -252,12 +259,9 @@ impl StoredPlaces<'_> {
         self.arrays[0].width()
     }
 
-    /// The longitudes, or else the latitudes, of some runs of cells.
-    fn degrees(&self, at: usize, runs: impl IntoIterator<Item = Range<usize>>) -> Result<Vec<f64>> {
-        let mut all = Vec::new();
-        for cells in runs {
-            all.extend(self.arrays[at].read(cells)?);
-        }
+    /// The longitudes, or else the latitudes, of some cells.
+    fn degrees(&self, at: usize, cells: Span) -> Result<Vec<f64>> {
+        let all = self.arrays[at].read(cells)?;
         // Round degrees come back from radians a few bits off.
         let convert = |angle: f64| {
             let degrees = angle * self.scales[at];

@@ -69,6 +69,10 @@ pub fn make_map(
     let bytes = check(&source).context("the source grid")?
         + check(&destination).context("the destination grid")?;
     budget().ensure_room(bytes, "the cells of both grids")?;
+    ensure!(
+        method != RegridMethod::Conserve || source.has_extent() && destination.has_extent(),
+        "a single latitude or longitude without bounds gives cells no area; add bounds, or use -a bilinear or nearest"
+    );
     let mut areas = [None, None];
     let by_rule = |neighbours, exponent| {
         by_distance(&source, &destination, DistanceRule { neighbours, exponent })
