@@ -13,7 +13,7 @@ from timing import CORES, Measure, arguments, measure, shell, table_head, table_
 
 FINE = "r1440x720"
 NCO_MAP = "ncremap --no_stdin -t 1 -G latlon=720,1440 -m nco_map.nc degree.nc first.nc && rm first.nc"
-CDO_MAP = f"cdo -s gencon,{FINE} degree.nc cdo_map.nc"
+CDO_MAP = f"cdo -s gencon,{FINE} -selname,v0 degree.nc cdo_map.nc"
 # The cells along each edge of a cubed sphere: up to 3 million in all.
 MESH_SIDES = [177, 354, 708]
 
@@ -78,8 +78,8 @@ def main() -> None:
         return min(measure(line, tools, directory, clear) for line in lines)
 
     rows = [
-        ("stored map, 1 to 0.25 degrees", "degree.nc", "ncks --map=nco_map.nc", f"remap,{FINE},cdo_map.nc"),
-        ("new map, 1 to 0.25 degrees", "degree.nc", f"ncremap -g {FINE}", f"remapcon,{FINE}"),
+        ("stored map, 1 to 0.25 degrees", "degree.nc", "ncks --map=nco_map.nc", f"remap,{FINE},cdo_map.nc -selname,v0"),
+        ("new map, 1 to 0.25 degrees", "degree.nc", f"ncremap -g {FINE}", f"remapcon,{FINE} -selname,v0"),
         ("new map, curvilinear to 1 degree", "ocean.nc", "ncremap -g r360x180", "remapcon,r360x180"),
         ("the same, bilinear", "ocean.nc", "ncremap -a bilinear -g r360x180", "remapbil,r360x180"),
         ("the same, nearest", "ocean.nc", "ncremap -a nearest -g r360x180", "remapnn,r360x180"),

@@ -86,7 +86,7 @@ def write(path, variables, compressed=False, record="time"):
             variable = file.createVariable(name, values.dtype, names, fill_value=-999 if has_gaps else None, **storage)
             variable.set_auto_scale(False)
             variable.setncatts(attributes)
-            variable[...] = np.ma.masked_invalid(values) if has_gaps else values
+            variable[...] = np.where(np.isnan(values), -999, values) if has_gaps else values
 
 
 def axes(latitudes, longitudes):

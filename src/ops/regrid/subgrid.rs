@@ -79,9 +79,8 @@ impl Subgrid {
             let (path, hint) = (holder.path().display(), hint(name, holder.view()));
             format!("{path} has no variable {name} with the fraction of each cell; name it with --sgs_frc=VAR or --sgs_frc=FILE/VAR{hint}")
         })?;
-        let is_percent =
-            holder.view().quantity(var).convert(100.0, "1").is_ok_and(|it| (it - 1.0).abs() < 1e-9);
-        let whole = asked.whole.unwrap_or(if is_percent { 100.0 } else { 1.0 });
+        let by_units = holder.view().quantity(var).convert(1.0, "1").ok();
+        let whole = asked.whole.or(by_units).unwrap_or(1.0);
         let mut fraction = decoded(holder, var, options.missing, &context.notices)?;
         if whole != 1.0 {
             fraction = fraction.map(move |value| value / whole);
