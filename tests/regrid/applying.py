@@ -72,7 +72,7 @@ def like_nco():
     for command in [
         "ncremap -t 1 -r 0 -m map.nc",
         "ncks -O -t 1 --rnr=0.7 --map=map.nc",
-        "ncks -O -t 1 --rnr_thr=none --map=map.nc -v gappy",
+        "ncremap -t 1 --rnr_thr=none --map=map.nc -v gappy",
         f"ncks -O -t 1 --rnr=0 --map=map.nc {renamed}",
         "ncremap -t 1 --preserve=mean --d2f --msk_out=inside --no_cll_msr -m mesh.nc",
     ]:
