@@ -93,19 +93,26 @@ impl Counts {
     }
 
     fn output(&mut self, output: &Output, files: &Files) -> Result<StepCounts> {
-        let Output { target, header, jobs } = output;
-        let Footprint { header_bytes, copied_bytes, sieved_record_bytes } =
-            files.check(target, header)?;
-        let mut step = self.jobs(jobs, Some(header), sieved_record_bytes);
-        step.write_bytes += (header_bytes + copied_bytes) as u64;
-        step.work.add(Effort::ReadBytes, copied_bytes);
-        let existing = std::fs::metadata(&target.path).map_or(0, |metadata| metadata.len());
-        let replaced_bytes =
-            if target.mode == Mode::Amend && copied_bytes == 0 { 0 } else { existing };
+        let (header, mut sieved_record_bytes) = (&output.header, None);
+        let (mut beside_bytes, mut copied, mut memory_bytes, mut replaced_bytes) = (0, 0, 0, 0);
+        for (target, header) in output.files() {
+            let footprint = files.check(target, header)?;
+            let Footprint { header_bytes, copied_bytes, .. } = footprint;
+            sieved_record_bytes = footprint.sieved_record_bytes;
+            beside_bytes += (header_bytes + copied_bytes) as u64;
+            copied += copied_bytes;
+            memory_bytes += writer_memory(header) as u64;
+            if target.mode != Mode::Amend || copied_bytes > 0 {
+                replaced_bytes += std::fs::metadata(&target.path).map_or(0, |old| old.len());
+            }
+        }
+        let mut step = self.jobs(&output.jobs, Some(header), sieved_record_bytes);
+        step.write_bytes += beside_bytes;
+        step.work.add(Effort::ReadBytes, copied);
         step.output = Some(OutputCounts {
             hdf5: header.format.is_hdf5(),
             variables: header.variables.len(),
-            memory_bytes: writer_memory(header) as u64,
+            memory_bytes,
             replaced_bytes,
         });
         Ok(step)

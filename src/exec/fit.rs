@@ -27,7 +27,7 @@ fn largest_need(steps: &mut [Step], room: usize) -> (usize, String) {
     let need = |step: &mut Step| match step {
         Step::Compute(jobs) => largest_task(jobs, room),
         Step::Write(output) => {
-            let writer = writer_memory(&output.header);
+            let writer: usize = output.files().map(|(_, header)| writer_memory(header)).sum();
             let (task, purpose) = largest_task(&mut output.jobs, room.saturating_sub(writer));
             let variables = output.header.variables.len();
             let header = format!("an output of {variables} variables");

@@ -8,8 +8,8 @@ use super::Progress;
 use super::merge::Merges;
 use super::tasks::Tasks;
 use crate::dataset::{
-    ChunkFormat, Cut, DataType, Effort, Field, FieldRef, Filter, Mode, Region, Storage, Values,
-    VarId, Work,
+    ChunkFormat, Cut, DataType, Effort, Field, FieldRef, Filter, Header, Mode, Region, Storage,
+    Target, Values, VarId, Work,
 };
 use crate::io::{Dataset, Files};
 use crate::plan::{Destination, Job, Output, Plan, Scratch, Sink, Step};
@@ -21,7 +21,7 @@ pub fn preview(plan: Plan, files: &Files) -> Result<Vec<Dataset>> {
     let mut datasets = Vec::new();
     for step in plan.steps {
         match step {
-            Step::Write(output) => datasets.push(dataset(output, files)?),
+            Step::Write(output) => datasets.extend(outcome(output, files)?),
             Step::Resume(resume) => datasets.extend(preview(resume.forecast, files)?),
             Step::Compute(_) | Step::Report(_) => {}
         }
@@ -29,7 +29,8 @@ pub fn preview(plan: Plan, files: &Files) -> Result<Vec<Dataset>> {
     Ok(datasets)
 }
 
-fn dataset(Output { target, header, jobs }: Output, files: &Files) -> Result<Dataset> {
+fn outcome(output: Output, files: &Files) -> Result<Vec<Dataset>> {
+    let Output { target, header, jobs, mut parts } = output;
     let existing = (target.mode != Mode::Create).then(|| files.open(&target.path)).transpose()?;
     let mut writers = vec![Vec::new(); header.variables.len()];
     for (index, job) in jobs.iter().enumerate() {
@@ -69,7 +70,13 @@ fn dataset(Output { target, header, jobs }: Output, files: &Files) -> Result<Dat
             }
         });
     }
-    Ok(Dataset::in_memory(&target.path, header, fields))
+    parts.extend(parts.is_empty().then_some((target, header)));
+    let mut fields = fields.into_iter();
+    let dataset = |(target, header): (Target, Header)| {
+        let own = fields.by_ref().take(header.variables.len()).collect();
+        Dataset::in_memory(&target.path, header, own)
+    };
+    Ok(parts.into_iter().map(dataset).collect())
 }
 
 struct PreviewField {

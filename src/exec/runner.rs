@@ -8,7 +8,7 @@ use super::fit::fit;
 use super::merge::Merges;
 use super::progress::Progress;
 use super::ranks::{self, Team, agreed};
-use super::sink::LocalSink;
+use super::sink::{LocalSink, create};
 use super::tasks::Tasks;
 use crate::io::{Files, Finished, Writer};
 use crate::plan::{Job, Notice, Notices, Output, Plan, Resume, Step};
@@ -126,8 +126,7 @@ impl Runner<'_> {
         if let Some(team) = self.team {
             return ranks::work(team, self.files, self.notices, self.progress, jobs, output);
         }
-        let create =
-            |output: &Output| self.files.create(&output.target, &output.header, &output.written());
+        let create = |output| create(output, self.files);
         let (writer, tasks) = (output.map(create).transpose()?, Tasks::new(jobs));
         let sink = LocalSink { writer: writer.as_ref() };
         tasks.run(&tasks.in_order(), &sink, &Merges::default(), self.progress)?;

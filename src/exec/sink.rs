@@ -3,8 +3,16 @@
 use anyhow::{Context, Result};
 
 use crate::dataset::{ChunkFormat, Region, Values, VarId};
-use crate::io::Writer;
-use crate::plan::{Destination, Sink};
+use crate::io::{Files, Writer};
+use crate::plan::{Destination, Output, Sink};
+
+/// Starts the file, or the files, of an output.
+pub fn create(output: &Output, files: &Files) -> Result<Writer> {
+    match output.parts.is_empty() {
+        true => files.create(&output.target, &output.header, &output.written()),
+        false => files.create_together(&output.parts, &output.header, &output.written()),
+    }
+}
 
 pub struct LocalSink<'a> {
     pub writer: Option<&'a Writer>,

@@ -223,6 +223,17 @@ impl Files {
         self.readable(path).ok()?.metadata().ok()
     }
 
+    /// The names in a directory, in order.
+    pub fn list(&self, directory: &Path) -> Result<Vec<PathBuf>> {
+        let list = || {
+            let entries = self.permitted(directory, false)?.read_dir()?;
+            entries.map(|entry| Ok(entry?.file_name().into())).collect::<Result<Vec<PathBuf>>>()
+        };
+        let mut names = list().with_context(|| format!("cannot list {}", directory.display()))?;
+        names.sort();
+        Ok(names)
+    }
+
     /// A script or a list, without any byte-order mark.
     pub fn read_text(&self, path: &Path) -> Result<String> {
         let text = String::from_utf8(self.read_bytes(path)?).with_context(|| {
@@ -344,6 +355,18 @@ impl Files {
         let lacking: Vec<&Path> = name.ancestors().take_while(is_lacking).collect();
         let made = lacking.into_iter().rev().try_for_each(make);
         made.with_context(|| format!("cannot make the directory {}", name.display()))
+    }
+
+    /// Makes `name` in `directory` a symbolic link to the file `target` beside it, as `ln -sf`.
+    pub fn link(&self, directory: &Path, name: &str, target: &str) -> Result<()> {
+        let link = || {
+            let real = self.permitted(directory, true)?.join(name);
+            if real.symlink_metadata().is_ok() {
+                std::fs::remove_file(&real)?;
+            }
+            anyhow::Ok(std::os::unix::fs::symlink(target, real)?)
+        };
+        link().with_context(|| format!("cannot make the link {}", directory.join(name).display()))
     }
 
     /// Lets [`Files::check`] pass outputs in these directories before they are made.

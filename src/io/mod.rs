@@ -35,6 +35,7 @@ mod settle;
 mod source;
 mod staged;
 mod stored;
+mod together;
 mod turns;
 mod wire;
 mod writer;

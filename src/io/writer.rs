@@ -25,13 +25,21 @@ pub trait OutputStore: Send + Sync {
 pub type Commit = Box<dyn FnOnce() -> Result<()> + Send>;
 type OnCommit = Box<dyn FnOnce() + Send + Sync>;
 
+/// One that stands for several files has no name, and the file at fault gives its own.
+fn in_output<T>(name: &Path, result: Result<T>) -> Result<T> {
+    match name.as_os_str().is_empty() {
+        true => result,
+        false => result.with_context(|| format!("cannot write {}", name.display())),
+    }
+}
+
 /// An output that is whole and not yet in place. Dropped, it leaves the target as it was.
 pub struct Finished(Commit);
 
 impl Finished {
     pub(super) fn new(name: PathBuf, commit: Commit, on_commit: Option<OnCommit>) -> Self {
         Self(Box::new(move || {
-            commit().with_context(|| format!("cannot write {}", name.display()))?;
+            in_output(&name, commit())?;
             on_commit.into_iter().for_each(|notify| notify());
             Ok(())
         }))
@@ -113,7 +121,7 @@ impl Writer {
 
     pub fn finish(self) -> Result<Finished> {
         let Self { name, on_commit, store, .. } = self;
-        let commit = store.finish().with_context(|| format!("cannot write {}", name.display()))?;
+        let commit = in_output(&name, store.finish())?;
         Ok(Finished::new(name, commit, on_commit))
     }
 

@@ -13,6 +13,7 @@ mod stage;
 mod staged;
 mod steps;
 mod tiling;
+mod together;
 mod transfer;
 
 pub use converting::{Convert, ConvertingJob, converting};
@@ -25,7 +26,8 @@ pub use job::{Destination, Job, Sink};
 pub use notices::{Censuses, Notice, NoticeFlag, Notices};
 pub use parts::in_parts;
 pub use reduce::{
-    Factor, Groups, Preparation, Presence, Reduce, Reduction, reduce, reduce_to_several,
+    CycleJob, Factor, Groups, MeanCycle, Preparation, Presence, Reduce, Reduction, reduce,
+    reduce_to_several,
 };
 pub use regridded::{Regridding, SurveyedMap, regridded};
 pub use scan::{Along, Segment, Summary, Threshold};

@@ -30,6 +30,8 @@ pub struct Output {
     pub header: Header,
     /// They may fill scratch arrays as well as variables.
     pub jobs: Vec<Box<dyn Job>>,
+    /// The files that it stands for, if it is made by [`Output::together`].
+    pub parts: Vec<(Target, Header)>,
 }
 
 /// Serial work that only the first rank does: printing, or drawing a picture.
@@ -92,7 +94,12 @@ impl Report {
 
 impl Output {
     pub fn new(path: impl Into<PathBuf>, mode: Mode, header: Header) -> Self {
-        Self { target: Target { path: path.into(), mode }, header, jobs: Vec::new() }
+        Self {
+            target: Target { path: path.into(), mode },
+            header,
+            jobs: Vec::new(),
+            parts: Vec::new(),
+        }
     }
 
     /// Fills `var`, whose storage is settled, with a field of its type and shape.

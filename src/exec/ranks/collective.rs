@@ -21,6 +21,7 @@ use super::team::wait_for;
 use crate::dataset::{ChunkFormat, Field, Mode, Region, Values, VarId};
 use crate::exec::merge::{MergeNode, Merges};
 use crate::exec::progress::Progress;
+use crate::exec::sink::create;
 use crate::exec::tasks::{Supply, Tasks};
 use crate::io::{Encoder, Files, InterruptGuard, OutputPiece, Writer, confirm};
 use crate::plan::{
@@ -76,9 +77,7 @@ pub fn work(
 ) -> Result<Option<Writer>> {
     let (tasks, mut writer) = (Tasks::new(jobs), None);
     let briefing = team.share(|| {
-        writer = output
-            .map(|output| files.create(&output.target, &output.header, &output.written()))
-            .transpose()?;
+        writer = output.map(|output| create(output, files)).transpose()?;
         let path = writer
             .as_ref()
             .and_then(Writer::temporary_path)

@@ -8,7 +8,7 @@ use crate::ops::hyperslab::{Bound, Hyperslabs, Limit, SlicedAxis};
 /// Overlapping subcycles repeat records. More than this many in all is taken for a slip.
 const MAX_RECORDS: usize = 1 << 30;
 
-pub(super) struct RecordChoice {
+pub(in crate::ops) struct RecordChoice {
     /// Among all records of the series, subcycle after subcycle.
     pub indices: Indices,
     /// The records of the range that a stride or a subcycle took these from.

@@ -70,7 +70,7 @@ pub(super) fn existing(
     Ok((Selection::whole(dataset, twins), twin_dims))
 }
 
-pub(super) struct RecordInputs {
+pub(in crate::ops) struct RecordInputs {
     /// The first input or, when records are appended to it, the output.
     pub first: Selection,
     pub series: Series,
@@ -79,7 +79,7 @@ pub(super) struct RecordInputs {
     pub appends: bool,
 }
 
-pub(super) struct RecordAxis {
+pub(in crate::ops) struct RecordAxis {
     pub dim: DimId,
     pub choice: RecordChoice,
     /// Those that `-w` gives to the records taken, unless they are in another file.
@@ -88,12 +88,22 @@ pub(super) struct RecordAxis {
 
 impl RecordInputs {
     pub fn open(records: &Records, context: &Context) -> Result<Self> {
+        let (request, notices) = (&records.request, &context.notices);
+        let dataset = context.files.open(request.first_input()?)?;
+        let first =
+            Selection::extracted(dataset, &request.extraction, &request.hyperslabs, notices)?;
+        Self::starting_with(first, records, context)
+    }
+
+    /// `first` has the variables that are chosen of the first input, and is not yet cut.
+    pub fn starting_with(
+        mut first: Selection,
+        records: &Records,
+        context: &Context,
+    ) -> Result<Self> {
         let (request, notices, repairs) =
             (&records.request, &context.notices, &context.treatment.options.times);
         let context = &Context { treatment: context.treatment.without_times(), ..context.clone() };
-        let dataset = context.files.open(request.first_input()?)?;
-        let mut first =
-            Selection::extracted(dataset, &request.extraction, &request.hyperslabs, notices)?;
         let mut dims = record_dimensions(&first, context)?;
         let all_limits = request.hyperslabs.spelt_out(first.view());
         let all_limits = all_limits.with_context(|| first.path().display().to_string())?;

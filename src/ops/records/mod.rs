@@ -19,7 +19,7 @@ use anyhow::{Result, ensure};
 pub use average::RecordAverage;
 pub use departures::{Anomaly, Departures};
 
-use self::inputs::RecordInputs;
+pub(super) use self::inputs::RecordInputs;
 use super::series::Climatology;
 use super::{Context, Operator};
 use crate::ops::request::Request;

@@ -3,6 +3,7 @@
 //! A [`Reduction`] says what to compute. Most are done by the [`Reduce`] job, from running states.
 //! Quantiles have jobs of their own, and most windows need no job at all.
 
+mod cycle;
 mod factor;
 mod geometry;
 mod groups;
@@ -15,6 +16,7 @@ mod tally;
 mod tiles;
 mod windows;
 
+pub use cycle::{CycleJob, MeanCycle};
 pub use factor::Factor;
 pub use geometry::Preparation;
 pub use groups::Groups;

@@ -54,8 +54,10 @@ impl Schedule {
         }
         let plan = self.scheduler.runner.routed(&call.directory, routes).plan(operator);
         let steps = plan.into_iter().flat_map(|(plan, _)| plan.steps);
-        let path =
-            |step| if let Step::Write(output) = step { Some(output.target.path) } else { None };
-        Ok(steps.filter_map(path).collect())
+        let paths = |step| match step {
+            Step::Write(output) => output.files().map(|(target, _)| target.path.clone()).collect(),
+            _ => Vec::new(),
+        };
+        Ok(steps.flat_map(paths).collect())
     }
 }
