@@ -20,6 +20,12 @@ pub const GENERATE: Flag = Flag::ours(
 
 pub const OPERATOR: Section = Section { heading: "About", flags: &[HELP, VERSION, GENERATE] };
 
+/// For ncremap and ncclimo, in which `-r` means something else.
+pub const WORKFLOW: Section = Section {
+    heading: "About",
+    flags: &[HELP, VERSION.spelt("--version --vrs --config --configuration --cnf"), GENERATE],
+};
+
 pub const TOOL: Section = Section { heading: "About", flags: &[TOOL_HELP, TOOL_VERSION, GENERATE] };
 
 pub const FUNCTIONS: Flag = Flag::nco("-f --fnc_tbl --prn_fnc_tbl", "List the functions");

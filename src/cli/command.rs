@@ -71,7 +71,11 @@ impl Command {
     }
 
     pub fn sections(&self) -> impl Iterator<Item = &'static Section> + use<> {
+        let mut own = self.flags.iter().copied().flatten().flat_map(|section| section.flags);
         let about = match self.kind {
+            CommandKind::Operator { .. } if own.any(|flag| flag.short() == Some('r')) => {
+                &about_flags::WORKFLOW
+            }
             CommandKind::Operator { .. } => &about_flags::OPERATOR,
             CommandKind::Tool { .. } => &about_flags::TOOL,
         };

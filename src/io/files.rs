@@ -357,16 +357,18 @@ impl Files {
         made.with_context(|| format!("cannot make the directory {}", name.display()))
     }
 
-    /// Makes `name` in `directory` a symbolic link to the file `target` beside it, as `ln -sf`.
-    pub fn link(&self, directory: &Path, name: &str, target: &str) -> Result<()> {
+    /// Makes `name`, in the directory of the file at `path`, a symbolic link to it, as `ln -sf`.
+    pub fn link_beside(&self, path: &Path, name: &str) -> Result<()> {
         let link = || {
-            let real = self.permitted(directory, true)?.join(name);
+            let real = self.permitted(directory_of(path), true)?.join(name);
             if real.symlink_metadata().is_ok() {
                 std::fs::remove_file(&real)?;
             }
-            anyhow::Ok(std::os::unix::fs::symlink(target, real)?)
+            anyhow::Ok(std::os::unix::fs::symlink(path.file_name().unwrap_or_default(), real)?)
         };
-        link().with_context(|| format!("cannot make the link {}", directory.join(name).display()))
+        link().with_context(|| {
+            format!("cannot make the link {}", path.with_file_name(name).display())
+        })
     }
 
     /// Lets [`Files::check`] pass outputs in these directories before they are made.

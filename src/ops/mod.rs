@@ -7,6 +7,7 @@
 pub mod arithmetic;
 pub mod average;
 pub mod binary;
+pub mod climo;
 pub mod computed;
 pub mod draft;
 pub mod edit;

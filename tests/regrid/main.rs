@@ -23,3 +23,24 @@ support::python_checks! {
     meshes_and_rotated_grids_have_their_true_cells: "maps" "meshes",
     cached_maps_are_reused_checked_and_bounded: "maps" "cache",
 }
+
+support::python_checks! {
+    "regrid";
+    climatologies_have_ncos_names_values_and_attributes: "climo" "like_nco",
+    seasons_follow_the_calendar_and_skip_gaps: "climo" "calendars",
+    any_layout_of_inputs_gives_the_same_climatology: "climo" "layouts",
+    months_are_found_by_the_names_of_files: "climo" "names",
+    climatologies_respect_the_kinds_of_variable: "climo" "kinds",
+    command_lines_of_mpas_analysis_run: "climo" "mpas_analysis",
+    years_are_averaged_by_their_days: "climo" "annual",
+    short_records_give_daily_cycles_days_and_series: "climo" "short_records",
+    an_extended_climatology_is_that_of_all_its_years: "climo" "extended",
+    climatologies_are_regridded: "climo" "regridding",
+    climatologies_have_the_same_bits_on_threads_and_ranks: "climo" "everywhere",
+    scripts_schedule_ncclimo: "climo" "scripts",
+    bad_climatologies_are_refused_and_leave_nothing: "climo" "refusals",
+    series_have_ncos_names_and_values: "splitting" "like_nco",
+    series_are_cut_into_segments_from_one_read: "splitting" "segments",
+    command_lines_that_split_for_workflows_run: "splitting" "workflows",
+    regional_series_are_weighted_by_area: "splitting" "regions",
+}

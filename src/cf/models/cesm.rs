@@ -44,3 +44,22 @@ pub(in crate::cf) fn is_atmosphere(view: &View) -> bool {
 pub(in crate::cf) fn cell_areas(view: &View) -> Option<VarId> {
     view.find(Header::ROOT, "area").filter(|&var| view.dimension_names(var) == ["ncol"])
 }
+
+/// What the atmosphere is called in the names of files, by E3SM and by CESM.
+pub const ATMOSPHERES: [&str; 2] = ["eam", "cam"];
+
+/// What the model that NCO's `-P` names is called in the names of files.
+pub fn model_in_names(procedure: &str) -> Option<String> {
+    match procedure {
+        "nil" => None,
+        "clm" => Some("clm2".to_owned()),
+        "sgs" => Some("elm".to_owned()),
+        name => Some(name.to_owned()),
+    }
+}
+
+/// What stands between the case and `YYYY-MM` in the name of a history file, and what follows.
+pub fn file_name(model: &str, stream: Option<&str>, is_annual: bool) -> (String, &'static str) {
+    let after = if is_annual { "-01-00000.nc" } else { ".nc" };
+    (format!("{model}.{}.", stream.unwrap_or("h0")), after)
+}

@@ -64,3 +64,16 @@ pub(in crate::cf) fn calendar(view: &View) -> Result<Calendar> {
         Some(other) => Calendar::parse(other),
     }
 }
+
+/// What stands between any case and `YYYY-MM` in the name of a model's output, and what follows.
+/// `None` for a model that is no part of MPAS.
+pub fn file_name(model: &str, is_annual: bool) -> Option<(String, &'static str)> {
+    match model {
+        "mali" if is_annual => Some(("mali.hist.".to_owned(), "-01-00000.nc")),
+        "mali" => Some(("mali.hist.".to_owned(), "-01_00000.nc")),
+        _ if model.starts_with("mpas") => {
+            Some((format!("{model}.hist.am.timeSeriesStatsMonthly."), "-01.nc"))
+        }
+        _ => None,
+    }
+}

@@ -35,7 +35,7 @@ const PLAIN: Procedure =
 const LAND: Procedure = Procedure { fractions: &["landfrac"], mask: Some("landmask"), ..PLAIN };
 const MPAS: Procedure = Procedure { gap: Some(MPAS_GAP), order: MPAS_ORDER, ..PLAIN };
 const PROCEDURES: &[(&str, Procedure)] = &[
-    ("nil none airs cam cism cpl eam eamxx scream mod04 mom mosart pop rtm", PLAIN),
+    ("nil none airs cam cism cpl eam eamxx scream mod04 mom mosart omega pop rtm", PLAIN),
     ("sgs", LAND),
     ("elm alm clm ctsm", Procedure { areas: Some(("km^2", 6371.22)), ..LAND }),
     (

@@ -1,9 +1,11 @@
 //! One declaration for each command, and the list of them all.
 
+mod climo_flags;
 mod grid_flags;
 pub mod ncap2;
 pub mod ncatted;
 pub mod ncbo;
+pub mod ncclimo;
 pub mod nccost;
 pub mod ncecat;
 pub mod nces;
@@ -38,6 +40,7 @@ pub const ALL: &[&Command] = &[
     &ncap2::COMMAND,
     &ncatted::COMMAND,
     &ncbo::COMMAND,
+    &ncclimo::COMMAND,
     &nccost::COMMAND,
     &ncecat::COMMAND,
     &nces::COMMAND,

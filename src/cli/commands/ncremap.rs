@@ -1,9 +1,8 @@
 //! ncremap: regrid files, and make maps and grids.
 
-use std::path::PathBuf;
-
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::cli::flags::workflow::path;
 use crate::cli::flags::{arithmetic, regrid, running, selection, treatment, vertical, workflow};
 use crate::cli::{Args, Command, CommandKind, Flag, InputCount, Operands, Section};
 use crate::ops::Operator;
@@ -26,10 +25,6 @@ const OUTPUTS: Flag = Flag::nco(
     "The directory of the outputs, which have their inputs' names",
 )
 .value("DIR");
-const LIST: Flag = Flag::nco(
-    "--stdin --std_flg --inp_std --redirect --standard_input",
-    "Read the inputs' names from standard input, as is done if none is named",
-);
 const MAP: Flag = Flag {
     help: "The map to apply or, with -g, -G or -d, the one to write",
     ..regrid::MAP.spelt("-m --map --map_fl --map_file --rgr_map --regrid_map")
@@ -104,8 +99,10 @@ const NO_GENERATOR: &str = "ncremap makes its maps itself";
 const REGIONAL_OUTPUT: &str =
     "ncops has no mode for CAM's regional output; give that region's grid with -s";
 
-const FILES: Section =
-    Section { heading: "Files", flags: &[INPUT, OUTPUT, INPUTS, OUTPUTS, LIST, workflow::NO_LIST] };
+const FILES: Section = Section {
+    heading: "Files",
+    flags: &[INPUT, OUTPUT, INPUTS, OUTPUTS, workflow::LIST, workflow::NO_LIST],
+};
 const MAPS: Section = Section {
     heading: "Maps and grids",
     flags: &[
@@ -210,7 +207,10 @@ pub const COMMAND: Command = Command {
         &[
             Section {
                 heading: "Running",
-                flags: &[workflow::DEBUG.spelt("-D --dbg_lvl --dbg --debug --debug_level")],
+                flags: &[
+                    running::THREADS.spelt("-t --thr_nbr --thr --thread_number --thread --threads"),
+                    workflow::DEBUG.spelt("-D --dbg_lvl --dbg --debug --debug_level"),
+                ],
             },
             running::RUNNING,
             INTERNALS,
@@ -221,10 +221,6 @@ pub const COMMAND: Command = Command {
         build,
     },
 };
-
-fn path(args: &Args, flag: &Flag) -> Option<PathBuf> {
-    args.path(flag).filter(|path| !path.as_os_str().is_empty())
-}
 
 fn makes_all_maps(args: &Args) -> bool {
     args.raw(&regrid::PROCEDURE).last().is_some_and(|name| name == "mwf")
@@ -237,7 +233,7 @@ fn takes_list(args: &Args) -> bool {
         || (has(&GRID) && (has(&LIKE) || has(&DESCRIPTION)))
         || makes_all_maps(args);
     let is_named = has(&INPUT) || has(&INPUTS) || args.has(&workflow::NO_LIST);
-    args.has(&LIST) || (!is_named && (!is_whole || has(&OUTPUT) || has(&OUTPUTS)))
+    args.has(&workflow::LIST) || (!is_named && (!is_whole || has(&OUTPUT) || has(&OUTPUTS)))
 }
 
 fn build(args: &Args, mut request: Request) -> Result<Box<dyn Operator>> {

@@ -1,11 +1,17 @@
 //! The flags that ncremap and ncclimo share, in their spellings.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
 
-use super::{inert, metadata, running, selection, storage};
+use super::{inert, metadata, selection, storage};
 use crate::cli::{Args, Flag, Section};
 use crate::ops::request::Request;
 
+pub const LIST: Flag = Flag::nco(
+    "--stdin --std_flg --inp_std --redirect --standard_input",
+    "Read the inputs' names from standard input, as is done if none is named",
+);
 pub const NO_LIST: Flag = Flag::nco(
     "--no_stdin --no_inp_std --no_redirect --no_standard_input",
     "Do not read the inputs' names from standard input",
@@ -59,7 +65,6 @@ pub const SHARED: &[Section] = &[
     Section {
         heading: "Running",
         flags: &[
-            running::THREADS.spelt("-t --thr_nbr --thr --thread_number --thread --threads"),
             Flag::nco("-j --job_nbr --job_number --jobs", ONE_PROCESS).value("N").no_effect(),
             Flag::nco(
                 "-p --par_typ --par_md --parallel_type --parallel_mode --parallel",
@@ -76,6 +81,11 @@ pub const SHARED: &[Section] = &[
         ],
     },
 ];
+
+/// A path, unless it is empty, as workflows pass those that they do not use.
+pub fn path(args: &Args, flag: &Flag) -> Option<PathBuf> {
+    args.path(flag).filter(|path| !path.as_os_str().is_empty())
+}
 
 /// Reads what a request does not take from these flags by itself.
 pub fn complete(args: &Args, request: &mut Request) -> Result<()> {

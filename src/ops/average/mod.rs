@@ -10,6 +10,7 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 
 use self::regions::{RegionAxis, VariableCover};
 use self::weights::SpatialWeights;
+pub(super) use self::weights::area_weights;
 use super::arithmetic::{
     Abscissa, Asked, Mask, Operand, SecondInput, VariableTreatment, add_statistic, decoded,
     dimensions_named, first_along, spanning, transposed,

@@ -62,6 +62,26 @@ impl Spread {
     }
 }
 
+/// The areas of the cells of `var` along `dims`, as its grid tells them, and what they measure
+/// unless they are known only in proportion.
+pub fn area_weights(
+    input: &Selection,
+    var: VarId,
+    dims: &[DimId],
+) -> Result<Option<(Decoded, Option<Quantity>)>> {
+    let area = Grids::new(input.view()).of(var).map(|grid| grid.area(input, &input.uncut()));
+    let Some(area) = area.transpose()?.flatten().filter(|area| !area.is_guess) else {
+        return Ok(None);
+    };
+    let shape = Vec::from_iter(dims.iter().map(|&dim| input.length(dim)));
+    let ones = plan::repeated(InMemory::field(&[], Values::from_slice(&[1.0])), &shape, &[]);
+    let ones = Spread { values: Decoded::complete(ones), dims: dims.to_vec() };
+    let factors = area.factors.into_iter().map(|factor| Spread::of_areas(input, factor));
+    let product = factors.fold(ones, |product, factor| product.times(factor, input));
+    let quantity = (!area.is_relative).then(|| Quantity::in_units("m2"));
+    Ok((product.dims == dims).then_some((product.values, quantity)))
+}
+
 /// A factor with the dimensions that it lies along.
 type PlacedFactor = (Factor, Vec<DimId>);
 

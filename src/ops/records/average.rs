@@ -30,6 +30,23 @@ pub struct RecordAverage {
 }
 
 impl RecordAverage {
+    /// One statistic of all records.
+    pub fn of(averaging: Averaging) -> Self {
+        Self {
+            averaging,
+            names_statistic: false,
+            cyclic_weights: false,
+            time_weights: false,
+            multi_record: false,
+            departures: Departures::default(),
+            by: None,
+            running: None,
+            equal_weights: false,
+            keeps_partial: false,
+            cell_methods: true,
+        }
+    }
+
     /// Whether the records of a period count by their lengths, unless the user says otherwise.
     pub(super) fn weighs_by_length(&self) -> bool {
         let Asked { named, normalise, .. } = &self.averaging.asked;

@@ -11,8 +11,7 @@ use smallvec::SmallVec;
 
 use super::{Factor, Groups, Reduction, reduce};
 use crate::dataset::{
-    Cut, DataType, Effort, FieldRef, InMemory, Indices, Number, Region, Span, Values, VarId,
-    Work,
+    Cut, DataType, Effort, FieldRef, InMemory, Indices, Number, Region, Span, Values, VarId, Work,
 };
 use crate::kernel::{Columns, RowStart, Rows, Statistic};
 use crate::plan::staged::staged;
