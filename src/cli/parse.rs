@@ -10,8 +10,8 @@ use super::flags::{arithmetic, files, metadata, running, selection, storage, tre
 use super::invocation::Invocation;
 use super::reading::Reading;
 use super::{
-    Args, Command, CommandKind, Console, FlagStatus, Operands, OverwriteAnswer, about, embedded,
-    grammar, manual, operands,
+    Args, Command, CommandKind, Console, FlagStatus, InputCount, Operands, OverwriteAnswer, about,
+    embedded, grammar, manual, operands,
 };
 use crate::ops::request::{Existing, Request};
 
@@ -81,7 +81,11 @@ fn request(
     operands: Operands,
     console: &mut dyn Console,
 ) -> Result<Request> {
-    let existing = files::existing(args)?;
+    // ncremap and ncclimo name their outputs themselves, and replace them without asking.
+    let existing = match operands.inputs {
+        InputCount::Own(_) => Existing::Overwrite,
+        _ => files::existing(args)?,
+    };
     let (extraction, hyperslabs) =
         (selection::extraction(args)?, selection::hyperslabs(command, args, console)?);
     let files = operands::resolve(args, operands, console)?;

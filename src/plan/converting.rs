@@ -1,4 +1,4 @@
-//! A job whose blocks are changed on their way to the output.
+//! A job whose blocks are changed on their way to the output, or go to other variables.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -21,8 +21,20 @@ pub type Conversions = Arc<BTreeMap<VarId, Box<dyn Convert>>>;
 /// `job`, with the conversions of the variables that it writes.
 pub fn converting(job: Box<dyn Job>, conversions: &Conversions) -> Box<dyn Job> {
     match job.destinations().iter().any(|to| conversion(conversions, to).is_some()) {
-        true => Box::new(ConvertingJob { job, conversions: conversions.clone() }),
+        true => Box::new(ConvertingJob { job, conversions: conversions.clone(), first: 0 }),
         false => job,
+    }
+}
+
+/// The job of a file whose variables begin at `first` among those of several.
+pub(super) fn renumbered(job: Box<dyn Job>, first: VarId) -> Box<dyn Job> {
+    Box::new(ConvertingJob { job, conversions: Conversions::default(), first })
+}
+
+fn shifted(to: &Destination, first: VarId) -> Destination {
+    match to {
+        Destination::Variable(var) => Destination::Variable(first + var),
+        Destination::Scratch(_) => to.clone(),
     }
 }
 
@@ -36,6 +48,8 @@ fn conversion<'a>(conversions: &'a Conversions, to: &Destination) -> Option<&'a 
 pub struct ConvertingJob {
     pub job: Box<dyn Job>,
     conversions: Conversions,
+    /// What is added to the numbers of its variables.
+    first: VarId,
 }
 
 impl Job for ConvertingJob {
@@ -44,7 +58,7 @@ impl Job for ConvertingJob {
     }
 
     fn destinations(&self) -> Vec<Destination> {
-        self.job.destinations()
+        self.job.destinations().iter().map(|to| shifted(to, self.first)).collect()
     }
 
     fn tiles(&self) -> usize {
@@ -60,7 +74,7 @@ impl Job for ConvertingJob {
     }
 
     fn run(&self, tile: usize, part: usize, sink: &dyn Sink) -> Result<Option<Values>> {
-        self.job.run(tile, part, &ConvertingSink { sink, conversions: &self.conversions })
+        self.job.run(tile, part, &ConvertingSink { sink, job: self })
     }
 
     fn merge(&self, earlier: &mut Values, later: &Values) {
@@ -68,12 +82,12 @@ impl Job for ConvertingJob {
     }
 
     fn finish(&self, tile: usize, merged: Values, sink: &dyn Sink) -> Result<()> {
-        self.job.finish(tile, merged, &ConvertingSink { sink, conversions: &self.conversions })
+        self.job.finish(tile, merged, &ConvertingSink { sink, job: self })
     }
 
     fn cost(&self, tile: usize, part: usize, work: &mut Work) {
         self.job.cost(tile, part, work);
-        for to in self.destinations() {
+        for to in self.job.destinations() {
             if let Some(conversion) = conversion(&self.conversions, &to) {
                 conversion.cost((self.tiles() * self.parts()).max(1), work);
             }
@@ -103,22 +117,24 @@ impl Job for ConvertingJob {
 
 struct ConvertingSink<'a> {
     sink: &'a dyn Sink,
-    conversions: &'a Conversions,
+    job: &'a ConvertingJob,
 }
 
 impl Sink for ConvertingSink<'_> {
     fn write(&self, to: &Destination, region: &Region, mut values: Values) -> Result<()> {
-        if let Some(conversion) = conversion(self.conversions, to) {
+        if let Some(conversion) = conversion(&self.job.conversions, to) {
             values = conversion.apply(values, region)?;
         }
-        self.sink.write(to, region, values)
+        self.sink.write(&shifted(to, self.job.first), region, values)
     }
 
     fn chunk_format(&self, var: VarId) -> Option<&ChunkFormat> {
-        self.sink.chunk_format(var).filter(|_| !self.conversions.contains_key(&var))
+        self.sink
+            .chunk_format(self.job.first + var)
+            .filter(|_| !self.job.conversions.contains_key(&var))
     }
 
     fn write_chunk(&self, var: VarId, region: &Region, chunk: Vec<u8>) -> Result<()> {
-        self.sink.write_chunk(var, region, chunk)
+        self.sink.write_chunk(self.job.first + var, region, chunk)
     }
 }

@@ -9,7 +9,7 @@ use crate::ops::Operator;
 use crate::ops::maps::{GridHints, GridSource};
 use crate::ops::regrid::{MapRecipe, MapSource};
 use crate::ops::remap::{MapJob, Remap, RemapFiles};
-use crate::ops::request::{Existing, Request};
+use crate::ops::request::Request;
 use crate::regrid::RegridMethod;
 
 const INPUT: Flag = Flag::nco("-i --in_fl --in_file --input_file", "The input").value("FILE");
@@ -238,7 +238,6 @@ fn takes_list(args: &Args) -> bool {
 
 fn build(args: &Args, mut request: Request) -> Result<Box<dyn Operator>> {
     workflow::complete(args, &mut request)?;
-    request.existing = Existing::Overwrite;
     check_generator(args)?;
     let (mut options, recipe) = (regrid::options(args)?, recipe(args)?);
     let files = files(args, &mut request)?;
