@@ -22,6 +22,10 @@ support::python_checks! {
     inferred_cells_tile_the_sphere: "maps" "inferred",
     meshes_and_rotated_grids_have_their_true_cells: "maps" "meshes",
     cached_maps_are_reused_checked_and_bounded: "maps" "cache",
+    conservative_maps_agree_with_cdo_and_keep_integrals: "weights" "conservative",
+    bilinear_maps_are_as_accurate_as_cdos: "weights" "bilinear",
+    maps_by_distance_agree_with_cdo: "weights" "nearest",
+    halos_count_once_and_regions_stay_regions: "weights" "halos_and_regions",
 }
 
 support::python_checks! {

@@ -85,8 +85,9 @@ fn reaches_by_corners(grid: &HorizontalGrid, points: &[Point]) -> Result<Vec<f64
     Ok(in_blocks(grid.count(), block)?.concat())
 }
 
-/// The farthest corner of each centre's Voronoi cell. One that is twice as far as the median
-/// neighbour lies in a hole or outside a region, and does not count.
+/// The farthest corner of each centre's Voronoi cell. A corner lies in a hole or outside a region,
+/// and does not count, if all three centres about it are twice as far from it as from their median
+/// neighbours.
 fn reaches_by_triangles(points: &[Point], triangles: &[[u32; 3]]) -> Vec<f64> {
     // A cell, the step to a neighbour, and the radius of the circle through a triangle of theirs.
     let mut steps: Vec<(u32, f32, f32)> = Vec::with_capacity(3 * triangles.len());
@@ -97,14 +98,22 @@ fn reaches_by_triangles(points: &[Point], triangles: &[[u32; 3]]) -> Vec<f64> {
         let radius = sides.iter().product::<f64>() / (2.0 * dot(normal, normal).sqrt());
         steps.extend([0, 1, 2].map(|at| (cells[at], sides[at] as f32, radius as f32)));
     }
+    let radii = Vec::from_iter(steps.iter().step_by(3).map(|it| it.2));
     steps.sort_unstable_by_key(|&(cell, length, _)| (cell, length.to_bits()));
-    let mut reaches = vec![0.0; points.len()];
+    let (mut medians, mut reaches) = (vec![0.0; points.len()], vec![0.0; points.len()]);
     for steps in steps.chunk_by(|a, b| a.0 == b.0) {
         // At the edge of a region, most triangles may lead far away.
         let least = steps.iter().map(|it| it.2).fold(f32::INFINITY, f32::min);
-        let median = steps[steps.partition_point(|it| it.1 <= 4.0 * least).saturating_sub(1) / 2].1;
-        let radii = steps.iter().map(|it| it.2).filter(|&radius| radius <= 2.0 * median);
-        reaches[steps[0].0 as usize] = f64::from(radii.fold(steps[0].1 / 2.0, f32::max));
+        let near = steps.partition_point(|it| it.1 <= 4.0 * least);
+        medians[steps[0].0 as usize] = steps[near.saturating_sub(1) / 2].1;
+        reaches[steps[0].0 as usize] = f64::from(steps[0].1) / 2.0;
+    }
+    for (cells, radius) in triangles.iter().zip(radii) {
+        if cells.iter().any(|&cell| radius <= 2.0 * medians[cell as usize]) {
+            for &cell in cells {
+                reaches[cell as usize] = f64::from(radius).max(reaches[cell as usize]);
+            }
+        }
     }
     reaches
 }

@@ -55,7 +55,7 @@ impl PolygonSurvey {
                 part.areas.push(outline.area);
                 if outline.area > 0.0 && grid.is_active(cell) {
                     let middle = mean_direction(&outline.points);
-                    part.places.push(PlaceKey::new(cell, middle, outline.span));
+                    part.places.push(PlaceKey::new(cell, middle, outline.thickness()));
                     part.clockwise += usize::from(outline.was_clockwise);
                     divide(&outline, &mut found);
                 }
@@ -171,7 +171,7 @@ fn share_among_twins(rows: &mut SparseRows, source: &HorizontalGrid, places: Vec
     let (mut one, mut other) = (CellOutline::default(), CellOutline::default());
     let twins = TwinCells::find(places, |a, b| {
         let is_within = |part: &CellOutline, whole: &CellOutline| {
-            let slack = 2.0 * tolerance(whole.span);
+            let slack = 2.0 * tolerance(whole.thickness());
             part.points.iter().all(|&a| whole.points.iter().any(|&b| chord(a, b) <= slack))
         };
         one.trace(source, a).and(other.trace(source, b)).is_ok()

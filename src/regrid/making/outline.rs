@@ -94,6 +94,11 @@ impl CellOutline {
         Ok(())
     }
 
+    /// About how far it is across, the short way.
+    pub fn thickness(&self) -> f64 {
+        self.area / self.span
+    }
+
     /// Whether every side runs anticlockwise as seen from a place.
     pub fn surrounds(&self, place: Point) -> bool {
         sides(&self.points).all(|[a, b]| leftward(a, b, place) >= -ROUNDING * self.span)

@@ -12,7 +12,10 @@ use crate::resources::{budget, check_cancelled, parallel_map};
 
 /// Of the cells of a grid and the weights of a map: map files number them with 32-bit integers.
 pub const MAX_ENTRIES: usize = i32::MAX as usize;
-const BLOCK: usize = 4096;
+/// Of the rows in a block. A coarse grid has small blocks, since each of its cells may be much work.
+const MIN_BLOCK: usize = 128;
+const MAX_BLOCK: usize = 8192;
+const BLOCKS: usize = 64;
 /// Of a weight and its column, in a block and then in the whole.
 const ENTRY_BYTES: usize = 24;
 
@@ -24,11 +27,12 @@ pub fn in_blocks<T: Send>(
     count: usize,
     work: impl Fn(Range<usize>) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
+    let size = (count / BLOCKS).clamp(MIN_BLOCK, MAX_BLOCK);
     let block = |start: usize| {
         check_cancelled()?;
-        work(start..count.min(start + BLOCK))
+        work(start..count.min(start + size))
     };
-    parallel_map((0..count).step_by(BLOCK), block).into_iter().collect()
+    parallel_map((0..count).step_by(size), block).into_iter().collect()
 }
 
 /// `function` of each of `0..count`.

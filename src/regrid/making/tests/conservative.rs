@@ -229,6 +229,13 @@ fn twins_share_their_weight() {
 }
 
 #[test]
+fn slivers_side_by_side_are_not_twins() {
+    let slivers = curvilinear([1, 6], |y, x| [250.0 + 1e-4 * x as f64, 65.0 + 0.5 * y as f64]);
+    let whole: f64 = cell_areas(&slivers).iter().sum();
+    assert_near(&areas_found(&slivers), |_| whole, 1e-6 * whole);
+}
+
+#[test]
 fn a_misplaced_cell_gives_way_to_those_beneath_it() {
     let mut cells = quadrilaterals([4, 4], |y, x| [x as f64 * 5.0, y as f64 * 5.0]);
     cells.push(square([2.0, 2.0], 15.0).into_iter().rev().collect());
