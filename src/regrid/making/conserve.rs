@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::{Context, Result, ensure};
 
 use super::clipping::{PolygonClipper, PolygonIndex};
-use super::lattice::{Lattice, LatticeCutter};
+use super::lattice::{BoxLattice, LatticeCutter};
 use super::outline::CellOutline;
 use super::partition::{AxisPartition, SphereAxis};
 use super::rows::{RowEntries, WeightCount, in_blocks, joined, no_rows, push_row, transposed};
@@ -84,7 +84,7 @@ impl PolygonSurvey {
     /// Cells of `other` that lie over one another share an overlap if they `are_sources`.
     fn on_lattice(
         grid: &HorizontalGrid,
-        (other, lattice): (&HorizontalGrid, &Lattice),
+        (other, lattice): (&HorizontalGrid, &BoxLattice),
         are_sources: bool,
     ) -> Result<Self> {
         Self::new(grid, || {
@@ -130,12 +130,12 @@ pub fn conserve(
             return Ok((product(source, destination, [along, across])?, areas));
         }
         (Polygons { .. }, Rectilinear { latitude, longitude }) => {
-            let lattice = Lattice::new(latitude, longitude).context(DESTINATION)?;
+            let lattice = BoxLattice::new(latitude, longitude).context(DESTINATION)?;
             let from = PolygonSurvey::on_lattice(source, (destination, &lattice), false);
             (from.context(SOURCE)?, of_areas(rectilinear_areas(latitude, longitude)))
         }
         (Rectilinear { latitude, longitude }, Polygons { .. }) => {
-            let lattice = Lattice::new(latitude, longitude).context(SOURCE)?;
+            let lattice = BoxLattice::new(latitude, longitude).context(SOURCE)?;
             let to = PolygonSurvey::on_lattice(destination, (source, &lattice), true);
             (of_areas(rectilinear_areas(latitude, longitude)), to.context(DESTINATION)?)
         }

@@ -19,7 +19,7 @@ const MIN_SHARE: f64 = 1e-13;
 const MAX_SIDE: f64 = TURN / 2.0 - 1e-12;
 
 /// Boxes that cover the sphere. Its bands each lie in one hemisphere.
-pub struct Lattice {
+pub struct BoxLattice {
     pub bands: AxisPartition,
     pub columns: AxisPartition,
     parallels: Vec<Parallel>,
@@ -68,7 +68,7 @@ struct SidePiece {
     width: f64,
 }
 
-impl Lattice {
+impl BoxLattice {
     pub fn new(latitude: &GridAxis, longitude: &GridAxis) -> Result<Self> {
         let bands = AxisPartition::new(SphereAxis::Latitude, latitude)?;
         let columns = AxisPartition::new(SphereAxis::Longitude, longitude)?;
@@ -127,7 +127,7 @@ impl Lattice {
 
 /// Divides one polygon after another.
 pub struct LatticeCutter<'a> {
-    lattice: &'a Lattice,
+    lattice: &'a BoxLattice,
     pieces: Vec<SidePiece>,
     /// The area and the width of the pieces in each box about the polygon.
     boxes: Vec<[f64; 2]>,
@@ -137,7 +137,7 @@ pub struct LatticeCutter<'a> {
 }
 
 impl<'a> LatticeCutter<'a> {
-    pub fn new(lattice: &'a Lattice) -> Self {
+    pub fn new(lattice: &'a BoxLattice) -> Self {
         Self { lattice, pieces: Vec::new(), boxes: Vec::new(), sign: 1.0, column: 0 }
     }
 
@@ -148,7 +148,7 @@ impl<'a> LatticeCutter<'a> {
             return part(band, column, outline.area);
         }
         self.cut_sides(&outline.corners);
-        let Lattice { columns, heights, .. } = self.lattice;
+        let BoxLattice { columns, heights, .. } = self.lattice;
         let (mut west, mut east, mut south, mut north) = (isize::MAX, isize::MIN, usize::MAX, 0);
         for piece in &self.pieces {
             (west, east) = (west.min(piece.column), east.max(piece.column));

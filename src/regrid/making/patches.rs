@@ -25,13 +25,13 @@ const MAX_MISS: f64 = 1e-3;
 const MAX_NEWTON_STEPS: usize = 12;
 
 /// Cells in order round it. A triangle repeats its last.
-type Patch = [u32; 4];
+type CentrePatch = [u32; 4];
 
 pub fn from_centres(source: &HorizontalGrid, destination: &HorizontalGrid) -> Result<SparseRows> {
     let mut centres = SourceCentres::new(source, false)?;
     let patches = patches(&mut centres)?;
     let point = |cell: u32| centres.points[cell as usize];
-    let corners = |[a, b, c, d]: Patch| [point(a), point(b), point(c), point(d)];
+    let corners = |[a, b, c, d]: CentrePatch| [point(a), point(b), point(c), point(d)];
     let about = |at: usize| SpaceBox::about(&corners(patches[at]), MAX_MISS);
     let tree = BoxTree::new((0..).zip(patches.iter().map(|patch| point(patch[0]))), about);
     rows_at_centres(destination, |[longitude, latitude], found| {
@@ -59,7 +59,7 @@ pub fn from_centres(source: &HorizontalGrid, destination: &HorizontalGrid) -> Re
     })
 }
 
-fn patches(centres: &mut SourceCentres) -> Result<Vec<Patch>> {
+fn patches(centres: &mut SourceCentres) -> Result<Vec<CentrePatch>> {
     let SourceCentres { grid, points, reaches, .. } = centres;
     let are_near = |a: u32, b: u32, may_be_apart: bool| {
         let (a, b) = (a as usize, b as usize);
