@@ -464,7 +464,7 @@ impl Files {
         written.iter().for_each(|&var| is_written[var] = true);
         let route = self.routes.get(&target.path).filter(|route| route.staging.is_some());
         let writer = settle(header).and_then(|header| match route {
-            Some(route) if data_bytes(&header) <= route.memory => {
+            Some(route) if route.memory > 0 && data_bytes(&header) <= route.memory => {
                 self.create_in_memory(target, header, &is_written)
             }
             _ => self.create_on_disk(target, &header, &is_written),

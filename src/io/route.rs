@@ -19,6 +19,6 @@ pub struct Route {
     /// A private name that takes the output, which leaves `source` untouched. With `None`, the
     /// output goes to the source's file, or else to the name itself.
     pub staging: Option<PathBuf>,
-    /// A staged dataset of at most this many bytes stays in memory instead.
+    /// A staged dataset of at most this many bytes stays in memory instead. With 0, none does.
     pub memory: usize,
 }

@@ -196,6 +196,8 @@ def generated():
         agree(["lat", "lon", "lat_bnds", "lon_bnds", "gw", "area"], "ours_skl.nc", "nco_skl.nc")
     with netCDF4.Dataset("ours.nc") as file:
         assert file.title == "A grid"
+    Path("job.sh").write_text("ncks --rgr grid=job.nc --rgr latlon=4,8 in.nc left.nc\n")
+    run("ncrun job.sh; rm job.nc left.nc")
     for name in ["r20x10", "r20x9", "global_7.5", "global_50", "F16", "n16"]:
         run(f"ncremap -g {name} in.nc out.nc")
         peer(f"cdo -s -b F64 remapcon,{name} in.nc cdo.nc")

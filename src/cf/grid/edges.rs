@@ -89,7 +89,8 @@ impl AxisMeasure {
                 let (gap, slack) =
                     (shorter_turn(start - end, TURN), steps[0].abs().min(steps[1].abs()) / 2.0);
                 if span.abs() > TURN / 2.0 && gap.abs() < slack {
-                    edges[0][0] = start - gap / 2.0;
+                    let seam = (centres[0] - start) + gap + (end - centres[last]);
+                    edges[0][0] = centres[0] - seam / 2.0;
                     edges[last][1] = edges[0][0] + TURN * self.turns(end - start);
                 }
             }

@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Result, anyhow};
 
 use super::price::Price;
 use super::step::OperatorCall;
@@ -95,10 +95,6 @@ impl CommandRunner {
         for var in 0..dataset.header.variables.len() {
             output.transfer(var, dataset.field(var)?);
         }
-        runtime.execute_once(output.into())?;
-        // A dataset of zero bytes fits even a limit of 0, and would have stayed in memory.
-        matches!(runtime.files.written(path), Some(FileContent::Disk(_)))
-            .then_some(())
-            .context("it was not written")
+        runtime.execute_once(output.into())
     }
 }
