@@ -14,6 +14,7 @@ mod encoding;
 pub mod grid;
 mod kind;
 mod labels;
+pub mod levels;
 mod markers;
 mod methods;
 pub mod models;

@@ -5,6 +5,7 @@ mod accumulators;
 mod elementwise;
 mod fold;
 pub mod ks;
+pub mod levels;
 pub mod order;
 pub mod pairs;
 mod sample;

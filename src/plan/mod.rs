@@ -22,6 +22,7 @@ pub use fields::{
     blanked, blend, combine, concat, decode, of_runs, pick, read_values, reorder, repeated,
     reshaped, reverse, select, stack, tabulated, take, watch_range,
 };
+pub use fields::{Extrapolation, LevelChange, LevelPositions, on_levels};
 pub use job::{Destination, Job, Sink};
 pub use notices::{Censuses, Notice, NoticeFlag, Notices};
 pub use parts::in_parts;

@@ -2,7 +2,7 @@
 
 use crate::cf::View;
 use crate::cf::names::is_among;
-use crate::dataset::{Header, VarId};
+use crate::dataset::{DimId, Header, VarId};
 
 /// The run's constants, which NCO takes from the first input even where it stacks grid variables.
 const SCALARS: &str = "mdt mhisf nbdate nbsec ndbase nsbase ntrk ntrm ntrn";
@@ -62,4 +62,37 @@ pub fn model_in_names(procedure: &str) -> Option<String> {
 pub fn file_name(model: &str, stream: Option<&str>, is_annual: bool) -> (String, &'static str) {
     let after = if is_annual { "-01-00000.nc" } else { ".nc" };
     (format!("{model}.{}.", stream.unwrap_or("h0")), after)
+}
+
+/// The hybrid coefficients of layers and of their interfaces.
+pub(in crate::cf) const COEFFICIENTS: [[&str; 2]; 2] = [["hyam", "hybm"], ["hyai", "hybi"]];
+/// The name of the surface pressure.
+pub const SURFACE_PRESSURE: &str = "PS";
+/// The reference pressure in pascals, which EAMxx leaves out of its files.
+pub const USUAL_REFERENCE: f64 = 1e5;
+
+/// The hybrid coefficients along `dim`.
+pub(in crate::cf) fn coefficients(view: &View, dim: DimId) -> Option<[VarId; 2]> {
+    let dimension = &view.dimensions[dim];
+    let along =
+        |name| view.find(dimension.group, name).filter(|&var| view.variables[var].dims == [dim]);
+    let found = COEFFICIENTS.into_iter().find_map(|[a, b]| Some([along(a)?, along(b)?]));
+    found.filter(|_| !is_among("nhym nhyi", &dimension.name))
+}
+
+pub(in crate::cf) fn all_coefficients(view: &View) -> impl Iterator<Item = VarId> {
+    COEFFICIENTS.into_iter().flatten().filter_map(|name| view.find(Header::ROOT, name))
+}
+
+pub(in crate::cf) fn reference_pressure(view: &View, dim: DimId) -> Option<VarId> {
+    ["P0", "p0"].into_iter().find_map(|name| view.find(view.dimensions[dim].group, name))
+}
+
+pub(in crate::cf) fn is_interface_name(dimension: &str) -> bool {
+    dimension == "ilev"
+}
+
+/// The bins of the satellite simulator, whose pressures and heights are no levels.
+pub(in crate::cf) fn is_histogram_axis(name: &str) -> bool {
+    name.starts_with("cosp_")
 }

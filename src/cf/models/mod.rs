@@ -3,6 +3,7 @@
 pub mod arm;
 pub(super) mod cdo;
 pub mod cesm;
+pub(super) mod ecmwf;
 pub(super) mod fms;
 pub mod mpas;
 pub(super) mod nemo;

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use crate::cf::View;
 use crate::cf::calendar::Calendar;
+use crate::cf::levels::{LevelAxis, LevelForm, LevelMeasure};
 use crate::cf::names::is_among;
 use crate::dataset::{DimId, Header, VarId};
 
@@ -76,4 +77,61 @@ pub fn file_name(model: &str, is_annual: bool) -> Option<(String, &'static str)>
         }
         _ => None,
     }
+}
+
+/// What MPAS-Ocean writes beneath the sea floor, often with no attribute that says so.
+pub const BENEATH_FLOOR: f64 = -9.999_999_790_214_768e33;
+
+/// The height of each cell's middle, which is negative in the sea.
+pub fn is_mid_height(name: &str) -> bool {
+    name == "zMid" || name.ends_with("_zMid")
+}
+
+pub(in crate::cf) fn is_bottoms(name: &str) -> bool {
+    name == "refBottomDepth"
+}
+
+/// The depth of each layer's bottom in an ocean at rest.
+pub fn layer_bottoms(view: &View) -> Option<VarId> {
+    view.find(Header::ROOT, "refBottomDepth").filter(|&var| view.variables[var].dims.len() == 1)
+}
+
+pub fn layers(view: &View) -> Option<DimId> {
+    view.find_dimension(Header::ROOT, "nVertLevels")
+}
+
+/// The layers or the interfaces that [`layer_bottoms`] places.
+pub(in crate::cf) fn reference_levels(view: &View, dim: DimId) -> Option<LevelAxis> {
+    let (var, dimension) = (layer_bottoms(view)?, &view.dimensions[dim]);
+    let is_interface = dimension.name == "nVertLevelsP1" && view.shape(var)[0] + 1 == dimension.len;
+    let (measure, form) = (LevelMeasure::Length, LevelForm::Bottoms(var));
+    (is_interface || view.variables[var].dims == [dim]).then_some(LevelAxis {
+        dim,
+        measure,
+        form,
+        is_interface,
+    })
+}
+
+/// How many layers of each column are sea.
+pub fn sea_layers(view: &View) -> Option<VarId> {
+    of_cells(view, "maxLevelCell")
+}
+
+pub fn sea_floor(view: &View) -> Option<VarId> {
+    of_cells(view, "bottomDepth")
+}
+
+fn of_cells(view: &View, name: &str) -> Option<VarId> {
+    view.find(Header::ROOT, name).filter(|&var| view.dimension_names(var) == ["nCells"])
+}
+
+/// The variables that count layers, which mean nothing on other levels.
+pub fn layer_numbers(view: &View) -> impl Iterator<Item = VarId> {
+    ["maxLevelCell", "minLevelCell"].into_iter().filter_map(|name| of_cells(view, name))
+}
+
+/// Whether only another file can place the layers.
+pub fn has_no_depths(view: &View) -> bool {
+    layer_bottoms(view).is_none() && !view.variables.iter().any(|it| is_mid_height(&it.name))
 }

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::cli::{Args, Flag, Section};
-use crate::ops::vertical::{Extrapolation, LevelNames, LevelScale, NewLevels, VerticalOptions};
+use crate::kernel::levels::LevelScale;
+use crate::ops::vertical::{LevelNames, NewLevels, VerticalOptions};
+use crate::plan::Extrapolation;
 
 pub const LIST: Flag = Flag::ours(
     "--levels",
@@ -123,14 +125,14 @@ pub fn options(args: &Args, keys: &[(String, String)]) -> Result<VerticalOptions
         Some((file, name)) => (Some(PathBuf::from(file)), Some(name.to_owned())),
         None => (None, surface),
     };
-    let depth = text(&DEPTH_NAME, &["dpt_nm", "dpt_nm_in"])?;
     let options = VerticalOptions {
         new_levels,
         old_levels: path(&OLD_LEVELS),
         scale: choice(&SCALE, text(&SCALE, &["ntp_mth"])?, SCALES)?,
         extrapolation: choice(&EXTRAPOLATION, text(&EXTRAPOLATION, &["xtr_mth"])?, EXTRAPOLATIONS)?,
         names: LevelNames {
-            coordinate: depth.or(text(&COORDINATE, &["plev_nm", "plev_nm_in"])?),
+            coordinate: text(&COORDINATE, &["plev_nm", "plev_nm_in"])?,
+            cells: text(&DEPTH_NAME, &["dpt_nm", "dpt_nm_in"])?,
             new_coordinate: key(&["plev_nm_tpl", "dpt_nm_tpl"]),
             output_coordinate: key(&["plev_nm_out", "lev_nm_out", "dpt_nm_out"]),
             surface,

@@ -5,6 +5,9 @@ use std::str::FromStr;
 
 use anyhow::{Context as _, Error, Result};
 
+use crate::kernel::levels::LevelScale;
+use crate::plan::Extrapolation;
+
 #[derive(Clone, Debug, Default)]
 pub struct VerticalOptions {
     pub new_levels: Option<NewLevels>,
@@ -32,25 +35,13 @@ pub enum NewLevels {
 #[derive(Clone, Debug)]
 pub struct LevelList(pub Vec<(f64, String)>);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LevelScale {
-    Linear,
-    Logarithmic,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Extrapolation {
-    Nearest,
-    Missing,
-    Linear,
-    Zero,
-}
-
 /// Names that take the place of those that the files and NCO's habits give.
 #[derive(Clone, Debug, Default)]
 pub struct LevelNames {
     /// The variable with the pressure or depth of the input's levels.
     pub coordinate: Option<String>,
+    /// The same where it must be there, and does not name the output's.
+    pub cells: Option<String>,
     /// The same in the file of new levels.
     pub new_coordinate: Option<String>,
     /// The same in the output.

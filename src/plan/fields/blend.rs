@@ -35,37 +35,41 @@ pub fn blend(kind: ValueKind, weights: [f64; 2], operands: [Decoded; 2]) -> Deco
     }
 }
 
-impl Blended {
-    fn of(&self, left: Number, right: Number) -> Option<Number> {
-        let ([p, q], a, b) = (self.weights, left.to_f64(), right.to_f64());
-        let bits = |number: Number, weight: f64| match number {
-            _ if weight == 0.0 => 0,
-            Number::Int(bits) => bits,
-            Number::Float(value) => value as i128,
-        };
-        Some(match self.kind {
-            ValueKind::Plain => Number::Float(a * p + b * q),
-            ValueKind::Direction { turn } => {
-                let mut sum = Resultant::default();
-                sum.add(a, p, turn);
-                sum.add(b, q, turn);
-                Number::Float(sum.direction(turn)?)
-            }
-            ValueKind::Longitude { turn } if (b - a).abs() <= turn / 2.0 => {
-                Number::Float(a * p + b * q)
-            }
-            ValueKind::Longitude { turn } => {
-                Number::Float(in_convention(a + q * shorter_turn(b - a, turn), a.min(b), turn))
-            }
-            ValueKind::Category if p > q || (p == q && bits(left, p) <= bits(right, q)) => left,
-            ValueKind::Category => right,
-            ValueKind::Bits => Number::Int(bits(left, p) | bits(right, q)),
-            ValueKind::Date(units) => {
-                let (from, to) = (units.instant(a).ok()?.0, units.instant(b).ok()?.0);
-                Number::Float(units.value(Instant(from + ((to - from) as f64 * q) as i128)).ok()?)
-            }
-        })
-    }
+/// Of two values that are not missing.
+pub(super) fn between(
+    kind: ValueKind,
+    weights: [f64; 2],
+    left: Number,
+    right: Number,
+) -> Option<Number> {
+    let ([p, q], a, b) = (weights, left.to_f64(), right.to_f64());
+    let bits = |number: Number, weight: f64| match number {
+        _ if weight == 0.0 => 0,
+        Number::Int(bits) => bits,
+        Number::Float(value) => value as i128,
+    };
+    Some(match kind {
+        ValueKind::Plain => Number::Float(a * p + b * q),
+        ValueKind::Direction { turn } => {
+            let mut sum = Resultant::default();
+            sum.add(a, p, turn);
+            sum.add(b, q, turn);
+            Number::Float(sum.direction(turn)?)
+        }
+        ValueKind::Longitude { turn } if (b - a).abs() <= turn / 2.0 => {
+            Number::Float(a * p + b * q)
+        }
+        ValueKind::Longitude { turn } => {
+            Number::Float(in_convention(a + q * shorter_turn(b - a, turn), a.min(b), turn))
+        }
+        ValueKind::Category if p > q || (p == q && bits(left, p) <= bits(right, q)) => left,
+        ValueKind::Category => right,
+        ValueKind::Bits => Number::Int(bits(left, p) | bits(right, q)),
+        ValueKind::Date(units) => {
+            let (from, to) = (units.instant(a).ok()?.0, units.instant(b).ok()?.0);
+            Number::Float(units.value(Instant(from + ((to - from) as f64 * q) as i128)).ok()?)
+        }
+    })
 }
 
 impl Field for Blended {
@@ -88,7 +92,9 @@ impl Field for Blended {
             Some(number).filter(|number| !number.is_nan() && Some(*number) != gaps.marker)
         };
         let results = ours.numbers().zip(theirs.numbers()).map(|(a, b)| {
-            present(a, &left.gaps).zip(present(b, &right.gaps)).and_then(|(a, b)| self.of(a, b))
+            present(a, &left.gaps)
+                .zip(present(b, &right.gaps))
+                .and_then(|(a, b)| between(self.kind, self.weights, a, b))
         });
         let mut values = Values::unfilled(self.ty, ours.len());
         with_element!(self.ty, T => {
