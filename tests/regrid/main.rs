@@ -47,4 +47,12 @@ support::python_checks! {
     series_are_cut_into_segments_from_one_read: "splitting" "segments",
     command_lines_that_split_for_workflows_run: "splitting" "workflows",
     regional_series_are_weighted_by_area: "splitting" "regions",
+    new_levels_have_ncos_values_and_names: "vertical" "like_nco",
+    listed_levels_have_cdos_values: "vertical" "like_cdo",
+    every_form_of_vertical_coordinate_is_read: "vertical" "forms",
+    ocean_columns_end_at_the_floor: "vertical" "ocean",
+    gaps_codes_and_directions_keep_their_meaning_on_levels: "vertical" "gaps_and_kinds",
+    levels_go_with_any_layout_storage_and_grid: "vertical" "layouts",
+    workflows_interpolate_to_pressure_levels: "vertical" "workflows",
+    unclear_levels_are_refused: "vertical" "bad_input",
 }

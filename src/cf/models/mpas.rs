@@ -79,8 +79,8 @@ pub fn file_name(model: &str, is_annual: bool) -> Option<(String, &'static str)>
     }
 }
 
-/// What MPAS-Ocean writes beneath the sea floor, often with no attribute that says so.
-pub const BENEATH_FLOOR: f64 = -9.999_999_790_214_768e33;
+/// What the ocean and the sea ice write where there is no value, often without declaring it.
+pub const GAP: f64 = -9.999_999_790_214_768e33;
 
 /// The height of each cell's middle, which is negative in the sea.
 pub fn is_mid_height(name: &str) -> bool {

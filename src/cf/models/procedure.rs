@@ -9,8 +9,6 @@ use crate::cf::View;
 use crate::cf::names::is_among;
 use crate::dataset::{Header, VarId};
 
-/// What MPAS's ocean and sea ice write where there is no value, often without declaring it.
-const MPAS_GAP: f64 = -9.999_999_790_214_768e33;
 const LAND_ICE_GAP: f64 = -1e36;
 const MPAS_ORDER: &str = "Time time depth PRESSURE nVertInterfaces nVertLevelsP1 olevhalf nVertLevels \
     nZBGCTracers nBioLayersP1 nAlgaeIceLayers nDisIronIceLayers nIceLayers nIsoLevelsT nIsoLevelsZ \
@@ -33,7 +31,7 @@ pub struct Procedure {
 const PLAIN: Procedure =
     Procedure { fractions: &[], mask: None, gap: None, order: "", areas: None };
 const LAND: Procedure = Procedure { fractions: &["landfrac"], mask: Some("landmask"), ..PLAIN };
-const MPAS: Procedure = Procedure { gap: Some(MPAS_GAP), order: MPAS_ORDER, ..PLAIN };
+const MPAS: Procedure = Procedure { gap: Some(mpas::GAP), order: MPAS_ORDER, ..PLAIN };
 const PROCEDURES: &[(&str, Procedure)] = &[
     ("nil none airs cam cism cpl eam eamxx scream mod04 mom mosart omega pop rtm", PLAIN),
     ("sgs", LAND),
@@ -77,7 +75,7 @@ impl Procedure {
 
     /// The value in the gaps of this file's floats, beside any that they declare.
     pub fn gap_in(&self, view: &View) -> Option<f64> {
-        self.gap.or(mpas::is_writer(view).then_some(MPAS_GAP))
+        self.gap.or(mpas::is_writer(view).then_some(mpas::GAP))
     }
 
     /// A variable which shows that the file's values stand for fractions of cells, with the `-P` for it.

@@ -144,10 +144,15 @@ pub fn options(args: &Args, keys: &[(String, String)]) -> Result<VerticalOptions
         adds_depth: args.has(&DEPTH) || path(&DEPTH_FILE).is_some(),
         depth_file: path(&DEPTH_FILE),
     };
-    ensure!(
-        options.new_levels.is_some() || options.old_levels.is_none(),
-        "--vrt_in needs the new levels, from --vrt_out or --levels"
-    );
+    // Scripts pass empty values for what they do not use.
+    let details = [OLD_LEVELS, SCALE, EXTRAPOLATION, COORDINATE, DEPTH_NAME, SURFACE];
+    if let Some(flag) = details.iter().find(|flag| path(flag).is_some()) {
+        ensure!(
+            options.new_levels.is_some(),
+            "{} needs new levels, from --vrt_out or --levels",
+            flag.label()
+        );
+    }
     Ok(options)
 }
 

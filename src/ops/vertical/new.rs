@@ -8,11 +8,13 @@ use super::old::{OldLevels, axes_with, lacks};
 use super::options::LevelList;
 use super::positions::{AxisPositions, Ground, coefficients, is_monotonic};
 use super::revision::{LevelRevision, doubles};
-use super::terms::{TermAxis, TermFile};
-use crate::cf::Source;
+use super::terms::{TermAxis, TermField, TermFile};
 use crate::cf::levels::{LevelAxis, LevelForm, LevelMeasure};
 use crate::cf::models::cesm::SURFACE_PRESSURE;
-use crate::dataset::{Attributes, DataType, DimId, Header, Indices, Storage, VarId};
+use crate::cf::{Encoding, Source};
+use crate::dataset::{
+    Attributes, DataType, DimId, Header, InMemory, Indices, Storage, Values, VarId,
+};
 use crate::ops::computed::Computed;
 use crate::plan::{self, Decoded, Gaps};
 
@@ -197,8 +199,8 @@ impl<'a> LevelTemplate<'a> {
         (variable.group, variable.storage) = (Header::ROOT, Storage::default());
         if !revision.header.format.holds(variable.ty) {
             variable.unpack_to(&view.encoding(var, Default::default()), DataType::Double);
-            let values = crate::dataset::Values::from_slice(&file.whole.numbers(var)?);
-            field = crate::dataset::InMemory::field(field.shape(), values);
+            let values = Values::from_slice(&file.whole.numbers(var)?);
+            field = InMemory::field(field.shape(), values);
         }
         Ok(revision.add(variable, field))
     }
@@ -237,19 +239,14 @@ fn add_term(
     file: &TermFile,
     var: VarId,
     name: &str,
-    (values, levels): (&super::terms::TermField, Option<DimId>),
+    (values, levels): (&TermField, Option<DimId>),
     attributes: Option<Attributes>,
     revision: &mut LevelRevision,
 ) -> VarId {
+    // The one level that ECMWF gives to a field of the surface is dropped.
+    let is_level = |dim| file.input.length(dim) == 1 && file.input.view().is_level_dimension(dim);
     let dim = |axis: &TermAxis| match *axis {
-        TermAxis::Along(dim)
-            if !file.is_input
-                || file.input.length(dim) > 1
-                || file.input.view().is_time_dimension(dim)
-                || file.input.view().horizontal_dimensions()[dim] =>
-        {
-            Some(dim)
-        }
+        TermAxis::Along(dim) if !is_level(dim) => Some(dim),
         TermAxis::Levels => levels,
         _ => None,
     };
@@ -263,7 +260,7 @@ fn add_term(
             (variable.ty, variable.attributes) = (own.ty, own.attributes);
         }
     }
-    let encoding = crate::cf::Encoding::of(&variable, context.treatment.options.missing);
+    let encoding = Encoding::of(&variable, context.treatment.options.missing);
     let store = Computed::new(&encoding).describe(&mut variable, name, &context.notices);
     let field = plan::reshaped(values.field.clone(), &shape);
     revision.add(variable, store.encode(Decoded { field, gaps: Gaps::NAN }))

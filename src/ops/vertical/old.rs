@@ -1,17 +1,17 @@
 //! The levels that the input is on, and the ground beneath them.
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, bail, ensure};
 
 use super::VerticalOptions;
 use super::positions::{AxisPositions, Ground};
 use super::terms::{TermField, TermFile};
 use crate::cf::levels::{LevelAxis, LevelForm, LevelMeasure};
 use crate::cf::models::mpas;
-use crate::cf::{Source, View};
+use crate::cf::{Role, Source, View};
 use crate::dataset::{DimId, Header, VarId, did_you_mean};
 
 /// A hybrid level with this share of the surface is in the lowest layer of the air.
-const MIN_LOWEST_SHARE: f64 = 0.95;
+const MIN_LOWEST_SHARE: f64 = 0.9;
 
 /// The files that tell where the input's levels lie.
 pub struct OldLevels<'a> {
@@ -71,9 +71,7 @@ impl<'a> OldLevels<'a> {
         let grid = grid.map_or(Ok(input.clone()), |path| input.open(path, false))?;
         let view = grid.whole.view();
         match (options.named_levels(view), &options.names.cells) {
-            (Some(var), _)
-                if view.level_axis_of(var).is_none() && view.role(var) == crate::cf::Role::Data =>
-            {
+            (Some(var), _) if view.level_axis_of(var).is_none() && view.role(var) == Role::Data => {
                 bail!(
                     "{} is not a pressure or a length with one vertical dimension",
                     grid.label(var)
@@ -107,7 +105,7 @@ impl<'a> OldLevels<'a> {
         };
         let (name, own, path) =
             (&theirs.name, view.dimensions[dim].len, self.grid.whole.path().display());
-        anyhow::ensure!(own == theirs.len, "{name} has {own} levels, and {} in {path}", theirs.len);
+        ensure!(own == theirs.len, "{name} has {own} levels, and {} in {path}", theirs.len);
         Ok(Some(dim))
     }
 
@@ -215,11 +213,7 @@ impl<'a> OldLevels<'a> {
         }
         if let Some((file, var)) = of_mesh(mpas::sea_layers) {
             let taken = Vec::from_iter(indices.iter());
-            anyhow::ensure!(
-                taken.is_sorted(),
-                "{} needs the layers in their own order",
-                file.label(var)
-            );
+            ensure!(taken.is_sorted(), "{} needs the layers in their own order", file.label(var));
             let count = move |layers: f64| {
                 let levels = layers as usize + usize::from(is_interface && layers > 0.0);
                 taken.partition_point(|&level| level < levels) as f64

@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 
 use crate::cf::levels::LevelMeasure;
 use crate::cf::time::Timeline;
-use crate::cf::{DimensionPairs, Places, Source};
+use crate::cf::{Alignment, DimensionPairs, Places, Source};
 use crate::dataset::{DataType, DimId, FieldRef, Header, Indices, Region, Span, VarId};
 use crate::kernel::levels::known_range;
 use crate::ops::Context;
@@ -220,7 +220,7 @@ impl<'a> TermFile<'a> {
     }
 
     /// Refuses other places than the input's, and other times, and finds the order of its places.
-    fn orders(&self, pairs: &DimensionPairs, label: &str) -> Result<crate::cf::Alignment> {
+    fn orders(&self, pairs: &DimensionPairs, label: &str) -> Result<Alignment> {
         let (input, view) = (self.input.uncut(), self.input.view());
         let has_all =
             |&&var: &&VarId| pairs.keys().all(|dim| view.variables[var].dims.contains(dim));

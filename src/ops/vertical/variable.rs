@@ -8,7 +8,7 @@ use super::terms::TermField;
 use crate::cf::levels::{AirQuantity, LevelMeasure};
 use crate::cf::models::mpas;
 use crate::cf::{Quantity, Source, ValueKind};
-use crate::dataset::{DataType, FieldRef, Number, VarId, Variable};
+use crate::dataset::{FieldRef, Number, VarId, Variable};
 use crate::kernel::levels::LevelScale;
 use crate::ops::Context;
 use crate::ops::arithmetic::{decoded, kind_of};
@@ -69,7 +69,7 @@ impl LevelMethod<'_> {
         )));
         let mut values = decoded(input, var, rule, notices)?;
         if old.is_mpas && encoding.declared.is_empty() && encoding.raw.is_float() {
-            let marker = Number::Float(mpas::BENEATH_FLOOR).as_type(encoding.raw);
+            let marker = Number::Float(mpas::GAP).as_type(encoding.raw);
             values.gaps = Gaps { marker, declared: true, ..values.gaps };
         }
         let change = LevelChange {
@@ -91,7 +91,7 @@ impl LevelMethod<'_> {
         if let Some(chunks) = &mut variable.storage.chunks {
             chunks[axis] = chunks[axis].min(new.positions.len());
         }
-        let ty: DataType = encoding.decoded();
+        let ty = encoding.decoded();
         let computed =
             Computed { fill: ty.default_fill().filter(|_| has_gaps), ..Computed::new(&encoding) };
         let store = computed.describe(&mut variable, &label, notices);

@@ -264,7 +264,7 @@ impl OnLevels {
                     let value =
                         if weight == 1.0 { lower } else { upper + weight * (lower - upper) };
                     *result = if weight == 0.0 { upper } else { value };
-                    is_beyond |= (weight < 0.0) | (weight > 1.0);
+                    is_beyond |= (weight - 0.5).abs() >= 0.5;
                 }
             },
         );

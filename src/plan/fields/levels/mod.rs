@@ -289,7 +289,10 @@ impl Field for OnLevels {
         }
         work.flops += 3 * elements as u64;
         let piece = pieces.box_elements() * self.column_bytes();
-        work.hold(elements * size + piece + reading.memory as usize);
+        // What the input holds beside the values that it hands over.
+        let decoding =
+            (reading.memory as usize).saturating_sub(pieces.box_elements() * band.len * size);
+        work.hold(elements * size + piece + decoding);
     }
 
     fn grain(&self) -> Vec<Cut> {

@@ -1,9 +1,11 @@
 //! Where a file's levels lie: which dimensions are vertical, and which variables place them.
 
+mod attributes;
+
 use super::models::{cesm, ecmwf, mpas};
 use super::names::is_among;
-use super::{Orientation, Reference, View, units};
-use crate::dataset::{Attributes, DimId, Header, VarId};
+use super::{Orientation, Reference, Role, View, units};
+use crate::dataset::{DimId, Header, VarId};
 
 const PRESSURE_NAMES: &str = "plev p_mid p_int";
 const HEIGHT_WORDS: [&str; 2] = ["height", "altitude"];
@@ -183,7 +185,7 @@ impl View {
     fn places_cells(&self, var: VarId) -> bool {
         let name = &self.variables[var].name;
         let is_listed = || {
-            self.role(var) == super::Role::Coordinate
+            self.role(var) == Role::Coordinate
                 && self.attributes(var).units().is_some()
                 && matches!(self.orientation(var), Some(Orientation::Vertical(_)))
         };
@@ -280,30 +282,6 @@ impl View {
         is_among("lev plev depth nVertLevels", &self.dimensions[axis.dim].name)
     }
 
-    /// Those of a coordinate in hectopascals for hybrid levels that have none.
-    pub fn hybrid_attributes(&self, axis: &LevelAxis, surface: &str) -> Attributes {
-        let (mut attributes, name) =
-            (Attributes::default(), |var: VarId| &self.variables[var].name);
-        attributes.set_long_name(if axis.is_interface {
-            "hybrid level at interfaces"
-        } else {
-            "hybrid level at midpoints"
-        });
-        attributes.set_units("hPa");
-        attributes.set_text("positive", "down");
-        if let LevelForm::Hybrid(HybridTerms {
-            a: HybridOffset::Coefficient { a, reference: Some(p0) },
-            b,
-            ..
-        }) = axis.form
-        {
-            attributes.set_text("standard_name", "atmosphere_hybrid_sigma_pressure_coordinate");
-            let terms = format!("a: {} b: {} p0: {} ps: {surface}", name(a), name(b), name(p0));
-            Reference::FormulaTerms.set(&mut attributes, &terms);
-        }
-        attributes
-    }
-
     /// All that is there only to describe the levels: terms, the coordinate, and their bounds.
     pub fn level_descriptors(&self, axis: &LevelAxis) -> Vec<VarId> {
         let mut all = Vec::from_iter(self.own_coordinate(axis.dim).into_iter().chain(axis.terms()));
@@ -318,50 +296,5 @@ impl View {
         all.sort();
         all.dedup();
         all
-    }
-}
-
-impl Attributes {
-    /// Those of a new coordinate of pressures, depths or heights, and the name that it usually has.
-    pub fn of_levels(measure: LevelMeasure, is_downward: Option<bool>) -> (&'static str, Self) {
-        let (name, standard, long) = match (measure, is_downward) {
-            (LevelMeasure::Pressure, _) => ("plev", "air_pressure", "pressure"),
-            (LevelMeasure::Length, Some(true)) => ("depth", "depth", "depth"),
-            // CF's name would have to say whether it is above the ground or the sea.
-            (LevelMeasure::Length, Some(false)) => ("height", "", "height"),
-            (LevelMeasure::Length, None) => ("z", "", "level"),
-        };
-        let mut attributes = Self::default();
-        attributes.set_long_name(long);
-        if !standard.is_empty() {
-            attributes.set_text("standard_name", standard);
-        }
-        attributes.set_units(measure.units());
-        if let Some(is_downward) = is_downward {
-            attributes.set_text("positive", if is_downward { "down" } else { "up" });
-        }
-        attributes.set_text("axis", "Z");
-        (name, attributes)
-    }
-
-    pub fn of_surface_pressure() -> Self {
-        let mut attributes = Self::default();
-        attributes.set_long_name("Surface pressure");
-        attributes.set_text("standard_name", "surface_air_pressure");
-        attributes.set_units(LevelMeasure::Pressure.units());
-        attributes
-    }
-
-    /// Has `formula_terms`, if there are any, name this surface pressure.
-    pub fn set_surface_term(&mut self, name: &str) {
-        let Some(text) = Reference::FormulaTerms.text(self) else { return };
-        let spaced = text.replace(':', ": ");
-        let mut words = Vec::from_iter(spaced.split_whitespace());
-        if let Some(at) =
-            words.iter().position(|word| *word == "ps:").filter(|at| at + 1 < words.len())
-        {
-            words[at + 1] = name;
-            Reference::FormulaTerms.set(self, &words.join(" "));
-        }
     }
 }
