@@ -114,9 +114,13 @@ impl<'a> TermFile<'a> {
     /// The greatest magnitude in the first columns of a variable, unless they are all missing.
     pub fn magnitude(&self, var: VarId) -> Result<Option<f64>> {
         self.ensure_numeric(var)?;
-        let (view, mut room) = (self.whole.view(), SAMPLE_COLUMNS);
+        // An input's records may be means that are yet to be computed, so its file stands for them.
+        let file = Selection::whole(self.context.files.open(self.whole.path())?, Vec::new());
+        let (view, own, mut room) = (file.view(), self.whole.view(), SAMPLE_COLUMNS);
+        let is_alike = |&it: &VarId| view.attributes(it).units() == own.attributes(var).units();
+        let Some(var) = view.twin(own, var).filter(is_alike) else { return Ok(None) };
         let levels = view.level_axis_of(var).map(|axis| axis.dim);
-        let mut region = Region::whole(&self.whole.shape(var));
+        let mut region = Region::whole(&file.shape(var));
         for (span, &dim) in region.iter_mut().zip(&view.variables[var].dims).rev() {
             if Some(dim) != levels {
                 *span =
@@ -124,7 +128,7 @@ impl<'a> TermFile<'a> {
                 room = (room / span.len.max(1)).max(1);
             }
         }
-        let mut sample = self.whole.numbers_in(var, &region)?;
+        let mut sample = file.numbers_in(var, &region)?;
         sample.retain(|value| value.abs() < MAX_POSITION);
         let [least, greatest] = known_range(&sample);
         Ok((least <= greatest).then(|| greatest.max(-least)))
