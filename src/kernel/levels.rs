@@ -64,7 +64,9 @@ pub fn log_ratio(x: f64, y: f64) -> f64 {
 pub fn known_range(values: &[f64]) -> [f64; 2] {
     const LANES: usize = 16;
     let (mut lows, mut highs) = ([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);
-    for row in values.chunks(LANES) {
+    let ((rows, rest), mut last) = (values.as_chunks::<LANES>(), [f64::NAN; LANES]);
+    last[..rest.len()].copy_from_slice(rest);
+    for row in rows.iter().chain([&last]) {
         for ((&value, low), high) in row.iter().zip(&mut lows).zip(&mut highs) {
             *low = if value < *low { value } else { *low };
             *high = if value > *high { value } else { *high };

@@ -5,7 +5,7 @@ mod kept;
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use self::kept::KeptColumns;
 use super::{Decoded, Gaps};
@@ -119,6 +119,7 @@ pub fn on_levels(label: &str, values: &Decoded, change: LevelChange) -> Result<D
     let formula = formula
         .map(|formula| formula.context("its levels neither rise nor fall throughout"))
         .transpose()?;
+    ensure!(change.from.len(change.axis) > 0, "it has no levels");
     let values = values.to_real();
     let mut shape = values.field.shape().to_vec();
     shape[change.axis] = change.to.len(change.axis);
