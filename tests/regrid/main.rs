@@ -46,6 +46,7 @@ support::python_checks! {
     series_have_ncos_names_and_values: "splitting" "like_nco",
     series_are_cut_into_segments_from_one_read: "splitting" "segments",
     command_lines_that_split_for_workflows_run: "splitting" "workflows",
+    series_and_climatologies_are_put_on_new_levels: "splitting" "levels",
     regional_series_are_weighted_by_area: "splitting" "regions",
     new_levels_have_ncos_values_and_names: "vertical" "like_nco",
     listed_levels_have_cdos_values: "vertical" "like_cdo",

@@ -88,6 +88,32 @@ def workflows():
     same(read("TS", "only/TS_200101_200112.nc"), regridded(values))
 
 
+def levels():
+    """The surface pressure comes along unasked, for a series and for a climatology."""
+    values, surface = noise((12, 2, 6), gaps=0), noise((12, 6), 2, gaps=0) * 10 + 95000
+    write(
+        "in.nc",
+        timed(np.arange(12) * 30 + 15, "360_day")
+        | {
+            "hyam": ("lev", np.array([0.2, 0.0]), {}),
+            "hybm": ("lev", np.array([0.1, 0.95]), {}),
+            "P0": ("", np.array(1e5), {"units": "Pa"}),
+            "PS": ("time ncol", surface, {"units": "Pa"}),
+            "T": ("time lev ncol", values, {}),
+        },
+    )
+    write("vrt.nc", {"plev": ("plev", np.array([50000.0]), {"units": "Pa"})})
+
+    def at_500(values, surface):
+        upper, lower = 2e4 + 0.1 * surface, 0.95 * surface
+        return values[0] + np.log(5e4 / upper) / np.log(lower / upper) * (values[1] - values[0])
+
+    flags = "-v T -s 2000 -e 2000 --vrt_out=vrt.nc --vrt_xtr=mss_val -o native -O out in.nc"
+    run(f"ncclimo --split {flags}; mpirun --allow-run-as-root --oversubscribe -n 2 ncclimo -c c {flags}")
+    same(read("T", "out/T_200001_200012.nc"), at_500(values.swapaxes(0, 1), surface))
+    same(read("T", "out/c_ANN_200001_200012_climo.nc"), at_500(values.mean(0), surface.mean(0)))
+
+
 def regions():
     data = Run(2001, 2001, gaps=0.3).write()
     run("ncclimo --split --rgn_avg -P elm -s 2001 -e 2001 -o out in/*")
