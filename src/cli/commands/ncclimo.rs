@@ -12,8 +12,8 @@ use crate::cli::flags::{regrid, running};
 use crate::cli::{Args, Command, CommandKind, Flag, InputCount, Operands};
 use crate::ops::Operator;
 use crate::ops::climo::{
-    Averages, Cadence, Climo, ClimoKind, ClimoTask, DatedName, Extension, FileChoice, Folders,
-    InputFiles, MonthSpan, NamedPeriod, RegionalSeries, Splitting, YearMonth,
+    Averages, Climo, ClimoKind, ClimoTask, DatedName, Extension, FileChoice, Folders, InputFiles,
+    MonthSpan, NamedPeriod, RecordLength, RegionalSeries, Splitting, YearMonth,
 };
 use crate::ops::request::Request;
 
@@ -178,10 +178,10 @@ fn build(args: &Args, mut request: Request) -> Result<Box<dyn Operator>> {
     Ok(Box::new(Climo {
         request,
         inputs: InputFiles { directory: directory(&INPUTS), choice },
-        cadence: match mode {
-            ClimoMode::Monthly => Cadence::Monthly,
-            ClimoMode::Annual => Cadence::Yearly,
-            _ => Cadence::Finer,
+        record_length: match mode {
+            ClimoMode::Monthly => RecordLength::Monthly,
+            ClimoMode::Annual => RecordLength::Yearly,
+            _ => RecordLength::Finer,
         },
         span,
         case,

@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use super::months::YearMonth;
 use super::names::DatedName;
 use super::sources::{FileChoice, spelt};
-use super::{Cadence, Climo};
+use super::{Climo, RecordLength};
 use crate::cf::Source;
 use crate::cf::calendar::{Calendar, Instant};
 use crate::cf::time::{Period, Timeline};
@@ -71,7 +71,7 @@ impl DatedSeries {
         if let Ok(timeline) = series.timeline() {
             series.calendar = timeline.units()?.calendar;
         }
-        let is_one_each = climo.cadence != Cadence::Finer
+        let is_one_each = climo.record_length != RecordLength::Finer
             && lengths.len() == paths.len()
             && lengths.iter().all(|&len| len == 1);
         let months = is_one_each.then(|| series.months_of_files(climo, paths)).transpose()?;
@@ -100,7 +100,8 @@ impl DatedSeries {
             self.calendar.date_time(bounds.middle()).ok().filter(|_| bounds.nanos() > 0)
         };
         if let FileChoice::Dated(_) = climo.inputs.choice {
-            let is_checked = climo.cadence == Cadence::Monthly && !climo.request.as_stored();
+            let is_checked =
+                climo.record_length == RecordLength::Monthly && !climo.request.as_stored();
             for (record, month) in wanted.iter().enumerate().filter(|_| is_checked) {
                 if let Some(date) = middle(record).filter(|date| date.month != month.month()) {
                     bail!(
@@ -112,7 +113,9 @@ impl DatedSeries {
             }
             return Ok(Some(wanted));
         }
-        if climo.cadence == Cadence::Monthly && (0..paths.len()).all(|it| middle(it).is_some()) {
+        if climo.record_length == RecordLength::Monthly
+            && (0..paths.len()).all(|it| middle(it).is_some())
+        {
             return Ok(None);
         }
         let named = paths.iter().map(|path| Some(climo.slot_of(DatedName::of(path)?.1)));
@@ -121,7 +124,7 @@ impl DatedSeries {
             return Ok(named);
         }
         let ends_its_slot = |(record, slot): (usize, &YearMonth)| {
-            let end = slot.plus(climo.cadence.months()).start(self.calendar).ok();
+            let end = slot.plus(climo.record_length.months()).start(self.calendar).ok();
             timeline.is_none_or(|timeline| timeline.stamp(record) == end)
         };
         let is_in_order =
@@ -141,7 +144,7 @@ impl DatedSeries {
     }
 
     fn days_of_slot(&self, climo: &Climo, slot: YearMonth) -> f64 {
-        (0..climo.cadence.months()).map(|later| slot.plus(later).days(self.calendar)).sum()
+        (0..climo.record_length.months()).map(|later| slot.plus(later).days(self.calendar)).sum()
     }
 
     fn by_dates(&self, climo: &Climo, context: &Context) -> Result<Vec<DatedRecord>> {
@@ -171,8 +174,9 @@ impl DatedSeries {
         }
         let mut records = Vec::from_iter(placed.into_iter().map(|(_, record)| record));
         // A lone record tells no length, and a model's first month may begin a step late.
-        let is_alone =
-            |month: &&mut [DatedRecord]| month.len() == 1 && climo.cadence != Cadence::Finer;
+        let is_alone = |month: &&mut [DatedRecord]| {
+            month.len() == 1 && climo.record_length != RecordLength::Finer
+        };
         for month in records.chunk_by_mut(|a, b| a.month == b.month).filter(is_alone) {
             let whole = self.days_of_slot(climo, month[0].month);
             if timeline.len() == 1 || (0.8..1.2).contains(&(month[0].days / whole)) {

@@ -41,7 +41,7 @@ pub struct Climo {
     /// Without inputs or an output.
     pub request: Request,
     pub inputs: InputFiles,
-    pub cadence: Cadence,
+    pub record_length: RecordLength,
     pub span: MonthSpan,
     /// What the names of climatologies begin with.
     pub case: String,
@@ -54,7 +54,7 @@ pub struct Climo {
 
 /// How long a record of the inputs is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cadence {
+pub enum RecordLength {
     Yearly,
     /// Or shorter, if the records have dates.
     Monthly,
@@ -77,7 +77,7 @@ pub enum ClimoKind {
     Diurnal(Vec<NamedPeriod>, Option<usize>),
 }
 
-impl Cadence {
+impl RecordLength {
     /// The length of the slots that must each have a record.
     fn months(self) -> i64 {
         if self == Self::Yearly { 12 } else { 1 }
@@ -146,11 +146,11 @@ impl Climo {
 
     /// The months, or the first months of the years, that must each have a record.
     fn slots(&self) -> Vec<YearMonth> {
-        self.span.months().step_by(self.cadence.months() as usize).collect()
+        self.span.months().step_by(self.record_length.months() as usize).collect()
     }
 
     fn slot_of(&self, month: YearMonth) -> YearMonth {
-        month.plus(-(self.span.place_in_year(month) as i64 % self.cadence.months()))
+        month.plus(-(self.span.place_in_year(month) as i64 % self.record_length.months()))
     }
 
     /// A climatology's name, without its extension.
