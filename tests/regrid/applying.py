@@ -68,7 +68,7 @@ def like_nco():
     peer("ncrename -d lat,latitude -v lat,latitude -d lon,longitude -v lon,longitude in.nc")
     peer("ncremap -t 1 -r 0 -G latlon=5,8#lat_typ=cap#lon_typ=grn_wst -m map.nc in.nc theirs.nc")
     as_mesh("map.nc", "mesh.nc", "dst")
-    renamed = "--rgr lat_dmn_nm=y --rgr lon_dmn_nm=x --rgr lat_nm_out=a --rgr lon_nm_out=b --rgr bnd_nm=ends"
+    renamed = "--rgr lat_dmn_nm=y --rgr lon_dmn_nm=x --rgr lat_nm_out=a --rgr lon_nm_out=b"
     for command in [
         "ncremap -t 1 -r 0 -m map.nc",
         "ncks -O -t 1 --rnr=0.7 --map=map.nc",
@@ -165,6 +165,16 @@ def alignment():
     refused("ncks -O -d lat,0,5 --map=map.nc in.nc out.nc", "6 x 18", "12 x 18")
     refused("ncks -O -d y,0,5 --map=map.nc bare.nc out.nc", "12 x 18")
     refused("ncremap -g r36x18 bare.nc out.nc", "bare.nc", "longitude")
+    write("odd.nc", {"p": ("p", LATITUDES, {}), "q": ("q", LONGITUDES, {}), "tas": ("time p q", values, {})})
+    run("ncremap -G latlon=5,8 -R '--rgr lat_nm=p --rgr lon_nm=q' odd.nc out.nc")
+    same(read("tas"), mean(values))
+    two = {"y": ("y", LATITUDES, {"units": "degrees_north"}), "x": ("x", LONGITUDES, {"units": "degrees_east"})}
+    write("two.nc", two | axes([0, 9], [0, 9]) | {"tas": ("time y x", values, {}), "pr": ("lat lon", np.eye(2), {})})
+    assert "stays as it is" in run("ncremap -m map.nc two.nc out.nc")
+    same(read("tas"), mean(values))
+    assert read("lat_old").tolist() == [0, 9]
+    run("ncremap -g r8x4 two.nc out.nc")
+    assert dimensions("pr") == dimensions("tas")[1:] == ("lat", "lon")
 
 
 def subgrid():

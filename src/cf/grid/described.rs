@@ -1,9 +1,12 @@
 //! The attributes of the variables that describe a new grid, and which variables describe an old one.
 
+use anyhow::{Context, Result, ensure};
+
+use crate::cf::angle::TURN;
 use crate::cf::models::{self, mpas};
 use crate::cf::names::is_among;
 use crate::cf::{Orientation, Reference, Role, ValueKind, View};
-use crate::dataset::{Attributes, VarId};
+use crate::dataset::{Attributes, Header, VarId};
 
 /// Where models keep the places and weights of cells, often with no attribute that says so.
 const PLACES: &str = "gw w_stag slat slon lat_bnds lon_bnds lat_vertices lon_vertices latitude_bnds \
@@ -23,6 +26,30 @@ pub enum GridPart {
 }
 
 impl View {
+    /// The header in which these variables are the latitude and the longitude of all that they fit.
+    pub fn placed_by(&self, names: [&str; 2]) -> Result<Header> {
+        let (mut header, mut dims) = (Header::clone(self), Vec::new());
+        for (name, (orientation, units)) in names.into_iter().zip([
+            (Orientation::Latitude, "degrees_north"),
+            (Orientation::Longitude, "degrees_east"),
+        ]) {
+            let var = self
+                .find(Header::ROOT, name)
+                .with_context(|| format!("--rgr: there is no variable {name}"))?;
+            if self.orientation(var) != Some(orientation) {
+                ensure!(self.full_turn(var) == Some(TURN), "--rgr: {name} is not in degrees");
+                header.variables[var].attributes.set_units(units);
+            }
+            dims.extend(&self.variables[var].dims);
+        }
+        for variable in
+            header.variables.iter_mut().filter(|it| dims.iter().all(|dim| it.dims.contains(dim)))
+        {
+            Reference::Coordinates.set(&mut variable.attributes, &names.join(" "));
+        }
+        Ok(header)
+    }
+
     pub fn grid_part(&self, var: VarId) -> GridPart {
         let (name, owner) = (self.variables[var].name.as_str(), self.bounded(var));
         let is_horizontal =

@@ -63,19 +63,20 @@ const COPYING: Section = Section {
     ],
 };
 
-const REGRIDDING: &str = "ncops does not regrid";
+const SPARSE: &str = "ncops does not unpack the sparse vectors of land models";
 const DEVELOPMENT: &str = "it serves NCO's own development";
 const OUTSIDE: Section = Section {
     heading: "Outside ncops",
     flags: &[
         Flag::nco("--rgr_in", "name the input as an operand").value("FILE").refused(),
-        Flag::nco("--rgr_nlm --nlm_caas --caas_nlm --nonlinear_map", REGRIDDING)
-            .value("FILE")
-            .refused(),
-        Flag::nco("--hrz_crd --hrz --hrz_fl --hrz_s1d --rgr_hrz", REGRIDDING)
-            .value("FILE")
-            .refused(),
-        Flag::nco("--s1d --sparse --unpack_sparse", REGRIDDING).refused(),
+        Flag::nco(
+            "--rgr_nlm --nlm_caas --caas_nlm --nonlinear_map",
+            "ncops applies linear maps only",
+        )
+        .value("FILE")
+        .refused(),
+        Flag::nco("--hrz_crd --hrz --hrz_fl --hrz_s1d --rgr_hrz", SPARSE).value("FILE").refused(),
+        Flag::nco("--s1d --sparse --unpack_sparse", SPARSE).refused(),
         Flag::nco("--trr --terraref --trr_in --trr_wxy", "ncops does not read ENVI images")
             .value("KEY=VALUE")
             .refused(),

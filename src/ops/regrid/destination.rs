@@ -72,7 +72,9 @@ impl NewGrid {
                 new.add_points(grid, *sides, &centres, names, header)
             }
         }
-        if !names.omits_areas {
+        let has_areas = !matches!(grid.cells, GridCells::Polygons { sides: 0, .. })
+            || grid.areas.iter().flatten().any(|&area| area > 0.0);
+        if has_areas && !names.omits_areas {
             let (units, radius) = options.procedure.areas.unzip();
             let (area, scale) = (areas(grid), radius.map_or(1.0, |radius| radius * radius));
             let name = names.areas.as_deref().unwrap_or("area");

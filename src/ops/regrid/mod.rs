@@ -7,7 +7,7 @@ mod sheets;
 mod subgrid;
 mod variables;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail};
@@ -62,6 +62,15 @@ impl Regridder {
         input.variables.extend(self.options.subgrid_variables(input.view()).into_iter().flatten());
         input.variables.sort_unstable();
         input.variables.dedup();
+        if let ([Some(latitude), Some(longitude)], Maps::ByGrid { .. }) =
+            (&self.options.names.old_centres, maps)
+        {
+            let header = input
+                .view()
+                .placed_by([latitude, longitude])
+                .with_context(|| input.path().display().to_string())?;
+            input.revise(header, BTreeMap::new());
+        }
         let sheets = maps.sheets(&input, &self.options, context);
         sheets
             .and_then(|sheets| self.remake(&input, &sheets, context))
@@ -113,12 +122,17 @@ impl Regridder {
             });
             let is_old_area =
                 part == GridPart::Extent && options.names.omits_areas && variable.name == "area";
-            if is_replaced(variable) || is_old_area || view.role(var) == Role::Mapping {
+            let is_off_grid = !variable.dims.iter().any(|dim| old_dims.contains(dim));
+            if is_replaced(variable) && is_off_grid {
+                // The new grid has taken its name, and any dimension of that name has this suffix too.
+                let (variable, field) = remaker.carried(var)?;
+                made.push((Variable { name: format!("{}_old", variable.name), ..variable }, field));
+            } else if is_replaced(variable) || is_old_area || view.role(var) == Role::Mapping {
                 continue;
             } else if let Some(sheet) = sheet {
                 moved.push(made.len());
                 made.push(remaker.regridded(var, sheet)?);
-            } else if !variable.dims.iter().any(|dim| old_dims.contains(dim)) {
+            } else if is_off_grid {
                 made.push(remaker.carried(var)?);
             } else if part != GridPart::Geometry {
                 notices.warn(format!("{} is left out: it has a dimension of the old grid, but no number for each of its cells", view.label(var)));

@@ -34,7 +34,7 @@ pub enum Maps {
     ByGrid {
         recipe: MapRecipe,
         destination: Arc<HorizontalGrid>,
-        known: Mutex<Vec<(Arc<HorizontalGrid>, Arc<SurveyedMap>)>>,
+        known: Mutex<Vec<Arc<SurveyedMap>>>,
     },
 }
 
@@ -81,7 +81,7 @@ impl Maps {
     pub fn all(&self) -> Vec<Arc<SurveyedMap>> {
         match self {
             Self::One(map) => vec![map.clone()],
-            Self::ByGrid { known, .. } => locked(known).iter().map(|it| it.1.clone()).collect(),
+            Self::ByGrid { known, .. } => locked(known).clone(),
         }
     }
 
@@ -99,14 +99,17 @@ impl Maps {
             Self::ByGrid { recipe, destination, known } => {
                 let (grid, mut known) =
                     (Arc::new(grid_of(input, surface, &options.hints, context)?), locked(known));
-                let found = known.iter().find(|it| it.0 == grid).map(|it| it.1.clone());
+                let is_alike = |other: &HorizontalGrid| {
+                    (&other.shape, &other.mask, &other.cells)
+                        == (&grid.shape, &grid.mask, &grid.cells)
+                };
+                let found = known.iter().find(|it| is_alike(&it.map.source)).cloned();
                 let map = match found {
                     Some(map) => map,
                     None => {
-                        let map =
-                            cached_map(grid.clone(), destination.clone(), recipe.method, context)?;
-                        known.push((grid, Arc::new(SurveyedMap::new(Arc::new(map)))));
-                        known[known.len() - 1].1.clone()
+                        let map = cached_map(grid, destination.clone(), recipe.method, context)?;
+                        known.push(Arc::new(SurveyedMap::new(Arc::new(map))));
+                        known[known.len() - 1].clone()
                     }
                 };
                 (map, Placement::in_order(surface.dims.clone()))
@@ -163,9 +166,11 @@ impl Maps {
             let dims = &view.variables[var].dims;
             if let Some(at) = sheets.all.iter().position(|it| it.placement.axes(dims).is_some()) {
                 sheets.of.insert(var, at);
-            } else if let (Self::One(map), true) =
-                (self, sheets.all.is_empty() && misfits.is_empty())
-            {
+            } else if let (Self::One(map), true) = (
+                self,
+                sheets.all.is_empty()
+                    && misfits.iter().flat_map(|it| &it.0.dims).all(|dim| !dims.contains(dim)),
+            ) {
                 let placement =
                     Placement::by_size(input, var, &map.map.source, &options.names, &is_horizontal);
                 if let Some(placement) = placement.with_context(|| view.label(var))? {
@@ -173,7 +178,11 @@ impl Maps {
                 }
             }
         }
+        let remarks = Vec::from_iter(
+            misfits.iter().map(|(_, cause)| format!("{cause:#}; so that grid stays as it is")),
+        );
         self.check(&sheets, misfits)?;
+        remarks.into_iter().for_each(|remark| context.notices.warn(remark));
         Ok(sheets)
     }
 
