@@ -74,7 +74,7 @@ def like_nco():
         "ncks -O -t 1 --rnr=0.7 --map=map.nc",
         "ncremap -t 1 --rnr_thr=none --map=map.nc -v gappy",
         f"ncks -O -t 1 --rnr=0 --map=map.nc {renamed}",
-        "ncremap -t 1 --preserve=mean --d2f --msk_out=inside --no_cll_msr -m mesh.nc",
+        "ncremap -t 1 --preserve=mean --d2f --msk_out=inside -m mesh.nc",
     ]:
         peer(f"{command} in.nc theirs.nc")
         run(f"{command} in.nc out.nc")
