@@ -12,7 +12,7 @@ YEARS = 10
 # EAM's ne30pg2 grid and its levels, with 26 MB in a file.
 COLUMNS, LEVELS, SURFACE_FIELDS, LEVEL_FIELDS = 21600, 72, 160, 2
 DAYS = np.cumsum([0] + [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31] * YEARS)
-COMMAND = f"ncclimo --no_stdin -P eam -c run -s 1 -e {YEARS} -i monthly"
+COMMAND = f"ncclimo --no_stdin -P eam -c run -s 1 -e {YEARS} -i climatology"
 
 
 def write(path: Path, month: int) -> None:
@@ -70,7 +70,7 @@ def largest_difference(ours: Path, theirs: Path) -> float:
 
 def main() -> None:
     args = arguments(__doc__).parse_intermixed_args()
-    paths = ensure(args.data / "monthly")
+    paths = ensure(args.data / "climatology")
     size = sum(path.stat().st_size for path in paths)
     runs = [
         ("ncops", args.bin, "ours", ""),
