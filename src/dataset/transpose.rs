@@ -31,6 +31,10 @@ impl<const SIZE: usize> Transpose for [u8; SIZE] {
         start: isize,
         stride: isize,
     ) {
+        if SIZE == 4 && is_x86_feature_detected!("avx512f") {
+            // SAFETY: the processor has just been found to have AVX-512.
+            return unsafe { in_wide_vectors(lines, target, start, stride) };
+        }
         // SAFETY: every x86-64 processor has SSE2.
         unsafe {
             match SIZE {
@@ -78,6 +82,36 @@ fn in_vectors<const SIZE: usize, const N: usize>(
                 out.as_flattened_mut().copy_from_slice(bytemuck::bytes_of(vector));
             }
         }
+    }
+}
+
+/// The same for elements of four bytes, of which a vector holds a whole line.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f")]
+fn in_wide_vectors<const SIZE: usize>(
+    lines: [&[[u8; SIZE]; SQUARE]; SQUARE],
+    target: &mut [[u8; SIZE]],
+    start: isize,
+    stride: isize,
+) {
+    use std::arch::x86_64::*;
+
+    let low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+    let high = _mm512_add_epi32(low, _mm512_set1_epi32(8));
+    let mut vectors = [_mm512_setzero_si512(); SQUARE];
+    for (vector, line) in vectors.iter_mut().zip(lines) {
+        *vector = bytemuck::pod_read_unaligned(line.as_flattened());
+    }
+    for _ in 0..SQUARE.ilog2() {
+        let before = vectors;
+        for (at, pair) in vectors.as_chunks_mut().0.iter_mut().enumerate() {
+            let (a, b) = (before[at], before[at + SQUARE / 2]);
+            *pair = [_mm512_permutex2var_epi32(a, low, b), _mm512_permutex2var_epi32(a, high, b)];
+        }
+    }
+    for (row, vector) in vectors.iter().enumerate() {
+        let out = &mut target[(start + row as isize * stride) as usize..][..SQUARE];
+        out.as_flattened_mut().copy_from_slice(bytemuck::bytes_of(vector));
     }
 }
 

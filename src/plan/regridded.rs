@@ -19,8 +19,8 @@ use crate::resources::{budget, parallel_map};
 const LANES: [usize; 4] = [16, 8, 4, 1];
 /// Results for so many cells are still in the first-level cache when they are put in their planes.
 const RUN_CELLS: usize = 256;
-/// A band of the destination gives writes of a good length, and stays in the second-level cache.
-const BAND_CELLS: usize = 16 << 10;
+/// A band of the destination gives writes long enough for the system to take large pages.
+const BAND_CELLS: usize = 64 << 10;
 const MAX_SOURCE_BYTES: usize = 64 << 20;
 /// Fewer planes are taken at once where that would leave threads without a task.
 const MIN_TASKS: usize = 3;

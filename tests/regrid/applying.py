@@ -138,8 +138,8 @@ def layouts():
     same(read("tas"), mean(values[1::3]))
     # Large enough to be done in bands.
     gridded(tas=values[:18, 0])
-    run("ncremap -G latlon=150,300 in.nc out.nc")
-    same(read("tas"), mean(values[:18, 0], new=(150, 300)))
+    run("ncremap -G latlon=300,450 in.nc out.nc")
+    same(read("tas"), mean(values[:18, 0], new=(300, 450)))
 
 
 def alignment():

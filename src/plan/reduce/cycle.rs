@@ -18,7 +18,7 @@ use crate::plan::staged::staged;
 use crate::plan::{Decoded, Destination, Gaps, Job, Scratch, Sink, Store, Tiling, stored, take};
 
 /// The records and the sums of so many cells stay in the second-level cache.
-const CACHED_CELLS: usize = 12 << 10;
+const CACHED_CELLS: usize = 24 << 10;
 /// The records that are read and added at once.
 const DEPTH: usize = 4;
 /// With larger chunks, the sums of several periods would take too much memory.
