@@ -11,4 +11,7 @@ pub struct RegridMap {
     pub weights: MapWeights,
     /// Whether weights are shares of area, so that the map keeps integrals.
     pub is_conservative: bool,
+    /// The edges of a rectilinear destination's columns as a map file spells them, which may be a
+    /// turn from their centres.
+    pub stated_meridians: Option<Vec<[f64; 2]>>,
 }

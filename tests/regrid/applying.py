@@ -66,7 +66,7 @@ def like_nco():
     values, counts = noise((3, 2, *SHAPE), gaps=0), np.arange(np.prod(SHAPE), dtype="i4").reshape(SHAPE) * 7
     gridded(tas=values, gappy=noise((3, *SHAPE), gaps=0.4), count=counts, precise=values[:, 0].astype(float))
     peer("ncrename -d lat,latitude -v lat,latitude -d lon,longitude -v lon,longitude in.nc")
-    peer("ncremap -t 1 -r 0 -G latlon=5,8#lat_typ=cap#lon_typ=grn_wst -m map.nc in.nc theirs.nc")
+    peer("ncremap -t 1 -r 0 -G latlon=5,8#lat_typ=cap -m map.nc in.nc theirs.nc")
     as_mesh("map.nc", "mesh.nc", "dst")
     renamed = "--rgr lat_dmn_nm=y --rgr lon_dmn_nm=x --rgr lat_nm_out=a --rgr lon_nm_out=b"
     for command in [

@@ -68,6 +68,7 @@ pub fn cached_map(
             destination,
             weights,
             is_conservative: method == RegridMethod::Conserve,
+            stated_meridians: None,
         });
     }
     let map = make_map(source, destination, method)?;

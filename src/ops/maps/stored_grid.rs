@@ -85,6 +85,30 @@ impl StoredGrid<'_> {
         Ok(HorizontalGrid { shape, cells, mask: self.mask(count)?, areas })
     }
 
+    /// The edges of the columns of the `grid` that was read, in the file's own numbers.
+    pub fn meridians(&self, grid: &HorizontalGrid) -> Result<Option<Vec<[f64; 2]>>> {
+        let scales = self.places(self.names.centres, [1.0; 2])?.map_or([1.0; 2], |it| it.scales);
+        let corners =
+            self.places(self.names.corners, scales)?.filter(|it| it.sides() >= 3 && !self.is_cdo);
+        let (Some(corners), GridCells::Rectilinear { longitude, .. }) = (corners, &grid.cells)
+        else {
+            return Ok(None);
+        };
+        let columns = longitude.edges.len();
+        let stated = corners.degrees(0, Span::new(grid.shape[0] / 2 * columns, columns))?;
+        let spelt = |(edges, stated): (&[f64; 2], &[f64])| {
+            edges.map(|edge| {
+                stated
+                    .iter()
+                    .copied()
+                    .find(|&it| (beside(it, edge) - edge).abs() <= SAME_LINE)
+                    .filter(|_| edges[1] - edges[0] < TURN / 2.0)
+                    .unwrap_or(edge)
+            })
+        };
+        Ok(Some(longitude.edges.iter().zip(stated.chunks(corners.sides())).map(spelt).collect()))
+    }
+
     fn per_cell(&self, name: &str, count: usize) -> Result<Option<LongArray<'_>>> {
         let array = LongArray::find(self.file, name)?;
         array.iter().try_for_each(|it| it.ensure_one_each(count, "cells"))?;

@@ -58,8 +58,14 @@ fn map_in(file: &Selection) -> Result<RegridMap> {
         normalize(&mut rows, account.normalization, &destination, &shares.read_all()?)?;
     }
     let is_conservative = account.is_conservative.unwrap_or_default();
-    let mut map =
-        RegridMap { source, destination, weights: MapWeights::Sparse(rows), is_conservative };
+    let stated_meridians = stored.meridians(&destination)?;
+    let mut map = RegridMap {
+        source,
+        destination,
+        weights: MapWeights::Sparse(rows),
+        is_conservative,
+        stated_meridians,
+    };
     // TempestRemap names no method.
     if account.is_conservative.is_none() {
         let shares = MapEntries::new(&map)?.source_shares();

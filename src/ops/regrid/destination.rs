@@ -66,7 +66,13 @@ impl NewGrid {
         let mut new = Self { dims, variables: Vec::new(), auxiliary, areas: None };
         match &grid.cells {
             GridCells::Rectilinear { latitude, longitude } => {
-                new.add_axes([latitude, longitude], &centres, names, header)
+                let edges = map.stated_meridians.as_ref().unwrap_or(&longitude.edges).clone();
+                new.add_axes(
+                    [latitude, &GridAxis { edges, ..longitude.clone() }],
+                    &centres,
+                    names,
+                    header,
+                )
             }
             GridCells::Polygons { sides, .. } => {
                 new.add_points(grid, *sides, &centres, names, header)

@@ -110,6 +110,7 @@ pub fn make_map(
         destination,
         weights,
         is_conservative: method == RegridMethod::Conserve,
+        stated_meridians: None,
     })
 }
 
