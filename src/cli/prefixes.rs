@@ -4,7 +4,7 @@ use super::{Command, Flag, FlagOrigin};
 
 /// ncops takes each spelling of a shared flag in every operator, and NCO does not. These are the
 /// ones that bear on a prefix, each with the operators of NCO that lack it. No name means all.
-const LACKING: [(&str, &str); 9] = [
+const LACKING: [(&str, &str); 10] = [
     ("netcdf4_classic quantize_algorithm", ""),
     ("baa bit_alg", "ncap2 ncbo ncecat nces ncflint ncpdq ncra ncrcat ncwa"),
     ("ensemble_file ensemble_group intersection no-clobber", "nces ncra ncrcat"),
@@ -12,6 +12,12 @@ const LACKING: [(&str, &str); 9] = [
     ("no_clb no_clobber", "ncap2 ncatted ncbo ncecat ncflint ncpdq ncrename"),
     ("noclobber no-clobber no_tmp_fl", "ncatted ncrename"),
     ("classic precision_preserving_compression", "ncap2"),
+    (
+        "extrapolation_method extrapolation_type interpolation_method interpolation_type mpas_depth mpas_fl \
+         preserve preserve_statistic preserved_statistic retain_surface_pressure rtn_sfc_prs \
+         vertical_coordinate_name xtr_mth",
+        "ncks",
+    ),
     ("revision", "ncatted"),
     ("retain", "ncrename"),
 ];

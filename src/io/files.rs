@@ -203,21 +203,6 @@ impl Files {
             || identity(first).is_some_and(|own| Some(own) == identity(second))
     }
 
-    /// The names in a directory, sorted.
-    pub fn names_in(&self, directory: &Path) -> Result<Vec<PathBuf>> {
-        let list = || {
-            let entries = std::fs::read_dir(self.permitted(directory, false)?)?;
-            anyhow::Ok(
-                entries
-                    .map(|entry| Ok(entry?.file_name().into()))
-                    .collect::<Result<Vec<PathBuf>>>()?,
-            )
-        };
-        let mut names = list().with_context(|| format!("cannot list {}", directory.display()))?;
-        names.sort();
-        Ok(names)
-    }
-
     /// The size and times of an input on disk; `None` for one in memory.
     pub fn metadata(&self, path: &Path) -> Option<std::fs::Metadata> {
         self.readable(path).ok()?.metadata().ok()

@@ -10,14 +10,13 @@ use super::{Context, Operator};
 use crate::cf::Source;
 use crate::ops::draft::Draft;
 use crate::ops::maps::{grid_output, map_output, skeleton_output};
+use crate::ops::named_files::is_netcdf_name;
 use crate::ops::pieces::MAX_OUTPUTS;
 use crate::ops::regrid::{MapRecipe, MapSource, RegridOptions, Regridder};
 use crate::ops::request::Request;
 use crate::ops::selection::Selection;
 use crate::plan::{Output, Plan, Resume, Step};
 use crate::resources::budget;
-
-const SUFFIXES: [&str; 10] = ["nc", "nc3", "nc4", "nc5", "nc6", "nc7", "cdf", "hdf", "he5", "h5"];
 
 #[derive(Clone)]
 pub struct Remap {
@@ -73,10 +72,8 @@ impl RemapFiles {
     fn pairs(&self, context: &Context) -> Result<Vec<FilePair>> {
         let (mut inputs, mut output) = (self.inputs.clone(), self.output.clone());
         if let Some(directory) = self.from.as_ref().filter(|_| inputs.is_empty()) {
-            inputs = context.files.names_in(directory)?;
-            inputs.retain(|name| {
-                name.extension().is_some_and(|it| SUFFIXES.iter().any(|suffix| it == *suffix))
-            });
+            inputs = context.files.list(directory)?;
+            inputs.retain(|name| is_netcdf_name(name));
             ensure!(!inputs.is_empty(), "-I: {} holds no netCDF file", directory.display());
         }
         inputs.extend(

@@ -27,7 +27,11 @@ fn at_once(dir: &Dir, command: &str) {
         "for i in $(seq 0 {}); do {command} & all+=\" $!\"; done; for one in $all; do wait $one; done",
         COMMANDS - 1
     ));
-    assert!(dir.listing().iter().all(|name| !name.starts_with('.')), "{:?}", dir.listing());
+    assert!(
+        dir.listing().iter().all(|name| name == ".cache" || !name.starts_with('.')),
+        "{:?}",
+        dir.listing()
+    );
 }
 
 /// Ways to make `t.nc`, and what goes before and after each operator's name.

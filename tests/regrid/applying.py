@@ -63,7 +63,7 @@ def as_mesh(source, target, side):
 
 
 def like_nco():
-    values, counts = noise((3, 2, *SHAPE), gaps=0), np.arange(np.prod(SHAPE), dtype="i4").reshape(SHAPE) * 7
+    values, counts = noise((3, 2, *SHAPE), gaps=0), np.random.default_rng(5).integers(0, 9999, SHAPE, "i4")
     gridded(tas=values, gappy=noise((3, *SHAPE), gaps=0.4), count=counts, precise=values[:, 0].astype(float))
     peer("ncrename -d lat,latitude -v lat,latitude -d lon,longitude -v lon,longitude in.nc")
     peer("ncremap -t 1 -r 0 -G latlon=5,8#lat_typ=cap -m map.nc in.nc theirs.nc")

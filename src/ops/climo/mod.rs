@@ -12,7 +12,6 @@ mod regional;
 mod sources;
 mod split;
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
@@ -87,10 +86,9 @@ impl RecordLength {
 impl Operator for Climo {
     fn plan(&self, context: &Context) -> Result<Plan> {
         for folders in self.output_folders() {
-            let identity = |path| context.files.metadata(path).map(|it| (it.dev(), it.ino()));
-            let apart = folders.apart().filter(|_| self.regrid.is_asked()).and_then(identity);
+            let apart = folders.apart().filter(|_| self.regrid.is_asked());
             ensure!(
-                apart.is_none() || apart != identity(&folders.native),
+                apart.is_none_or(|apart| !context.files.are_one(apart, &folders.native)),
                 "the regridded files would replace the others in {}; name another directory, or none",
                 folders.native.display()
             );

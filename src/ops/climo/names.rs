@@ -6,8 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::months::YearMonth;
-
-const EXTENSIONS: [&str; 10] = ["nc", "nc3", "nc4", "nc5", "nc6", "nc7", "cdf", "hdf", "he5", "h5"];
+use crate::ops::named_files::is_netcdf_name;
 
 /// The names of files that each hold a month or a year.
 #[derive(Clone, Debug)]
@@ -24,10 +23,6 @@ pub struct Folders {
     pub native: PathBuf,
     /// `None` for the same.
     pub regridded: Option<PathBuf>,
-}
-
-pub fn is_netcdf_name(name: &Path) -> bool {
-    name.extension().is_some_and(|extension| EXTENSIONS.iter().any(|known| extension == *known))
 }
 
 impl DatedName {

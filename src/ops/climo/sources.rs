@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 
 use super::months::YearMonth;
-use super::names::{DatedName, is_netcdf_name};
+use super::names::DatedName;
 use crate::dataset::did_you_mean;
 use crate::io::Files;
+use crate::ops::named_files::is_netcdf_name;
 
 /// So many absent months are named.
 const MAX_NAMED_MONTHS: usize = 12;
