@@ -72,6 +72,20 @@ impl View {
         }
     }
 
+    /// The latitudes or the longitudes that have a dimension to themselves, whatever they are called.
+    pub fn angle_along(&self, dim: DimId) -> Option<VarId> {
+        let is_angle = |&var: &VarId| {
+            self.variables[var].dims.len() == 1
+                && !self.is_rotated(var)
+                && matches!(
+                    self.orientation(var),
+                    Some(Orientation::Latitude | Orientation::Longitude)
+                )
+        };
+        let mut angles = self.along(dim).filter(is_angle);
+        angles.next().filter(|_| angles.next().is_none() && !self.is_time_dimension(dim))
+    }
+
     pub fn is_longitude(&self, var: VarId) -> bool {
         self.orientation(var) == Some(Orientation::Longitude)
     }

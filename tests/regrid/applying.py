@@ -157,6 +157,12 @@ def alignment():
         run(f"ncremap -m map.nc {name}.nc out.nc")
         same(read("tas"), mean(values), name)
         assert dimensions("nav_lat") is None
+    # The output keeps the dimensions y and x, and meets a file that has other names and another order.
+    run("ncremap -a nearest -d in.nc points.nc same.nc; ncwa -O -a time same.nc mean.nc")
+    for first, second, sign in [("falling", "mean", 1), ("mean", "falling", -1)]:
+        run(f"ncdiff -O -v tas {first}.nc {second}.nc out.nc")
+        same(read("tas") + 300, (sign * (values - np.nanmean(values, 0)))[:, ::-sign] + 300, first)
+        assert read("lat").tolist() == LATITUDES[::-sign].tolist() and dimensions("lat")[0] == dimensions("tas")[1]
     run("ncremap --as-stored -m map.nc falling.nc out.nc")
     same(read("tas"), mean(values[:, ::-1]))
     run("ncap2 -O -s 'lat=lat/2' in.nc narrow.nc; ncap2 -O -s 'nav_lat=nav_lat/2' points.nc strayed.nc")

@@ -97,7 +97,8 @@ impl<'a> Places<'a> {
         let points: Vec<Points> =
             groups.into_iter().filter_map(|group| Points::new(first, group, joined)).collect();
         let locator = |(dim, user): (DimId, VarId)| {
-            let coordinate = view.coordinate(view.variables[user].group, dim);
+            let coordinate =
+                view.coordinate(view.variables[user].group, dim).or_else(|| view.angle_along(dim));
             let coordinate = coordinate.filter(|&var| view.variables[var].ty.is_numeric());
             let is_time = view.is_time_dimension(dim);
             let lists_stations = !is_time
@@ -144,8 +145,7 @@ impl<'a> Places<'a> {
                 .labels
                 .iter()
                 .map(|label| (label, namesake(self.first, label.var, other, twin)));
-            let coordinate =
-                axis.coordinate.iter().map(|it| (it, other.view().own_coordinate(twin)));
+            let coordinate = axis.coordinate.iter().map(|it| (it, axis_of(other, twin)));
             for (stored, theirs) in labels.chain(coordinate) {
                 if !theirs
                     .map_or(Ok(true), |theirs| stored.is_identical(self.first, other, theirs))?
@@ -230,10 +230,7 @@ impl<'a> Places<'a> {
                 return Ok(Some((var, verdict)));
             }
         }
-        let theirs = other
-            .view()
-            .own_coordinate(twin)
-            .filter(|&it| other.view().variables[it].ty.is_numeric());
+        let theirs = axis_of(other, twin).filter(|&it| other.view().variables[it].ty.is_numeric());
         let Some((var, theirs)) = axis.coordinate.as_ref().map(|it| it.var).zip(theirs) else {
             return Ok(None);
         };
@@ -310,6 +307,10 @@ impl<'a> Places<'a> {
         }
         Ok(true)
     }
+}
+
+fn axis_of(source: &dyn Source, dim: DimId) -> Option<VarId> {
+    source.view().own_coordinate(dim).or_else(|| source.view().angle_along(dim))
 }
 
 /// The variable of `other` with the name of `var`: as seen from its dimension `dim`, since groups may

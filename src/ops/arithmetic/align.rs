@@ -104,10 +104,35 @@ impl<'a> FirstInput<'a> {
         Ok(())
     }
 
+    /// The names of the dimensions of `twin`. Its latitude and longitude go by the names that `var` has for them.
+    pub fn twin_names<'b>(&'b self, var: VarId, other: &'b Selection, twin: VarId) -> Vec<&'b str> {
+        let (view, mut names) = (self.selection.view(), other.header().dimension_names(twin));
+        let (own, ours) = (&view.variables[var].dims, view.dimension_names(var));
+        for (at, &dim) in other.header().variables[twin].dims.iter().enumerate() {
+            if self.is_as_stored() || ours.contains(&names[at]) {
+                continue;
+            }
+            let Some(angle) =
+                other.view().angle_along(dim).and_then(|it| other.view().orientation(it))
+            else {
+                continue;
+            };
+            let is_alike = |&axis: &usize| {
+                !names.contains(&ours[axis])
+                    && view.angle_along(own[axis]).and_then(|it| view.orientation(it))
+                        == Some(angle)
+            };
+            if let Some(axis) = (0..own.len()).find(is_alike) {
+                names[at] = ours[axis];
+            }
+        }
+        names
+    }
+
     /// For each axis of `var`, that of `twin`: by name or, where names differ, by position.
     fn axes(&self, var: VarId, other: &Selection, twin: VarId) -> Option<Vec<usize>> {
         let ours = self.selection.header().dimension_names(var);
-        let theirs = other.header().dimension_names(twin);
+        let theirs = self.twin_names(var, other, twin);
         let in_place = |(axis, name)| theirs.get(axis) == Some(name) || !theirs.contains(name);
         let by_position =
             || ours.iter().enumerate().all(in_place).then(|| (0..ours.len()).collect());
@@ -121,12 +146,11 @@ impl<'a> FirstInput<'a> {
         if let Some(axes) = self.axes(var, other, twin) {
             return own.dims.iter().zip(axes).map(|(&dim, axis)| (dim, other_dims[axis])).collect();
         }
-        let shared = |&other_dim: &DimId| {
-            let name = &theirs.dimensions[other_dim].name;
-            let used = own.dims.iter().copied().find(|&dim| ours.dimensions[dim].name == *name);
+        let shared = |(&other_dim, name): (&DimId, &str)| {
+            let used = own.dims.iter().copied().find(|&dim| ours.dimensions[dim].name == name);
             Some((used.or_else(|| ours.find_dimension(own.group, name))?, other_dim))
         };
-        other_dims.iter().filter_map(shared).collect()
+        other_dims.iter().zip(self.twin_names(var, other, twin)).filter_map(shared).collect()
     }
 }
 

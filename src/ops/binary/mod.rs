@@ -123,6 +123,12 @@ impl BinaryArithmetic {
         variable.group = group;
         if second_leads {
             import.dimensions(draft, second, &mut variable);
+            // The values are in the first file's order, so they go with its coordinates, whatever their names.
+            for (dim, own) in variable.dims.iter_mut().zip(operands.second.dimensions(var, twin)) {
+                *dim = own
+                    .filter(|&own| draft.dimensions[own].name != draft.dimensions[*dim].name)
+                    .unwrap_or(*dim);
+            }
         }
         let ordered = || operands.second.ordered(var, twin);
         if second_leads && ordered()?.shape() != second.shape(twin) {
@@ -145,7 +151,7 @@ impl BinaryArithmetic {
 
         let (left, right) = (first.field(var)?, ordered()?);
         let our_names = first.header().dimension_names(var);
-        let their_names = second.header().dimension_names(twin);
+        let their_names = operands.second.first.twin_names(var, second, twin);
         let fields =
             match second_leads {
                 true => broadcast(left, &our_names, right.shape(), &their_names)

@@ -20,8 +20,11 @@ pub fn ensure_countable(count: usize) -> Result<()> {
 /// Refuses polygons that cannot be held.
 pub fn ensure_fits(count: usize, sides: usize) -> Result<()> {
     ensure_countable(count)?;
-    budget()
-        .ensure_room(count.saturating_mul((sides + 1) * size_of::<LonLat>()), "the grid's cells")
+    // Making a map holds about as much again, and its weights.
+    budget().ensure_room(
+        count.saturating_mul(2 * (sides + 1) * size_of::<LonLat>() + 32),
+        "the grid's cells",
+    )
 }
 
 /// `None` if the centres are in no order. A single cell has no extent.

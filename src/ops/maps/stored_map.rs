@@ -124,7 +124,7 @@ fn read_weights(
         count <= MAX_STORED_WEIGHTS,
         "it has {count} weights, and ncops takes {MAX_STORED_WEIGHTS}"
     );
-    budget().ensure_room(16 * count + 4 * destinations, "the map's weights")?;
+    budget().ensure_room(20 * count + 20 * destinations, "the map's weights")?;
     let rows = read_cells(&LongArray::named(file, names.rows)?, count, destinations)?;
     let columns = read_cells(&LongArray::named(file, names.columns)?, count, sources)?;
     let values = weights.gather(|entries, values| {

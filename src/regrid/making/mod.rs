@@ -34,8 +34,8 @@ use super::{GridCells, HorizontalGrid, MapWeights, RegridMap};
 use crate::resources::{budget, check_cancelled, parallel_map};
 
 const MAX_NEIGHBOURS: usize = 1000;
-/// What making a map holds for each cell beside the weights, at the least.
-const CELL_BYTES: [usize; 2] = [16, 56];
+/// About what making a map holds for each cell of a rectilinear grid, and of any other.
+const CELL_BYTES: [usize; 2] = [40, 230];
 const AREA_BLOCK: usize = 1 << 14;
 
 /// In steradians. NaN where the corners are not known, or span a hemisphere.
