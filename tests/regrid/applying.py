@@ -163,6 +163,9 @@ def alignment():
         run(f"ncdiff -O -v tas {first}.nc {second}.nc out.nc")
         same(read("tas") + 300, (sign * (values - np.nanmean(values, 0)))[:, ::-sign] + 300, first)
         assert read("lat").tolist() == LATITUDES[::-sign].tolist() and dimensions("lat")[0] == dimensions("tas")[1]
+    run("ncrename -d lat,latitude -v lat,latitude falling.nc long.nc; ncdiff -O -v tas mean.nc long.nc out.nc")
+    same(read("tas") + 300, np.nanmean(values, 0) - values + 300)
+    assert read("latitude").tolist() == LATITUDES.tolist() and dimensions("tas")[1] == "latitude"
     run("ncremap --as-stored -m map.nc falling.nc out.nc")
     same(read("tas"), mean(values[:, ::-1]))
     run("ncap2 -O -s 'lat=lat/2' in.nc narrow.nc; ncap2 -O -s 'nav_lat=nav_lat/2' points.nc strayed.nc")

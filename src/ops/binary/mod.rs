@@ -19,7 +19,7 @@ use self::pairs::Pair;
 use super::arithmetic::FirstInput;
 use super::{Context, Operator};
 use crate::cf::Source;
-use crate::dataset::{FieldRef, VarId, match_axes};
+use crate::dataset::{DimId, FieldRef, VarId, match_axes};
 use crate::ops::draft::Draft;
 use crate::ops::request::Request;
 use crate::ops::selection::Selection;
@@ -123,10 +123,18 @@ impl BinaryArithmetic {
         variable.group = group;
         if second_leads {
             import.dimensions(draft, second, &mut variable);
-            // The values are in the first file's order, so they go with its coordinates, whatever their names.
+            // A latitude or a longitude that both files have is the first's, along its own dimension.
+            let is_shared = |&own: &DimId| {
+                first
+                    .view()
+                    .angle_along(own)
+                    .is_some_and(|it| second.view().twin(first.header(), it).is_some())
+            };
             for (dim, own) in variable.dims.iter_mut().zip(operands.second.dimensions(var, twin)) {
                 *dim = own
-                    .filter(|&own| draft.dimensions[own].name != draft.dimensions[*dim].name)
+                    .filter(|own| {
+                        draft.dimensions[*own].name != draft.dimensions[*dim].name && is_shared(own)
+                    })
                     .unwrap_or(*dim);
             }
         }
