@@ -126,6 +126,13 @@ def regions():
     same(read("valid_area_per_gridcell", "out/TS_200101_200112.nc"), valid)
     refused("ncclimo --split --rgn_avg --area_nm=aera -s 2001 -e 2001 in/*", "--area_nm", "aera")
 
+    # A fraction in percent covers the same areas.
+    data.write(aice=(np.tile(100 * data.fraction, (12, 1)), {"units": "%"}))
+    run("ncclimo --split --rgn_stt=sum --sgs_frc=aice -v TS -s 2001 -e 2001 -o ice in/*")
+    sums, covered = (it(data.values["TS"]) @ weights for it in (np.nan_to_num, np.isfinite))
+    same(read("TS", "ice/TS_200101_200112.nc"), np.where(covered > 0, sums, np.nan))
+    same(read("valid_area_per_gridcell", "ice/TS_200101_200112.nc"), valid)
+
     # Without a variable of areas, they follow from the grid.
     values, edges = noise((12, 4, 3), gaps=0), np.sin(np.radians([-90, -45, 0, 45, 90]))
     entries = timed(np.arange(12) * 30 + 15, "360_day") | axes([-67.5, -22.5, 22.5, 67.5], [60, 180, 300])

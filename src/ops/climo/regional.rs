@@ -234,9 +234,7 @@ impl RegionalCells {
         let axes = axes.with_context(|| {
             format!("--sgs_frc: {} has no number for each cell", view.label(var))
         })?;
-        let unit = view.quantity(var).convert(1.0, "1").unwrap_or(1.0);
-        let fraction =
-            decoded(input, var, climo.request.missing, &context.notices)?.map(move |it| it * unit);
+        let fraction = climo.regrid.fractions(input, var, context)?;
         let part = |areas: &Decoded| {
             let areas = areas.moved(|field| plan::repeated(field, &input.shape(var), &axes));
             plan::combine(

@@ -35,6 +35,14 @@ impl RegridOptions {
         })
     }
 
+    /// The values of `var` as fractions of a cell, from 0 to 1.
+    pub fn fractions(&self, input: &Selection, var: VarId, context: &Context) -> Result<Decoded> {
+        let by_units = input.view().quantity(var).convert(1.0, "1").ok();
+        let whole = self.subgrid.whole.or(by_units).unwrap_or(1.0);
+        let values = decoded(input, var, self.missing, &context.notices)?;
+        Ok(if whole == 1.0 { values } else { values.map(move |value| value / whole) })
+    }
+
     /// The input's fraction and mask, of those that it has.
     pub(super) fn subgrid_variables(&self, view: &View) -> [Option<VarId>; 2] {
         let Some(habits) = self.subgrid_habits() else { return [None; 2] };
@@ -79,12 +87,7 @@ impl Subgrid {
             let (path, hint) = (holder.path().display(), hint(name, holder.view()));
             format!("{path} has no variable {name} with the fraction of each cell; name it with --sgs_frc=VAR or --sgs_frc=FILE/VAR{hint}")
         })?;
-        let by_units = holder.view().quantity(var).convert(1.0, "1").ok();
-        let whole = asked.whole.or(by_units).unwrap_or(1.0);
-        let mut fraction = decoded(holder, var, options.missing, &context.notices)?;
-        if whole != 1.0 {
-            fraction = fraction.map(move |value| value / whole);
-        }
+        let fraction = options.fractions(holder, var, context)?;
         let fraction = match &other {
             Some(other) => from_other_file(input, other, var, fraction)
                 .with_context(|| format!("--sgs_frc: {name} of {}", other.path().display()))?,
