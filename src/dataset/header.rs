@@ -3,7 +3,7 @@
 //! Groups, dimensions and variables stand in flat lists, in the file's order, and refer to each
 //! other by index. A group comes after its parent.
 
-use super::{DataType, Number, Storage, Values};
+use super::{DataType, Number, Storage, Values, did_you_mean};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct UserType {
@@ -108,6 +108,14 @@ pub struct Variable {
     pub storage: Storage,
 }
 
+impl Variable {
+    /// One of the root group, with the default storage.
+    pub fn new(name: &str, ty: DataType, dims: Vec<DimId>, attributes: Attributes) -> Self {
+        let (group, name, storage) = (Header::ROOT, name.to_owned(), Storage::default());
+        Self { group, name, ty, dims, attributes, storage }
+    }
+}
+
 impl Dimension {
     /// That of the two ends of each cell of new bounds, under a name that no other of the `known` has.
     pub fn of_ends(group: GroupId, known: &[Self]) -> Self {
@@ -199,6 +207,11 @@ impl Header {
         self.find(from, name, |group, name| {
             self.variables.iter().position(|var| var.group == group && var.name == name)
         })
+    }
+
+    /// The end of a message that says that no variable has this name.
+    pub fn suggest_variable(&self, name: &str) -> String {
+        did_you_mean(name, self.variables.iter().map(|it| &it.name))
     }
 
     /// The dimension that `name` means in `from`: a path, or the nearest of that name outwards.

@@ -6,7 +6,7 @@ pub mod cesm;
 pub(super) mod ecmwf;
 pub(super) mod fms;
 pub mod mpas;
-pub(super) mod nemo;
+pub mod nemo;
 mod procedure;
 pub(super) mod wrf;
 

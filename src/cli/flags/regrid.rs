@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{arithmetic, selection, vertical};
+use super::{arithmetic, selection, vertical, workflow};
 use crate::cf::models::Procedure;
 use crate::cli::{Args, Flag, Section, split_escaped};
 use crate::dataset::did_you_mean;
@@ -224,7 +224,7 @@ pub fn options(args: &Args) -> Result<RegridOptions> {
     let by_key =
         [("add_fill_value", EmptyCells::Declared), ("no_add_fill_value", EmptyCells::Zero)];
     Ok(RegridOptions {
-        map: args.path(&MAP).filter(|path| !path.as_os_str().is_empty()).map(MapSource::File),
+        map: workflow::path(args, &MAP).map(MapSource::File),
         vertical: vertical::options(args, &keys.0)?,
         procedure,
         hints: GridHints { template: name(args, &TEMPLATE)?, mask: name(args, &SOURCE_MASK)? },
@@ -266,10 +266,7 @@ fn cover_rule(args: &Args) -> Result<CoverRule> {
 
 fn subgrid(args: &Args, keys: &RegridKeys) -> Result<SubgridOptions> {
     let fraction = name(args, &SUBGRID_FRACTION)?.or(keys.name("sgs_frc_nm"));
-    let (file, fraction) = match fraction.as_ref().and_then(|text| text.rsplit_once('/')) {
-        Some((file, name)) => (Some(file.into()), Some(name.to_owned())),
-        None => (None, fraction),
-    };
+    let (file, fraction) = workflow::file_and_variable(fraction);
     let whole = |text: String| {
         let whole = text.parse().ok().filter(|&whole: &f64| whole > 0.0 && whole.is_finite());
         whole.with_context(|| format!("--sgs_nrm {text}: expected a number above 0"))

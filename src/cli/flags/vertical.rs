@@ -1,9 +1,8 @@
 //! The flags that put an input on other levels.
 
-use std::path::PathBuf;
-
 use anyhow::{Context, Result, bail, ensure};
 
+use super::workflow;
 use crate::cli::{Args, Flag, Section};
 use crate::kernel::levels::LevelScale;
 use crate::ops::vertical::{LevelNames, NewLevels, VerticalOptions};
@@ -115,16 +114,13 @@ pub fn options(args: &Args, keys: &[(String, String)]) -> Result<VerticalOptions
     let text = |flag: &Flag, names: &[&str]| -> Result<Option<String>> {
         Ok(args.text(flag)?.map(String::from).or_else(|| key(names)).filter(|it| !it.is_empty()))
     };
-    let path = |flag: &Flag| args.path(flag).filter(|path| !path.as_os_str().is_empty());
+    let path = |flag: &Flag| workflow::path(args, flag);
     let new_levels = match (path(&NEW_LEVELS), args.parsed(&LIST)?) {
         (Some(_), Some(_)) => bail!("--levels and --vrt_out both give the new levels; keep one"),
         (file, list) => file.map(NewLevels::File).or(list.map(NewLevels::Listed)),
     };
-    let surface = text(&SURFACE, &["ps_nm", "ps_nm_in"])?;
-    let (surface_file, surface) = match surface.as_ref().and_then(|it| it.rsplit_once('/')) {
-        Some((file, name)) => (Some(PathBuf::from(file)), Some(name.to_owned())),
-        None => (None, surface),
-    };
+    let (surface_file, surface) =
+        workflow::file_and_variable(text(&SURFACE, &["ps_nm", "ps_nm_in"])?);
     let options = VerticalOptions {
         new_levels,
         old_levels: path(&OLD_LEVELS),

@@ -87,6 +87,14 @@ pub fn path(args: &Args, flag: &Flag) -> Option<PathBuf> {
     args.path(flag).filter(|path| !path.as_os_str().is_empty())
 }
 
+/// The file and the variable of `FILE/VAR`, or the variable of `VAR`.
+pub fn file_and_variable(text: Option<String>) -> (Option<PathBuf>, Option<String>) {
+    match text.as_ref().and_then(|text| text.rsplit_once('/')) {
+        Some((file, name)) => (Some(file.into()), Some(name.to_owned())),
+        None => (None, text),
+    }
+}
+
 /// Reads what a request does not take from these flags by itself.
 pub fn complete(args: &Args, request: &mut Request) -> Result<()> {
     ensure!(

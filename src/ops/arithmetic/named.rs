@@ -9,7 +9,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use super::{FirstInput, Meeting, decoded};
 use crate::cf::time::{Frequency, Timeline};
 use crate::cf::{MissingRule, Role, Source, View};
-use crate::dataset::{DimId, Header, VarId, Variable, did_you_mean, match_axes};
+use crate::dataset::{DimId, Header, VarId, Variable, match_axes};
 use crate::ops::Context;
 use crate::ops::extraction::Extraction;
 use crate::ops::named_files::{file_and_name, named_file};
@@ -165,7 +165,7 @@ impl<'a> NamedVariable<'a> {
             Some(found) => found,
             None => match namesakes()[..] {
                 [] => {
-                    let near = did_you_mean(name, view.variables.iter().map(|it| &it.name));
+                    let near = view.suggest_variable(name);
                     bail!("there is no variable {name} for {purpose}{near}")
                 }
                 [only] => only,

@@ -9,8 +9,7 @@ use super::Climo;
 use crate::cf::grid::{Grids, Surface};
 use crate::cf::{Quantity, Source};
 use crate::dataset::{
-    Attributes, DataType, DimId, Dimension, FieldRef, Header, InMemory, Storage, Values, VarId,
-    Variable, did_you_mean,
+    Attributes, DataType, DimId, Dimension, FieldRef, Header, InMemory, Values, VarId, Variable,
 };
 use crate::kernel::Statistic;
 use crate::ops::Context;
@@ -68,7 +67,7 @@ impl RegionalSeries {
         };
         let find = |flag: &str, name: &str| {
             view.find(Header::ROOT, name).with_context(|| {
-                let near = did_you_mean(name, view.variables.iter().map(|it| &it.name));
+                let near = view.suggest_variable(name);
                 format!("{flag}: {path} has no variable {name}{near}")
             })
         };
@@ -267,7 +266,8 @@ impl RegionalCells {
         let lengths = Vec::from_iter(dims.iter().map(|&axis| shape[axis]));
         let valid = valid.moved(|field| plan::reshaped(first_along(field, &others), &lengths));
         let dims = dims.iter().map(|&axis| own.dims[axis]).collect();
-        let mut variable = new_variable("valid_area_per_gridcell", DataType::Double, dims);
+        let mut variable =
+            Variable::new("valid_area_per_gridcell", DataType::Double, dims, Attributes::default());
         measure.inspect(|measure| measure.write(&mut variable.attributes));
         let encoding = Store::floats(DataType::Double).encoding;
         let computed =
@@ -276,11 +276,6 @@ impl RegionalCells {
             computed.describe(&mut variable, "valid_area_per_gridcell", &Default::default());
         (variable, store.encode(valid))
     }
-}
-
-fn new_variable(name: &str, ty: DataType, dims: Vec<DimId>) -> Variable {
-    let (attributes, storage) = (Attributes::default(), Storage::default());
-    Variable { group: Header::ROOT, name: name.to_owned(), ty, dims, attributes, storage }
 }
 
 /// Adds the dimensions of the regions and of their names to `header`.
@@ -294,7 +289,8 @@ fn region_names(header: &mut Header, label: &str, words: &str) -> (Variable, Fie
             unlimited: false,
         });
     }
-    let mut variable = new_variable("region_name", DataType::Char, vec![first, first + 1]);
+    let mut variable =
+        Variable::new("region_name", DataType::Char, vec![first, first + 1], Attributes::default());
     variable.attributes.set_long_name(&format!(
         "{label} timeseries array contains area-weighted {words} over these regions"
     ));

@@ -8,7 +8,7 @@ use super::entries::{MapEntries, MapEntry};
 use super::listed::{ListedCells, falls, known};
 use crate::cf::grid::sphere::band_height;
 use crate::cf::grid::{ESMF_MAP, SCRIP_GRID, StoredGridNames};
-use crate::dataset::{Attributes, Dimension, FieldRef, FileFormat, Header, Storage, Variable};
+use crate::dataset::{Attributes, Dimension, FieldRef, FileFormat, Header, Variable};
 use crate::io::Dataset;
 use crate::ops::Context;
 use crate::ops::draft::Draft;
@@ -177,15 +177,8 @@ impl NewFile {
     fn add(&mut self, name: &str, dims: &[&str], attributes: Attributes, field: FieldRef) {
         let dims =
             dims.iter().zip(field.shape()).map(|(name, &len)| self.dimension(name, len)).collect();
-        let (name, ty, storage) = (name.to_owned(), field.ty(), Storage::default());
-        self.header.variables.push(Variable {
-            group: Header::ROOT,
-            name,
-            ty,
-            dims,
-            attributes,
-            storage,
-        });
+        let ty = field.ty();
+        self.header.variables.push(Variable::new(name, ty, dims, attributes));
         if field.elements() * ty.nominal_size() > MAX_CLASSIC_BYTES {
             self.header.format = FileFormat::Netcdf4;
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::options::{GridNames, RegridOptions};
 use crate::dataset::{
-    Attributes, DataType, DimId, Dimension, FieldRef, Header, InMemory, Storage, Values, Variable,
+    Attributes, DataType, DimId, Dimension, FieldRef, Header, InMemory, Values, Variable,
 };
 use crate::plan::{Decoded, Store, tabulated};
 use crate::regrid::{GridAxis, GridCells, HorizontalGrid, RegridMap};
@@ -119,9 +119,7 @@ impl NewGrid {
     }
 
     fn add(&mut self, name: &str, dims: Vec<DimId>, attributes: Attributes, field: FieldRef) {
-        let (group, name, storage) = (Header::ROOT, name.to_owned(), Storage::default());
-        self.variables
-            .push((Variable { group, name, ty: field.ty(), dims, attributes, storage }, field));
+        self.variables.push((Variable::new(name, field.ty(), dims, attributes), field));
     }
 
     fn add_plane(&mut self, name: &str, mut attributes: Attributes, field: FieldRef) {

@@ -19,7 +19,7 @@ use self::subgrid::Subgrid;
 use self::variables::Remaker;
 use crate::cf::grid::GridPart;
 use crate::cf::{Role, Source};
-use crate::dataset::{DimId, FieldRef, Header, VarId, Variable, did_you_mean};
+use crate::dataset::{DimId, FieldRef, Header, VarId, Variable};
 use crate::io::Dataset;
 use crate::ops::Context;
 use crate::ops::maps::GridSource;
@@ -82,10 +82,7 @@ impl Regridder {
         if let Some(name) =
             options.extensive.iter().find(|name| view.find(Header::ROOT, name).is_none())
         {
-            bail!(
-                "there is no extensive variable {name}{}",
-                did_you_mean(name, view.variables.iter().map(|it| &it.name))
-            );
+            bail!("there is no extensive variable {name}{}", view.suggest_variable(name));
         }
         let mut header = Header { variables: Vec::new(), ..input.header().clone() };
         header

@@ -8,6 +8,7 @@ use super::options::GridNames;
 use crate::cf::Source;
 use crate::cf::angle::{TURN, shorter_turn};
 use crate::cf::grid::{LonLat, Surface, sphere};
+use crate::cf::models::nemo;
 use crate::dataset::{DimId, FieldRef, Header, VarId};
 use crate::ops::selection::Selection;
 use crate::plan;
@@ -237,8 +238,7 @@ fn match_axis(centres: &[f64], axis: &GridAxis, turn: Option<f64>) -> Result<Vec
 fn holds(grid: &HorizontalGrid, cell: usize, [x, y]: LonLat) -> bool {
     let [east, north] = grid.centre(cell);
     let is_same = (y - north).abs() < SAME_PLACE && shorter_turn(x - east, TURN).abs() < SAME_PLACE;
-    // Ocean models leave 0 or -1 in the coordinates of blocks that are all land.
-    let is_unknown = |[x, y]: LonLat| (x + y).is_nan() || (x == y && (x == 0.0 || x == -1.0));
+    let is_unknown = |[x, y]: LonLat| (x + y).is_nan() || nemo::is_land_block(y, x);
     if is_same || is_unknown([x, y]) || is_unknown([east, north]) || !grid.is_active(cell) {
         return true;
     }

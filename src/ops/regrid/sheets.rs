@@ -9,7 +9,7 @@ use super::options::{MapRecipe, MapSource, RegridOptions};
 use super::placement::{Placement, sizes};
 use crate::cf::Source;
 use crate::cf::grid::{GridPart, Grids, Surface};
-use crate::dataset::{Header, VarId, did_you_mean};
+use crate::dataset::{Header, VarId};
 use crate::ops::Context;
 use crate::ops::maps::{cached_map, grid_of, read_map};
 use crate::ops::selection::Selection;
@@ -130,7 +130,7 @@ impl Maps {
             view.variables[*var].ty.is_numeric() && view.grid_part(*var) != GridPart::Geometry
         };
         let template = options.hints.template.as_ref().map(|name| {
-            let hint = || did_you_mean(name, view.variables.iter().map(|it| &it.name));
+            let hint = || view.suggest_variable(name);
             let var = view
                 .find(Header::ROOT, name)
                 .with_context(|| format!("-V: there is no variable {name}{}", hint()))?;

@@ -5,7 +5,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use super::options::RegridOptions;
 use crate::cf::models::Procedure;
 use crate::cf::{Source, View};
-use crate::dataset::{DimId, FieldRef, Header, VarId, did_you_mean};
+use crate::dataset::{DimId, FieldRef, Header, VarId};
 use crate::ops::Context;
 use crate::ops::arithmetic::decoded;
 use crate::ops::selection::Selection;
@@ -69,10 +69,9 @@ impl Subgrid {
             return Ok(Self::default());
         };
         let [fraction_var, mask_var] = options.subgrid_variables(view);
-        let hint =
-            |name: &str, view: &View| did_you_mean(name, view.variables.iter().map(|it| &it.name));
+
         if let Some(name) = asked.mask.as_ref().filter(|_| mask_var.is_none()) {
-            bail!("--sgs_msk: there is no variable {name}{}", hint(name, view));
+            bail!("--sgs_msk: there is no variable {name}{}", view.suggest_variable(name));
         }
         let other = asked
             .file
@@ -84,7 +83,7 @@ impl Subgrid {
             asked.fraction.as_deref().unwrap_or(habits.fractions[0]),
         );
         let var = options.subgrid_variables(holder.view())[0].with_context(|| {
-            let (path, hint) = (holder.path().display(), hint(name, holder.view()));
+            let (path, hint) = (holder.path().display(), holder.view().suggest_variable(name));
             format!("{path} has no variable {name} with the fraction of each cell; name it with --sgs_frc=VAR or --sgs_frc=FILE/VAR{hint}")
         })?;
         let fraction = options.fractions(holder, var, context)?;

@@ -2,10 +2,10 @@
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::VerticalOptions;
 use super::positions::{interface_depths, middles};
 use super::revision::LevelRevision;
 use super::terms::TermFile;
+use super::{VerticalOptions, is_used};
 use crate::cf::levels::LevelMeasure;
 use crate::cf::models::mpas;
 use crate::cf::{Reference, Source};
@@ -17,9 +17,9 @@ impl VerticalOptions {
     /// A selection without layers stays as it is.
     pub(super) fn add_depth(&self, input: &Selection, context: &Context) -> Result<Selection> {
         let view = input.view();
-        let is_used =
-            |dim: &_| input.variables.iter().any(|&var| view.variables[var].dims.contains(dim));
-        let Some(layers) = mpas::layers(view).filter(is_used) else { return Ok(input.clone()) };
+        let Some(layers) = mpas::layers(view).filter(|&dim| is_used(input, dim)) else {
+            return Ok(input.clone());
+        };
         let own = TermFile::of_input(input, context);
         let file =
             self.depth_file.as_ref().map_or(Ok(own.clone()), |path| own.open(path, false))?;

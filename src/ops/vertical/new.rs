@@ -7,13 +7,13 @@ use anyhow::{Context as _, Result, bail, ensure};
 use super::old::{OldLevels, axes_with, lacks};
 use super::options::LevelList;
 use super::positions::{AxisPositions, Ground, coefficients, is_monotonic};
-use super::revision::{LevelRevision, doubles};
+use super::revision::LevelRevision;
 use super::terms::{TermAxis, TermField, TermFile};
 use crate::cf::levels::{LevelAxis, LevelForm, LevelMeasure};
 use crate::cf::models::cesm::SURFACE_PRESSURE;
 use crate::cf::{Encoding, Source};
 use crate::dataset::{
-    Attributes, DataType, DimId, Header, InMemory, Indices, Storage, Values, VarId,
+    Attributes, DataType, DimId, Header, InMemory, Indices, Storage, Values, VarId, Variable,
 };
 use crate::ops::computed::Computed;
 use crate::plan::{self, Decoded, Gaps};
@@ -252,7 +252,8 @@ fn add_term(
     };
     let dims = Vec::from_iter(values.axes.iter().filter_map(dim));
     let shape = Vec::from_iter(dims.iter().map(|&dim| revision.header.dimensions[dim].len));
-    let (context, mut variable) = (file.context, doubles(name, dims, Attributes::default()));
+    let context = file.context;
+    let mut variable = Variable::new(name, DataType::Double, dims, Attributes::default());
     match attributes {
         Some(attributes) => variable.attributes = attributes,
         None => {

@@ -6,8 +6,7 @@ use anyhow::{Result, ensure};
 
 use crate::cf::Source;
 use crate::dataset::{
-    Attributes, DataType, DimId, Dimension, FieldRef, Header, InMemory, Storage, Values, VarId,
-    Variable,
+    Attributes, DataType, DimId, Dimension, FieldRef, Header, InMemory, Values, VarId, Variable,
 };
 use crate::ops::selection::Selection;
 
@@ -64,7 +63,7 @@ impl LevelRevision {
     ) {
         let shape = Vec::from_iter(dims.iter().map(|&dim| self.header.dimensions[dim].len));
         self.add(
-            doubles(name, dims, attributes),
+            Variable::new(name, DataType::Double, dims, attributes),
             InMemory::field(&shape, Values::from_slice(values)),
         );
     }
@@ -107,9 +106,4 @@ impl LevelRevision {
         self.input.variables = self.selected.into_iter().collect();
         Ok(self.input)
     }
-}
-
-pub fn doubles(name: &str, dims: Vec<DimId>, attributes: Attributes) -> Variable {
-    let (group, name, storage) = (Header::ROOT, name.to_owned(), Storage::default());
-    Variable { group, name, ty: DataType::Double, dims, attributes, storage }
 }
