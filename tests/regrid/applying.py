@@ -109,6 +109,15 @@ def cover():
     for name in ["marked", "nans", "packed"]:
         same(read(name), mean(values), name, 2e-5)
     assert attribute("packed", "scale_factor") is None
+    values[0, 3, 4] = 999
+    gridded(tas=(values, {"valid_max": np.float32(400)}))
+    for command, heeded in [
+        ("ncremap", np.where(values > 400, np.nan, values)),
+        ("ncremap --as-stored", values),
+        ("NCOPS_AS_STORED=1 ncremap", values),
+    ]:
+        run(f"{command} -m map.nc in.nc out.nc; ncatted -a valid_max,,d,, out.nc")
+        same(read("tas"), mean(heeded), command)
 
     gridded(one=np.full(SHAPE, 300.0), tas=noise(SHAPE, gaps=0).astype(float))
     run("ncremap -g r50x31 in.nc out.nc")

@@ -142,7 +142,8 @@ fn build(args: &Args, mut request: Request) -> Result<Box<dyn Operator>> {
     request.extraction.variables = words(&request.extraction.variables);
     request.extraction.exclude &= !request.extraction.variables.is_empty();
     request.provenance.listed_inputs.clear();
-    let (mode, model, mut regrid) = (mode(args)?, model(args)?, regrid::options(args)?);
+    let (mode, model, mut regrid) =
+        (mode(args)?, model(args)?, regrid::options(args, request.missing)?);
     if let Some(model) = model
         .as_deref()
         .filter(|it| !args.has(&regrid::PROCEDURE) && mpas::file_name(it, false).is_some())

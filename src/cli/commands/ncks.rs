@@ -181,7 +181,7 @@ fn build(args: &Args, mut request: Request) -> Result<Box<dyn Operator>> {
         );
         refuse(args, &[RAW_FILE, DIGESTS, files::APPEND, files::ATOMIC], "--split")?;
     }
-    let regrid = regrid::options(args)?;
+    let regrid = regrid::options(args, request.missing)?;
     if regrid.map.is_none() {
         refuse(
             args,

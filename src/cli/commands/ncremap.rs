@@ -239,7 +239,7 @@ fn takes_list(args: &Args) -> bool {
 fn build(args: &Args, mut request: Request) -> Result<Box<dyn Operator>> {
     workflow::complete(args, &mut request)?;
     check_generator(args)?;
-    let (mut options, recipe) = (regrid::options(args)?, recipe(args)?);
+    let (mut options, recipe) = (regrid::options(args, request.missing)?, recipe(args)?);
     let files = files(args, &mut request)?;
     let directory = path(args, &OUTPUTS).unwrap_or_default();
     let mut maps = Vec::new();

@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{arithmetic, selection, vertical, workflow};
+use super::{selection, vertical, workflow};
+use crate::cf::MissingRule;
 use crate::cf::models::Procedure;
 use crate::cli::{Args, Flag, Section, split_escaped};
 use crate::dataset::did_you_mean;
@@ -202,7 +203,7 @@ pub fn name(args: &Args, flag: &Flag) -> Result<Option<String>> {
 }
 
 /// Reads whichever of these flags, and of those for levels, the command declares.
-pub fn options(args: &Args) -> Result<RegridOptions> {
+pub fn options(args: &Args, missing: MissingRule) -> Result<RegridOptions> {
     let keys = RegridKeys::read(args)?;
     // That name is ncremap's mode for making maps, and no model.
     let is_model = args.text(&PROCEDURE)? != Some("mwf");
@@ -238,7 +239,7 @@ pub fn options(args: &Args) -> Result<RegridOptions> {
         order,
         to_float: args.has(&TO_FLOAT),
         names: names(args, &keys)?,
-        missing: arithmetic::missing_rule(args, args.has(&selection::AS_STORED))?,
+        missing,
     })
 }
 
