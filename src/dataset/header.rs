@@ -209,6 +209,12 @@ impl Header {
         })
     }
 
+    /// The variable that `name` means at the root, or else the first of that name in any group.
+    pub fn find_anywhere(&self, name: &str) -> Option<VarId> {
+        let first = || self.variables.iter().position(|variable| variable.name == name);
+        self.find_variable(Self::ROOT, name).or_else(first)
+    }
+
     /// The end of a message that says that no variable has this name.
     pub fn suggest_variable(&self, name: &str) -> String {
         did_you_mean(name, self.variables.iter().map(|it| &it.name))

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{HorizontalGrid, MapWeights};
+use super::{HorizontalGrid, MapWeights, RegridMethod};
 
 pub struct RegridMap {
     /// A map file may give it no corners, and no centres either.
@@ -14,4 +14,16 @@ pub struct RegridMap {
     /// The edges of a rectilinear destination's columns as a map file spells them, which may be a
     /// turn from their centres.
     pub stated_meridians: Option<Vec<[f64; 2]>>,
+}
+
+impl RegridMap {
+    /// One whose weights `method` gave, and no map file.
+    pub fn made(
+        grids: [Arc<HorizontalGrid>; 2],
+        weights: MapWeights,
+        method: RegridMethod,
+    ) -> Self {
+        let ([source, destination], is_conservative) = (grids, method == RegridMethod::Conserve);
+        Self { source, destination, weights, is_conservative, stated_meridians: None }
+    }
 }

@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow};
 
 use super::compared::compared;
 use super::transposed;
-use crate::cf::{Alignment, DimensionPairs, Places, Source};
+use crate::cf::{Alignment, DimensionPairs, Places, Source, View};
 use crate::dataset::{DimId, FieldRef, VarId, match_axes};
 use crate::ops::selection::Selection;
 use crate::plan::{self, BLOCK_BYTES, NoticeFlag, Notices, Tiling};
@@ -108,19 +108,16 @@ impl<'a> FirstInput<'a> {
     pub fn twin_names<'b>(&'b self, var: VarId, other: &'b Selection, twin: VarId) -> Vec<&'b str> {
         let (view, mut names) = (self.selection.view(), other.header().dimension_names(twin));
         let (own, ours) = (&view.variables[var].dims, view.dimension_names(var));
+        let angle_of = |view: &View, dim| view.orientation(view.angle_along(dim)?);
         for (at, &dim) in other.header().variables[twin].dims.iter().enumerate() {
             if self.is_as_stored() || ours.contains(&names[at]) {
                 continue;
             }
-            let Some(angle) =
-                other.view().angle_along(dim).and_then(|it| other.view().orientation(it))
-            else {
+            let Some(angle) = angle_of(other.view(), dim) else {
                 continue;
             };
             let is_alike = |&axis: &usize| {
-                !names.contains(&ours[axis])
-                    && view.angle_along(own[axis]).and_then(|it| view.orientation(it))
-                        == Some(angle)
+                !names.contains(&ours[axis]) && angle_of(view, own[axis]) == Some(angle)
             };
             if let Some(axis) = (0..own.len()).find(is_alike) {
                 names[at] = ours[axis];

@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result, ensure};
 use super::operands::{self, OperandPair};
 use crate::cf::calendar::Instant;
 use crate::cf::{Role, Source, ValueKind};
-use crate::dataset::{Header, VarId, did_you_mean};
+use crate::dataset::VarId;
 use crate::ops::arithmetic::{FirstInput, Meeting};
 use crate::ops::draft::Draft;
 use crate::ops::request::Request;
@@ -113,12 +113,9 @@ fn reaching(operands: &OperandPair, name: &str, value: f64) -> Result<Operation>
 /// The variable of that name, in any group, which must hold one number.
 fn single(input: &Selection, name: &str) -> Result<VarId> {
     let (header, path) = (input.header(), input.dataset.path.display());
-    let names = || header.variables.iter().map(|variable| &variable.name);
-    let found = header
-        .find_variable(Header::ROOT, name)
-        .or_else(|| names().position(|known| known == name));
-    let var = found
-        .with_context(|| format!("{path} has no variable {name}{}", did_you_mean(name, names())))?;
+    let var = header.find_anywhere(name).with_context(|| {
+        format!("{path} has no variable {name}{}", header.suggest_variable(name))
+    })?;
     let count: usize = input.shape(var).iter().product();
     ensure!(header.variables[var].ty.is_numeric(), "{name} in {path} is not numeric");
     ensure!(count == 1, "{name} has {count} values in {path}; choose one with -d");

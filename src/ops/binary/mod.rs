@@ -124,18 +124,17 @@ impl BinaryArithmetic {
         if second_leads {
             import.dimensions(draft, second, &mut variable);
             // A latitude or a longitude that both files have is the first's, along its own dimension.
-            let is_shared = |&own: &DimId| {
-                first
-                    .view()
-                    .angle_along(own)
-                    .is_some_and(|it| second.view().twin(first.header(), it).is_some())
+            let is_shared = |own: DimId| {
+                let angle = first.view().angle_along(own);
+                angle.is_some_and(|it| second.view().twin(first.header(), it).is_some())
             };
             for (dim, own) in variable.dims.iter_mut().zip(operands.second.dimensions(var, twin)) {
-                *dim = own
-                    .filter(|own| {
-                        draft.dimensions[*own].name != draft.dimensions[*dim].name && is_shared(own)
-                    })
-                    .unwrap_or(*dim);
+                if let Some(own) = own
+                    && draft.dimensions[own].name != draft.dimensions[*dim].name
+                    && is_shared(own)
+                {
+                    *dim = own;
+                }
             }
         }
         let ordered = || operands.second.ordered(var, twin);

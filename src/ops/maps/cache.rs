@@ -62,14 +62,7 @@ pub fn cached_map(
                 Arc::make_mut(grid).areas = Some(areas);
             }
         }
-        let ([source, destination], weights) = (grids, MapWeights::Sparse(weights));
-        return Ok(RegridMap {
-            source,
-            destination,
-            weights,
-            is_conservative: method == RegridMethod::Conserve,
-            stated_meridians: None,
-        });
+        return Ok(RegridMap::made(grids, MapWeights::Sparse(weights), method));
     }
     let map = make_map(source, destination, method)?;
     if context.fills_caches {

@@ -8,7 +8,7 @@ use super::cells::{axis_with_edges, ensure_countable, ensure_fits};
 use super::stored_grid::{GridUse, StoredGrid};
 use crate::cf::Source;
 use crate::cf::grid::{AxisMeasure, CellPolygons, EdgedAxis, Grids, SCRIP_GRID, Surface};
-use crate::dataset::{DimId, Header, Region, Span, VarId, did_you_mean, match_axes};
+use crate::dataset::{DimId, Region, Span, VarId, match_axes};
 use crate::ops::Context;
 use crate::ops::selection::Selection;
 use crate::regrid::{GridAxis, GridCells, HorizontalGrid};
@@ -84,11 +84,8 @@ fn cells_of(CellPolygons { centres, corners, .. }: CellPolygons) -> Option<GridC
 
 fn variable(file: &Selection, name: &str) -> Result<VarId> {
     let view = file.view();
-    let anywhere = || view.variables.iter().position(|variable| variable.name == name);
-    view.find(Header::ROOT, name).or_else(anywhere).with_context(|| {
-        let known = view.variables.iter().map(|variable| &variable.name);
-        format!("there is no variable {name}{}", did_you_mean(name, known))
-    })
+    view.find_anywhere(name)
+        .with_context(|| format!("there is no variable {name}{}", view.suggest_variable(name)))
 }
 
 /// From the first record and level of the variable.

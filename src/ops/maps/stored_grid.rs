@@ -51,8 +51,7 @@ impl StoredGrid<'_> {
         let centres = self.places(self.names.centres, [1.0; 2])?;
         let mut shape = self.shape(centres.as_ref())?;
         let count = shape.iter().product();
-        let scales = centres.as_ref().map_or([1.0; 2], |it| it.scales);
-        let corners = self.places(self.names.corners, scales)?.filter(|it| it.sides() >= 3);
+        let corners = self.corners(centres.as_ref())?;
         for array in centres.iter().flat_map(|it| &it.arrays) {
             array.ensure_one_each(count, "cells")?;
         }
@@ -87,9 +86,8 @@ impl StoredGrid<'_> {
 
     /// The edges of the columns of the `grid` that was read, in the file's own numbers.
     pub fn meridians(&self, grid: &HorizontalGrid) -> Result<Option<Vec<[f64; 2]>>> {
-        let scales = self.places(self.names.centres, [1.0; 2])?.map_or([1.0; 2], |it| it.scales);
-        let corners =
-            self.places(self.names.corners, scales)?.filter(|it| it.sides() >= 3 && !self.is_cdo);
+        let centres = self.places(self.names.centres, [1.0; 2])?;
+        let corners = self.corners(centres.as_ref())?.filter(|_| !self.is_cdo);
         let (Some(corners), GridCells::Rectilinear { longitude, .. }) = (corners, &grid.cells)
         else {
             return Ok(None);
@@ -107,6 +105,12 @@ impl StoredGrid<'_> {
             })
         };
         Ok(Some(longitude.edges.iter().zip(stated.chunks(corners.sides())).map(spelt).collect()))
+    }
+
+    /// Corners that state no units have those of the `centres`.
+    fn corners(&self, centres: Option<&StoredPlaces>) -> Result<Option<StoredPlaces<'_>>> {
+        let scales = centres.map_or([1.0; 2], |it| it.scales);
+        Ok(self.places(self.names.corners, scales)?.filter(|it| it.sides() >= 3))
     }
 
     fn per_cell(&self, name: &str, count: usize) -> Result<Option<LongArray<'_>>> {

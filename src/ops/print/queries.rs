@@ -5,7 +5,7 @@ use anyhow::{Context as _, Result, ensure};
 use super::cells::PrintedField;
 use super::options::Query;
 use crate::cf::{Marker, Reference, Role, Source, View};
-use crate::dataset::{Attributes, DataType, Effort, Header, VarId, Work, did_you_mean};
+use crate::dataset::{Attributes, DataType, Effort, Header, VarId, Work};
 use crate::ops::selection::Selection;
 use crate::plan::Report;
 
@@ -88,8 +88,7 @@ fn names(header: &View, mut variables: Vec<VarId>) -> Result<Report> {
 
 fn is_horizontal(header: &View, name: &str) -> Result<Report> {
     let var = header.find_variable(Header::ROOT, name).with_context(|| {
-        let known = header.variables.iter().map(|variable| &variable.name);
-        format!("--is_hrz: there is no variable {name}{}", did_you_mean(name, known))
+        format!("--is_hrz: there is no variable {name}{}", header.suggest_variable(name))
     })?;
     let dims = &header.variables[var].dims;
     let horizontal = matches!(dims.len(), 2 | 3)

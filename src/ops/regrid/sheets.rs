@@ -130,10 +130,9 @@ impl Maps {
             view.variables[*var].ty.is_numeric() && view.grid_part(*var) != GridPart::Geometry
         };
         let template = options.hints.template.as_ref().map(|name| {
-            let hint = || view.suggest_variable(name);
-            let var = view
-                .find(Header::ROOT, name)
-                .with_context(|| format!("-V: there is no variable {name}{}", hint()))?;
+            let var = view.find(Header::ROOT, name).with_context(|| {
+                format!("-V: there is no variable {name}{}", view.suggest_variable(name))
+            })?;
             grids.surface(var)
         });
         let template = template.transpose()?.flatten();

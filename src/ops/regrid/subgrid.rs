@@ -69,7 +69,6 @@ impl Subgrid {
             return Ok(Self::default());
         };
         let [fraction_var, mask_var] = options.subgrid_variables(view);
-
         if let Some(name) = asked.mask.as_ref().filter(|_| mask_var.is_none()) {
             bail!("--sgs_msk: there is no variable {name}{}", view.suggest_variable(name));
         }

@@ -7,7 +7,7 @@ use anyhow::{Context as _, Error, Result, ensure};
 
 use super::Series;
 use crate::cf::{Encoding, Quantity, View};
-use crate::dataset::{Header, InMemory, Values, VarId, Variable, did_you_mean};
+use crate::dataset::{Header, InMemory, Values, VarId, Variable};
 use crate::kernel::Statistic::*;
 use crate::ops::arithmetic::{Asked, Mask, Operand, VariableTreatment};
 use crate::ops::computed::Computed;
@@ -177,12 +177,8 @@ impl InputWeights {
     /// The weight variable in the first input, if one is named.
     pub fn variable(&self, header: &Header) -> Result<Option<VarId>> {
         let Self::Variable(name) = self else { return Ok(None) };
-        let names = || header.variables.iter().map(|variable| &variable.name);
-        let found = header
-            .find_variable(Header::ROOT, name)
-            .or_else(|| names().position(|known| known == name));
-        let var = found.with_context(|| {
-            format!("-w: there is no variable {name}{}", did_you_mean(name, names()))
+        let var = header.find_anywhere(name).with_context(|| {
+            format!("-w: there is no variable {name}{}", header.suggest_variable(name))
         })?;
         ensure!(header.variables[var].ty.is_numeric(), "-w: {name} is not numeric");
         Ok(Some(var))

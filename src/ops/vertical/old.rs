@@ -8,7 +8,7 @@ use super::terms::{TermField, TermFile};
 use crate::cf::levels::{LevelAxis, LevelForm, LevelMeasure};
 use crate::cf::models::mpas;
 use crate::cf::{Role, Source, View};
-use crate::dataset::{DimId, Header, VarId, did_you_mean};
+use crate::dataset::{DimId, Header, VarId};
 
 /// A hybrid level with this share of the surface is in the lowest layer of the air.
 const MIN_LOWEST_SHARE: f64 = 0.9;
@@ -225,6 +225,6 @@ impl<'a> OldLevels<'a> {
 }
 
 pub fn lacks(file: &TermFile, name: &str) -> String {
-    let known = file.whole.view().variables.iter().map(|variable| &variable.name);
-    format!("{} has no variable {name}{}", file.whole.path().display(), did_you_mean(name, known))
+    let near = file.whole.view().suggest_variable(name);
+    format!("{} has no variable {name}{near}", file.whole.path().display())
 }

@@ -105,13 +105,7 @@ pub fn make_map(
             Arc::make_mut(grid).areas = Some(areas);
         }
     }
-    Ok(RegridMap {
-        source,
-        destination,
-        weights,
-        is_conservative: method == RegridMethod::Conserve,
-        stated_meridians: None,
-    })
+    Ok(RegridMap::made([source, destination], weights, method))
 }
 
 /// Returns the bytes that its cells will need.
