@@ -45,7 +45,7 @@ need_mpi() {
 need_peers() {
     export NCOPS_PEERS=${NCOPS_PEERS:-$TOOLS/peers}
     local packages=(nco=5.3.6 cdo python=3.12 numpy scipy netcdf4 cftime xarray dask flox matplotlib-base ruff mypy
-        pynco h5py zarr)
+        pynco h5py zarr hdf5plugin h5netcdf kerchunk aiohttp s3fs nginx moto flask flask-cors pydap trustme)
     [[ $NCOPS_PEERS == "$TOOLS/peers" ]] || return 0
     [[ $(cat "$TOOLS/peers.list" 2> /dev/null) == "${packages[*]}" ]] && return
     if ! command -v micromamba > /dev/null; then

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, anyhow};
 use clap::ArgMatches;
 
 use super::flag::Flag;
+use crate::io::without_secrets;
 
 /// clap's name for the words that belong to no flag.
 pub(super) const OPERANDS: &str = "operands";
@@ -19,7 +20,7 @@ pub(super) const OPERANDS: &str = "operands";
 pub struct Args {
     /// The name that the command was called by, which may be an alias.
     pub name: &'static str,
-    /// The whole command line, as `history` shows it.
+    /// The whole command line, as `history` shows it: without the secrets in its URLs.
     pub line: String,
     matches: ArgMatches,
     /// The options that a flag's value holds, which count as typed before the others.
@@ -28,9 +29,9 @@ pub struct Args {
 
 impl Args {
     pub(super) fn new(name: &'static str, arguments: &[OsString], matches: ArgMatches) -> Self {
-        let line = arguments
-            .iter()
-            .fold(name.to_owned(), |line, word| line + " " + &word.to_string_lossy());
+        let line = arguments.iter().fold(name.to_owned(), |line, word| {
+            line + " " + &without_secrets(&word.to_string_lossy())
+        });
         Self { name, line, matches, embedded: None }
     }
 

@@ -8,11 +8,12 @@ use anyhow::{Result, bail};
 
 use super::flags::{arithmetic, files, metadata, running, selection, storage, treatment};
 use super::invocation::Invocation;
-use super::reading::Reading;
+use super::reading::{Reading, check_outputs};
 use super::{
     Args, Command, CommandKind, Console, FlagStatus, InputCount, Operands, OverwriteAnswer, about,
     embedded, grammar, manual, operands,
 };
+use crate::io::LocalCopies;
 use crate::ops::request::{Existing, Request};
 
 pub(super) fn parse_as(
@@ -64,8 +65,17 @@ pub(super) fn parse_as(
             {
                 bail!("-X cannot be combined with {flag}");
             }
+            let (format, zarr_version) = (request.storage.format, running::zarr_version(&args)?);
+            let operator = build(&args, request)?;
+            check_outputs(&operator.writes(), format, zarr_version)?;
             let operator = Box::new(Reading {
-                operator: build(&args, request)?,
+                operator,
+                zarr_version: zarr_version.unwrap_or_default(),
+                copies: LocalCopies {
+                    directory: args.path(&files::LOCAL),
+                    retains: args.has(&files::RETAIN),
+                    is_dry: options.dry_run.is_some(),
+                },
                 treatment,
                 hdf_packing: args.has(&arithmetic::HDF_UNPACKING),
                 zarr_zero: running::zarr_zero(&args)?,

@@ -12,7 +12,8 @@ use crate::{Limits, Runtime};
 const MIN_ROOMY_BYTES: usize = 512 << 20;
 
 pub fn prepare() {
-    ProcessHooks { before_first_output: watch_signals, want_descriptors }.install();
+    ProcessHooks { before_first_output: watch_signals, before_first_request, want_descriptors }
+        .install();
 }
 
 /// The runtime of a process that does nothing else.
@@ -24,6 +25,11 @@ pub fn runtime(threads: Option<usize>, memory: Option<usize>) -> Runtime {
         unsafe { libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10) };
     }
     runtime
+}
+
+fn before_first_request() {
+    // Without the thread there is only no progress to see.
+    let _ = std::thread::Builder::new().spawn(crate::exec::show_traffic);
 }
 
 fn want_descriptors(count: u64) {

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::cli::flags::running::{DryRun, RunOptions};
 use crate::cost::{self, Prediction, Profile, Setting, Usage};
-use crate::exec::{Launch, Progress, Team, agreed};
+use crate::exec::{Launch, Progress, Team, agreed, hide_traffic};
 use crate::io::Files;
 use crate::ops::Operator;
 use crate::plan::Plan;
@@ -157,6 +157,7 @@ fn operate(
         return Ok(());
     }
     runtime.run(name, operator, &mut listener)?;
+    hide_traffic();
     if options.cost {
         let mut own = Usage::since(start);
         // The report is no part of what the operator writes.

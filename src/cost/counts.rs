@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::published::{Operations, PublishedModel};
 use crate::dataset::{Effort, Field, Filter, Header, Mode, Work};
-use crate::io::{Files, Footprint, writer_memory};
+use crate::io::{Files, Footprint, Traffic, forecast, foresee, is_zarr_name, writer_memory};
 use crate::plan::{Destination, Job, Output, Plan, Step};
 
 /// A job with more tasks is priced from a sample of about this many.
@@ -59,6 +59,8 @@ pub struct Counts {
     pub variables: Vec<VariableCounts>,
     pub steps: Vec<StepCounts>,
     pub uncounted: Vec<String>,
+    /// What running the plan will ask of servers.
+    pub traffic: Traffic,
     places: HashMap<String, usize>,
     model: PublishedModel,
 }
@@ -73,6 +75,11 @@ impl Counts {
 
     fn add_plan(&mut self, plan: &Plan, files: &Files) -> Result<()> {
         for step in &plan.steps {
+            match step {
+                Step::Compute(jobs) => self.add_traffic(jobs)?,
+                Step::Write(output) => self.add_traffic(&output.jobs)?,
+                _ => {}
+            }
             let counted = match step {
                 Step::Compute(jobs) => self.jobs(jobs, None, None),
                 Step::Write(output) => self.output(output, files)?,
@@ -88,6 +95,32 @@ impl Counts {
                 }
             };
             self.steps.push(counted);
+        }
+        Ok(())
+    }
+
+    fn add_traffic(&mut self, jobs: &[Box<dyn Job>]) -> Result<()> {
+        /// What is foreseen at a time, and how many times. The rest of a job is taken to be alike.
+        const ROOM_BYTES: usize = 1 << 30;
+        const MAX_ROUNDS: usize = 16;
+        for job in jobs.iter().filter(|_| Traffic::so_far().requests > 0) {
+            let ask = |task| {
+                let (tile, part) = job.task(task);
+                job.cost(tile, part, &mut Work::default());
+            };
+            let (tasks, mut done, mut wants) = (job.tiles() * job.parts(), 0, Vec::new());
+            for _ in 0..MAX_ROUNDS {
+                let foreseen = foresee(done..tasks, ROOM_BYTES, ask);
+                done += foreseen.items;
+                wants.extend(foreseen.wants);
+                if done == tasks || wants.len() > 64 * MAX_PRICED_TASKS {
+                    break;
+                }
+            }
+            let (Traffic { requests, bytes }, times) =
+                (forecast(wants)?, tasks as f64 / done.max(1) as f64);
+            self.traffic.requests += (requests as f64 * times) as u64;
+            self.traffic.bytes += (bytes as f64 * times) as u64;
         }
         Ok(())
     }
@@ -110,7 +143,7 @@ impl Counts {
         step.write_bytes += beside_bytes;
         step.work.add(Effort::ReadBytes, copied);
         step.output = Some(OutputCounts {
-            hdf5: header.format.is_hdf5(),
+            hdf5: header.format.is_hdf5() && !is_zarr_name(&output.target.path),
             variables: header.variables.len(),
             memory_bytes,
             replaced_bytes,
@@ -215,7 +248,7 @@ fn store(bytes: usize, filters: &[Filter], work: &mut Work, step: &mut StepCount
         .sum();
     let mut ratio = 1.0;
     for filter in filters {
-        if !matches!(filter, Filter::Deflate(_) | Filter::Zstd(_)) {
+        if !filter.compresses() {
             work.add(Effort::ShuffleBytes, encoded as usize);
             continue;
         }

@@ -6,12 +6,15 @@ use serde::Serialize;
 use super::residency::cached_fraction;
 use super::{Counts, Operations, Profile, StepCounts, Usage, VariableCounts};
 use crate::dataset::{Effort, Work};
-use crate::io::Files;
+use crate::io::{Files, Traffic};
 use crate::plan::{Plan, threads_for};
 
 /// Not measured: starting MPI, and a byte between ranks on a 10 Gb/s network.
 const LAUNCH_SECONDS: f64 = 0.3;
 const NETWORK_BYTE_SECONDS: f64 = 1e-9;
+/// Nor are these: a request to a server with its share of those in flight, and a byte at 1 Gb/s.
+const REQUEST_SECONDS: f64 = 0.05 / 32.0;
+const FETCH_BYTE_SECONDS: f64 = 8e-9;
 const MPI_MEMORY_BYTES: u64 = 16 << 20;
 /// The program before it opens a file, and what running a plan adds.
 const PROGRAM_MEMORY_BYTES: u64 = 6 << 20;
@@ -50,10 +53,12 @@ pub struct Terms {
     pub write: f64,
     pub disk: f64,
     pub network: f64,
+    /// Waiting for servers.
+    pub fetch: f64,
 }
 
 impl Terms {
-    pub fn named(&self) -> [(&'static str, f64); 9] {
+    pub fn named(&self) -> [(&'static str, f64); 10] {
         [
             ("start", self.start),
             ("open", self.open),
@@ -64,6 +69,7 @@ impl Terms {
             ("write", self.write),
             ("disk", self.disk),
             ("network", self.network),
+            ("fetch", self.fetch),
         ]
     }
 
@@ -95,6 +101,9 @@ pub struct Prediction {
     pub working_memory_bytes: u64,
     pub read_bytes: u64,
     pub write_bytes: u64,
+    /// What will be asked of servers, planning included.
+    pub fetch_requests: u64,
+    pub fetch_bytes: u64,
     pub flops: u64,
     pub int_ops: u64,
     /// The sum over the variables that the published model covers.
@@ -117,6 +126,7 @@ pub fn predict(
     profile: &Profile,
     setting: &Setting,
 ) -> Result<Prediction> {
+    let asked = Traffic::so_far();
     let (counts, opened) = (Counts::of(plan, files)?, files.opened());
     let cached_fraction =
         cached_fraction(&opened.iter().map(|file| file.path.as_path()).collect::<Vec<_>>());
@@ -161,6 +171,15 @@ pub fn predict(
         setting.planning.map_or(PROGRAM_MEMORY_BYTES, |planning| planning.peak_memory_bytes);
     let joining = if setting.ranks > 1 && !setting.here { MPI_MEMORY_BYTES } else { 0 };
     let peak_memory_bytes = planned + joining + RUNNING_MEMORY_BYTES + working_memory_bytes;
+    let Traffic { requests, bytes } = counts.traffic;
+    if asked.requests > 0 {
+        // Planning waits for the servers again. Later, requests overlap the work.
+        let waited = setting.planning.map_or(0.0, |it| (it.seconds - it.cpu_seconds).max(0.0));
+        let fetching = (requests as f64 * REQUEST_SECONDS).max(bytes as f64 * FETCH_BYTE_SECONDS);
+        clock.terms.disk = 0.0;
+        clock.cold_wait = 0.0;
+        clock.terms.fetch = waited + (fetching - clock.terms.total()).max(0.0);
+    }
     let seconds = clock.terms.total();
     let cold_seconds = seconds - clock.terms.disk.min(clock.cold_wait) + clock.cold_wait;
     let header_bytes = opened.iter().map(|file| file.header_bytes as u64).sum();
@@ -176,6 +195,8 @@ pub fn predict(
         working_memory_bytes,
         read_bytes: work.count(Effort::ReadBytes) + planning_bytes * setting.ranks as u64,
         write_bytes: counts.steps.iter().map(|step| step.write_bytes).sum(),
+        fetch_requests: asked.requests * setting.ranks as u64 + requests,
+        fetch_bytes: asked.bytes * setting.ranks as u64 + bytes,
         flops: work.flops,
         int_ops: counts.variables.iter().map(|variable| variable.int_ops).sum(),
         published: published

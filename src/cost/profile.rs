@@ -126,8 +126,18 @@ impl Profile {
     /// Levels between those measured are interpolated, and those beyond extrapolated, in the logarithm.
     pub fn compress_byte(&self, filter: &Filter) -> f64 {
         let (levels, level) = match filter {
-            Filter::Deflate(level) => (&self.deflate_byte, i32::from(*level)),
+            Filter::Deflate(level) | Filter::Gzip(level) => (&self.deflate_byte, i32::from(*level)),
             Filter::Zstd(level) => (&self.zstd_byte, *level),
+            // These are not measured, but priced by the nearest that is.
+            Filter::Bzip2(_) => return 8.0 * self.compress_byte(&Filter::Deflate(5)),
+            Filter::Lz4 | Filter::Lz4Block => return 0.4 * self.compress_byte(&Filter::Zstd(1)),
+            Filter::Blosc(blosc) => {
+                return self.compress_byte(&match blosc.compressor_name() {
+                    "zlib" | "lz4hc" => Filter::Deflate(blosc.level),
+                    "zstd" => Filter::Zstd(2 * i32::from(blosc.level) - 1),
+                    _ => Filter::Lz4,
+                });
+            }
             _ => return 0.0,
         };
         let points: Vec<(f64, f64)> =

@@ -62,6 +62,10 @@ impl Display for Prediction {
             100.0 * self.cached_fraction,
             format_seconds(self.cold_seconds)
         )?;
+        if self.fetch_requests > 0 {
+            let requests = plural(self.fetch_requests as usize, "request");
+            writeln!(f, "fetch    {} in {requests}", format_bytes(self.fetch_bytes))?;
+        }
         match &self.calibrated {
             Some(when) => writeln!(f, "speeds   measured {when}")?,
             None => {
@@ -163,7 +167,16 @@ impl Prediction {
             bytes("written".to_owned(), self.write_bytes, used.write_bytes),
             bytes("memory".to_owned(), self.peak_memory_bytes, used.peak_memory_bytes),
         ];
+        let fetched = [
+            bytes("fetched".to_owned(), self.fetch_bytes, used.fetch_bytes),
+            [
+                "requests".to_owned(),
+                self.fetch_requests.to_string(),
+                used.fetch_requests.to_string(),
+            ],
+        ];
         rows.iter()
+            .chain(fetched.iter().filter(|_| used.fetch_requests > 0))
             .map(|[name, predicted, measured]| format!("{name:<8}{predicted:>10}{measured:>10}\n"))
             .collect()
     }

@@ -5,6 +5,8 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
+use crate::io::Traffic;
+
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Usage {
     pub seconds: f64,
@@ -12,6 +14,8 @@ pub struct Usage {
     pub read_bytes: u64,
     pub write_bytes: u64,
     pub peak_memory_bytes: u64,
+    pub fetch_requests: u64,
+    pub fetch_bytes: u64,
 }
 
 impl Usage {
@@ -36,6 +40,8 @@ impl Usage {
             read_bytes: entry(&io, "rchar:"),
             write_bytes: entry(&io, "wchar:"),
             peak_memory_bytes: entry(&status, "VmHWM:") << 10,
+            fetch_requests: Traffic::so_far().requests,
+            fetch_bytes: Traffic::so_far().bytes,
         }
     }
 
@@ -47,6 +53,8 @@ impl Usage {
             read_bytes: self.read_bytes + other.read_bytes,
             write_bytes: self.write_bytes + other.write_bytes,
             peak_memory_bytes: self.peak_memory_bytes.max(other.peak_memory_bytes),
+            fetch_requests: self.fetch_requests + other.fetch_requests,
+            fetch_bytes: self.fetch_bytes + other.fetch_bytes,
         }
     }
 }

@@ -21,7 +21,7 @@ pub use header::{
 };
 pub use names::{did_you_mean, match_axes};
 pub use region::{Indices, Region, Span};
-pub use storage::{ChunkFormat, Filter, Storage, encoding_memory};
+pub use storage::{Blosc, ChunkFormat, Filter, Storage, Szip, encoding_memory};
 pub use target::{Mode, Target};
 pub use types::{DataType, Element, Number, TypeId};
 pub use values::{ByteOrder, Values};

@@ -1,5 +1,6 @@
 //! Runs a plan, on threads or on MPI ranks.
 
+mod ahead;
 mod fit;
 mod merge;
 mod preview;
@@ -11,6 +12,6 @@ mod tasks;
 
 pub use fit::fit;
 pub use preview::preview;
-pub use progress::{Meter, Progress};
+pub use progress::{Meter, Progress, hide_traffic, show_traffic};
 pub use ranks::{Launch, Team, agreed};
 pub use runner::{Listener, Runner};

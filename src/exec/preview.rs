@@ -8,8 +8,8 @@ use super::Progress;
 use super::merge::Merges;
 use super::tasks::Tasks;
 use crate::dataset::{
-    ChunkFormat, Cut, DataType, Effort, Field, FieldRef, Filter, Header, Mode, Region, Storage,
-    Target, Values, VarId, Work,
+    ChunkFormat, Cut, DataType, Effort, Field, FieldRef, Header, Mode, Region, Storage, Target,
+    Values, VarId, Work,
 };
 use crate::io::{Dataset, Files};
 use crate::plan::{Destination, Job, Output, Plan, Scratch, Sink, Step};
@@ -128,13 +128,7 @@ impl Field for PreviewField {
         let bytes = region.elements() * self.ty.nominal_size();
         work.add(Effort::ReadCalls, 1);
         work.add(Effort::ReadBytes, bytes);
-        for filter in &self.storage.filters {
-            match filter {
-                Filter::Deflate(_) => work.add(Effort::InflateBytes, bytes),
-                Filter::Zstd(_) => work.add(Effort::UnzstdBytes, bytes),
-                _ => work.add(Effort::ShuffleBytes, bytes),
-            }
-        }
+        self.storage.filters.iter().for_each(|filter| filter.add_expanding(bytes, work));
     }
 
     fn grain(&self) -> Vec<Cut> {

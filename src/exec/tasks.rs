@@ -1,13 +1,15 @@
 //! Numbers the tasks of a step, and runs them on threads.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 
 use super::Progress;
+use super::ahead::LookAhead;
 use super::merge::{MergeNode, Merges};
-use crate::dataset::{MAX_POOLED_BYTES, recycling};
+use crate::dataset::{MAX_POOLED_BYTES, Work, recycling};
 use crate::plan::{Job, Sink, StepSample, thread_memory, threads_for};
 use crate::resources::{Reservation, Resources, locked};
 
@@ -15,6 +17,9 @@ use crate::resources::{Reservation, Resources, locked};
 pub trait Supply: Sync {
     /// About how many there will be.
     fn expected(&self) -> usize;
+
+    /// Those that are sure to be given next.
+    fn upcoming(&self) -> Range<usize>;
 
     fn next(&self) -> Result<Option<usize>>;
 }
@@ -28,6 +33,10 @@ pub struct InOrder {
 impl Supply for InOrder {
     fn expected(&self) -> usize {
         self.count
+    }
+
+    fn upcoming(&self) -> Range<usize> {
+        self.next.load(Ordering::Relaxed)..self.count
     }
 
     fn next(&self) -> Result<Option<usize>> {
@@ -92,12 +101,18 @@ impl<'a> Tasks<'a> {
             }
         };
         let meter = progress.start(supply.expected());
-        let resources = Resources::current();
+        let (resources, ahead) = (Resources::current(), LookAhead::new());
+        let ask = |task| {
+            let (at, tile, part) = self.locate(task);
+            self.jobs[at].cost(tile, part, &mut Work::default());
+        };
         let take_tasks = || {
             while !failed.load(Ordering::Relaxed) {
                 match resources.cancellation.check().and_then(|()| supply.next()) {
                     Ok(Some(task)) => {
+                        ahead.iter().for_each(|it| it.begin(task, || supply.upcoming(), ask));
                         self.run_one(task, sink, merges).unwrap_or_else(|error| fail(task, error));
+                        ahead.iter().for_each(|it| it.end(task));
                     }
                     Ok(None) => break,
                     Err(error) => fail(usize::MAX, error),
@@ -122,11 +137,17 @@ impl<'a> Tasks<'a> {
             .map_or(Ok(()), |(_, error)| Err(error))
     }
 
-    fn run_one(&self, task: usize, sink: &dyn Sink, merges: &Merges) -> Result<()> {
+    /// The task's job, tile and part.
+    fn locate(&self, task: usize) -> (usize, usize, usize) {
         let at = self.ends.partition_point(|&end| end <= task);
-        let job = self.jobs[at].as_ref();
         let own = task - at.checked_sub(1).map_or(0, |previous| self.ends[previous]);
-        let (tile, part) = job.task(own);
+        let (tile, part) = self.jobs[at].task(own);
+        (at, tile, part)
+    }
+
+    fn run_one(&self, task: usize, sink: &dyn Sink, merges: &Merges) -> Result<()> {
+        let (at, tile, part) = self.locate(task);
+        let job = self.jobs[at].as_ref();
         let done = job.run(tile, part, sink).and_then(|partial| match partial {
             Some(partial) => {
                 merges.add(job, MergeNode { job: at, tile, level: 0, index: part }, partial, sink)

@@ -140,7 +140,7 @@ impl Script {
     ) -> Result<Interpretation> {
         let format = match &symbols.existing {
             Some(existing) => existing.header.format,
-            None => self.request.storage.format.unwrap_or(symbols.input.header.format),
+            None => self.request.output_format(symbols.input.header.format),
         };
         let graph = Graph::new(pass);
         let calculator = Calculator {

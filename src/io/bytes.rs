@@ -1,13 +1,15 @@
-//! Where the bytes of an input come from: a local file, or memory.
+//! Where the bytes of an input come from: a local file, a server, or memory.
 
 use std::fs::File;
 use std::io::{ErrorKind, IoSliceMut};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 
 use super::buffer::ByteBuffer;
+use super::remote::Want;
 
 /// Gaps up to this are read along with the data: copying them costs less than a system call.
 pub const SMALL_GAP: usize = 4096;
@@ -27,6 +29,20 @@ pub trait Bytes: Send + Sync {
 
     fn read_range(&self, offset: u64, out: &mut [u8]) -> Result<()> {
         self.read_batch(&mut [(offset, out)])
+    }
+
+    fn read_all(&self) -> Result<Vec<u8>> {
+        let mut all = vec![0; self.size()? as usize];
+        self.read_range(0, &mut all).map(|()| all)
+    }
+
+    /// What a server must be asked for before this range can be read.
+    fn want(&self, _offset: u64, _len: usize) -> Option<Want> {
+        None
+    }
+
+    fn is_remote(&self) -> bool {
+        self.want(0, 0).is_some()
     }
 
     /// Whether the byte at `offset` can be had without waiting.
@@ -49,7 +65,7 @@ pub fn read_failure(variable: &str, name: &Path, bytes: &dyn Bytes) -> String {
     format!("cannot read variable {variable} of {}{changed}", name.display())
 }
 
-fn truncated(offset: u64, len: usize) -> anyhow::Error {
+pub fn truncated(offset: u64, len: usize) -> anyhow::Error {
     anyhow!("the file is truncated: it ends before byte {}", offset.saturating_add(len as u64))
 }
 
@@ -64,6 +80,34 @@ impl Bytes for Vec<u8> {
             out.copy_from_slice(held.ok_or_else(|| truncated(*offset, out.len()))?);
             Ok(())
         })
+    }
+}
+
+/// A stretch of other bytes.
+pub struct ByteSlice {
+    pub whole: Arc<dyn Bytes>,
+    pub offset: u64,
+    pub len: u64,
+}
+
+impl Bytes for ByteSlice {
+    fn size(&self) -> Result<u64> {
+        Ok(self.len)
+    }
+
+    fn read_batch(&self, ranges: &mut [ByteRange]) -> Result<()> {
+        let mut shifted = Vec::with_capacity(ranges.len());
+        for (offset, out) in ranges {
+            if offset.saturating_add(out.len() as u64) > self.len {
+                return Err(truncated(*offset, out.len()));
+            }
+            shifted.push((self.offset.saturating_add(*offset), &mut **out));
+        }
+        self.whole.read_batch(&mut shifted)
+    }
+
+    fn want(&self, offset: u64, len: usize) -> Option<Want> {
+        self.whole.want(self.offset.saturating_add(offset), len)
     }
 }
 

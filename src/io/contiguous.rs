@@ -86,7 +86,9 @@ impl Field for Contiguous {
     }
 
     fn cost(&self, region: &Region, work: &mut Work) {
-        self.placement.mapping(region).read_cost(work);
+        let mapping = self.placement.mapping(region);
+        mapping.foresee(&*self.origin.bytes);
+        mapping.read_cost(work);
     }
 }
 

@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::buffer::ByteBuffer;
-use super::chunk::{Overlap, codec, overlaps};
+use super::chunk::{Overlap, codec, filter, overlaps};
 use super::contiguous::Placement;
 use super::fill::fill_value;
 use super::mapping::{Mapping, repeat};
@@ -38,7 +38,7 @@ impl ChunkEncoder {
         let shape = storage
             .chunks
             .clone()
-            .filter(|_| variable.ty.size().is_some() && codec::are_ours(&storage.filters))?;
+            .filter(|_| variable.ty.size().is_some() && filter::are_ours(&storage.filters))?;
         let format = ChunkFormat {
             ty: variable.ty,
             order: storage.order.unwrap_or(ByteOrder::NATIVE),

@@ -1,15 +1,13 @@
 //! What each way of storing a dataset must be able to do.
 
 use std::collections::HashSet;
-use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::bytes::Bytes;
-use super::contiguous::VariableBytes;
+use super::Files;
 use super::input::Dataset;
-use super::source::LocalFile;
+use super::source::{InputFile, LocalFile};
 use super::staged::OutputPlace;
 use super::writer::Writer;
 use crate::dataset::Header;
@@ -21,36 +19,20 @@ pub enum ZarrZero {
     Data,
 }
 
-/// Where an input lies.
-#[derive(Clone, Copy)]
-pub enum Location<'a> {
-    File(&'a Arc<LocalFile>),
-    /// Whatever else the path leads to, such as a directory.
-    Other(&'a Path),
-}
-
-/// An input to open.
+/// A file to open.
 #[derive(Clone, Copy)]
 pub struct Opening<'a> {
-    /// As the user wrote it.
-    pub name: &'a Arc<Path>,
-    pub location: Location<'a>,
+    pub file: &'a InputFile,
     /// The paths of the only variables that will be read, beside those that place them.
     pub wanted: Option<&'a HashSet<String>>,
-    /// Whether nothing that it refers to may be followed.
-    pub is_confined: bool,
-    pub zarr_zero: Option<ZarrZero>,
+    /// What opens the names that it refers to, and says how they are read.
+    pub files: Option<&'a Files>,
 }
 
 impl<'a> Opening<'a> {
     /// All of a file.
-    pub fn of(source: &'a Arc<LocalFile>) -> Self {
-        let (name, location) = (&source.name, Location::File(source));
-        Self { name, location, wanted: None, is_confined: false, zarr_zero: None }
-    }
-
-    pub fn origin(&self, bytes: Arc<dyn Bytes>, label: String) -> VariableBytes {
-        VariableBytes { bytes, name: self.name.clone(), label }
+    pub fn of(file: &'a InputFile) -> Self {
+        Self { file, wanted: None, files: None }
     }
 }
 

@@ -2,21 +2,21 @@
 
 use anyhow::{Result, bail};
 
-use super::bytes::Bytes;
 use super::classic::Classic;
 use super::format::{Format, Opening, OutputFormat};
 use super::input::Dataset;
 use super::netcdf4::{Libnetcdf, Netcdf4};
+use super::source::InputFile;
 use super::staged::OutputPlace;
-use super::zarr::Zarr;
+use super::zarr::ZarrFile;
 use crate::dataset::Header;
 
 /// In the order in which they are tried.
-const FORMATS: [&dyn Format; 4] = [&Classic, &Netcdf4, &Libnetcdf, &Zarr];
+const FORMATS: [&dyn Format; 4] = [&Classic, &Netcdf4, &Libnetcdf, &ZarrFile];
 
-/// `None` if no format knows the input.
-pub fn open(input: Opening) -> Result<Option<Dataset>> {
-    FORMATS.iter().find_map(|format| format.open(input).transpose()).transpose()
+pub fn open(input: Opening) -> Result<Dataset> {
+    let opened = FORMATS.iter().find_map(|format| format.open(input).transpose());
+    opened.unwrap_or_else(|| refuse(input.file))
 }
 
 pub fn output_format(header: &Header) -> &'static dyn OutputFormat {
@@ -37,12 +37,11 @@ pub fn save(place: &OutputPlace, dataset: &Dataset) -> Result<()> {
 }
 
 /// Fails with what a file that no format knows may be instead.
-pub fn refuse<T>(file: &dyn Bytes) -> Result<T> {
-    let mut start = vec![0; file.size()?.min(16) as usize];
-    file.read_range(0, &mut start)?;
+fn refuse<T>(file: &InputFile) -> Result<T> {
+    let start = file.start(16)?;
     let known: [(&[u8], &str); 8] = [
         (b"\x1f\x8b", "it is compressed with gzip; expand it with gunzip"),
-        (b"PK\x03\x04", "it is a zip archive; expand it with unzip"),
+        (b"PK\x03\x04", "it is a zip archive without a Zarr store; expand it with unzip"),
         (b"GRIB", "it is GRIB; convert it with `cdo -f nc copy`"),
         (b"\x0e\x03\x13\x01", "it is HDF4; convert it with h4tonccf"),
         (b"netcdf ", "it is CDL text; compile it with ncgen"),

@@ -6,6 +6,8 @@ use std::sync::OnceLock;
 pub struct ProcessHooks {
     /// Called once, before there is anything for [`interrupt`](super::interrupt()) to clear up.
     pub before_first_output: fn(),
+    /// Called once, when a server is first asked for something.
+    pub before_first_request: fn(),
     /// Called with the number of open files that would spare a long series from reopening them.
     pub want_descriptors: fn(u64),
 }
@@ -20,5 +22,9 @@ impl ProcessHooks {
 }
 
 pub fn hooks() -> ProcessHooks {
-    *HOOKS.get().unwrap_or(&ProcessHooks { before_first_output: || (), want_descriptors: drop })
+    *HOOKS.get().unwrap_or(&ProcessHooks {
+        before_first_output: || (),
+        before_first_request: || (),
+        want_descriptors: drop,
+    })
 }

@@ -16,6 +16,8 @@ pub struct Dataset {
     /// As the user wrote it.
     pub path: PathBuf,
     pub header: Arc<Header>,
+    /// Whether its chunks and filters are those of a Zarr store.
+    pub is_zarr: bool,
     /// A variable that cannot be read is no obstacle to the others.
     fields: Arc<[Result<FieldRef, String>]>,
     pub(super) library: Option<Arc<LibraryInput>>,
@@ -31,6 +33,7 @@ impl Dataset {
             path: path.to_owned(),
             header: Arc::new(header),
             fields: fields.into_iter().map(Ok).collect(),
+            is_zarr: false,
             library: None,
             by_library: false,
             header_bytes: 0,
@@ -112,6 +115,7 @@ impl Dataset {
             path: path.to_owned(),
             header: Arc::new(header),
             fields,
+            is_zarr: false,
             library: None,
             by_library: false,
             header_bytes: 0,

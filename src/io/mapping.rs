@@ -13,6 +13,7 @@ use smallvec::SmallVec;
 
 use super::buffer::ByteBuffer;
 use super::bytes::{Bytes, MAX_BATCH, SMALL_GAP};
+use super::remote::{note, read_ahead};
 use crate::dataset::strided::StridedLayout;
 use crate::dataset::{Effort, Region, Work};
 
@@ -165,6 +166,9 @@ impl Mapping {
         if let Some(run) = self.only_run() {
             return stored.read_range(self.origin.stored as u64, &mut block[run]);
         }
+        if stored.is_remote() {
+            return self.read_remote(stored, block);
+        }
         self.prefetch(stored);
         if self.sieve().is_some() {
             return self.try_for_each_span(|offset, span| {
@@ -187,6 +191,29 @@ impl Mapping {
             anyhow::Ok(())
         })?;
         stored.read_batch(&mut batch)
+    }
+
+    fn read_remote(&self, stored: &dyn Bytes, block: &mut [u8]) -> Result<()> {
+        let mut spans = Vec::new();
+        self.try_for_each_span(|offset, span| {
+            spans.push((offset, span.clone()));
+            Ok(())
+        })?;
+        let ask = |(offset, span): &(u64, Self)| note(stored.want(*offset, span.extent()));
+        read_ahead(spans.into_iter(), ask, |(offset, span)| {
+            let mut sieve = ByteBuffer::new(span.extent())?;
+            stored.read_range(*offset, &mut sieve).map(|()| span.gather(&sieve, block))
+        })
+    }
+
+    /// Notes what [`Self::read`] would want of a server.
+    pub fn foresee(&self, stored: &dyn Bytes) {
+        if stored.is_remote() {
+            let _ = self.try_for_each_span(|offset, span| {
+                note(stored.want(offset, span.extent()));
+                Ok(())
+            });
+        }
     }
 
     /// Asks the disk for all scattered runs at once, if they are not in the page cache. Waiting

@@ -1,17 +1,19 @@
 //! Headers and blocks in and out of files. The only code that calls libnetcdf or HDF5.
 //!
-//! Three traits are its seams: `bytes::Bytes` fetches ranges, `format::Format` gives a header and
-//! says where values lie, and `chunk::codec::Codec` undoes one filter.
+//! Four traits are its seams: `bytes::Bytes` fetches ranges, `objects::Objects` gives a store's bytes
+//! by key, `format::Format` gives a header and says where values lie, and `chunk::codec::Codec` undoes one filter.
 //!
 //! The libraries are serial and behind one lock, so they move no bulk data. Any thread reads values
 //! by offset (`contiguous`, `chunk`). Writing encodes blocks on the workers (`encoder`).
 
+mod assemble;
 mod buffer;
 mod bytes;
 mod chunk;
 mod classic;
 mod confine;
 mod contiguous;
+mod dap;
 mod durable;
 mod encoder;
 mod files;
@@ -24,16 +26,20 @@ mod in_place;
 mod input;
 mod interrupt;
 mod journal;
+mod json;
 mod library;
 mod limits;
 mod lock;
 mod mapping;
 mod memory;
 mod netcdf4;
+mod objects;
+mod remote;
 mod route;
 mod settle;
 mod source;
 mod staged;
+mod staged_directory;
 mod stored;
 mod together;
 mod turns;
@@ -41,17 +47,20 @@ mod wire;
 mod writer;
 mod zarr;
 
+pub use chunk::filter::{netcdf_filters, numbered_filter};
 pub use durable::{confirm, sync};
 pub use encoder::{Encoder, OutputPiece};
-pub use files::{Files, Footprint, Opened};
+pub use files::{Files, Footprint, LocalCopies, Opened};
 pub use format::ZarrZero;
 pub use formats::writer_memory;
 pub use hooks::ProcessHooks;
 pub use input::Dataset;
 pub use interrupt::{InterruptGuard, interrupt};
 pub use lock::Lock;
+pub use remote::{Foreseen, Held, Traffic, Want, forecast, foresee, hold, is_url, without_secrets};
 pub use route::{FileContent, Route};
 pub use settle::{default_chunks, settle};
 pub use staged::inherit;
 pub use wire::user_parts;
 pub use writer::{Finished, Writer};
+pub use zarr::{ChunkDirectory, ZarrVersion, is_store, is_zarr_name, zarr_chunks, zarr_filters};

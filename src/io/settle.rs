@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::chunk::codec;
+use super::chunk::filter;
 use super::classic::ClassicLayout;
 use super::fill::{FILL_ATTRIBUTE, box_within, declared_fill};
 use super::limits::{MAX_AXES, MAX_HDF5_AXES, MAX_NAME_BYTES};
@@ -82,6 +82,7 @@ fn settle_variable(header: &mut Header, var: VarId) -> Result<()> {
     let mut storage = variable.storage.clone();
     storage.order =
         storage.order.filter(|&order| order != ByteOrder::NATIVE && variable.ty.size() > Some(1));
+    storage.filters = filter::netcdf_filters(&storage.filters);
     // Filters would see only the pointers of variable-length values, and netCDF refuses them.
     storage.filters.retain(|filter| {
         !variable.dims.is_empty() && variable.ty.size().is_some() && *filter != Filter::Deflate(0)
@@ -97,7 +98,7 @@ fn settle_variable(header: &mut Header, var: VarId) -> Result<()> {
         )
     });
     // What HDF5 alone can run may be lossy, so it is not applied a second time.
-    if codec::ensure_available(&storage.filters).is_ok() {
+    if filter::ensure_available(&storage.filters).is_ok() {
         storage.filters.retain(|filter| !matches!(filter, Filter::Other { .. }));
     }
     for filter in &storage.filters {
@@ -167,7 +168,7 @@ fn attribute_lists(header: &Header) -> impl Iterator<Item = (&Attributes, &str)>
     )
 }
 
-fn check_names(header: &Header) -> Result<()> {
+pub fn check_names(header: &Header) -> Result<()> {
     let variables =
         header.variables.iter().map(|variable| (variable.group, variable.name.as_str()));
     let groups =

@@ -174,6 +174,31 @@ impl Bytes for LocalFile {
     }
 }
 
+/// A file to read, here or on a server.
+#[derive(Clone)]
+pub struct InputFile {
+    /// As it is shown.
+    pub name: Arc<Path>,
+    pub bytes: Arc<dyn Bytes>,
+    pub len: u64,
+    pub local: Option<Arc<LocalFile>>,
+}
+
+impl From<&Arc<LocalFile>> for InputFile {
+    fn from(file: &Arc<LocalFile>) -> Self {
+        let (name, len) = (file.name.clone(), file.len());
+        Self { name, bytes: file.clone(), len, local: Some(file.clone()) }
+    }
+}
+
+impl InputFile {
+    /// Its first bytes, which say what it is.
+    pub fn start(&self, most: u64) -> Result<Vec<u8>> {
+        let mut start = vec![0; self.len.min(most) as usize];
+        self.bytes.read_range(0, &mut start).map(|()| start)
+    }
+}
+
 /// Takes the `flock` that HDF5 would, unless another program keeps it for `max_wait`. Where the file
 /// system has no such locks, or the user has told HDF5 to ignore them, there is nothing to wait for.
 pub fn flock_within(
@@ -194,7 +219,7 @@ pub fn flock_within(
     true
 }
 
-fn open_regular(path: &Path) -> Result<(File, Metadata)> {
+pub fn open_regular(path: &Path) -> Result<(File, Metadata)> {
     // Without NONBLOCK, opening a named pipe would wait for a writer.
     let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK;
     let file =

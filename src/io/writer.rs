@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use super::chunk::overlaps;
 use super::encoder::{ChunkPart, Delivery, Encoder, OutputPiece};
 use super::fill::{box_within, fill_value};
+use super::zarr::ChunkDirectory;
 use crate::dataset::{ChunkFormat, DataType, Field, Header, Region, Values, VarId};
 
 /// What takes the pieces that cannot simply be written at an offset. Dropping it abandons the output.
@@ -17,6 +18,11 @@ pub trait OutputStore: Send + Sync {
     fn block(&self, var: VarId, region: &Region, values: Values) -> Result<()>;
 
     fn chunk(&self, var: VarId, region: &Region, bytes: &[u8]) -> Result<()>;
+
+    /// Where other processes may store chunks themselves.
+    fn chunk_directory(&self) -> Option<&ChunkDirectory> {
+        None
+    }
 
     /// Makes the output whole and closes it, and returns what will put it in place.
     fn finish(self: Box<Self>) -> Result<Commit>;
@@ -106,6 +112,11 @@ impl Writer {
     /// The file that [`OutputPiece::Bytes`] go to, if there can be any.
     pub fn temporary_path(&self) -> Option<&Path> {
         self.file.as_ref().map(|(path, _)| path.as_path())
+    }
+
+    /// Where [`OutputPiece::Chunk`]s go, if any process may put them there.
+    pub fn chunk_directory(&self) -> Option<&ChunkDirectory> {
+        self.store.chunk_directory()
     }
 
     pub fn store(&self, piece: OutputPiece) -> Result<()> {

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use serde::{Deserialize, Serialize};
 
 use crate::cf::{Census, RangeVerdict};
+use crate::io::without_secrets;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Notice {
@@ -77,7 +78,7 @@ impl Notices {
     }
 
     pub fn warn(&self, message: impl Into<String>) {
-        self.flag(Notice::Warning(message.into())).raise();
+        self.flag(Notice::Warning(without_secrets(&message.into()).into_owned())).raise();
     }
 
     pub(super) fn reach(&self, name: &str, value: f64) {

@@ -95,12 +95,8 @@ fn output_weight(job: &dyn Job, header: &Header) -> f64 {
     let weight = |destination| {
         let Destination::Variable(var) = destination else { return 0.0 };
         let variable = &header.variables[var];
-        let compressed = header.format.is_hdf5()
-            && variable
-                .storage
-                .filters
-                .iter()
-                .any(|filter| matches!(filter, Filter::Deflate(_) | Filter::Zstd(_)));
+        let compressed =
+            header.format.is_hdf5() && variable.storage.filters.iter().any(Filter::compresses);
         let bytes = header.shape(var).iter().product::<usize>() * variable.ty.nominal_size();
         bytes as f64 * if compressed { 40.0 } else { 3.0 }
     };

@@ -112,6 +112,15 @@ pub fn parallel_map<T: Send, R: Send>(
     items: impl IntoIterator<Item = T>,
     function: impl Fn(T) -> R + Sync,
 ) -> Vec<R> {
+    map_with(items, function, |helpers, work| Resources::current().share(helpers, work, work))
+}
+
+/// As [`parallel_map`]. `share` runs the work, here and on up to that many helpers.
+pub fn map_with<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    function: impl Fn(T) -> R + Sync,
+    share: impl FnOnce(usize, &(dyn Fn() + Sync)),
+) -> Vec<R> {
     let items: Vec<T> = items.into_iter().collect();
     let mut results: Vec<Option<R>> = items.iter().map(|_| None).collect();
     let helpers = items.len().saturating_sub(1);
@@ -122,7 +131,7 @@ pub fn parallel_map<T: Send, R: Send>(
             *result = Some(function(item));
         }
     };
-    Resources::current().share(helpers, &work, &work);
+    share(helpers, &work);
     drop(queue);
     results.into_iter().flatten().collect()
 }

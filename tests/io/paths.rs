@@ -77,7 +77,7 @@ fn confinement_holds_by_every_route() {
     for outside in ["../data/b.nc", "in.nc", "dangling", "sub/b.nc", "../job2"] {
         assert_refused(files.write_whole(Path::new(outside), b""), "outside");
     }
-    assert_refused(files.open(Path::new("https://example.invalid/a.nc")), "local files only");
+    assert_refused(files.open(Path::new("https://example.invalid/a.nc")), "outside");
     files.write_whole(Path::new("mine"), b"\xef\xbb\xbftext").unwrap();
     assert_eq!(files.read_text(Path::new("mine")).unwrap(), "text");
 }

@@ -160,15 +160,15 @@ fn a_missing_filter_is_named_and_spares_the_other_variables() {
     let dir = Dir::new();
     dir.python(
         "
-import netCDF4
-with netCDF4.Dataset('a.nc', 'w') as nc:
-    nc.createDimension('x', 500)
-    nc.createVariable('v', 'i4', 'x', compression='bzip2')[:] = 1
-    nc.createVariable('w', 'i4')[...] = 2
+import h5netcdf
+with h5netcdf.File('a.nc', 'w') as nc:
+    nc.dimensions = {'x': 500}
+    nc.create_variable('v', ('x',), 'i4', compression='lzf')[:] = 1
+    nc.create_variable('w', (), 'i4')[...] = 2
 ",
     );
     let dataset = open(&dir, "a.nc");
-    assert_refused(dataset.field(0), "bzip2 (HDF5 filter 307)");
+    assert_refused(dataset.field(0), "LZF (HDF5 filter 32000)");
     assert_eq!(numbers(&dataset, "w"), [2.0]);
 }
 
@@ -184,7 +184,7 @@ fn zarr_stores_are_read_or_refused() {
     assert_eq!(numbers(&open(&dir, "plain"), "v"), [1., 2., 3., 4.]);
     dir.ok(r#"ncks "file://$PWD/plain#mode=nczarr,file" b.nc"#);
     assert_eq!(dir.values("b.nc", "v"), [1., 2., 3., 4.]);
-    assert_refused(open(&dir, "packed").field(0), "only uncompressed Zarr");
+    assert_eq!(numbers(&open(&dir, "packed"), "v"), [1., 2., 3., 4.]);
     dir.write("plain/v/1", "short");
     assert_refused(open(&dir, "plain").field(0).unwrap().read_all(), "truncated");
 }

@@ -153,7 +153,7 @@ fn quantization_gives_nco_s_values_and_attributes() {
 fn mistakes_are_named() {
     let dir = model();
     dir.refuses("ncks -4 -L 10 in.nc out.nc", &["0 to 9"]);
-    dir.refuses("ncks -4 --cmp=bzip2 in.nc out.nc", &["bzip2", "zstd"]);
+    dir.refuses("ncks -4 --cmp=zfp in.nc out.nc", &["zfp", "zstd"]);
     dir.refuses("ncks -4 --cnk_dmn lat in.nc out.nc", &["DIM,SIZE"]);
     dir.refuses("ncks --ppc tsa=3 in.nc out.nc", &["did you mean tas"]);
     dir.refuses("ncks --ppc tas=0 in.nc out.nc", &["significant digits"]);

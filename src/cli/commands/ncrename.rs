@@ -41,6 +41,7 @@ pub const COMMAND: Command = Command {
         metadata::ATTRIBUTES,
         metadata::FILE_LIST,
         running::RUNNING,
+        files::URLS,
         inert::SHARED,
     ]],
     kind: CommandKind::Operator { operands: Operands::ONE_AND_MAYBE_OUTPUT, build },

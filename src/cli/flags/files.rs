@@ -11,7 +11,14 @@ pub const OUTPUT: Flag =
 pub const OVERWRITE: Flag =
     Flag::nco("-O --overwrite --ovr", "Replace an existing output without asking");
 pub const PREFIX: Flag =
-    Flag::nco("-p --path --pth", "The directory of all the inputs").value("DIR");
+    Flag::nco("-p --path --pth", "The directory, or the URL, of all the inputs").value("DIR");
+pub const LOCAL: Flag = Flag::nco(
+    "-l --local --lcl",
+    "The directory for copies of files that are named by URL. One there is read if its server fails",
+)
+.value("DIR");
+pub const RETAIN: Flag =
+    Flag::nco("-R --retain --rtn", "Download each file that is named by URL, and keep it");
 pub const APPEND: Flag = Flag::nco(
     "-A --append --apn",
     "Add the variables to an existing output, replacing those of the same name",
@@ -30,6 +37,7 @@ pub const NUMBERED: Flag = Flag::nco(
 
 pub const FILES: Section = Section { heading: "Files", flags: &[OUTPUT, OVERWRITE, PREFIX] };
 pub const APPENDING: Section = Section { heading: "Files", flags: &[APPEND, ATOMIC] };
+pub const URLS: Section = Section { heading: "Files", flags: &[LOCAL, RETAIN] };
 /// For the operators that edit in place but have no `-A`.
 pub const IN_PLACE: Section = Section { heading: "Files", flags: &[ATOMIC] };
 /// For the operators that take several inputs.

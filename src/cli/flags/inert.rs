@@ -2,8 +2,6 @@
 
 use crate::cli::{Flag, Section};
 
-const REMOTE: &str = "ncops reads local files only; download the file first";
-
 pub const DEBUG: Flag = Flag::nco(
     "-D --dbg_lvl --debug --debug-level --nco_dbg_lvl",
     "At 1 and 2, ncks summarises what it prints and ncrename what it renamed. There is no other debugging output",
@@ -47,8 +45,7 @@ pub const SHARED: Section = Section {
         )
         .no_effect(),
         Flag::nco("--hdf4", "ncops does not read HDF4 files").refused(),
-        Flag::nco("-l --local --lcl", REMOTE).value("DIR").refused(),
-        Flag::nco("-R --retain --rtn", REMOTE).refused(),
-        Flag::nco("--hpss_try", REMOTE).refused(),
+        Flag::nco("--hpss_try", "ncops does not read from tape archives; stage the file first")
+            .refused(),
     ],
 };

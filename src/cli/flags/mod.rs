@@ -30,5 +30,6 @@ pub const STANDARD: &[Section] = &[
     metadata::FILE_LIST,
     running::THREADED,
     running::RUNNING,
+    files::URLS,
     inert::SHARED,
 ];

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use anyhow::{Context, Error, Result, ensure};
 
 use crate::cli::{Args, Flag, Section};
-use crate::io::ZarrZero;
+use crate::io::{ZarrVersion, ZarrZero};
 
 const MAX_THREADS: usize = 4096;
 
@@ -34,10 +34,15 @@ pub const ZARR_ZERO: Flag = Flag::ours(
     "What zeros are in a Zarr 2 array whose fill_value is 0, if no attribute says",
 )
 .value("missing|data");
+pub const ZARR_FORMAT: Flag =
+    Flag::ours("--zarr-format", "The version of an output that ends in .zarr; 3 by default")
+        .value("2|3");
 
 pub const THREADED: Section = Section { heading: "Running", flags: &[THREADS] };
-pub const RUNNING: Section =
-    Section { heading: "Running", flags: &[MEMORY, DRY_RUN, RANKS, COST, COLLECTIVE, ZARR_ZERO] };
+pub const RUNNING: Section = Section {
+    heading: "Running",
+    flags: &[MEMORY, DRY_RUN, RANKS, COST, COLLECTIVE, ZARR_ZERO, ZARR_FORMAT],
+};
 
 /// How to run an operator. None of it changes the result.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -81,6 +86,10 @@ pub fn options(args: &Args) -> Result<RunOptions> {
 
 pub fn zarr_zero(args: &Args) -> Result<Option<ZarrZero>> {
     args.choice(&ZARR_ZERO, &[("missing", ZarrZero::Missing), ("data", ZarrZero::Data)])
+}
+
+pub fn zarr_version(args: &Args) -> Result<Option<ZarrVersion>> {
+    args.choice(&ZARR_FORMAT, &[("2", ZarrVersion::Two), ("3", ZarrVersion::Three)])
 }
 
 /// A size in bytes, or with K, M, G or T for powers of 1024.

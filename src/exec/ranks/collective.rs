@@ -1,7 +1,7 @@
 //! Runs one step on all ranks.
 //!
 //! The leader deals the ranks runs of tasks. Each writes classic output itself, through MPI-IO, and
-//! sends the leader everything else: compressed chunks, scratch values, and the partial results of
+//! the chunks of Zarr. It sends the leader everything else: compressed chunks, scratch values, and the partial results of
 //! tiles that it shares. Failures travel as messages too, so every rank ends in order.
 
 use std::fs::File;
@@ -23,7 +23,7 @@ use crate::exec::merge::{MergeNode, Merges};
 use crate::exec::progress::Progress;
 use crate::exec::sink::create;
 use crate::exec::tasks::{Supply, Tasks};
-use crate::io::{Encoder, Files, InterruptGuard, OutputPiece, Writer, confirm};
+use crate::io::{ChunkDirectory, Encoder, Files, InterruptGuard, OutputPiece, Writer, confirm};
 use crate::plan::{
     Censuses, Destination, Job, Notice, Notices, Output, Scratch, Sink, StepSample, Tiling,
 };
@@ -41,6 +41,8 @@ struct StepSetup {
     path: Option<Vec<u8>>,
     /// Whether that file is a temporary one, which may go if the job dies.
     temporary: bool,
+    /// Where ranks store the chunks of a Zarr output.
+    chunks: Option<ChunkDirectory>,
 }
 
 /// Says what the piece before it is for.
@@ -88,12 +90,14 @@ pub fn work(
                 .divide(team.size(), output.map(|output| &output.header)),
             encoder: writer.as_ref().map(|writer| writer.encoder().clone()),
             path: path.map(|path| path.as_os_str().as_bytes().to_vec()),
+            chunks: writer.as_ref().and_then(Writer::chunk_directory).cloned(),
             temporary: output.is_some_and(|output| output.target.mode != Mode::Amend),
         })
     })?;
     let path = briefing.path.as_ref().map(|path| PathBuf::from(std::ffi::OsStr::from_bytes(path)));
     // If the leader is killed, the launcher signals the other ranks, which then remove the file.
-    let guarded = path.as_ref().filter(|_| briefing.temporary && !team.leads());
+    let guarded = path.as_deref().or(briefing.chunks.as_ref().map(ChunkDirectory::root));
+    let guarded = guarded.filter(|_| briefing.temporary && !team.leads());
     guarded.inspect(|path| InterruptGuard::new().track(path));
 
     // Every rank can work out the first runs, so none waits to start.
@@ -106,6 +110,7 @@ pub fn work(
         writer: writer.as_ref(),
         encoder: briefing.encoder.as_ref(),
         file: None,
+        chunks: briefing.chunks.as_ref(),
         scratches: scratches(jobs),
         merges: Merges::default(),
         starts: &briefing.starts,
@@ -176,6 +181,7 @@ struct RankStep<'a> {
     writer: Option<&'a Writer>,
     encoder: Option<&'a Encoder>,
     file: Option<SharedFile>,
+    chunks: Option<&'a ChunkDirectory>,
     scratches: Vec<Arc<Scratch>>,
     merges: Merges,
     starts: &'a [usize],
@@ -350,6 +356,14 @@ impl RankStep<'_> {
                 self.team.link().write_at(file, offset, bytes.bytes())
             }
             (piece, _, Some(writer)) => writer.store(piece),
+            (OutputPiece::Chunk { var, region, bytes }, ..) if let Some(chunks) = self.chunks => {
+                chunks.store(var, &region, &bytes).with_context(|| {
+                    format!(
+                        "cannot write in {}, which every rank must see",
+                        chunks.root().display()
+                    )
+                })
+            }
             (piece, _, None) => self.send(Some(piece), &RankMessage::Output),
         }
     }
@@ -362,6 +376,11 @@ impl RankStep<'_> {
 impl Supply for RankStep<'_> {
     fn expected(&self) -> usize {
         self.starts[self.team.rank() + 1] - self.starts[self.team.rank()]
+    }
+
+    fn upcoming(&self) -> Range<usize> {
+        // Another thread may hold it while it waits for the leader.
+        self.run.try_lock().map_or(0..0, |run| run.clone())
     }
 
     fn next(&self) -> Result<Option<usize>> {

@@ -37,6 +37,11 @@ pub struct CachedChunks {
 }
 
 impl CachedChunks {
+    pub fn holds(&self, number: usize) -> bool {
+        let holds = |&serial| locked(&CACHE).iter().any(|entry| entry.key == (serial, number));
+        self.serial.get().is_some_and(holds)
+    }
+
     /// The chunk of `bytes` bytes, for a caller that will read `wanted` of its `elements`.
     pub fn fetch(
         &self,

@@ -1,12 +1,12 @@
 //! A chunked variable, read and decoded by whichever thread asks.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::cache::{self, CachedChunks};
 use super::codec::{self, DecodedChunk};
-use super::grid::{Overlap, overlaps};
+use super::grid::{ChunkId, Overlap, chunk_number, overlaps};
 use super::shuffle::unshuffle_run;
-use super::store::{ChunkEntry, ChunkStore};
+use super::store::{ChunkEntry, ChunkStore, Recoding, StoredChunk};
 use crate::dataset::{
     ByteOrder, ChunkFormat, Cut, DataType, Effort, Field, Filter, Region, Values, Work,
 };
@@ -14,6 +14,7 @@ use crate::io::buffer::ByteBuffer;
 use crate::io::contiguous::read_block;
 use crate::io::fill::{box_within, held};
 use crate::io::mapping::{Mapping, repeat};
+use crate::io::remote;
 
 pub struct Chunked {
     pub store: Box<dyn ChunkStore>,
@@ -24,6 +25,7 @@ pub struct Chunked {
     /// One element of a chunk that was never written, and one beyond `extent`.
     pub unwritten: Vec<u8>,
     pub beyond: Vec<u8>,
+    pub recoding: Option<Box<dyn Recoding>>,
     pub cached: CachedChunks,
 }
 
@@ -46,61 +48,114 @@ impl Chunked {
         )
     }
 
+    fn number(&self, overlap: &Overlap) -> usize {
+        let along =
+            self.extent.iter().zip(&self.format.shape).map(|(len, &side)| len.div_ceil(side));
+        chunk_number(overlap.chunk.iter().copied(), &along.collect::<ChunkId>())
+    }
+
+    /// Whether values are read straight from where they are stored.
+    fn is_plain(&self) -> bool {
+        self.format.filters.is_empty() && self.recoding.is_none() && self.store.reads_parts()
+    }
+
     fn gather(&self, region: &Region, block: &mut [u8]) -> Result<()> {
         let held = held(region, &self.extent);
         if held.elements() < region.elements() {
             repeat(&self.beyond, block);
         }
-        for overlap in overlaps(&held, &self.format.shape) {
-            let mapping = self.mapping(&overlap, region);
-            match self.store.find(&overlap.chunk)? {
-                None => mapping.fill(&self.unwritten, block),
-                Some(entry) if self.format.filters.is_empty() => {
-                    let stored = self.store.bytes(&overlap.chunk)?;
-                    mapping.shifted(entry.offset as usize).read(&*stored, block)?
-                }
-                Some(entry) if overlap.is_whole(&self.format.shape, &self.extent) => {
-                    self.copy_out(&self.decode(&overlap, entry)?, &mapping, block)
-                }
-                Some(entry) => {
-                    let elements = overlap.chunk_elements(&self.format.shape, &self.extent);
-                    let decode = || self.decode(&overlap, entry);
-                    let decoded = self.cached.fetch(
-                        entry.number,
-                        self.chunk_bytes(),
-                        elements,
-                        overlap.inside.elements(),
-                        decode,
-                    )?;
-                    self.copy_out(&decoded, &mapping, block);
-                }
+        let mut overlaps = overlaps(&held, &self.format.shape);
+        let mut gather = |overlap: &Overlap| self.gather_one(overlap, region, block);
+        match self.store.is_remote() {
+            true => {
+                let ask = |overlap: &Overlap| drop(self.foresee(overlap, region));
+                remote::read_ahead(overlaps, ask, gather)?
             }
+            false => overlaps.try_for_each(|overlap| gather(&overlap))?,
         }
         self.store.ensure_unambiguous(block)
     }
 
-    fn read_stored(&self, overlap: &Overlap, entry: ChunkEntry, out: &mut [u8]) -> Result<()> {
-        self.store.bytes(&overlap.chunk)?.read_range(entry.offset, out)?;
-        // A concurrent append may move a partly filled chunk and reuse its old place.
-        let elements = overlap.chunk_elements(&self.format.shape, &self.extent);
-        if elements * self.width() < self.chunk_bytes() {
-            self.store.ensure_unmoved(&overlap.chunk, entry)?;
+    fn gather_one(&self, overlap: &Overlap, region: &Region, block: &mut [u8]) -> Result<()> {
+        let mapping = self.mapping(overlap, region);
+        if self.is_plain() || overlap.is_whole(&self.format.shape, &self.extent) {
+            match self.store.fetch(&overlap.chunk)? {
+                None => mapping.fill(&self.unwritten, block),
+                Some(StoredChunk { entry, bytes }) if self.is_plain() => {
+                    ensure!(
+                        entry.len as usize == self.chunk_bytes(),
+                        "{} is truncated or damaged",
+                        self.store.label(&overlap.chunk, entry)
+                    );
+                    mapping.shifted(entry.offset as usize).read(&*bytes, block)?
+                }
+                Some(stored) => self.copy_out(&self.decode(overlap, &stored)?, &mapping, block),
+            }
+            return Ok(());
         }
+        if !self.store.is_remote() && self.store.foresee(&overlap.chunk)?.is_none() {
+            mapping.fill(&self.unwritten, block);
+            return Ok(());
+        }
+        let decode = || match self.store.fetch(&overlap.chunk)? {
+            Some(stored) => self.decode(overlap, &stored),
+            None => {
+                let mut bytes = ByteBuffer::new(self.chunk_bytes())?;
+                repeat(&self.unwritten, &mut bytes);
+                Ok(DecodedChunk { bytes, in_planes: false })
+            }
+        };
+        let elements = overlap.chunk_elements(&self.format.shape, &self.extent);
+        let wanted = overlap.inside.elements();
+        let decoded = self.cached.fetch(
+            self.number(overlap),
+            self.chunk_bytes(),
+            elements,
+            wanted,
+            decode,
+        )?;
+        self.copy_out(&decoded, &mapping, block);
         Ok(())
     }
 
-    fn decode(&self, overlap: &Overlap, entry: ChunkEntry) -> Result<DecodedChunk> {
-        let mut stored = ByteBuffer::new(entry.len as usize)?;
-        self.read_stored(overlap, entry, &mut stored)?;
-        let decoded = codec::decode(
-            &self.format.filters,
-            entry.skipped,
-            stored,
-            self.chunk_bytes(),
-            self.width(),
-        );
-        decoded
-            .with_context(|| format!("the chunk at byte {} is damaged or too large", entry.offset))
+    /// The chunk's entry, with what must be fetched for the overlap noted as wanted.
+    fn foresee(&self, overlap: &Overlap, region: &Region) -> Result<Option<ChunkEntry>> {
+        /// A smaller chunk is fetched whole rather than in parts.
+        const MIN_PARTED_BYTES: usize = 1 << 20;
+        if !self.store.is_remote() {
+            return self.store.foresee(&overlap.chunk);
+        }
+        if self.is_plain() && self.chunk_bytes() >= MIN_PARTED_BYTES {
+            return Ok(self.store.fetch(&overlap.chunk)?.map(|StoredChunk { entry, bytes }| {
+                self.mapping(overlap, region).shifted(entry.offset as usize).foresee(&*bytes);
+                entry
+            }));
+        }
+        match self.cached.holds(self.number(overlap)) {
+            true => Ok(Some(ChunkEntry::unknown())),
+            false => self.store.foresee(&overlap.chunk),
+        }
+    }
+
+    /// A concurrent append may move a partly filled chunk and reuse its old place.
+    fn ensure_unmoved(&self, overlap: &Overlap, entry: ChunkEntry) -> Result<()> {
+        let elements = overlap.chunk_elements(&self.format.shape, &self.extent);
+        match elements * self.width() < self.chunk_bytes() {
+            true => self.store.ensure_unmoved(&overlap.chunk, entry),
+            false => Ok(()),
+        }
+    }
+
+    fn decode(&self, overlap: &Overlap, stored: &StoredChunk) -> Result<DecodedChunk> {
+        let (bytes, entry, filters) = (stored.read()?, stored.entry, &self.format.filters);
+        self.ensure_unmoved(overlap, entry)?;
+        let decoded = match &self.recoding {
+            Some(recoding) => recoding.decode(filters, bytes, self.format.shape.iter().product()),
+            None => codec::decode(filters, entry.skipped, bytes, self.chunk_bytes(), self.width()),
+        };
+        decoded.with_context(|| {
+            format!("{} is damaged or too large", self.store.label(&overlap.chunk, entry))
+        })
     }
 
     fn copy_out(&self, decoded: &DecodedChunk, mapping: &Mapping, block: &mut [u8]) {
@@ -118,16 +173,17 @@ impl Chunked {
         });
     }
 
-    /// The stored chunk that holds exactly `region`, with every filter applied.
-    fn stored_chunk(&self, region: &Region, format: &ChunkFormat) -> Option<(Overlap, ChunkEntry)> {
-        if *format != self.format || held(region, &self.extent) != *region {
+    /// The overlap with the one chunk that holds exactly `region`, if that is stored in `format`.
+    fn exact_overlap(&self, region: &Region, format: &ChunkFormat) -> Option<Overlap> {
+        let is_alike =
+            *format == self.format && self.recoding.is_none() && !self.store.is_ambiguous();
+        if !is_alike || held(region, &self.extent) != *region {
             return None;
         }
-        let overlap = overlaps(region, &format.shape).next()?;
-        let exact = overlap.is_whole(&format.shape, &self.extent)
-            && overlap.inside.elements() == region.elements();
-        let entry = exact.then(|| self.store.find(&overlap.chunk))?.ok()??;
-        (entry.skipped == 0).then_some((overlap, entry))
+        overlaps(region, &format.shape).next().filter(|overlap| {
+            overlap.is_whole(&format.shape, &self.extent)
+                && overlap.inside.elements() == region.elements()
+        })
     }
 }
 
@@ -154,12 +210,12 @@ impl Field for Chunked {
         const SWEEP_BYTES: usize = 32 << 10;
         for overlap in overlaps(&held(region, &self.extent), &self.format.shape) {
             let mapping = self.mapping(&overlap, region);
-            let Ok(entry) = self.store.find(&overlap.chunk) else { return };
+            let Ok(entry) = self.foresee(&overlap, region) else { return };
             let Some(entry) = entry else {
                 work.add(Effort::PassBytes, mapping.bytes());
                 continue;
             };
-            if self.format.filters.is_empty() {
+            if self.is_plain() {
                 mapping.read_cost(work);
                 continue;
             }
@@ -175,8 +231,9 @@ impl Field for Chunked {
             work.add(Effort::ReadBytes, share(entry.len as usize));
             for filter in &self.format.filters {
                 match filter {
-                    Filter::Deflate(_) => work.add(Effort::InflateBytes, share(self.chunk_bytes())),
-                    Filter::Zstd(_) => work.add(Effort::UnzstdBytes, share(self.chunk_bytes())),
+                    _ if filter.compresses() => {
+                        filter.add_expanding(share(self.chunk_bytes()), work)
+                    }
                     Filter::Shuffle => work.add(Effort::ShuffleBytes, mapping.bytes()),
                     _ => work.add(Effort::PassBytes, share(self.chunk_bytes())),
                 }
@@ -189,22 +246,27 @@ impl Field for Chunked {
     }
 
     fn grain(&self) -> Vec<Cut> {
-        match self.format.filters.is_empty() {
+        match self.is_plain() {
             true => plain_grain(&self.format.shape, self.width()),
             false => self.format.shape.iter().map(|&side| Cut::every(side)).collect(),
         }
     }
 
     fn chunk_size(&self, region: &Region, format: &ChunkFormat) -> Option<usize> {
-        self.stored_chunk(region, format).map(|(_, entry)| entry.len as usize)
+        let entry = self.store.foresee(&self.exact_overlap(region, format)?.chunk).ok()??;
+        (entry.skipped == 0).then_some(entry.len as usize)
     }
 
     fn read_chunk(&self, region: &Region, format: &ChunkFormat) -> Result<Option<Vec<u8>>> {
-        let Some((overlap, entry)) = self.stored_chunk(region, format) else { return Ok(None) };
-        let mut chunk = vec![0; entry.len as usize];
-        let read = self.read_stored(&overlap, entry, &mut chunk);
-        read.with_context(|| self.store.failure())?;
-        Ok(Some(chunk))
+        let Some(overlap) = self.exact_overlap(region, format) else { return Ok(None) };
+        let read = || {
+            let stored = self.store.fetch(&overlap.chunk)?.filter(|it| it.entry.skipped == 0);
+            let Some(StoredChunk { entry, bytes }) = stored else { return Ok(None) };
+            let mut chunk = vec![0; entry.len as usize];
+            bytes.read_range(entry.offset, &mut chunk)?;
+            self.ensure_unmoved(&overlap, entry).map(|()| Some(chunk))
+        };
+        read().with_context(|| self.store.failure())
     }
 }
 

@@ -1,14 +1,19 @@
 //! The chunks of netCDF-4 and Zarr: finding, decoding and encoding them on the workers.
 
+mod blosc;
 mod cache;
+mod checksum;
 pub mod codec;
 mod deflate;
 mod field;
+pub mod filter;
 mod grid;
 mod huffman;
+mod lz4;
 mod shuffle;
 mod store;
+mod szip;
 
 pub use field::Chunked;
 pub use grid::{ChunkId, Overlap, chunk_count, chunk_number, overlaps};
-pub use store::{ChunkEntry, ChunkStore};
+pub use store::{ChunkEntry, ChunkStore, Recoding, StoredChunk};

@@ -13,11 +13,10 @@ use anyhow::Result;
 use self::emit::header_bytes;
 pub use self::layout::ClassicLayout;
 use self::parse::parse;
-use super::bytes::Bytes;
-use super::contiguous::Contiguous;
-use super::format::{self, Location, Opening, OutputFormat};
+use super::contiguous::{Contiguous, VariableBytes};
+use super::format::{self, Opening, OutputFormat};
 use super::input::Dataset;
-use super::source::LocalFile;
+use super::source::{InputFile, LocalFile};
 use super::staged::OutputPlace;
 use super::writer::Writer;
 use crate::dataset::{DataType, FieldRef, FileFormat, Header, VarId};
@@ -51,8 +50,9 @@ fn offset_bytes(format: FileFormat) -> usize {
     if format == FileFormat::Classic { 4 } else { 8 }
 }
 
-fn field(source: &Arc<LocalFile>, header: &Header, layout: &ClassicLayout, var: VarId) -> FieldRef {
-    let origin = Opening::of(source).origin(source.clone(), header.label(var));
+fn field(file: &InputFile, header: &Header, layout: &ClassicLayout, var: VarId) -> FieldRef {
+    let (bytes, name) = (file.bytes.clone(), file.name.clone());
+    let origin = VariableBytes { bytes, name, label: header.label(var) };
     Arc::new(Contiguous { origin, placement: layout.placement(header, var) })
 }
 
@@ -60,15 +60,13 @@ pub struct Classic;
 
 impl format::Format for Classic {
     fn open(&self, input: Opening) -> Result<Option<Dataset>> {
-        let Location::File(source) = input.location else { return Ok(None) };
-        let mut magic = vec![0; source.len().min(4) as usize];
-        source.read_range(0, &mut magic)?;
-        if format_of(&magic).is_none() {
+        let file = input.file;
+        if format_of(&file.start(4)?).is_none() {
             return Ok(None);
         }
-        let (header, layout) = parse(&**source)?;
-        let field = |header: &Header, var| Ok(field(source, header, &layout, var));
-        let mut dataset = Dataset::assemble(input.name, header, input.wanted, field);
+        let (header, layout) = parse(&*file.bytes)?;
+        let field = |header: &Header, var| Ok(field(file, header, &layout, var));
+        let mut dataset = Dataset::assemble(&file.name, header, input.wanted, field);
         dataset.header_bytes = layout.header_bytes;
         Ok(Some(dataset))
     }

@@ -146,7 +146,7 @@ fn copy_data(
     }
     in_records
         .into_iter()
-        .try_for_each(|var| writer.copy(var, &*field(source, old, old_layout, var)))
+        .try_for_each(|var| writer.copy(var, &*field(&source.into(), old, old_layout, var)))
 }
 
 /// Whether writing the variable rewrites whole records. That holds for all record variables or

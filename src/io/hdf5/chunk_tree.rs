@@ -8,7 +8,9 @@ use std::ops::Range;
 use anyhow::{Result, ensure};
 
 use super::image::{ByteCursor, Hdf5Image, UNDEFINED, signed};
+use crate::io::remote::Held;
 use crate::io::stored::ChunkRecord;
+use crate::resources::budget;
 
 /// A node's signature and type.
 pub const CHUNK_NODE: &[u8; 5] = b"TREE\x01";
@@ -24,6 +26,7 @@ pub fn for_each_chunk(
 ) -> Result<Vec<Range<u64>>> {
     let mut walk = TreeWalk { image, rank, visit, latest: Vec::new(), nodes: Vec::new() };
     if root != UNDEFINED {
+        let _nodes = if image.is_remote() { fetch_nodes(image, root, rank)? } else { Vec::new() };
         walk.node(root, None)?;
     }
     // The last key stands for no chunk. If it has a size, a damaged count hides chunks.
@@ -35,6 +38,39 @@ pub fn for_each_chunk(
         MALFORMED
     );
     Ok(walk.nodes)
+}
+
+fn node_bytes(entries: usize, rank: usize) -> u64 {
+    let key_bytes = 8 + 8 * (rank + 1);
+    (PREFIX_BYTES + entries * (key_bytes + 8) + key_bytes) as u64
+}
+
+/// Asks a server for each level of the tree at once. The walk would wait for every node in turn.
+fn fetch_nodes(image: &Hdf5Image, root: u64, rank: usize) -> Result<Vec<Held>> {
+    const USUAL_ENTRIES: usize = 64;
+    const MAX_LEVELS: usize = 8;
+    let len = node_bytes(USUAL_ENTRIES, rank);
+    let most = budget().target() / 8 / len as usize;
+    let (mut held, mut level) = (Vec::new(), vec![root]);
+    while !level.is_empty() && held.len() < MAX_LEVELS {
+        held.push(image.hold(&level, len));
+        let mut below = Vec::new();
+        for &address in &level {
+            let node = image.read_up_to(address, len)?;
+            let mut at = signed(&node, b"TREE")?;
+            let (_, height, entries) = (at.u8()?, at.u8()?, at.u16()?);
+            if height == 0 || below.len() >= most {
+                break;
+            }
+            let children =
+                node.get(PREFIX_BYTES..).unwrap_or_default().chunks_exact(8 * (rank + 3));
+            below.extend(
+                children.take(entries).filter_map(|it| Some(u64::from_le_bytes(*it.last_chunk()?))),
+            );
+        }
+        level = below;
+    }
+    Ok(held)
 }
 
 struct TreeWalk<'a> {
@@ -72,9 +108,7 @@ impl TreeWalk<'_> {
     /// `parent` has the level and the first key that the node must have.
     fn node(&mut self, address: u64, parent: Option<(usize, &ChunkKey)>) -> Result<()> {
         let (image, rank) = (self.image, self.rank);
-        let key_bytes = 8 + 8 * (rank + 1);
-        let bytes_for =
-            |entries: usize| (PREFIX_BYTES + entries * (key_bytes + 8) + key_bytes) as u64;
+        let bytes_for = |entries| node_bytes(entries, rank);
         let mut bytes = image.read_up_to(address, bytes_for(4))?;
         let mut at = signed(&bytes, b"TREE")?;
         let (kind, level, entries) = (at.u8()?, usize::from(at.u8()?), at.u16()?);

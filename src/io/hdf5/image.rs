@@ -7,8 +7,9 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::familiar;
 use crate::io::bytes::Bytes;
+use crate::io::remote::{Held, hold};
 
-const SIGNATURE: &[u8; 8] = b"\x89HDF\r\n\x1a\n";
+pub const SIGNATURE: &[u8; 8] = b"\x89HDF\r\n\x1a\n";
 
 /// The address that stands for none.
 pub const UNDEFINED: u64 = u64::MAX;
@@ -31,8 +32,11 @@ impl Hdf5Image {
 
     /// Looks for the superblock at 0, 512, 1024, 2048 and so on.
     pub fn find(file: Arc<dyn Bytes>) -> Result<Option<Self>> {
+        /// A user block is seldom longer, and each look at a server takes a request.
+        const MAX_REMOTE_BASE: u64 = 1 << 20;
         let mut image = Self::new(file, 0)?;
-        while image.base + SIGNATURE.len() as u64 <= image.len {
+        let end = if image.is_remote() { image.len.min(MAX_REMOTE_BASE) } else { image.len };
+        while image.base + SIGNATURE.len() as u64 <= end {
             if image.read(0, SIGNATURE.len() as u64)? == SIGNATURE {
                 return Ok(Some(image));
             }
@@ -89,6 +93,21 @@ impl Hdf5Image {
         let mut bytes = vec![0; len as usize];
         self.file.read_range(self.base + address, &mut bytes)?;
         Ok(bytes)
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.file.is_remote()
+    }
+
+    /// Starts to fetch `len` bytes at each of the `addresses`.
+    pub fn hold(&self, addresses: &[u64], len: u64) -> Held {
+        let want = |&address: &u64| {
+            self.file.want(
+                self.base.saturating_add(address),
+                len.min(self.after(address).ok()?) as usize,
+            )
+        };
+        hold(addresses.iter().filter_map(want).collect(), true)
     }
 
     /// For structures whose length is written inside them.

@@ -8,57 +8,92 @@ use anyhow::{Result, anyhow, ensure};
 use super::chunk_tree::{CHUNK_NODE, for_each_chunk};
 use crate::dataset::ChunkFormat;
 use crate::io::bytes::{Bytes, read_failure};
-use crate::io::chunk::{ChunkEntry, ChunkStore, chunk_number};
+use crate::io::chunk::{ChunkEntry, ChunkStore, StoredChunk, chunk_number};
 use crate::io::hdf5::Hdf5Image;
-use crate::io::source::{CHANGED, LocalFile, Stamp};
+use crate::io::remote::{defer, note};
+use crate::io::source::{CHANGED, InputFile, LocalFile, Stamp};
 use crate::io::stored::{ChunkRecord, Lister};
 
 /// The chunks of a variable in an HDF5 file. Their index is read only if the variable is.
 pub struct IndexedChunks {
-    source: Arc<LocalFile>,
     label: String,
+    lazy: Arc<LazyIndex>,
+}
+
+struct LazyIndex {
+    source: InputFile,
     lister: Lister,
     format: ChunkFormat,
     extent: Vec<usize>,
     index: OnceLock<Result<Index, String>>,
 }
 
+impl LazyIndex {
+    fn read(&self) -> Result<Index> {
+        Index::read(&self.lister, &self.source, &self.format, &self.extent)
+    }
+
+    fn get(&self) -> Result<&Index> {
+        let index = self.index.get_or_init(|| self.read().map_err(|it| format!("{it:#}")));
+        index.as_ref().map_err(|cause| anyhow!("{cause}"))
+    }
+}
+
 impl IndexedChunks {
     pub fn new(
-        source: Arc<LocalFile>,
+        source: InputFile,
         label: String,
         lister: Lister,
         format: &ChunkFormat,
         extent: &[usize],
     ) -> Self {
-        let (format, extent) = (format.clone(), extent.to_vec());
-        Self { source, label, lister, format, extent, index: OnceLock::new() }
-    }
-
-    fn read_index(&self) -> Result<Index> {
-        Index::read(&self.lister, &self.source, &self.format, &self.extent)
+        let (format, extent, index) = (format.clone(), extent.to_vec(), OnceLock::new());
+        Self { label, lazy: Arc::new(LazyIndex { source, lister, format, extent, index }) }
     }
 }
 
 impl ChunkStore for IndexedChunks {
-    fn find(&self, chunk: &[usize]) -> Result<Option<ChunkEntry>> {
-        let index = self.index.get_or_init(|| self.read_index().map_err(|it| format!("{it:#}")));
-        Ok(index.as_ref().map_err(|cause| anyhow!("{cause}"))?.get(chunk))
+    fn fetch(&self, chunk: &[usize]) -> Result<Option<StoredChunk>> {
+        let Some(entry) = self.lazy.get()?.get(chunk) else { return Ok(None) };
+        let bytes: Arc<dyn Bytes> = match &self.lazy.source.local {
+            Some(local) => local.file()?,
+            None => self.lazy.source.bytes.clone(),
+        };
+        Ok(Some(StoredChunk { entry, bytes }))
     }
 
-    fn bytes(&self, _chunk: &[usize]) -> Result<Arc<dyn Bytes>> {
-        Ok(self.source.file()?)
+    fn foresee(&self, chunk: &[usize]) -> Result<Option<ChunkEntry>> {
+        let LazyIndex { source, format, index, .. } = &*self.lazy;
+        if !self.is_remote() {
+            return Ok(self.lazy.get()?.get(chunk));
+        }
+        let guess = format.shape.iter().product::<usize>() * format.ty.nominal_size() / 2;
+        if index.get().is_none() && defer(&self.lazy, guess, |lazy| drop(lazy.get())) {
+            return Ok(Some(ChunkEntry::unknown()));
+        }
+        let entry = self.lazy.get()?.get(chunk);
+        Ok(entry.inspect(|entry| note(source.bytes.want(entry.offset, entry.len as usize))))
+    }
+
+    fn is_remote(&self) -> bool {
+        self.lazy.source.local.is_none()
     }
 
     fn ensure_unmoved(&self, chunk: &[usize], entry: ChunkEntry) -> Result<()> {
-        if Stamp::of(&self.source.file()?.metadata()?) != self.source.stamp() {
-            ensure!(self.read_index()?.get(chunk) == Some(entry), CHANGED);
+        if let Some(local) = &self.lazy.source.local
+            && Stamp::of(&local.file()?.metadata()?) != local.stamp()
+        {
+            ensure!(self.lazy.read()?.get(chunk) == Some(entry), CHANGED);
         }
         Ok(())
     }
 
+    fn label(&self, _chunk: &[usize], entry: ChunkEntry) -> String {
+        format!("the chunk at byte {}", entry.offset)
+    }
+
     fn failure(&self) -> String {
-        read_failure(&self.label, &self.source.name, &*self.source)
+        read_failure(&self.label, &self.lazy.source.name, &*self.lazy.source.bytes)
     }
 }
 
@@ -73,7 +108,7 @@ const MISMATCH: &str = "the file is damaged: its index of chunks does not match 
 impl Index {
     fn read(
         lister: &Lister,
-        source: &Arc<LocalFile>,
+        source: &InputFile,
         format: &ChunkFormat,
         extent: &[usize],
     ) -> Result<Self> {
@@ -90,15 +125,16 @@ impl Index {
     /// Checks all that does not depend on how the chunks, of these `sides`, are encoded.
     pub fn read_any(
         lister: &Lister,
-        source: &Arc<LocalFile>,
+        source: &InputFile,
         sides: &[usize],
         extent: &[usize],
     ) -> Result<Self> {
         Self::list(lister, source, sides, extent, false).or_else(|error| {
             // Records that were appended since the file was opened are no damage.
-            let now = LocalFile::open(&source.name, source.path())?;
-            match now.identity() == source.identity() && now.stamp() != source.stamp() {
-                true => Self::list(lister, &now, sides, extent, true),
+            let Some(then) = &source.local else { return Err(error) };
+            let now = LocalFile::open(&then.name, then.path())?;
+            match now.identity() == then.identity() && now.stamp() != then.stamp() {
+                true => Self::list(lister, &(&now).into(), sides, extent, true),
                 false => Err(error),
             }
         })
@@ -106,7 +142,7 @@ impl Index {
 
     fn list(
         lister: &Lister,
-        source: &Arc<LocalFile>,
+        source: &InputFile,
         sides: &[usize],
         extent: &[usize],
         has_grown: bool,
@@ -125,7 +161,7 @@ impl Index {
             let is_aligned = axes().all(|(first, side, _)| first % side == 0);
             ensure!(is_inside && is_aligned && len > 0, MISMATCH);
             ensure!(
-                offset.saturating_add(len) <= source.len(),
+                offset.saturating_add(len) <= source.len,
                 "the file is truncated or damaged: a chunk lies past its end"
             );
             let number = chunk_number(axes().map(|(first, side, _)| first / side), &index.along);
@@ -137,7 +173,7 @@ impl Index {
             Lister::Nobody => {}
             Lister::Tree { base, root } => {
                 nodes = for_each_chunk(
-                    &Hdf5Image::new(source.clone(), *base)?,
+                    &Hdf5Image::new(source.bytes.clone(), *base)?,
                     *root,
                     extent.len(),
                     &mut add,
@@ -152,12 +188,12 @@ impl Index {
     }
 
     /// Refuses chunks that lie on each other, or on the `nodes` of their tree.
-    fn check_places(&self, source: &Arc<LocalFile>, nodes: Vec<Range<u64>>) -> Result<()> {
+    fn check_places(&self, source: &InputFile, nodes: Vec<Range<u64>>) -> Result<()> {
         let (entries, mut start) = (&self.entries, [0; CHUNK_NODE.len()]);
         // If damage has zeroed the level of the root, its child nodes are listed as chunks.
         if let ([_], Some(first)) = (&nodes[..], entries.first())
             && entries.len() < self.along.iter().product()
-            && source.read_range(first.offset, &mut start).is_ok()
+            && source.bytes.read_range(first.offset, &mut start).is_ok()
         {
             ensure!(start != *CHUNK_NODE, MISMATCH);
         }

@@ -6,7 +6,7 @@ use super::heap::GlobalHeap;
 use super::image::{ByteCursor, Hdf5Image, UNDEFINED};
 use super::{Unfamiliar, familiar};
 use crate::dataset::{ByteOrder, DataType, Filter, Values};
-use crate::io::chunk::codec;
+use crate::io::chunk::filter;
 use crate::io::stored::{Hdf5Layout, Lister, Unwritten};
 
 #[derive(Default)]
@@ -131,7 +131,7 @@ pub fn parse_filters(mut at: ByteCursor, width: Option<usize>) -> Result<Vec<Fil
         at.take(name_len)?;
         let parameters = (0..count).map(|_| at.u32()).collect::<Result<Vec<_>>>()?;
         at.take(if version == 1 { count % 2 * 4 } else { 0 })?;
-        Ok(codec::filter_of(id, &parameters, width))
+        Ok(filter::filter_of(id, &parameters, width))
     };
     (0..count).map(filter).collect()
 }

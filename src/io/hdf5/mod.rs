@@ -18,7 +18,7 @@ mod scan;
 use std::fmt;
 
 use anyhow::Result;
-pub use image::Hdf5Image;
+pub use image::{Hdf5Image, SIGNATURE};
 pub use index::{Index, IndexedChunks};
 pub use scan::{chunk_tree, scan};
 

@@ -15,7 +15,7 @@ use hdf5_metno_sys::h5t::{H5T_class_t, H5Tget_class, H5Tget_precision, H5Tget_si
 use super::exclusive;
 use super::h5::{Handle, call};
 use crate::dataset::{Filter, Region};
-use crate::io::chunk::codec;
+use crate::io::chunk::filter;
 use crate::io::limits::MAX_HDF5_AXES as MAX_AXES;
 use crate::io::stored::{ChunkRecord, Hdf5Layout, Hdf5Storage, Lister, Unwritten};
 
@@ -51,7 +51,11 @@ impl Properties {
                     null_mut(),
                 )
             })?;
-            Ok(codec::filter_of(id as u32, &parameters[..count.min(parameters.len())], Some(width)))
+            Ok(filter::filter_of(
+                id as u32,
+                &parameters[..count.min(parameters.len())],
+                Some(width),
+            ))
         };
         // SAFETY: no pointers are passed.
         (0..call("describe a variable", || unsafe { H5Pget_nfilters(self.0.0) })?)

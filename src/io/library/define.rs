@@ -7,10 +7,8 @@ use netcdf_sys::*;
 
 use super::c_name;
 use super::nc::{Ids, NcFile, NcOwner, ask, call};
-use crate::dataset::{
-    Attributes, ByteOrder, DataType, Filter, Header, TypeClass, TypeId, Values, VarId,
-};
-use crate::io::chunk::codec;
+use crate::dataset::{Attributes, ByteOrder, DataType, Header, TypeClass, TypeId, Values, VarId};
+use crate::io::chunk::filter;
 use crate::io::fill::FILL_ATTRIBUTE;
 
 pub fn define_header(file: &NcFile, header: &Header) -> Result<Ids> {
@@ -174,15 +172,12 @@ fn define_variable(ids: &Ids, header: &Header, var: VarId) -> Result<NcOwner> {
         // SAFETY: there is one length for each axis.
         call(|| unsafe { nc_def_var_chunking(group, var, NC_CHUNKED, chunks.as_ptr()) })?;
     }
-    codec::ensure_available(&storage.filters)?;
+    filter::ensure_available(&storage.filters)?;
+    let width = variable.ty.nominal_size();
+    let chunk_bytes = storage.chunks.iter().flatten().product::<usize>() * width;
     for filter in &storage.filters {
-        let (id, parameters) = match filter {
-            Filter::Shuffle => (codec::SHUFFLE, Vec::new()),
-            Filter::Fletcher32 => (codec::FLETCHER32, Vec::new()),
-            Filter::Deflate(level) => (codec::DEFLATE, vec![u32::from(*level)]),
-            Filter::Zstd(level) => (codec::ZSTD, vec![level.cast_unsigned()]),
-            Filter::Other { id, parameters } => (*id, parameters.clone()),
-        };
+        let (id, parameters) = filter::numbered_filter(filter, width, chunk_bytes)
+            .context("netCDF-4 lacks one of its filters")?;
         // SAFETY: the parameters have the stated number.
         call(|| unsafe {
             nc_def_var_filter(group, var, id, parameters.len(), parameters.as_ptr())

@@ -1,6 +1,7 @@
 //! Comes between HDF5 and the files that ncops opens through it.
 //!
-//! Writes to a file that is being edited in place go to its [`Overlay`]. HDF5's own locks are left
+//! Writes to a file that is being edited in place go to its [`Overlay`], and reads of a stand-in go
+//! to its server. HDF5's own locks are left
 //! out: `io` takes those that it needs, and also works where a file system has none. libnetcdf
 //! gives no way to choose a driver, so this wraps the functions of the default one.
 
@@ -17,9 +18,9 @@ use hdf5_metno_sys::h5f::{H5F_ACC_RDONLY, H5F_ACC_RDWR};
 use hdf5_metno_sys::h5i::hid_t;
 use hdf5_metno_sys::h5p::H5P_DEFAULT;
 
-use super::{exclusive, is_inside};
+use super::{exclusive, is_inside, stand_in};
 use crate::io::in_place::Overlay;
-use crate::io::source::FileId;
+use crate::io::source::{FileId, InputFile};
 use crate::resources::locked;
 
 /// The start of `H5FD_t`.
@@ -70,6 +71,8 @@ static PLAIN: OnceLock<DriverClass> = OnceLock::new();
 static EDITS: Mutex<Vec<Weak<Overlay>>> = Mutex::new(Vec::new());
 /// The files that are open for an edit, by the address of their `H5FD_t`.
 static EDITED: Mutex<Vec<(usize, Arc<Overlay>)>> = Mutex::new(Vec::new());
+/// The same for stand-ins.
+static REMOTE: Mutex<Vec<(usize, InputFile)>> = Mutex::new(Vec::new());
 
 thread_local! {
     static FAILED_WRITE: Cell<Option<anyhow::Error>> = const { Cell::new(None) };
@@ -94,10 +97,14 @@ pub(super) unsafe fn install() {
     }
 }
 
+pub(super) fn is_installed() -> bool {
+    exclusive(|| PLAIN.get().is_some())
+}
+
 /// From now until the edit ends, HDF5 writes to its file through `overlay`.
 pub fn divert_writes(overlay: &Arc<Overlay>) -> Result<()> {
     ensure!(
-        exclusive(|| PLAIN.get().is_some()),
+        is_installed(),
         "an edit in place needs HDF5's default driver; unset HDF5_DRIVER, or edit a copy with --atomic"
     );
     let mut edits = locked(&EDITS);
@@ -115,8 +122,13 @@ fn overlay(file: *mut DriverFile) -> Option<Arc<Overlay>> {
     edited.iter().find(|(address, _)| *address == file.addr()).map(|(_, overlay)| overlay.clone())
 }
 
-/// Fails if a write of this thread's has. HDF5 is not told of those, since it would bury the
-/// system's reason, and a failure while it closes a file crashes it.
+fn remote(file: *mut DriverFile) -> Option<InputFile> {
+    let remote = locked(&REMOTE);
+    remote.iter().find(|(address, _)| *address == file.addr()).map(|(_, source)| source.clone())
+}
+
+/// Fails if a write or a request of this thread's has. HDF5 is not told of failed writes, since it
+/// would bury the system's reason, and a failure while it closes a file crashes it.
 pub(super) fn check_writes() -> Result<()> {
     FAILED_WRITE.take().map_or(Ok(()), Err)
 }
@@ -157,12 +169,15 @@ unsafe extern "C" fn open(
         let edits = locked(&EDITS);
         let edit = edits.iter().filter_map(Weak::upgrade).find(|edit| edit.is_editing(identity));
         locked(&EDITED).extend(edit.map(|edit| (file.addr(), edit)));
+    } else if let Some(source) = stand_in::source_behind(descriptor) {
+        locked(&REMOTE).push((file.addr(), source));
     }
     file
 }
 
 unsafe extern "C" fn close(file: *mut DriverFile) -> herr_t {
     locked(&EDITED).retain(|(address, _)| *address != file.addr());
+    locked(&REMOTE).retain(|(address, _)| *address != file.addr());
     // SAFETY: the argument is HDF5's own.
     deferred_plain(unsafe { (plain().close)(file) })
 }
@@ -180,6 +195,7 @@ unsafe extern "C" fn compare(a: *mut DriverFile, b: *mut DriverFile) -> c_int {
 unsafe extern "C" fn length(file: *mut DriverFile, kind: c_int) -> haddr_t {
     match overlay(file) {
         Some(overlay) => overlay.len().unwrap_or(HADDR_UNDEF),
+        None if let Some(source) = remote(file) => source.len,
         // SAFETY: the arguments are HDF5's own.
         None => unsafe { (plain().length)(file, kind) },
     }
@@ -195,6 +211,12 @@ unsafe extern "C" fn read(
 ) -> herr_t {
     // SAFETY: the arguments are HDF5's own, so `out` has room for `len` bytes, which are set first.
     unsafe {
+        if let Some(source) = remote(file) {
+            out.write_bytes(0, len);
+            let held = source.len.saturating_sub(offset).min(len as u64) as usize;
+            let read = source.bytes.read_range(offset, std::slice::from_raw_parts_mut(out, held));
+            return if read.is_ok() { 0 } else { deferred(read) - 1 };
+        }
         let Some(overlay) = overlay(file) else {
             return (plain().read)(file, kind, transfer, offset, len, out);
         };

@@ -12,7 +12,7 @@ use crate::dataset::{
     Attribute, Attributes, ByteOrder, CompoundMember, DataType, Dimension, FileFormat, Group,
     GroupId, Header, Storage, TypeClass, UserType, Values, Variable,
 };
-use crate::io::chunk::codec;
+use crate::io::chunk::filter;
 use crate::io::limits::MAX_NESTED_GROUPS;
 
 impl NcFile {
@@ -270,7 +270,7 @@ fn storage(NcOwner { group, var }: NcOwner, ty: DataType, rank: usize) -> Result
         let parameters =
             list(&|count, list| unsafe { nc_inq_var_filter_info(group, var, id, count, list) })?;
         // libnetcdf does not report the width that a shuffle uses.
-        Ok(codec::filter_of(id, &parameters, None))
+        Ok(filter::filter_of(id, &parameters, None))
     };
     // SAFETY: as above.
     let filters = list(&|count, list| unsafe { nc_inq_var_filter_ids(group, var, count, list) })?

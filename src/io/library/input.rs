@@ -1,8 +1,7 @@
 //! Inputs that the libraries read, of which only a few are open at a time.
 
 use std::collections::VecDeque;
-use std::ffi::CString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -10,26 +9,27 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::exclusive;
 use super::h5::Handle;
 use super::nc::{Ids, NcFile};
+use super::stand_in::StandIn;
 use crate::dataset::{
     Attributes, Cut, DataType, Effort, Field, Header, Region, Values, VarId, Work,
 };
 use crate::io::fill::{fill_value, held};
 use crate::io::hdf5::Index;
-use crate::io::source::LocalFile;
+use crate::io::source::InputFile;
 use crate::io::stored::{ChunkRecord, Lister};
 use crate::resources::locked;
 
 const MAX_OPEN: usize = 4;
 
-/// A file or a Zarr store, which the libraries open when something is asked of it.
-pub enum LibraryInput {
-    File(Arc<LocalFile>),
-    Store { name: PathBuf, url: CString },
+/// A file, which the libraries open when something is asked of it.
+pub struct LibraryInput {
+    source: InputFile,
+    stand_in: OnceLock<StandIn>,
 }
 
 struct OpenInput {
     /// Declared first so as to close first.
-    hdf5: Option<Handle>,
+    hdf5: Handle,
     file: NcFile,
     header: Header,
     ids: Ids,
@@ -39,6 +39,22 @@ struct OpenInput {
 static OPEN: Mutex<VecDeque<(Weak<LibraryInput>, Arc<OpenInput>)>> = Mutex::new(VecDeque::new());
 
 impl LibraryInput {
+    pub fn new(source: &InputFile) -> Self {
+        Self { source: source.clone(), stand_in: OnceLock::new() }
+    }
+
+    /// The name by which the libraries open it.
+    pub fn path(&self) -> Result<&Path> {
+        if let Some(local) = &self.source.local {
+            return local.ensure_unmoved().map(|()| local.path());
+        }
+        if let Some(stand_in) = self.stand_in.get() {
+            return Ok(stand_in.path());
+        }
+        let new = StandIn::new(&self.source)?;
+        Ok(self.stand_in.get_or_init(|| new).path())
+    }
+
     fn with<T>(self: &Arc<Self>, work: impl FnOnce(&OpenInput) -> Result<T>) -> Result<T> {
         exclusive(|| {
             let mut open = locked(&OPEN);
@@ -62,13 +78,8 @@ impl LibraryInput {
     }
 
     fn open(&self) -> Result<OpenInput> {
-        let (file, hdf5) = match self {
-            Self::File(source) => {
-                source.ensure_unmoved()?;
-                (NcFile::open(source.path(), false)?, Some(Handle::file(source.path(), false)?))
-            }
-            Self::Store { url, .. } => (NcFile::open_url(url, false)?, None),
-        };
+        let path = self.path()?;
+        let (file, hdf5) = (NcFile::open(path, false)?, Handle::file(path, false)?);
         let (header, ids) = file.header()?;
         Ok(OpenInput { hdf5, file, header, ids })
     }
@@ -83,14 +94,7 @@ impl LibraryInput {
 
     /// Runs `work` on the file as HDF5 sees it.
     pub fn with_hdf5<T>(self: &Arc<Self>, work: impl FnOnce(&Handle) -> Result<T>) -> Result<T> {
-        self.with(|open| work(open.hdf5.as_ref().context("it is not an HDF5 file")?))
-    }
-
-    fn name(&self) -> &Path {
-        match self {
-            Self::File(source) => &source.name,
-            Self::Store { name, .. } => name,
-        }
+        self.with(|open| work(&open.hdf5))
     }
 }
 
@@ -165,10 +169,9 @@ impl LibraryField {
     }
 
     fn check_index(&self) -> Result<()> {
-        let (LibraryInput::File(source), Some(sides)) = (&*self.input, &self.chunks) else {
-            return Ok(());
-        };
-        let damage = || Index::read_any(&self.lister, source, sides, &self.extent).err();
+        let Some(sides) = &self.chunks else { return Ok(()) };
+        let damage =
+            || Index::read_any(&self.lister, &self.input.source, sides, &self.extent).err();
         let damage = self.damage.get_or_init(|| damage().map(|error| format!("{error:#}")));
         damage.as_ref().map_or(Ok(()), |cause| Err(anyhow!("{cause}")))
     }
@@ -209,7 +212,7 @@ impl Field for LibraryField {
 
     fn read(&self, region: &Region) -> Result<Values> {
         self.read_filled(region).with_context(|| {
-            format!("cannot read variable {} of {}", self.label, self.input.name().display())
+            format!("cannot read variable {} of {}", self.label, self.input.source.name.display())
         })
     }
 

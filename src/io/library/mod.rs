@@ -3,13 +3,14 @@
 mod dataset;
 mod define;
 mod driver;
+mod filters;
 mod h5;
 mod header;
 mod input;
 mod items;
 mod nc;
 mod scale;
-mod zstd;
+mod stand_in;
 
 use std::cell::Cell;
 use std::ffi::{CString, c_int, c_uint};
@@ -55,7 +56,7 @@ pub fn exclusive<T>(work: impl FnOnce() -> T) -> T {
         netcdf_sys::nc_initialize();
         // A plugin would bring in a second copy of HDF5.
         H5PLset_loading_state(0);
-        zstd::register();
+        filters::register();
         driver::install();
     });
     if !IS_QUIET.replace(true) {

@@ -1,6 +1,6 @@
 //! An open file of libnetcdf's, and moving values through it.
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -91,14 +91,9 @@ pub struct NcFile {
 
 impl NcFile {
     pub fn open(path: &Path, write: bool) -> Result<Self> {
-        with_c_path(path, |path| Self::open_url(path, write))
-    }
-
-    pub fn open_url(url: &CString, write: bool) -> Result<Self> {
+        let mode = if write { NC_WRITE } else { NC_NOWRITE };
         // SAFETY: the name is terminated.
-        let id = ask(|id| unsafe {
-            nc_open(url.as_ptr(), if write { NC_WRITE } else { NC_NOWRITE }, id)
-        })?;
+        let id = with_c_path(path, |path| ask(|id| unsafe { nc_open(path.as_ptr(), mode, id) }))?;
         Ok(Self { id, close_on_drop: !write })
     }
 

@@ -1,7 +1,6 @@
 //! netCDF-4 files: which reader serves each variable, and new and amended outputs.
 
 mod amend;
-mod assemble;
 mod names;
 mod open;
 mod output;

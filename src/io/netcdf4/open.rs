@@ -6,15 +6,15 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::names::dataset_path;
 use crate::dataset::{ByteOrder, ChunkFormat, FieldRef, Header, VarId};
-use crate::io::Dataset;
-use crate::io::chunk::{Chunked, codec};
-use crate::io::contiguous::{Contiguous, Placement};
+use crate::io::chunk::{Chunked, filter};
+use crate::io::contiguous::{Contiguous, Placement, VariableBytes};
 use crate::io::fill::{box_within, fill_value};
-use crate::io::format::{Format, Location, Opening};
+use crate::io::format::{Format, Opening};
 use crate::io::hdf5::{Hdf5Image, IndexedChunks, Unfamiliar, chunk_tree, scan};
 use crate::io::library::{Handle, LibraryField, LibraryInput, lister};
-use crate::io::source::{CHANGED, LocalFile};
+use crate::io::source::{CHANGED, InputFile, LocalFile};
 use crate::io::stored::{Hdf5Layout, Hdf5Storage, Lister, Unwritten};
+use crate::io::{Dataset, Files};
 
 /// No file holds a variable of more bytes, and products of its lengths cannot overflow.
 const MAX_VARIABLE_BYTES: usize = 1 << 56;
@@ -24,12 +24,12 @@ pub struct Netcdf4;
 
 impl Format for Netcdf4 {
     fn open(&self, input: Opening) -> Result<Option<Dataset>> {
-        let Some((source, image)) = find(input)? else { return Ok(None) };
-        source.ensure_unlocked()?;
-        let library = Arc::new(LibraryInput::File(source.clone()));
+        let Some(image) = Hdf5Image::find(input.file.bytes.clone())? else { return Ok(None) };
+        input.file.local.iter().try_for_each(|file| file.ensure_unlocked())?;
+        let library = Arc::new(LibraryInput::new(input.file));
         match scan(&image) {
             Err(error) if error.is::<Unfamiliar>() => Ok(None),
-            scanned => assemble(input, source, library, &image, scanned?).map(Some),
+            scanned => assemble(input, library, &image, scanned?).map(Some),
         }
     }
 }
@@ -39,15 +39,21 @@ pub struct Libnetcdf;
 
 impl Format for Libnetcdf {
     fn open(&self, input: Opening) -> Result<Option<Dataset>> {
-        let Some((source, image)) = find(input)? else { return Ok(None) };
-        if input.is_confined
-            && let Some(part) = Handle::file(source.path(), false)?.outside_part()?
+        let Some(image) = Hdf5Image::find(input.file.bytes.clone())? else { return Ok(None) };
+        let library = Arc::new(LibraryInput::new(input.file));
+        let is_confined = input.files.is_some_and(Files::is_confined);
+        if (is_confined || input.file.local.is_none())
+            && let Some(part) = Handle::file(library.path()?, false)?.outside_part()?
         {
-            bail!("{part}, which could lead outside the directories that this job may read");
+            match is_confined {
+                true => {
+                    bail!("{part}, which could lead outside the directories that this job may read")
+                }
+                false => bail!("{part}, which cannot be followed from a URL; download its files"),
+            }
         }
-        let library = Arc::new(LibraryInput::File(source.clone()));
         let described = describe(&library, &image)?;
-        let mut dataset = assemble(input, source, library, &image, described)?;
+        let mut dataset = assemble(input, library, &image, described)?;
         dataset.by_library = true;
         Ok(Some(dataset))
     }
@@ -55,26 +61,21 @@ impl Format for Libnetcdf {
 
 /// All of a file that is being amended.
 pub fn open(source: &Arc<LocalFile>) -> Result<Dataset> {
-    let input = Opening::of(source);
+    let file = source.into();
+    let input = Opening::of(&file);
     let dataset = Netcdf4.open(input).transpose().or_else(|| Libnetcdf.open(input).transpose());
     dataset.context(CHANGED)?
 }
 
-fn find(input: Opening<'_>) -> Result<Option<(&Arc<LocalFile>, Hdf5Image)>> {
-    let Location::File(source) = input.location else { return Ok(None) };
-    Ok(Hdf5Image::find(source.clone())?.map(|image| (source, image)))
-}
-
 fn assemble(
     input: Opening,
-    source: &Arc<LocalFile>,
     library: Arc<LibraryInput>,
     image: &Hdf5Image,
     (header, stored): (Header, Vec<Hdf5Storage>),
 ) -> Result<Dataset> {
     check_sizes(&header)?;
-    let mut dataset = Dataset::assemble(input.name, header, input.wanted, |header, var| {
-        field(source, &library, header, var, &stored[var])
+    let mut dataset = Dataset::assemble(&input.file.name, header, input.wanted, |header, var| {
+        field(input.file, &library, header, var, &stored[var])
     });
     dataset.library = Some(library);
     dataset.header_bytes = image.bytes_read.get() as usize;
@@ -143,7 +144,7 @@ pub fn check_sizes(header: &Header) -> Result<()> {
 }
 
 fn field(
-    source: &Arc<LocalFile>,
+    source: &InputFile,
     input: &Arc<LibraryInput>,
     header: &Header,
     var: VarId,
@@ -153,7 +154,7 @@ fn field(
     let (ty, storage, shape, label) =
         (variable.ty, &variable.storage, header.shape(var), header.label(var));
     let (order, width) = (storage.order.unwrap_or(ByteOrder::NATIVE), ty.nominal_size());
-    codec::ensure_available(&storage.filters)?;
+    filter::ensure_available(&storage.filters)?;
     let fits = |((held, len), &dim): ((&usize, &usize), &usize)| {
         held == len || held < len && header.dimensions[dim].unlimited
     };
@@ -165,24 +166,24 @@ fn field(
         stored.extent
     );
 
-    let origin = |bytes| Opening::of(source).origin(bytes, label.clone());
+    let origin = |bytes| VariableBytes { bytes, name: source.name.clone(), label: label.clone() };
     let contiguous = |bytes, offset| -> FieldRef {
         let placement = Placement { ty, order, shape: shape.clone(), offset, record_bytes: None };
         Arc::new(Contiguous { origin: origin(bytes), placement })
     };
     let (lister, chunks) = match &stored.layout {
-        Hdf5Layout::Chunked(lister) if codec::are_ours(&storage.filters) => {
+        Hdf5Layout::Chunked(lister) if filter::are_ours(&storage.filters) => {
             (lister.clone(), storage.chunks.clone().context("its chunks have no shape")?)
         }
         Hdf5Layout::Contiguous(None) => (Lister::Nobody, box_within(&shape, 1 << 16)),
         Hdf5Layout::Contiguous(Some(offset)) if stored.extent == shape => {
             let end = offset.saturating_add((shape.iter().product::<usize>() * width) as u64);
             ensure!(
-                end <= source.len(),
+                end <= source.len,
                 "the file is truncated: it has {} bytes and the variable needs {end}",
-                source.len()
+                source.len
             );
-            return Ok(contiguous(source.clone(), *offset as usize));
+            return Ok(contiguous(source.bytes.clone(), *offset as usize));
         }
         Hdf5Layout::Compact(bytes) if stored.extent == shape => {
             return Ok(contiguous(Arc::new(bytes.clone()), 0));
@@ -212,6 +213,7 @@ fn field(
         extent,
         unwritten,
         beyond,
+        recoding: None,
         cached: Default::default(),
     }))
 }

@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::assemble::Assembler;
 use super::names::dataset_path;
 use crate::dataset::{Attributes, ByteOrder, Header, Region, Span, Values, VarId, Variable};
+use crate::io::assemble::Assembler;
 use crate::io::chunk::{chunk_count, overlaps};
 use crate::io::contiguous::Placement;
 use crate::io::durable::confirm;

@@ -25,7 +25,7 @@ impl Draft<'_> {
         let existing = appends.then(|| self.context.files.open(path)).transpose()?;
         let base = match &existing {
             Some(existing) => Header::clone(&existing.header),
-            None => Header::new(self.request.storage.format.unwrap_or(self.input.header().format)),
+            None => Header::new(self.request.output_format(self.input.header().format)),
         };
         let in_output = || path.display().to_string();
 

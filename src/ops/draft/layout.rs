@@ -10,8 +10,8 @@ use super::Draft;
 use super::convert::{Retyping, held_type, hold_attributes};
 use crate::cf::{Encoding, MissingRule};
 use crate::dataset::{
-    Attributes, DataType, DimId, Dimension, FileFormat, Group, GroupId, Header, Storage, UserType,
-    VarId, Variable,
+    Attributes, Blosc, DataType, DimId, Dimension, FileFormat, Filter, Group, GroupId, Header,
+    Storage, UserType, VarId, Variable,
 };
 use crate::io;
 use crate::ops::storage::{ChunkedDimension, Chunking};
@@ -347,11 +347,40 @@ impl OutputLayout {
     fn storage(&self, draft: &Draft, id: VarId, given: Vec<Option<usize>>) -> Storage {
         let (options, variable) = (&draft.request.storage, &self.header.variables[id]);
         let mut storage = variable.storage.clone();
-        if let Some(compression) = &options.compression {
-            storage.filters = compression.filters();
-        }
+        let zarr =
+            draft.request.output.as_deref().and_then(|it| draft.context.files.zarr_version(it));
+        let was_zarr = draft.input.dataset.is_zarr;
+        // Filters that nobody asked for are those that the output's readers are sure to have.
+        storage.filters = match (&options.compression, zarr) {
+            (Some(compression), _) => compression.filters(),
+            (None, Some(_)) if !was_zarr => vec![Filter::Blosc(Blosc::LZ4)],
+            (None, None) if was_zarr && storage.filters.iter().any(Filter::compresses) => {
+                Filter::PORTABLE.to_vec()
+            }
+            _ => storage.filters,
+        };
+        storage.filters = match zarr {
+            Some(version) => io::zarr_filters(&storage.filters, version),
+            None => io::netcdf_filters(&storage.filters),
+        };
         if variable.dims.is_empty() || variable.ty.size().is_none() {
             storage.filters.clear();
+        }
+        if zarr.is_some() && !options.chunking.shapes_chunks() {
+            let (shape, mut given) = (self.header.shape(id), given);
+            let existing = storage.chunks.as_deref().filter(|chunks| chunks.len() == shape.len());
+            // Readers load a coordinate whole.
+            if self.header.is_coordinate(id) {
+                given.fill(None);
+            }
+            if let Some(existing) =
+                existing.filter(|_| was_zarr && given.iter().all(Option::is_none))
+            {
+                given = existing.iter().copied().map(Some).collect();
+            }
+            storage.chunks =
+                Some(io::zarr_chunks(&shape, variable.ty.nominal_size(), &given, existing));
+            return storage;
         }
         let extent = |((&dim, default), given): ((&DimId, usize), _)| {
             let Dimension { len, unlimited, .. } = &self.header.dimensions[dim];

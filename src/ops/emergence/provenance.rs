@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::settings::attribute;
 use crate::dataset::{Attributes, FieldRef, Work};
-use crate::io::Files;
+use crate::io::{Files, without_secrets};
 use crate::ops::Context;
 use crate::plan::{Plan, Report, Step};
 use crate::resources::locked;
@@ -135,7 +135,7 @@ fn describe(paths: &[PathBuf], files: &Files) -> Value {
         let metadata = files.metadata(path);
         let modified = metadata.as_ref().and_then(|metadata| metadata.modified().ok().map(iso));
         json!({
-            "path": path.to_string_lossy(),
+            "path": without_secrets(&path.to_string_lossy()),
             "bytes": metadata.map(|metadata| metadata.len()),
             "modified": modified,
         })

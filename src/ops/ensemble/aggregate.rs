@@ -15,7 +15,6 @@ use crate::ops::request::{GroupEdit, Request};
 use crate::ops::selection::Selection;
 use crate::ops::{Context, Operator};
 use crate::plan::Plan;
-use crate::resources::parallel_map;
 
 /// Endings that mark a file's type, and so are no part of its group's name.
 const EXTENSIONS: [&str; 11] =
@@ -56,7 +55,8 @@ impl Operator for Aggregate {
                 context,
             )
         };
-        let inputs: Vec<Result<Selection>> = parallel_map(&request.inputs, open);
+        let inputs: Vec<Result<Selection>> =
+            context.files.open_each(&request.inputs, |index| open(&request.inputs[index]));
 
         let mut union = Union {
             header: Header::new(FileFormat::Netcdf4),

@@ -1,6 +1,7 @@
 //! A netCDF-4 file's storage settings as the special attributes that `--hdn` shows.
 
 use crate::dataset::{Attributes, ByteOrder, FileFormat, Filter, Values, Variable};
+use crate::io::numbered_filter;
 
 pub fn of_file(format: FileFormat, provenance: Attributes) -> Attributes {
     let mut hidden = Attributes::default();
@@ -32,7 +33,8 @@ pub fn of_variable(variable: &Variable) -> Attributes {
     if storage.filters.contains(&Filter::Shuffle) {
         hidden.set_text("_Shuffle", "true");
     }
-    let others: Vec<String> = storage.filters.iter().filter_map(numbered_filter).collect();
+    let others: Vec<String> =
+        storage.filters.iter().filter_map(|filter| unnamed_filter(variable, filter)).collect();
     if !others.is_empty() {
         hidden.set_text("_Filter", &others.join("|"));
     }
@@ -54,13 +56,13 @@ pub fn deflate_level(variable: &Variable) -> Option<u8> {
 }
 
 /// A filter that has no attribute of its own, as its HDF5 number and parameters.
-fn numbered_filter(filter: &Filter) -> Option<String> {
-    match filter {
-        Filter::Zstd(level) => Some(format!("32015,{}", level.cast_unsigned())),
-        Filter::Other { id, parameters } => {
-            let numbers: Vec<_> = [id].into_iter().chain(parameters).map(u32::to_string).collect();
-            Some(numbers.join(","))
-        }
-        _ => None,
+fn unnamed_filter(variable: &Variable, filter: &Filter) -> Option<String> {
+    if matches!(filter, Filter::Deflate(_) | Filter::Shuffle | Filter::Fletcher32) {
+        return None;
     }
+    let width = variable.ty.nominal_size();
+    let bytes = variable.storage.chunks.iter().flatten().product::<usize>() * width;
+    let (id, parameters) = numbered_filter(filter, width, bytes)?;
+    let numbers: Vec<_> = [id].iter().chain(&parameters).map(u32::to_string).collect();
+    Some(numbers.join(","))
 }

@@ -10,6 +10,8 @@ pub use group_edit::GroupEdit;
 pub use provenance::{NCO_VERSION, Provenance};
 
 use crate::cf::MissingRule;
+use crate::dataset::FileFormat;
+use crate::io::is_zarr_name;
 use crate::ops::Context;
 use crate::ops::extraction::Extraction;
 use crate::ops::hyperslab::Hyperslabs;
@@ -63,7 +65,13 @@ impl Request {
         Ok(path)
     }
 
-    /// The same for a file that cannot be appended to.
+    /// The output's data model, given the input's. That of a Zarr store is netCDF-4's.
+    pub fn output_format(&self, input: FileFormat) -> FileFormat {
+        let is_store = self.output.as_deref().is_some_and(is_zarr_name);
+        self.storage.format.unwrap_or(if is_store { FileFormat::Netcdf4 } else { input })
+    }
+
+    /// As [`Request::writable_output`], for a file that cannot be appended to.
     pub fn ensure_replaceable(&self, path: &Path, context: &Context) -> Result<()> {
         ensure!(
             self.existing != Existing::Refuse || !context.files.exists(path),

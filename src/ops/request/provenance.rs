@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::dataset::{Attributes, DataType, Values};
+use crate::io::without_secrets;
 
 /// The release of NCO whose behaviour ncops follows.
 pub const NCO_VERSION: &str = "5.3.6";
@@ -44,7 +45,7 @@ impl Provenance {
             let names: Vec<_> =
                 self.listed_inputs.iter().map(|path| path.to_string_lossy()).collect();
             global.set("nco_input_file_number", Values::from_slice(&[names.len() as i32]));
-            global.set_text("nco_input_file_list", &names.join(" "));
+            global.set_text("nco_input_file_list", &without_secrets(&names.join(" ")));
         }
     }
 

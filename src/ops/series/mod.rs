@@ -87,13 +87,12 @@ impl Series {
     /// `paths` start with that of the first input, which is open already.
     pub fn open(joining: &Joining, paths: &[PathBuf]) -> Result<Self> {
         let template = Template::new(joining);
-        joining.context.files.expect_inputs(paths.len());
         let open = |index: usize| match index {
             0 => template.first_member(),
             _ => template.open(&paths[index]),
         };
         // Collected before any error is taken, so that the first input at fault is the one named.
-        let members = parallel_map(0..paths.len(), open);
+        let members = joining.context.files.open_each(paths, open);
         Self::assemble(joining, template.patterns, members)
     }
 

@@ -172,7 +172,7 @@ impl Chunking {
     }
 
     /// Whether there is any flag but `--cnk_dmn`.
-    fn shapes_chunks(&self) -> bool {
+    pub fn shapes_chunks(&self) -> bool {
         Self { sizes: Vec::new(), ..self.clone() } != Self::default()
     }
 

@@ -1,4 +1,4 @@
-//! `-L` and `--cmp`: the filters of a netCDF-4 output.
+//! `-L` and `--cmp`: the filters of a netCDF-4 or Zarr output.
 
 use std::ops::RangeInclusive;
 use std::str::FromStr;
@@ -7,7 +7,7 @@ use anyhow::{Context, Error, Result, bail, ensure};
 
 use super::quantize::Precision;
 use super::rounding::QuantizeAlgorithm;
-use crate::dataset::Filter;
+use crate::dataset::{Blosc, Filter};
 
 /// What replaces the input's filters. The default is none at all.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -62,10 +62,15 @@ impl Compression {
                 (level > 0).then_some(Filter::Deflate(level))
             }
             "zst" | "zstd" | "zstandard" | "32015" => Some(Filter::Zstd(level(3, -131_072..=22)?)),
+            "bz2" | "bzp" | "bzip" | "bzip2" | "307" => Some(Filter::Bzip2(level(1, 1..=9)? as u8)),
+            "lz4" | "32004" => Some(Filter::Lz4),
+            other if let Some(compressor) = blosc_compressor(other) => {
+                Blosc::named(compressor, level(1, 0..=9)? as u8).map(Filter::Blosc)
+            }
             other => {
                 let Ok(algorithm) = other.parse::<QuantizeAlgorithm>() else {
                     bail!(
-                        "ncops has no codec {name}; it has deflate, zstd, shuffle, fletcher32 and the quantizers gbr, btr and btg"
+                        "ncops has no codec {name}; it has deflate, zstd, bzip2, lz4, blosc_lz, blosc_lz4, blosc_lz4hc, blosc_deflate, blosc_zstandard, shuffle, fletcher32 and the quantizers gbr, btr and btg"
                     );
                 };
                 let default = if algorithm.counts_bits() { 9 } else { 3 };
@@ -74,10 +79,23 @@ impl Compression {
                 None
             }
         };
-        ensure!(codec.is_none() || self.codec.is_none(), "choose one of deflate and zstd");
+        ensure!(codec.is_none() || self.codec.is_none(), "choose one compressor");
         self.codec = codec.or(self.codec.take());
         Ok(())
     }
+}
+
+/// Blosc's own name for the compressor in a name such as `blosc_lz4`.
+fn blosc_compressor(name: &str) -> Option<&'static str> {
+    let inner = name.strip_prefix("blosc").or_else(|| name.strip_prefix("bls"))?;
+    Some(match inner.trim_start_matches(['_', ' ']) {
+        "" | "lz4" => "lz4",
+        "lz" => "blosclz",
+        "lz4hc" | "lz4_hc" => "lz4hc",
+        "deflate" | "dfl" | "zlib" => "zlib",
+        "zstandard" | "zst" | "zstd" => "zstd",
+        _ => return None,
+    })
 }
 
 /// `NAME[,LEVEL][|NAME[,LEVEL]...]`, with names or HDF5's filter numbers.

@@ -161,8 +161,7 @@ impl Subset {
             if let Some(complaint) = unknown(name, dimensions) {
                 bail!("--mk_rec_dmn: {complaint}");
             }
-            let holds_several =
-                self.request.storage.format.unwrap_or(input_format) == FileFormat::Netcdf4;
+            let holds_several = self.request.output_format(input_format) == FileFormat::Netcdf4;
             for dimension in dimensions {
                 dimension.unlimited =
                     dimension.name == *name || (dimension.unlimited && holds_several);

@@ -13,7 +13,7 @@ use super::step::OperatorCall;
 use crate::cost::Profile;
 use crate::dataset::Mode;
 use crate::exec::preview;
-use crate::io::{Dataset, FileContent, Route};
+use crate::io::{Dataset, FileContent, Route, without_secrets};
 use crate::plan::Output;
 use crate::{Runtime, Transcript};
 
@@ -41,7 +41,8 @@ impl CommandOutcome {
         let mut outcome = Self::default();
         let result = catch_unwind(AssertUnwindSafe(|| work(&mut outcome)));
         let result = result.unwrap_or_else(|_| Err(anyhow!("internal error")));
-        outcome.error = result.err().map(|error| format!("{error:#}"));
+        outcome.error =
+            result.err().map(|error| without_secrets(&format!("{error:#}")).into_owned());
         outcome
     }
 }

@@ -9,6 +9,7 @@ use super::journal::{FileStamp, Fingerprint};
 use super::step::{NamedVersion, OperatorCall, ScriptStep, StepAction};
 use super::version::{Version, VersionContent};
 use super::{Access, FileKind, Schedule, Sight, StepStatus, TextSink};
+use crate::io::{is_store, is_url, is_zarr_name};
 use crate::ops::pieces::is_template;
 use crate::resources::locked;
 
@@ -24,7 +25,7 @@ impl Schedule {
                 .with_context(|| format!("cannot make the directory {}", name.display()))?;
         }
         let writes = call.command.operator.writes();
-        if writes.iter().any(|name| is_template(name)) {
+        if writes.iter().any(|name| is_template(name) || is_zarr_name(name)) {
             return self.submit_unlisted(call, output, error);
         }
         self.submit_writing(call, writes, false, output, error)
@@ -60,9 +61,21 @@ impl Schedule {
             }
         }
         // Nothing tells which files an `#include` leads to, so such a command is never the same twice.
-        let is_unlisted = operator.reads_unlisted(&|name| self.text(&inputs, name));
-        let nonce = (is_unlisted || always_runs).then(|| fastrand::u64(..));
-        if nonce.is_some() {
+        let may_refer = |name: &PathBuf| {
+            let is_plain = |text: String| !text.contains(".zgroup") && !text.contains("zarr.json");
+            name.extension().is_some_and(|it| it == "json")
+                && !self.text(&inputs, name).is_some_and(is_plain)
+        };
+        let reads = operator.reads();
+        let is_unlisted = operator.reads_unlisted(&|name| self.text(&inputs, name))
+            || reads.iter().any(may_refer);
+        // Nor does anything here tell whether a store, or a file on a server, has changed.
+        let is_store = |input: &NamedVersion| {
+            input.version.nature == Some(FileKind::Directory) && is_store(&input.version.path)
+        };
+        let is_unstamped = reads.iter().any(|name| is_url(name)) || inputs.iter().any(is_store);
+        let nonce = (is_unlisted || always_runs || is_unstamped).then(|| fastrand::u64(..));
+        if is_unlisted || always_runs {
             self.drain()?;
         }
         let mut targets: Vec<(PathBuf, PathBuf)> = Vec::new();
@@ -71,7 +84,8 @@ impl Schedule {
             let path = self.resolve(&call.directory, &name, Access::Write).with_context(context)?;
             let nature = self.look(&path, Sight::Expected)?;
             ensure!(
-                !matches!(nature, Some(FileKind::Directory | FileKind::Other)),
+                !matches!(nature, Some(FileKind::Directory | FileKind::Other))
+                    || is_zarr_name(&name),
                 "{}: it is not a regular file",
                 context()
             );
