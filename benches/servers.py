@@ -55,8 +55,9 @@ def nginx(root: Path, settings: str = "", secure: bool = False) -> Iterator[int]
     port = free_port()
     with tempfile.TemporaryDirectory() as own:
         places = "".join(f"{kind}_temp_path {own};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+        user = "user root;" if os.geteuid() == 0 else ""
         Path(own, "conf").write_text(
-            f"daemon off; master_process off; pid {own}/pid; events {{}} http {{ access_log off; sendfile on; {places}"
+            f"{user} daemon off; master_process off; pid {own}/pid; events {{}} http {{ access_log off; sendfile on; {places}"
             f"server {{ listen {HOST}:{port} {'ssl' * secure}; root {root.resolve()}; {settings} }} }}"
         )
         with running([str(BIN / "nginx"), "-e", "stderr", "-p", own, "-c", f"{own}/conf"], port):

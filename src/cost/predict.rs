@@ -104,6 +104,9 @@ pub struct Prediction {
     /// What will be asked of servers, planning included.
     pub fetch_requests: u64,
     pub fetch_bytes: u64,
+    /// The part of those that running the plan asks for.
+    #[serde(skip)]
+    pub running_traffic: Traffic,
     pub flops: u64,
     pub int_ops: u64,
     /// The sum over the variables that the published model covers.
@@ -197,6 +200,7 @@ pub fn predict(
         write_bytes: counts.steps.iter().map(|step| step.write_bytes).sum(),
         fetch_requests: asked.requests * setting.ranks as u64 + requests,
         fetch_bytes: asked.bytes * setting.ranks as u64 + bytes,
+        running_traffic: counts.traffic,
         flops: work.flops,
         int_ops: counts.variables.iter().map(|variable| variable.int_ops).sum(),
         published: published

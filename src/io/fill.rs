@@ -16,6 +16,12 @@ pub fn declared_fill(variable: &Variable) -> Option<Values> {
     }
 }
 
+/// netCDF's default fill value for a `number` that is that in six digits, as some programs write it.
+pub fn unrounded(ty: DataType, number: Number) -> Number {
+    let is_near = |default: &Number| number.to_f64() as f32 == default.to_f64() as f32;
+    ty.default_fill().filter(|default| ty.is_float() && is_near(default)).unwrap_or(number)
+}
+
 /// One element, in native order.
 pub fn fill_value(variable: &Variable) -> Values {
     let default = |number: Number| Values::from_numbers(variable.ty, &[number]);

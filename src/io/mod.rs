@@ -63,4 +63,7 @@ pub use settle::{default_chunks, settle};
 pub use staged::inherit;
 pub use wire::user_parts;
 pub use writer::{Finished, Writer};
-pub use zarr::{ChunkDirectory, ZarrVersion, is_store, is_zarr_name, zarr_chunks, zarr_filters};
+pub use zarr::{
+    ChunkDirectory, UNAMENDABLE_STORE, ZarrVersion, is_store, is_zarr_name, zarr_chunks,
+    zarr_filters,
+};

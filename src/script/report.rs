@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::ScriptRequest;
 use super::schedule::{Forecast, ForecastNode};
+use crate::io::Traffic;
 use crate::cost::{format_bytes, format_seconds};
 
 /// The most commands of the critical path that the table lists.
@@ -65,6 +66,15 @@ impl DryRunReport {
     }
 
     /// The whole size of the existing files that are read, each counted once.
+    /// What planning has asked of servers, which it will again, and what the commands will.
+    fn traffic(&self) -> Traffic {
+        let Traffic { requests, bytes } = Traffic::so_far();
+        Traffic {
+            requests: requests + self.total(|node| node.price.fetch_requests),
+            bytes: bytes + self.total(|node| node.price.fetch_bytes),
+        }
+    }
+
     fn input_bytes(&self) -> u64 {
         let inputs = self.forecast.nodes.iter().flat_map(|node| node.price.inputs.iter().copied());
         inputs.collect::<BTreeMap<_, _>>().values().sum()
@@ -88,6 +98,8 @@ impl DryRunReport {
             "peak_memory_bytes": self.peak_memory(),
             "input_bytes": self.input_bytes(),
             "read_bytes": self.total(|node| node.price.read_bytes),
+            "fetch_requests": self.traffic().requests,
+            "fetch_bytes": self.traffic().bytes,
             "write_bytes": self.total(|node| node.price.write_bytes),
             "intermediate_bytes": self.intermediate_bytes(),
             "threads": self.threads,
@@ -167,6 +179,9 @@ impl DryRunReport {
         let threads = if self.threads == 1 { "thread" } else { "threads" };
         writeln!(text, "\nCommands  {}{skipped}", self.forecast.nodes.len())?;
         writeln!(text, "Read      {}", format_bytes(self.total(|node| node.price.read_bytes)))?;
+        if let Traffic { requests: requests @ 1.., bytes } = self.traffic() {
+            writeln!(text, "Fetched   {} in {requests} requests", format_bytes(bytes))?;
+        }
         let written = format_bytes(self.total(|node| node.price.write_bytes));
         writeln!(
             text,

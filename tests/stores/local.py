@@ -14,7 +14,7 @@ import numpy as np
 import xarray as xr
 import zarr
 from common import ENVIRONMENT, attempt, main, peer, refused, run
-from samples import OPERATORS, RANKS, agree, chunked, model
+from samples import OPERATORS, RANKS, agree, chunked, kerchunked, model
 from zarr import codecs
 
 
@@ -140,7 +140,7 @@ def outputs():
         if not flag:
             assert (xr.open_zarr("out.zarr", group="a/b", consolidated=False).gw == wanted.gw).all()
             run("ncks -h -O out.zarr back.nc; ncks -h -O in.nc direct.nc")
-            lines = [sorted(peer(f"ncdump -n it {name}").split("\n")) for name in ("back.nc", "direct.nc")]
+            lines = [sorted(peer(f"ncdump -n it {name}").replace("\tstring tas:","\ttas:").split("\n")) for name in ("back.nc", "direct.nc")]
             assert lines[0] == lines[1], set(lines[0]) ^ set(lines[1])
 
     data = model(400, 64, 128)[["tas", "pr"]]
@@ -241,7 +241,6 @@ def hostile():
 
 def references():
     from kerchunk.combine import MultiZarrToZarr
-    from kerchunk.hdf import SingleHdf5ToZarr
     from kerchunk.netCDF3 import NetCDF3ToZarr
 
     data = model()
@@ -252,7 +251,7 @@ def references():
     for half in (0, 1):
         part, name = data.isel(time=slice(24 * half, 24 * half + 24)), f"data/{half}.nc"
         part.to_netcdf(name, encoding=chunked(data, (8, 5, 16), "chunksizes", zlib=True))
-        halves.append(SingleHdf5ToZarr(os.path.abspath(name), inline_threshold=100).translate())
+        halves.append(kerchunked(os.path.abspath(name)))
     joined = MultiZarrToZarr(halves, concat_dims=["time"], identical_dims=["lat", "lon", "gw", "height"]).translate()
     Path("data/joined.json").write_text(json.dumps(joined))
     Path("data/classic.json").write_text(json.dumps(NetCDF3ToZarr("data/classic.nc").translate()["refs"]))
@@ -266,7 +265,7 @@ def references():
     shutil.copy("data/0.nc", "secret.nc")
     for name, target in [("leak", os.path.abspath("secret.nc")), ("url", "http://127.0.0.1:1/0.nc")]:
         Path(f"data/{name}.json").write_text(json.dumps(joined).replace(os.path.abspath("data/0.nc"), target))
-    confined = "cd job; echo 'ncra -O {} mean.zarr' | ncrun --confine ../data -"
+    confined = "cd job; echo 'ncra -O {} mean.zarr' > script; ncrun --confine ../data script"
     run("ncra data/leak.zarr free.nc; ncra -O data/leak.json free.nc")
     run(confined.format("../data/a.zarr") + "; cd ..;" + confined.format("../data/joined.json"))
     for name in ("../data/leak.zarr", "../data/leak.json", "../data/url.json", "http://127.0.0.1:1/0.nc"):

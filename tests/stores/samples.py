@@ -41,6 +41,14 @@ def chunked(data, sides, key="chunks", **more):
     return {name: data[name].encoding | {key: sides} | more for name in ("tas", "pr")}
 
 
+def kerchunked(path):
+    from kerchunk import hdf, utils
+
+    # Kerchunk 0.2.9 hands NumPy an array of one for a fill value, which NumPy no longer takes.
+    hdf.encode_fill_value = lambda value, *rest: utils.encode_fill_value(np.ravel(value)[0], *rest)
+    return hdf.SingleHdf5ToZarr(path, inline_threshold=100, error="raise").translate()
+
+
 def contents(path):
     """Each variable's stored values, with its gaps."""
     with netCDF4.Dataset(path) as file:
@@ -56,7 +64,9 @@ def agree(command, reference, *inputs, launcher=""):
     for name in inputs:
         os.remove("out.nc")
         run(f"{launcher} " + command.replace("@", name))
-        assert contents("out.nc") == wanted, f"{command} of {name}"
+        got = contents("out.nc")
+        differing = [key for key in got | wanted if got.get(key) != wanted.get(key)]
+        assert not differing, f"{command} of {name}: {differing}\n{got.get(differing[0])}\n{wanted.get(differing[0])}"
 
 
 OPERATORS = [
@@ -67,7 +77,7 @@ OPERATORS = [
     "ncrcat -O -d time,3,9 @ out.nc",
     "ncecat -O -v tas @ @ out.nc",
     "ncbo -O --op_typ=add @ @ out.nc",
-    "ncflint -O -w 0.25,0.5 -v tas @ @ out.nc",
+    "ncflint -O -w 0.25,0.5 --fix_rec_crd -v tas @ @ out.nc",
     "ncpdq -O -a lon,-lat @ out.nc",
     "ncap2 -O -v -s 'twice=2*tas' @ out.nc",
     "ncatted -O -a note,tas,d,, @ out.nc",

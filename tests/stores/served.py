@@ -14,7 +14,7 @@ import h5py
 import netCDF4
 import numpy as np
 from common import ENVIRONMENT, attempt, main, peer, refused, run
-from samples import OPERATORS, RANKS, agree, chunked, contents, model
+from samples import OPERATORS, RANKS, agree, chunked, contents, kerchunked, model
 
 sys.path.append(str(Path(__file__).parents[2] / "benches"))
 import servers
@@ -24,6 +24,7 @@ for environment in (ENVIRONMENT, os.environ):
     clean = servers.isolated(dict(environment), Path.cwd())
     environment.clear()
     environment.update(clean)
+ENVIRONMENT["NCOPS_TIMEOUT"] = "20"
 ROOT = Path("www")
 MEAN = "ncwa -O -w gw -a lat,lon -d lat,-40.,0. -d lon,0.,80. -v tas @ out.nc"
 
@@ -37,8 +38,6 @@ def publish(data, sides):
 
 
 def http():
-    from kerchunk.hdf import SingleHdf5ToZarr
-
     data = model()
     publish(data, (10, 5, 16))
     shutil.make_archive("www/2", "zip", "www/2.zarr")
@@ -50,7 +49,7 @@ def http():
     with servers.nginx(ROOT, "location /whole/ { max_ranges 0; rewrite ^/whole(.*) $1 break; }") as port:
         proxy = Proxy(port)
         url = proxy.url
-        refs = json.dumps(SingleHdf5ToZarr("www/4.nc").translate())
+        refs = json.dumps(kerchunked("www/4.nc"))
         Path("www/local.json").write_text(refs)
         Path("www/4.json").write_text(refs.replace("www/4.nc", f"{url}/4.nc"))
         for command in OPERATORS:
@@ -63,7 +62,7 @@ def http():
             agree("ncks -O @ out.nc", f"www/{name}", f"{url}/{name}")
         agree("ncra -O -p @ 3.nc 4.nc --as-stored out.nc", "www", url)
         agree("ncwa -O -a lat -w @/4.nc:gw @/3.nc out.nc", "www", url)
-        agree("echo 'ncra -O @/4.nc a.nc; ncks -O -v tas a.nc out.nc' | ncrun -", "www", url)
+        agree("echo 'ncra -O @/4.nc a.nc; ncks -O -v tas a.nc out.nc' > script; ncrun script", "www", url)
         refused(f"ncks {url}/local.json", "on this machine")
         refused(f"ncks {url}/loose.zarr", "consolidate")
         refused(f"ncks {url}/none.nc", f"{url}/none.nc", "404")
@@ -175,16 +174,16 @@ def logins():
         refused(f"ncks -m {bare}", bare, "certificate", "SSL_CERT_FILE")
         ENVIRONMENT["SSL_CERT_FILE"] = "authority.pem"
         refused(f"ncks -m {bare}", bare, "401", "~/.netrc")
-        for command in [*OPERATORS, "ncks -A @ out.nc", "echo @ | ncra -O out.nc", "ncks -O -M @", "ncks -O --xml -m @"]:
+        for command in [*OPERATORS, "ncks -A -v gw @ out.nc", "echo @ | ncra -O out.nc", "ncks -O -M @", "ncks -O --xml -m @"]:
             done = attempt(command.replace("@", f"'{url}'"))
             assert done.returncode == 0 and "s3cr" not in done.stdout + done.stderr, (command, done.stderr)
             assert b"s3cr" not in Path("out.nc").read_bytes(), command
         wrong = url.replace("%40", "x")
-        for command in (f"ncks '{wrong}'", f"ncks -v no '{url}'", f"ncbo '{url}' a", f"echo \"ncks '{wrong}'\" | ncrun -"):
+        for command in (f"ncks '{wrong}'", f"ncks -v no '{url}'", f"ncbo '{url}' a", f"echo \"ncks '{wrong}'\" > script; ncrun script"):
             done = attempt(command)
             assert done.returncode == 1 and "s3cr" not in done.stdout + done.stderr, (command, done.stderr)
         Path("script").write_text(f"ncra -O '{url}' out.nc\n")
-        for flag in ("--dry-run", "--dry-run=json", "--resume"):
+        for flag in ("--dry-run", "--dry-run=json", "--graph", "--resume"):
             done = attempt(f"ncrun {flag} script")
             assert done.returncode == 0 and "s3cr" not in done.stdout + done.stderr, (flag, done.stdout, done.stderr)
 
@@ -222,10 +221,10 @@ def s3():
         settings = {"endpoint_url": endpoint, "region_name": "us-east-1"}
         session = boto3.Session("setup", "setup")
         storage, users = session.client("s3", **settings), session.client("iam", **settings)
-        storage.create_bucket(Bucket="b")
+        storage.create_bucket(Bucket="data")
         for path in filter(Path.is_file, ROOT.rglob("*")):
-            storage.put_object(Bucket="b", Key=f"a+b=c/{path.relative_to(ROOT)}", Body=path.read_bytes())
-        storage.put_object(Bucket="b", Key="open.nc", Body=Path("www/4.nc").read_bytes(), ACL="public-read")
+            storage.put_object(Bucket="data", Key=f"a+b=c/{path.relative_to(ROOT)}", Body=path.read_bytes())
+        storage.put_object(Bucket="data", Key="open.nc", Body=Path("www/4.nc").read_bytes(), ACL="public-read")
         users.create_user(UserName="me")
         policy = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "s3:*", "Resource": "*"}]}
         users.put_user_policy(UserName="me", PolicyName="all", PolicyDocument=json.dumps(policy))
@@ -234,14 +233,14 @@ def s3():
 
         proxy = Proxy(port)
         ENVIRONMENT["AWS_ENDPOINT_URL"] = proxy.url
-        agree(MEAN, "www/4.nc", "s3://b/open.nc")
+        agree(MEAN, "www/4.nc", "s3://data/open.nc")
         assert not any("authorization" in it.headers for it in proxy.requests)
-        refused("ncks s3://b/a+b=c/4.nc", "s3://b/a", "403", "AWS_ACCESS_KEY_ID")
+        refused("ncks s3://data/a+b=c/4.nc", "s3://data/a", "403", "AWS_ACCESS_KEY_ID")
         login = f"AWS_ACCESS_KEY_ID={name} AWS_SECRET_ACCESS_KEY={secret}"
-        names = [f"'s3://b/a+b=c/{name}'" for name in ("4.nc", "2.zarr", "a store", "loose.zarr")]
+        names = [f"'s3://data/a+b=c/{name}'" for name in ("4.nc", "2.zarr", "a store", "loose.zarr")]
         proxy.reset(servers.one_in_ten())
         agree(MEAN, "www/4.nc", *names, launcher=login)
-        refused(f"{login} ncks s3://b/none.nc", "s3://b/none.nc", "404")
+        refused(f"{login} ncks s3://data/none.nc", "s3://data/none.nc", "404")
 
         # From here on moto checks each signature.
         urllib.request.urlopen(urllib.request.Request(f"{endpoint}/moto-api/reset-auth", b"0", {"Content-Type": "text/plain"}))
@@ -249,26 +248,42 @@ def s3():
         proxy.reset(lambda it: None if "/eu-west-1/" in it.headers["authorization"] else moved)
         Path(".aws").mkdir()
         Path(".aws/credentials").write_text(f"[work]\naws_access_key_id = {name}\naws_secret_access_key = {secret}\n")
-        agree(MEAN, "www/4.nc", "s3://b/open.nc", launcher="AWS_PROFILE=work")
-        refused("AWS_PROFILE=play ncks s3://b/open.nc", "no AWS profile play")
-        refused(f"{login}x ncks s3://b/open.nc", "s3://b/open.nc", "SignatureDoesNotMatch")
+        agree(MEAN, "www/4.nc", "s3://data/open.nc", launcher="AWS_PROFILE=work")
+        refused("AWS_PROFILE=play ncks s3://data/open.nc", "no AWS profile play")
+        refused(f"{login}x ncks s3://data/open.nc", "s3://data/open.nc", "SignatureDoesNotMatch")
 
 
 def dap():
     from wsgiref.simple_server import WSGIRequestHandler, make_server
 
-    from pydap.wsgi.app import DapServer
+    from pydap.handlers.lib import BaseHandler
+    from pydap.model import BaseType, DatasetType
+
+    def dataset(path):
+        """pydap's own reader of netCDF fails on subsets, so it is given the arrays."""
+        with netCDF4.Dataset(path) as file:
+            file.set_auto_maskandscale(False)
+            served = DatasetType("sample", attributes={"NC_GLOBAL": file.__dict__})
+            for name, it in file.variables.items():
+                served[name] = BaseType(name, np.asarray(it[...]), dims=it.dimensions, attributes=it.__dict__)
+        return BaseHandler(served)
+
+    def application(environment, respond):
+        return datasets[environment["PATH_INFO"].split(".")[0]](environment, respond)
 
     class Quiet(WSGIRequestHandler):
         def log_message(self, *_):
             pass
 
     data = model()
+    # pydap sends only ASCII.
+    del data.tas.attrs["note"]
     ROOT.mkdir()
     data.to_netcdf("www/in.nc", unlimited_dims=["time"])
     small = {dtype: ("x", np.arange(-3 * (dtype[0] == "i"), 9).astype(dtype)[:7]) for dtype in ("u1", "i2", "u2", "i4", "u4")}
     type(data)(small).to_netcdf("www/types.nc")
-    server = make_server(HOST, 0, DapServer(str(ROOT.resolve())), handler_class=Quiet)
+    datasets = {f"/{name}": dataset(f"www/{name}.nc") for name in ("in", "types")}
+    server = make_server(HOST, 0, application, handler_class=Quiet)
     server.socket.listen(64)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     proxy = Proxy(server.server_port)

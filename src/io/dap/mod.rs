@@ -15,10 +15,13 @@ use indexmap::IndexMap;
 use self::field::{DapField, DapServer, MAX_REQUEST_BYTES};
 use self::structure::DapArray;
 use super::Dataset;
+use super::fill::unrounded;
 use super::netcdf4::check_sizes;
 use super::remote::{Address, RemoteObject};
 use crate::cf::Marker;
-use crate::dataset::{Attribute, Attributes, DataType, Dimension, FileFormat, Header, Variable};
+use crate::dataset::{
+    Attribute, Attributes, DataType, Dimension, FileFormat, Header, Number, Variable,
+};
 
 const MAX_DESCRIPTION_BYTES: usize = 16 << 20;
 
@@ -127,9 +130,9 @@ fn variable(array: &DapArray, dims: Vec<usize>, attributes: Attributes) -> Varia
             && variable.ty.is_numeric()
         {
             let wrapped = number.as_type(DataType::Byte).filter(|_| variable.ty == DataType::UByte);
-            let wrapped =
-                wrapped.map(|it| crate::dataset::Number::Int((it.to_f64() as i8 as u8).into()));
-            marker.declare(&mut variable, wrapped.unwrap_or(number));
+            let wrapped = wrapped.map(|it| Number::Int((it.to_f64() as i8 as u8).into()));
+            let number = wrapped.unwrap_or(unrounded(variable.ty, number));
+            marker.declare(&mut variable, number);
         }
     }
     variable

@@ -14,7 +14,7 @@ use crate::io::route::FileContent;
 use crate::io::source::{FileId, LocalFile, Stamp};
 use crate::io::staged::{OutputPlace, check_target, directory_of, ensure_writable};
 use crate::io::staged_directory::check_store_target;
-use crate::io::zarr::{self, ZarrOutput, is_zarr_name};
+use crate::io::zarr::{self, UNAMENDABLE_STORE, ZarrOutput, is_zarr_name};
 use crate::io::{Dataset, Finished, Writer, ZarrVersion, memory, settle};
 use crate::resources::locked;
 
@@ -38,7 +38,7 @@ impl Files {
         let Some(version) = self.zarr_version(&target.path) else {
             return Ok((settle(header)?, output_format(header)));
         };
-        ensure!(target.mode == Mode::Create, ZarrOutput::UNAMENDABLE);
+        ensure!(target.mode == Mode::Create, UNAMENDABLE_STORE);
         let format: &dyn OutputFormat = match version {
             ZarrVersion::Two => &ZarrOutput(ZarrVersion::Two),
             ZarrVersion::Three => &ZarrOutput(ZarrVersion::Three),
@@ -212,7 +212,7 @@ impl Files {
         let directory =
             if is_zarr_name(name) { check_store_target(&target)? } else { check_target(&target)? };
         let is_store = |old| locked(&self.state).stores.contains(&FileId::of(&old));
-        ensure!(!target.metadata().is_ok_and(is_store), ZarrOutput::UNAMENDABLE);
+        ensure!(!target.metadata().is_ok_and(is_store), UNAMENDABLE_STORE);
         ensure!(
             !name.as_os_str().as_encoded_bytes().ends_with(b".zarr.zip"),
             "ncops writes a Zarr store as a directory; end its name in .zarr, and zip that"

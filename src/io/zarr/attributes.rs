@@ -1,8 +1,8 @@
-//! Attributes from JSON and back. JSON has no types, so NCZarr's list of them is read and written.
+//! Attributes from JSON and back. JSON has no types, so they are listed apart or inferred.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::element::{NUMBERS, ZarrElement, number_of};
 use super::hierarchy::{JsonAttributes, ZarrNode};
@@ -10,8 +10,9 @@ use crate::dataset::{Attribute, Attributes, DataType, Number, Values};
 use crate::io::fill::FILL_ATTRIBUTE;
 use crate::io::json::{bare_number, float};
 
-/// The names of a group's record dimensions. xarray hides what begins with `_nc`.
-pub const UNLIMITED: &str = "_ncops_unlimited";
+/// A group's attribute for what Zarr cannot say: its `unlimited` dimensions, and the `types` of its
+/// arrays' attributes and, under no name, of its own. xarray hides a group's that begin with `_nc`.
+pub const NETCDF_NOTES: &str = "_ncops";
 pub const DIMENSIONS: &str = "_ARRAY_DIMENSIONS";
 
 /// CF has these in the type of their variable.
@@ -27,13 +28,13 @@ const OF_VARIABLE: [&str; 8] = [
 ];
 
 fn is_hidden(name: &str) -> bool {
-    [UNLIMITED, DIMENSIONS, "_NCProperties"].contains(&name)
+    [NETCDF_NOTES, DIMENSIONS, "_NCProperties"].contains(&name)
         || name.to_ascii_lowercase().starts_with("_nczarr_")
 }
 
-/// Those of a group, or of an array of the type `owner`.
-pub fn read(node: &ZarrNode, owner: Option<DataType>) -> Attributes {
-    let types = node.nczarr("attr", &["types"]);
+/// Those of a group, or of an array of the type `owner`. `noted` are the types in [`NETCDF_NOTES`].
+pub fn read(node: &ZarrNode, owner: Option<DataType>, noted: &Value) -> Attributes {
+    let types = if noted.is_null() { node.nczarr("attr", &["types"]) } else { noted };
     let attribute = |(name, value): (&String, &Value)| {
         let stated = types[name].as_str().and_then(ZarrElement::of_code).map(|(it, _)| it.ty());
         let value = match owner {
@@ -112,7 +113,10 @@ pub fn json_number(number: Number) -> Value {
 }
 
 /// The attributes as JSON, with the types that reading would not infer.
-pub fn written(attributes: &Attributes, owner: Option<DataType>) -> JsonAttributes {
+pub fn written(
+    attributes: &Attributes,
+    owner: Option<DataType>,
+) -> (JsonAttributes, Map<String, Value>) {
     let (mut all, mut types) = (JsonAttributes::new(), Map::new());
     for Attribute { name, value } in attributes.iter().filter(|it| !is_hidden(&it.name)) {
         let lossy = |bytes: &[u8]| Value::from(String::from_utf8_lossy(bytes));
@@ -129,8 +133,5 @@ pub fn written(attributes: &Attributes, owner: Option<DataType>) -> JsonAttribut
         }
         all.insert(name.clone(), json);
     }
-    if !types.is_empty() {
-        all.insert("_nczarr_attr".into(), json!({ "types": types }));
-    }
-    all
+    (all, types)
 }

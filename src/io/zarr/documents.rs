@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::ZarrVersion;
-use super::attributes::{DIMENSIONS, UNLIMITED, json_number, written};
+use super::attributes::{DIMENSIONS, NETCDF_NOTES, json_number, written};
 use super::element::NUMBERS;
 use super::hierarchy::{JsonAttributes, prefix_of};
 use crate::dataset::{ByteOrder, DataType, Filter, GroupId, Header, Number, Values, VarId};
@@ -78,11 +78,15 @@ pub fn documents(header: &Header, version: ZarrVersion) -> Result<Vec<(String, S
 }
 
 fn group(header: &Header, group: GroupId, version: ZarrVersion) -> WrittenNode {
-    let mut attributes = written(&header.groups[group].attributes, None);
+    let (mut attributes, own_types) = written(&header.groups[group].attributes, None);
+    let arrays = header.variables.iter().filter(|variable| variable.group == group);
+    let types = arrays.map(|it| (it.name.as_str(), written(&it.attributes, Some(it.ty)).1));
+    let types: IndexMap<_, _> =
+        types.chain([("", own_types)]).filter(|(_, it)| !it.is_empty()).collect();
     let records = header.dimensions.iter().filter(|dim| dim.unlimited && dim.group == group);
     let records: Vec<&str> = records.map(|dim| dim.name.as_str()).collect();
-    if !records.is_empty() {
-        attributes.insert(UNLIMITED.into(), records.into());
+    if !records.is_empty() || !types.is_empty() {
+        attributes.insert(NETCDF_NOTES.into(), json!({ "unlimited": records, "types": types }));
     }
     let document = match version {
         ZarrVersion::Two => json!({ "zarr_format": 2 }),
@@ -94,7 +98,7 @@ fn group(header: &Header, group: GroupId, version: ZarrVersion) -> WrittenNode {
 fn array(header: &Header, var: VarId, version: ZarrVersion) -> WrittenNode {
     let variable = &header.variables[var];
     let (ty, storage, declared) = (variable.ty, &variable.storage, declared_fill(variable));
-    let mut attributes = written(&variable.attributes, Some(ty));
+    let (mut attributes, _) = written(&variable.attributes, Some(ty));
     let is_big = storage.order.unwrap_or(ByteOrder::NATIVE) == ByteOrder::Big;
     let number = NUMBERS.iter().find(|(own, ..)| *own == ty);
     let width = ty.size().unwrap_or(1);

@@ -6,6 +6,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
 use crate::dataset::{ByteOrder, DataType, Number, Values};
+use crate::io::fill::unrounded;
 use crate::io::json::bare_number;
 
 const MAX_TEXT_WIDTH: usize = 1 << 20;
@@ -135,12 +136,7 @@ impl ZarrElement {
             Some(text) if let Some(digits) = text.strip_prefix("0x") => self.float_of_bits(digits),
             _ => number_of(value),
         };
-        // libnetcdf writes its default with six digits.
-        let is_rounded = |default: &Number| {
-            ty.is_float() && number.is_some_and(|it| it.to_f64() as f32 == default.to_f64() as f32)
-        };
-        let held = ty.default_fill().filter(is_rounded).or(number);
-        let held = held.and_then(|number| Values::from_numbers(ty, &[number]));
+        let held = number.and_then(|number| Values::from_numbers(ty, &[unrounded(ty, number)]));
         held.map(Some).with_context(|| format!("its fill_value {value} is no {ty}"))
     }
 

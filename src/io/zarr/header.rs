@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use super::attributes::{self, DIMENSIONS, UNLIMITED};
+use super::attributes::{self, DIMENSIONS, NETCDF_NOTES};
 use super::description::{check_shape, element_of, lengths};
 use super::element::ZarrElement;
 use super::hierarchy::ZarrNode;
@@ -35,7 +35,7 @@ pub fn header<'a>(
         builder.members.entry(parent).or_default().push((name, path, node));
     }
     match &nodes[""] {
-        root if root.is_array() => builder.array(Header::ROOT, name, "", root)?,
+        root if root.is_array() => builder.array(Header::ROOT, name, "", root, &Value::Null)?,
         root => builder.group(Header::ROOT, "", root)?,
     }
     Ok((builder.header, builder.paths))
@@ -51,7 +51,8 @@ struct ZarrHeader<'a> {
 
 impl<'a> ZarrHeader<'a> {
     fn group(&mut self, group: GroupId, path: &str, node: &ZarrNode) -> Result<()> {
-        self.header.groups[group].attributes = attributes::read(node, None);
+        let notes = node.attributes.get(NETCDF_NOTES).unwrap_or(&Value::Null);
+        self.header.groups[group].attributes = attributes::read(node, None, &notes["types"][""]);
         let declared = node.nczarr("group", &["dimensions", "dims"]).as_object();
         for (name, size) in declared.into_iter().flatten() {
             let len =
@@ -66,7 +67,7 @@ impl<'a> ZarrHeader<'a> {
         });
         for (name, path, member) in members {
             if member.is_array() {
-                self.array(group, name, path, member)
+                self.array(group, name, path, member, &notes["types"][name])
                     .with_context(|| format!("its array {path}"))?;
                 continue;
             }
@@ -77,7 +78,7 @@ impl<'a> ZarrHeader<'a> {
             });
             self.group(self.header.groups.len() - 1, path, member)?;
         }
-        let unlimited = node.attributes.get(UNLIMITED).and_then(Value::as_array);
+        let unlimited = notes["unlimited"].as_array();
         for name in unlimited.into_iter().flatten().filter_map(Value::as_str) {
             let own = self.dimensions.get(&(group, name.to_owned()));
             own.inspect(|&&dim| self.header.dimensions[dim].unlimited = true);
@@ -115,7 +116,14 @@ impl<'a> ZarrHeader<'a> {
         Ok(self.add_dimension(group, name, len, false))
     }
 
-    fn array(&mut self, group: GroupId, name: &str, path: &'a str, node: &ZarrNode) -> Result<()> {
+    fn array(
+        &mut self,
+        group: GroupId,
+        name: &str,
+        path: &'a str,
+        node: &ZarrNode,
+        types: &Value,
+    ) -> Result<()> {
         let mut shape = lengths(&node.document["shape"], "shape")?;
         check_shape(&node.document, &shape)?;
         let lists = [
@@ -145,7 +153,7 @@ impl<'a> ZarrHeader<'a> {
         // A type that netCDF lacks is refused when the array is read.
         let element =
             element_of(&node.document).map_or(ZarrElement::Number(DataType::Double), |(it, _)| it);
-        let attributes = attributes::read(node, Some(element.ty()));
+        let attributes = attributes::read(node, Some(element.ty()), types);
         let mut variable =
             Variable { group, ..Variable::new(name, element.ty(), dims, attributes) };
         match &element {

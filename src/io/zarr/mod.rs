@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 pub use open::open;
-pub use output::{ChunkDirectory, ZarrOutput, is_store, is_zarr_name};
+pub use output::{ChunkDirectory, UNAMENDABLE_STORE, ZarrOutput, is_store, is_zarr_name};
 pub use storage::{ZarrVersion, settle, zarr_chunks, zarr_filters};
 
 use self::hierarchy::MARKS;

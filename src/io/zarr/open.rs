@@ -81,6 +81,9 @@ fn prepare(
     let may_mark =
         !node.is_version_3() && matches!(element, ZarrElement::Number(_) | ZarrElement::Half);
     let marker = fill.as_ref().filter(|_| may_mark).and_then(|fill| fill.number(0));
+    // libnetcdf writes its default where no attribute gives a value.
+    let is_nczarr = !node.nczarr("array", &["storage"]).is_null();
+    let marker = marker.filter(|&it| !is_nczarr || Some(it) != variable.ty.default_fill());
     let is_unclear = marker.is_some_and(|marker| !declare(variable, marker, zero));
     // zarr-python leaves out chunks of zeros where there is no fill value.
     let fill = fill.unwrap_or_else(|| {
@@ -98,10 +101,7 @@ fn declare(variable: &mut Variable, fill: Number, zero: Option<ZarrZero>) -> boo
         Values::from_numbers(*ty, &[*number]) == Values::from_numbers(*ty, &[fill])
     };
     let mut declared = Marker::ALL.into_iter().flat_map(|marker| marker.numbers(attributes));
-    // The default fill counts as missing for every type but bytes.
-    let default =
-        ty.default_fill().filter(|_| ty.size() > Some(1) && Marker::Fill.get(attributes).is_none());
-    if declared.any(|number| is_fill(&number)) || default.as_ref().is_some_and(is_fill) {
+    if declared.any(|number| is_fill(&number)) {
         return true;
     }
     if fill.to_f64() == 0.0 && zero != Some(ZarrZero::Missing) {

@@ -85,9 +85,7 @@ impl ChunkDirectory {
 
 pub struct ZarrOutput(pub ZarrVersion);
 
-impl ZarrOutput {
-    pub const UNAMENDABLE: &str = "a Zarr store is not edited or appended to; write a new one";
-}
+pub const UNAMENDABLE_STORE: &str = "a Zarr store is not edited or appended to; write a new one";
 
 impl OutputFormat for ZarrOutput {
     fn create(&self, place: &OutputPlace, header: &Header, written: &[bool]) -> Result<Writer> {
@@ -132,11 +130,11 @@ impl OutputFormat for ZarrOutput {
         _: &[bool],
         _: bool,
     ) -> Result<Writer> {
-        bail!(Self::UNAMENDABLE)
+        bail!(UNAMENDABLE_STORE)
     }
 
     fn fits_in_place(&self, _source: &Arc<LocalFile>, _header: &Header) -> Result<bool> {
-        bail!(Self::UNAMENDABLE)
+        bail!(UNAMENDABLE_STORE)
     }
 
     fn header_bytes(&self, header: &Header) -> usize {

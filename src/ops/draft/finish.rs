@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 
 use super::append::Appendix;
 use super::convert::OutputConversion;
@@ -12,6 +12,7 @@ use super::layout::OutputLayout;
 use super::{Draft, DraftVariable, SettledHeader, convert};
 use crate::cf::{Marker, Source};
 use crate::dataset::{DataType, Dimension, FileFormat, Header, Mode, VarId, Variable};
+use crate::io::UNAMENDABLE_STORE;
 use crate::ops::storage::Quantizer;
 use crate::plan::{Convert, Job, Output, Transfer, converting};
 
@@ -23,6 +24,11 @@ impl Draft<'_> {
         self.request.remarks.iter().for_each(|remark| self.context.notices.warn(remark));
         let appends = self.request.appends(self.context);
         let existing = appends.then(|| self.context.files.open(path)).transpose()?;
+        ensure!(
+            !existing.as_ref().is_some_and(|existing| existing.is_zarr),
+            "cannot write {}: {UNAMENDABLE_STORE}",
+            path.display()
+        );
         let base = match &existing {
             Some(existing) => Header::clone(&existing.header),
             None => Header::new(self.request.output_format(self.input.header().format)),

@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::StepId;
 use super::price::Price;
 use super::step::{ScriptStep, StepAction};
+use crate::io::without_secrets;
 
 #[derive(Default)]
 pub struct Forecast {
@@ -69,7 +70,7 @@ impl Forecast {
         self.nodes.push(ForecastNode {
             line: step.line,
             command: match &step.action {
-                StepAction::Operator(call) => call.words.join(" "),
+                StepAction::Operator(call) => without_secrets(&call.words.join(" ")).into_owned(),
                 _ => step.name().to_owned(),
             },
             writes: step.outputs.iter().map(|output| output.name.display().to_string()).collect(),

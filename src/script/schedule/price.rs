@@ -19,6 +19,9 @@ pub struct Price {
     pub peak_memory_bytes: u64,
     pub read_bytes: u64,
     pub write_bytes: u64,
+    /// What it asks of servers once it is planned.
+    pub fetch_requests: u64,
+    pub fetch_bytes: u64,
     /// The size of each input that is on disk, by its device and inode.
     #[serde(skip)]
     pub inputs: Vec<((u64, u64), u64)>,
@@ -36,6 +39,8 @@ impl Price {
             peak_memory_bytes: prediction.working_memory_bytes,
             read_bytes: prediction.read_bytes,
             write_bytes: prediction.write_bytes,
+            fetch_requests: prediction.running_traffic.requests,
+            fetch_bytes: prediction.running_traffic.bytes,
             uncounted: prediction.uncounted,
             inputs: Vec::new(),
         })
