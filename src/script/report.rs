@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::ScriptRequest;
 use super::schedule::{Forecast, ForecastNode};
-use crate::io::Traffic;
 use crate::cost::{format_bytes, format_seconds};
+use crate::io::Traffic;
 
 /// The most commands of the critical path that the table lists.
 const LISTED: usize = 12;
@@ -65,7 +65,6 @@ impl DryRunReport {
         self.total(|node| if node.intermediate { node.price.write_bytes } else { 0 })
     }
 
-    /// The whole size of the existing files that are read, each counted once.
     /// What planning has asked of servers, which it will again, and what the commands will.
     fn traffic(&self) -> Traffic {
         let Traffic { requests, bytes } = Traffic::so_far();
@@ -75,6 +74,7 @@ impl DryRunReport {
         }
     }
 
+    /// The whole size of the existing files that are read, each counted once.
     fn input_bytes(&self) -> u64 {
         let inputs = self.forecast.nodes.iter().flat_map(|node| node.price.inputs.iter().copied());
         inputs.collect::<BTreeMap<_, _>>().values().sum()

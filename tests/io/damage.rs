@@ -20,7 +20,7 @@ fn read_everything(dir: &Dir) -> anyhow::Result<(Header, Vec<Values>)> {
     Ok(((*dataset.header).clone(), values.collect::<Result<_, _>>()?))
 }
 
-fn rounds() -> usize {
+pub fn rounds() -> usize {
     std::env::var("NCOPS_FUZZ").map_or(1500, |count| count.parse().unwrap())
 }
 

@@ -9,6 +9,7 @@ mod hdf5;
 mod paths;
 mod reading;
 mod specifications;
+mod stores;
 mod writing;
 
 use std::path::Path;

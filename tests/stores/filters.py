@@ -46,7 +46,13 @@ def szip():
             steps = np.array([0, 0, 0.1, 0.3, 1, 1, 4, 30, 500, 3e4, 0.02, 0])[:, None]
             values = np.cumsum(np.round(RANDOM.normal(size=(12, 4500)) * steps), 1).astype("i8").astype(dtype)
             values[-1] = RANDOM.random(4500) < 0.1
-            for coding, block, width in [("nn", 32, 4500), ("nn", 8, 4096), ("nn", 10, 75), ("ec", 16, 900), ("ec", 2, 5)]:
+            for coding, block, width in [
+                ("nn", 32, 4500),
+                ("nn", 8, 4096),
+                ("nn", 10, 75),
+                ("ec", 16, 900),
+                ("ec", 2, 5),
+            ]:
                 name = f"v{len(wanted)}"
                 settings = {"compression": "szip", "compression_opts": (coding, block), "shuffle": block == 8}
                 file.create_variable(name, ("y", "x"), dtype, chunks=(12, width), fillvalue=77, **settings)[:] = values
@@ -58,7 +64,9 @@ def szip():
 
     numbers = ",".join(str(it // 3) for it in range(400))
     with open("a.cdl", "w") as cdl:
-        cdl.write(f'netcdf a {{ dimensions: y=4; x=100; variables: short v(y,x); v:_Filter="4,32,8"; data: v={numbers}; }}')
+        cdl.write(
+            f'netcdf a {{ dimensions: y=4; x=100; variables: short v(y,x); v:_Filter="4,32,8"; data: v={numbers}; }}'
+        )
     peer('ncgen -4 -o a.nc a.cdl; ncgen -4 -lb -o "file://$PWD/store#mode=nczarr,file" a.cdl')
     for name in ("a.nc", "store"):
         run(f"ncks -O {name} out.nc")

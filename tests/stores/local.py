@@ -22,7 +22,9 @@ def layouts():
     random, shape = np.random.default_rng(3), (7, 10, 9)
     base = np.round(random.normal(20, 9, shape), 1)
     words = np.array([f"é{it}" * (it % 3) for it in range(base.size)]).reshape(shape)
-    common = [{"dtype": it} for it in ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f8", "?", "U9", "S9", str)]
+    common = [
+        {"dtype": it} for it in ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f8", "?", "U9", "S9", str)
+    ]
     common += [{"compressors": None}, {"dtype": "M8[s]"}, {"dtype": "m8[h]"}]
     second = [{"compressors": it} for it in (numcodecs.Zlib(), numcodecs.GZip(), numcodecs.BZ2(), numcodecs.LZ4())]
     second += [{"compressors": numcodecs.Blosc(name, 5, shuffle)} for name, shuffle in [("zstd", 2), ("blosclz", 0)]]
@@ -58,7 +60,9 @@ def layouts():
         for number, settings in enumerate(common + own):
             settings = {"dtype": "f4", "chunks": (3, 4, 9)} | settings
             is_text = np.dtype(settings["dtype"]).kind in "SU"
-            names = {"dimension_names": list("tyx")} if version == 3 else {"attributes": {"_ARRAY_DIMENSIONS": list("tyx")}}
+            names = (
+                {"dimension_names": list("tyx")} if version == 3 else {"attributes": {"_ARRAY_DIMENSIONS": list("tyx")}}
+            )
             fill = {} if is_text or np.dtype(settings["dtype"]).kind in "Mmb" else {"fill_value": 99}
             array = root.create_array(f"v{number}", shape=shape, **names, **fill, **settings)
             values = np.char.encode(words) if settings["dtype"] == "S9" else words if is_text else abs(base)
@@ -140,7 +144,10 @@ def outputs():
         if not flag:
             assert (xr.open_zarr("out.zarr", group="a/b", consolidated=False).gw == wanted.gw).all()
             run("ncks -h -O out.zarr back.nc; ncks -h -O in.nc direct.nc")
-            lines = [sorted(peer(f"ncdump -n it {name}").replace("\tstring tas:","\ttas:").split("\n")) for name in ("back.nc", "direct.nc")]
+            lines = [
+                sorted(peer(f"ncdump -n it {name}").replace("\tstring tas:", "\ttas:").split("\n"))
+                for name in ("back.nc", "direct.nc")
+            ]
             assert lines[0] == lines[1], set(lines[0]) ^ set(lines[1])
 
     data = model(400, 64, 128)[["tas", "pr"]]
@@ -161,7 +168,9 @@ def outputs():
 
 def replacing():
     model().to_netcdf("in.nc")
-    run("ncks in.nc a.zarr; cp -r a.zarr before; mkdir mine.zarr; touch mine.zarr/thesis file.zarr; ln -s a.zarr link.zarr")
+    run(
+        "ncks in.nc a.zarr; cp -r a.zarr before; mkdir mine.zarr; touch mine.zarr/thesis file.zarr; ln -s a.zarr link.zarr"
+    )
     run("cd a.zarr; python3 -m zipfile -c ../a.zip *")
     listing = sorted(os.listdir())
     refused("ncks in.nc a.zarr", "-O")
@@ -176,7 +185,7 @@ def replacing():
     run("diff -r a.zarr before; test -e mine.zarr/thesis")
     assert sorted(os.listdir()) == listing
 
-    slow = ["ncap2", "-O", "-t1", "-s", "defdim(\"n\",2000000000);v=sin(array(0.f,1.f,$n))", "in.nc", "a.zarr"]
+    slow = ["ncap2", "-O", "-t1", "-s", 'defdim("n",2000000000);v=sin(array(0.f,1.f,$n))', "in.nc", "a.zarr"]
     with subprocess.Popen(slow, env=ENVIRONMENT) as process:
         while not list(Path().glob(".ncops-*/v/c")):
             assert process.poll() is None
@@ -212,7 +221,14 @@ def hostile():
     refuses("16 MiB", array() | {"v/.zattrs": b'{"a":[' + b"0," * 10**7 + b"0]}"})
     refuses("64 deep", {"g/" * depth + ".zgroup": {"zarr_format": 2} for depth in range(70)})
     zeros = bytes(64 << 20)
-    for codec in (numcodecs.Zlib(), numcodecs.GZip(), numcodecs.Zstd(), numcodecs.LZ4(), numcodecs.Blosc(), numcodecs.BZ2()):
+    for codec in (
+        numcodecs.Zlib(),
+        numcodecs.GZip(),
+        numcodecs.Zstd(),
+        numcodecs.LZ4(),
+        numcodecs.Blosc(),
+        numcodecs.BZ2(),
+    ):
         bomb = codec.encode(zeros[: 1 << 19])
         refuses("v/0 is damaged or too large", array(compressor=codec.get_config()) | {"v/0": bytes(bomb)})
     refuses("far more than its values", array() | {"v/0": zeros[: 1 << 20]})

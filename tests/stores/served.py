@@ -69,20 +69,24 @@ def http():
         refused(f"ncks www/4.nc {url}/out.nc", "only local")
         refused(f"ncatted -a a,global,o,c,b {url}/4.nc", "only local")
 
-        proxy.reset()
-        said = run(f"ncra -O {url}/whole/3.nc out.nc")
-        assert said.count("no byte ranges") == 1 and proxy.bytes < 1.05 * os.path.getsize("www/3.nc"), said
-
         run(f"ncra -O -l copies {url}/4.nc out.nc; ncra -R --dry-run -l copies -O {url}/4.nc out.nc; test ! -e copies")
-        run(f"ncra -O -R -l copies -p {url} 4.nc out.nc; cmp copies/4.nc www/4.nc; ncks -m -R {url}/3.nc; cmp 3.nc www/3.nc")
+        run(
+            f"ncra -O -R -l copies -p {url} 4.nc out.nc; cmp copies/4.nc www/4.nc; ncks -m -R {url}/3.nc; cmp 3.nc www/3.nc"
+        )
         wanted = contents("out.nc")
-        assert "copies/4.nc is read" in run(f"ncra -O -l copies {url}/gone/4.nc out.nc") and contents("out.nc") == wanted
+        assert (
+            "copies/4.nc is read" in run(f"ncra -O -l copies {url}/gone/4.nc out.nc") and contents("out.nc") == wanted
+        )
         shutil.copy("www/3.nc", "copies/4.nc")
         refused(f"ncra -O -R -l copies {url}/4.nc out.nc", "another file has that name")
         run("cmp copies/4.nc www/3.nc")
 
         shutil.rmtree(ROOT)
         publish(model(120, 96, 192), (4, 24, 48))
+        proxy.reset()
+        said = run(f"ncra -O {url}/whole/3.nc out.nc")
+        assert said.count("no byte ranges") == 1 and proxy.bytes < 1.05 * os.path.getsize("www/3.nc"), said
+        agree(MEAN, "www/3.nc", f"{url}/whole/3.nc", f"{url}/3.nc")
         with h5py.File("www/4.nc") as file:
             corners = [(time, 24, 0) for time in range(0, 120, 4)]
             needed = sum(file["tas"].id.get_chunk_info_by_coord(corner).size for corner in corners)
@@ -174,12 +178,23 @@ def logins():
         refused(f"ncks -m {bare}", bare, "certificate", "SSL_CERT_FILE")
         ENVIRONMENT["SSL_CERT_FILE"] = "authority.pem"
         refused(f"ncks -m {bare}", bare, "401", "~/.netrc")
-        for command in [*OPERATORS, "ncks -A -v gw @ out.nc", "echo @ | ncra -O out.nc", "ncks -O -M @", "ncks -O --xml -m @"]:
+        for command in [
+            *OPERATORS,
+            "ncks -A -v gw @ out.nc",
+            "echo @ | ncra -O out.nc",
+            "ncks -O -M @",
+            "ncks -O --xml -m @",
+        ]:
             done = attempt(command.replace("@", f"'{url}'"))
             assert done.returncode == 0 and "s3cr" not in done.stdout + done.stderr, (command, done.stderr)
             assert b"s3cr" not in Path("out.nc").read_bytes(), command
         wrong = url.replace("%40", "x")
-        for command in (f"ncks '{wrong}'", f"ncks -v no '{url}'", f"ncbo '{url}' a", f"echo \"ncks '{wrong}'\" > script; ncrun script"):
+        for command in (
+            f"ncks '{wrong}'",
+            f"ncks -v no '{url}'",
+            f"ncbo '{url}' a",
+            f"echo \"ncks '{wrong}'\" > script; ncrun script",
+        ):
             done = attempt(command)
             assert done.returncode == 1 and "s3cr" not in done.stdout + done.stderr, (command, done.stderr)
         Path("script").write_text(f"ncra -O '{url}' out.nc\n")
@@ -188,7 +203,9 @@ def logins():
             assert done.returncode == 0 and "s3cr" not in done.stdout + done.stderr, (flag, done.stdout, done.stderr)
 
         other = Proxy(port)
-        first = Proxy(port, rule=lambda it: answer(307, Location=f"http://localhost:{other.port}{it.target}", Set_Cookie="a=b"))
+        first = Proxy(
+            port, rule=lambda it: answer(307, Location=f"http://localhost:{other.port}{it.target}", Set_Cookie="a=b")
+        )
         Path(".netrc").write_text("default login me password s3cr@t\n")
         for login in ("me:s3cr%40t@", ""):
             agree(MEAN, "www/4.nc", f"http://{login}{HOST}:{first.port}/4.nc")
@@ -196,7 +213,9 @@ def logins():
         assert first.requests[-1].headers["cookie"] == "a=b"
         assert other.requests and not any({"authorization", "cookie"} & set(it.headers) for it in other.requests)
 
-        Path(".netrc").write_text(f"machine localhost login x password y\nmachine {HOST}\n login me\n password s3cr@t\n")
+        Path(".netrc").write_text(
+            f"machine localhost login x password y\nmachine {HOST}\n login me\n password s3cr@t\n"
+        )
         agree(MEAN, "www/4.nc", bare)
         tunnel, plain = Proxy(secure), Proxy(port)
         agree(MEAN, "www/4.nc", bare, launcher=f"https_proxy={tunnel.url}")
@@ -243,7 +262,9 @@ def s3():
         refused(f"{login} ncks s3://data/none.nc", "s3://data/none.nc", "404")
 
         # From here on moto checks each signature.
-        urllib.request.urlopen(urllib.request.Request(f"{endpoint}/moto-api/reset-auth", b"0", {"Content-Type": "text/plain"}))
+        urllib.request.urlopen(
+            urllib.request.Request(f"{endpoint}/moto-api/reset-auth", b"0", {"Content-Type": "text/plain"})
+        )
         moved = answer(301, X_Amz_Bucket_Region="eu-west-1")
         proxy.reset(lambda it: None if "/eu-west-1/" in it.headers["authorization"] else moved)
         Path(".aws").mkdir()
@@ -280,7 +301,9 @@ def dap():
     del data.tas.attrs["note"]
     ROOT.mkdir()
     data.to_netcdf("www/in.nc", unlimited_dims=["time"])
-    small = {dtype: ("x", np.arange(-3 * (dtype[0] == "i"), 9).astype(dtype)[:7]) for dtype in ("u1", "i2", "u2", "i4", "u4")}
+    small = {
+        dtype: ("x", np.arange(-3 * (dtype[0] == "i"), 9).astype(dtype)[:7]) for dtype in ("u1", "i2", "u2", "i4", "u4")
+    }
     type(data)(small).to_netcdf("www/types.nc")
     datasets = {f"/{name}": dataset(f"www/{name}.nc") for name in ("in", "types")}
     server = make_server(HOST, 0, application, handler_class=Quiet)

@@ -136,6 +136,7 @@ pub const COMMAND: Command = Command {
         metadata::FILE_LIST_LONG,
         running::THREADED,
         running::RUNNING,
+        files::URLS,
         inert::SHARED,
         OUTSIDE,
     ]],

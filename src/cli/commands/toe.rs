@@ -141,6 +141,7 @@ pub const COMMAND: Command = Command {
         metadata::FILE_LIST,
         running::THREADED,
         running::RUNNING,
+        files::URLS,
         inert::SHARED,
     ]],
     kind: CommandKind::Operator { operands: Operands::MANY, build },

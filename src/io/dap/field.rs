@@ -79,7 +79,7 @@ impl DapField {
         self.decode(&answer.read_all()?, region)
     }
 
-    fn decode(&self, answer: &[u8], region: &Region) -> Result<Values> {
+    pub(super) fn decode(&self, answer: &[u8], region: &Region) -> Result<Values> {
         let start = &answer[..answer.len().min(DESCRIPTION_BYTES)];
         let found = |mark: &[u8]| {
             start.windows(mark.len()).position(|it| it == mark).map(|at| (at, at + mark.len()))

@@ -150,3 +150,58 @@ fn is_classic(header: &Header) -> bool {
         && holds(&header.groups[Header::ROOT].attributes)
         && header.dimensions.iter().all(|dim| dim.len > 0 || dim.unlimited)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dataset::Region;
+
+    const DDS: &str = "Dataset { Grid { ARRAY: Int16 v[t = 2]; MAPS: Float32 t[t = 2]; } v; \
+        Structure { Byte b; String s[2]; } é%20; } name;";
+    const DAS: &str = "Attributes { v { Int16 _FillValue -1, 2; String a \"é\\\"\\101\\\"\"; x { Url u \"\"; } } \
+        # remark\n NC_GLOBAL { Float64 n nan; } DODS_EXTRA { String Unlimited_Dimension \"t\"; } }";
+
+    fn damaged(text: &[u8], random: &mut fastrand::Rng) -> Vec<u8> {
+        let (mut bytes, at) = (text.to_vec(), random.usize(..text.len()));
+        let piece = &text[random.usize(..text.len())..];
+        let end = (at + random.usize(..4)).min(text.len());
+        bytes.splice(at..end, piece.iter().take(random.usize(..6)).copied());
+        bytes
+    }
+
+    #[test]
+    fn damaged_descriptions_and_answers_are_read_or_refused() {
+        let open = |dds: &[u8], das: &[u8]| {
+            let arrays = structure::parse(&String::from_utf8_lossy(dds))?;
+            header(&arrays, attributes::parse(&String::from_utf8_lossy(das))?)
+        };
+        assert_eq!(open(DDS.as_bytes(), DAS.as_bytes()).unwrap().variables.len(), 4);
+        let address = Address::parse("http://host/name").unwrap();
+        let server =
+            Arc::new(DapServer { address, answers: Default::default(), most_bytes: 0.into() });
+        let answers = [
+            &b"Dataset { Int16 v[2]; } d;\nData:\n\0\0\0\x02\0\0\0\x02\xff\xff\xff\xfe\0\0\0\x03"[..],
+            b"Dataset { String v[2]; } d;\nData:\n\0\0\0\x02\0\0\0\x01a\0\0\0\0\0\0\0",
+        ];
+        let decode = |number: usize, answer: &[u8]| {
+            let array = structure::parse(DDS).unwrap().swap_remove(3 * number);
+            let (server, ty, failure) = (server.clone(), array.ty, String::new());
+            DapField { server, array, ty, shape: vec![2], failure }
+                .decode(answer, &Region::whole(&[2]))
+        };
+        assert_eq!(decode(0, answers[0]).unwrap().to_f64(), [-2.0, 3.0]);
+        assert_eq!(decode(1, answers[1]).unwrap().items(), [b"a".to_vec(), Vec::new()]);
+        let (random, mut refused) = (&mut fastrand::Rng::with_seed(1), 0);
+        for round in 0..3000 {
+            refused += usize::from(open(&damaged(DDS.as_bytes(), random), DAS.as_bytes()).is_err());
+            refused += usize::from(open(DDS.as_bytes(), &damaged(DAS.as_bytes(), random)).is_err());
+            let decoded = decode(round % 2, &damaged(answers[round % 2], random));
+            assert!(decoded.map_or(true, |values| values.len() == 2));
+            let url = damaged("https://mé:pw@[::1]:80/a b?c#mode=bytes".as_bytes(), random);
+            let shown =
+                Address::parse(&String::from_utf8_lossy(&url)).map(|it| it.child("é").to_string());
+            assert!(shown.map_or(true, |shown| shown.is_ascii()));
+        }
+        assert!((1000..6000).contains(&refused), "{refused}");
+    }
+}
