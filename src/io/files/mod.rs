@@ -140,7 +140,7 @@ impl Files {
     pub(super) fn permitted(&self, path: &Path, write: bool) -> Result<PathBuf> {
         let bytes = path.as_os_str().as_bytes();
         ensure!(
-            !is_url(path) && !(write && bytes.starts_with(b"file://")),
+            !(is_url(path) || write && bytes.starts_with(b"file://")),
             "{}",
             if write {
                 "ncops writes only local files and stores; name one, and upload it"

@@ -90,8 +90,8 @@ impl Piece {
 
     /// Keeps it for a while, although nobody else does.
     fn keep(self: &Arc<Self>, bytes: usize) {
-        static RECENT: Mutex<(usize, VecDeque<(usize, Arc<Piece>)>)> =
-            Mutex::new((0, VecDeque::new()));
+        type SizedPiece = (usize, Arc<Piece>);
+        static RECENT: Mutex<(usize, VecDeque<SizedPiece>)> = Mutex::new((0, VecDeque::new()));
         let (total, recent) = &mut *locked(&RECENT);
         recent.push_back((bytes + 512, self.clone()));
         *total += bytes + 512;
