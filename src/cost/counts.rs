@@ -109,6 +109,7 @@ impl Counts {
                 job.cost(tile, part, &mut Work::default());
             };
             let (tasks, mut done, mut wants) = (job.tiles() * job.parts(), 0, Vec::new());
+            let before = Traffic::so_far();
             for _ in 0..MAX_ROUNDS {
                 let foreseen = foresee(done..tasks, ROOM_BYTES, ask);
                 done += foreseen.items;
@@ -117,8 +118,11 @@ impl Counts {
                     break;
                 }
             }
-            let (Traffic { requests, bytes }, times) =
-                (forecast(wants)?, tasks as f64 / done.max(1) as f64);
+            // The run will look up the same indices of shards and chunks.
+            let (after, data) = (Traffic::so_far(), forecast(wants)?);
+            let requests = data.requests + after.requests - before.requests;
+            let bytes = data.bytes + after.bytes - before.bytes;
+            let times = tasks as f64 / done.max(1) as f64;
             self.traffic.requests += (requests as f64 * times) as u64;
             self.traffic.bytes += (bytes as f64 * times) as u64;
         }

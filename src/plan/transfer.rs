@@ -20,6 +20,9 @@ const FEW_TILES: usize = 64;
 const MAX_TILE_WEIGHT: u64 = 8 << 20;
 
 const MAX_INFLATIONS: usize = 4;
+/// Fewer reads than this for a tile are no reason to copy its field.
+const MIN_CRUMBS: u64 = 256;
+const MAX_SLAB_BYTES: usize = 64 << 20;
 /// A tile cuts across the rows of a temporary file, so it must be large to give long reads.
 const SPILLED_TILE_BYTES: usize = 8 << 20;
 
@@ -56,30 +59,25 @@ pub(super) fn rechunked(
     work: &Work,
     elements: usize,
 ) -> FieldRef {
-    let (shape, size) = (field.shape(), field.ty().nominal_size());
-    if field.elements() == 0 {
+    if field.elements() == 0 || !is_worth_copying(&field, work, elements) {
         return field;
     }
-    let mut blocks = Tiling::blocks(shape, field.grain(), BLOCK_BYTES / size);
-    let (mut in_order, block) = (Work::default(), blocks.region(0));
-    field.cost(&block, &mut in_order);
-    let copying = weight(&in_order) as f64 / block.elements() as f64 + (SPILL_WEIGHT * size) as f64;
-    if weight(work) as f64 <= 2.0 * copying * elements as f64 {
-        return field;
-    }
-    for axis in (0..shape.len()).rev().filter(|&axis| sides[axis].is_none()) {
-        blocks.grow(axis, SPILLED_TILE_BYTES / size / blocks.box_elements());
-    }
-    let sides: Vec<usize> =
-        (0..shape.len()).map(|axis| sides[axis].unwrap_or(blocks.extent(axis))).collect();
-    let (array, origin) = (Scratch::in_boxes(field.ty(), shape, &sides), vec![0; shape.len()]);
-    let chunks =
-        ChunkFormat { ty: field.ty(), order: ByteOrder::NATIVE, shape: sides, filters: Vec::new() };
-    let to = Destination::Scratch(array.clone());
-    let mut job = Transfer::new(label.to_owned(), field, to, origin, Some(chunks));
-    job.tile_bytes.0 = SPILLED_TILE_BYTES;
-    job.cut();
+    let (job, array) = Transfer::to_boxes(label, field, sides, SPILLED_TILE_BYTES);
     staged(job, vec![array]).remove(0)
+}
+
+/// The blocks in which a field is quickest to read.
+fn natural_blocks(field: &FieldRef) -> Tiling {
+    Tiling::blocks(field.shape(), field.grain(), BLOCK_BYTES / field.ty().nominal_size())
+}
+
+/// Whether the `work` of reading so many `elements` is well over that of a temporary copy.
+fn is_worth_copying(field: &FieldRef, work: &Work, elements: usize) -> bool {
+    let (mut in_order, block) = (Work::default(), natural_blocks(field).region(0));
+    field.cost(&block, &mut in_order);
+    let spilling = SPILL_WEIGHT * field.ty().nominal_size();
+    let copying = weight(&in_order) as f64 / block.elements() as f64 + spilling as f64;
+    weight(work) as f64 > 2.0 * copying * elements as f64
 }
 
 impl Transfer {
@@ -116,6 +114,30 @@ impl Transfer {
             Self::new(label.to_owned(), field, Destination::Scratch(scratch.clone()), origin, None),
             scratch,
         )
+    }
+
+    /// The same for an array that is quick to read in boxes with these `sides`. Along an axis
+    /// without one, the field is copied in slabs of about `slab_bytes`.
+    fn to_boxes(
+        label: &str,
+        field: FieldRef,
+        sides: &[Option<usize>],
+        slab_bytes: usize,
+    ) -> (Self, Arc<Scratch>) {
+        let (ty, shape, mut blocks) = (field.ty(), field.shape(), natural_blocks(&field));
+        for axis in (0..shape.len()).rev().filter(|&axis| sides[axis].is_none()) {
+            blocks.grow(axis, slab_bytes / ty.nominal_size() / blocks.box_elements());
+        }
+        let sides: Vec<usize> =
+            (0..shape.len()).map(|axis| sides[axis].unwrap_or(blocks.extent(axis))).collect();
+        let (array, origin) = (Scratch::in_boxes(ty, shape, &sides), vec![0; shape.len()]);
+        let chunks =
+            ChunkFormat { ty, order: ByteOrder::NATIVE, shape: sides, filters: Vec::new() };
+        let to = Destination::Scratch(array.clone());
+        let mut job = Self::new(label.to_owned(), field, to, origin, Some(chunks));
+        job.tile_bytes = (slab_bytes, slab_bytes.max(MAX_TILE_BYTES));
+        job.cut();
+        (job, array)
     }
 
     fn new(
@@ -257,28 +279,36 @@ impl Job for Transfer {
         }
     }
 
-    /// Where new chunks lie across the old ones, each tile would inflate most of the input again.
-    /// The field is then inflated once, into a temporary file.
+    /// Where new chunks lie across the old layout, each tile would inflate most of the input again,
+    /// or read it in crumbs. The field is then read once, in order, into a temporary file.
     fn split_off(&mut self) -> Option<Box<dyn Job>> {
-        let (chunks, grain) =
-            (self.chunks.as_ref()?, Tiling::new(self.field.shape(), self.field.grain()));
-        let tiles_per_chunk: usize = (0..chunks.shape.len())
-            .map(|axis| grain.extent(axis).div_ceil(self.tiles.extent(axis)))
-            .product();
-        if self.tiles.count() == 0
-            || tiles_per_chunk <= MAX_INFLATIONS
-            || grain.inside(&self.tile(0)).count() == 1
-        {
+        self.chunks.as_ref().filter(|_| self.tiles.count() > 1)?;
+        let (mut work, tile, blocks) = (Work::default(), self.tile(0), natural_blocks(&self.field));
+        self.field.cost(&tile, &mut work);
+        let is_wasteful = match work.count(Effort::InflateBytes) + work.count(Effort::UnzstdBytes) {
+            0 => {
+                work.count(Effort::ReadCalls) > MIN_CRUMBS
+                    && is_worth_copying(&self.field, &work, tile.elements())
+            }
+            _ => {
+                let grain = Tiling::new(self.field.shape(), self.field.grain());
+                let across = |axis| grain.extent(axis).div_ceil(self.tiles.extent(axis));
+                (0..tile.len()).map(across).product::<usize>() > MAX_INFLATIONS
+                    && grain.inside(&tile).count() > 1
+            }
+        };
+        if !is_wasteful {
             return None;
         }
-        let mut work = Work::default();
-        self.field.cost(&self.tile(0), &mut work);
-        if work.count(Effort::InflateBytes) + work.count(Effort::UnzstdBytes) == 0 {
-            return None;
-        }
-        let (earlier, inflated) = Self::to_scratch(&self.label, self.field.clone());
-        self.field = inflated;
-        self.tile_bytes.0 = SPILLED_TILE_BYTES;
+        // A slab and a tile have one box in common, which is to be about a block.
+        let bytes = self.field.elements() * self.field.ty().nominal_size();
+        let side = (bytes.saturating_mul(BLOCK_BYTES)).isqrt().clamp(BLOCK_BYTES, MAX_SLAB_BYTES);
+        self.tile_bytes = (side, side.max(MAX_TILE_BYTES));
+        self.cut();
+        let shorter = |axis| Some(self.tiles.extent(axis)).filter(|&it| it < blocks.extent(axis));
+        let sides: Vec<_> = (0..tile.len()).map(shorter).collect();
+        let (earlier, copy) = Self::to_boxes(&self.label, self.field.clone(), &sides, side);
+        self.field = copy;
         self.cut();
         Some(Box::new(earlier))
     }
