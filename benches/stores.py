@@ -159,7 +159,9 @@ class Bench:
                 storage.put_object(Bucket="data", Key=str(path.relative_to(self.data)), Body=path.read_bytes())
             self.bucket("Zarr 3 on S3, served by moto", port)
         # moto computes for milliseconds on each request, on the cores that the clients have.
-        with servers.nginx(self.data, "rewrite ^/data(.*) $1 break;") as port:
+        # fsspec lists the bucket only to confirm that a key is absent.
+        listing = "location = /data { return 200 '<ListBucketResult><KeyCount>0</KeyCount></ListBucketResult>'; }"
+        with servers.nginx(self.data, f"{listing} location /data/ {{ alias {self.data}/; }}") as port:
             self.bucket("Zarr 3 on S3, served by nginx", port)
 
     def bucket(self, label: str, port: int) -> None:

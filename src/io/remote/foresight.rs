@@ -90,10 +90,12 @@ pub fn foresee<T>(
         let mut count = 0;
         for item in items.clone() {
             ask(item);
-            count += 1;
             if is_full() {
+                // Some of this item's wants may be missing, so it is left for the next time.
+                count = count.max(1);
                 break;
             }
+            count += 1;
         }
         Foreseen { items: count, ..FORESEEN.replace(outer).unwrap_or_default() }
     };
