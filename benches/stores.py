@@ -157,18 +157,10 @@ class Bench:
             storage.create_bucket(Bucket="data")
             for path in files_of(self.data / "tiles.zarr"):
                 storage.put_object(Bucket="data", Key=str(path.relative_to(self.data)), Body=path.read_bytes())
-            self.bucket("Zarr 3 on S3, served by moto", port)
-        # moto computes for milliseconds on each request, on the cores that the clients have.
-        # fsspec lists the bucket only to confirm that a key is absent.
-        listing = "location = /data { return 200 '<ListBucketResult><KeyCount>0</KeyCount></ListBucketResult>'; }"
-        with servers.nginx(self.data, f"{listing} location /data/ {{ alias {self.data}/; }}") as port:
-            self.bucket("Zarr 3 on S3, served by nginx", port)
-
-    def bucket(self, label: str, port: int) -> None:
-        proxy = servers.Proxy(port, LATENCY)
-        os.environ["AWS_ENDPOINT_URL"] = proxy.url
-        url, ways = "s3://data/tiles.zarr", ["engine='zarr',chunks={}", "engine='zarr',chunks=None"]
-        self.remote(label, "tiles.zarr", url, proxy, repr(url), ways)
+            proxy = servers.Proxy(port, LATENCY)
+            os.environ["AWS_ENDPOINT_URL"] = proxy.url
+            url, ways = "s3://data/tiles.zarr", ["engine='zarr',chunks={}", "engine='zarr',chunks=None"]
+            self.remote("Zarr 3 on S3", "tiles.zarr", url, proxy, repr(url), ways)
 
 
 def main() -> None:
