@@ -43,8 +43,10 @@ fn want_descriptors(count: u64) {
 
 /// Starts the thread that answers signals. Should that fail, they keep their usual effect.
 fn watch_signals() {
-    // SAFETY: ignoring a signal runs no code. A file-size limit then fails the write instead.
-    unsafe { libc::signal(SIGXFSZ, libc::SIG_IGN) };
+    if action_of(SIGXFSZ) == libc::SIG_DFL {
+        // SAFETY: ignoring a signal runs no code. A file-size limit then fails the write instead.
+        unsafe { libc::signal(SIGXFSZ, libc::SIG_IGN) };
+    }
     let (ready, started) = std::sync::mpsc::channel();
     let watcher =
         std::thread::Builder::new().name("signals".into()).stack_size(64 << 10).spawn(move || {
@@ -63,10 +65,14 @@ fn watch_signals() {
 
 /// `nohup` and a shell's `&` ask for some signals to be ignored, and that request stands.
 fn is_ignored(signal: i32) -> bool {
+    action_of(signal) == libc::SIG_IGN
+}
+
+fn action_of(signal: i32) -> libc::sighandler_t {
     // SAFETY: all zeros is a valid `sigaction`, and a null action only reads the current one.
     unsafe {
         let mut current: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &raw mut current) == 0
-            && current.sa_sigaction == libc::SIG_IGN
+        libc::sigaction(signal, std::ptr::null(), &raw mut current);
+        current.sa_sigaction
     }
 }

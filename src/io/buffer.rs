@@ -1,5 +1,6 @@
 //! Pooled byte buffers whose length is known only after they are filled.
 
+use std::io::{Error, ErrorKind};
 use std::ops::{Deref, DerefMut};
 
 use anyhow::{Result, ensure};
@@ -62,6 +63,12 @@ fn ensure_memory(bytes: usize) -> Result<()> {
         std::hint::black_box(&probe);
         reserved
     };
-    ensure!(available, "there is not enough memory for {bytes} bytes at once");
+    ensure!(
+        available,
+        Error::new(
+            ErrorKind::OutOfMemory,
+            format!("there is not enough memory for {bytes} bytes at once")
+        )
+    );
     Ok(())
 }

@@ -34,7 +34,12 @@ impl FigureShape {
             view.listing(list) > view.listing(along) && view.length(list) <= MAX_LINES
         };
         Ok(match free[..] {
-            [] => bail!("{name} is a single value; a picture needs one dimension or two"),
+            [] => {
+                let dated = view.variable().dims.iter().find(|&&dim| view.is_dated(dim));
+                let single =
+                    || format!("{name} is a single value; a picture needs one dimension or two");
+                Self::Lines(*dated.with_context(single)?, None)
+            }
             [along] => Self::Lines(along, None),
             [list, along] | [along, list] if is_legend(list, along) => {
                 Self::Lines(along, Some(list))
@@ -193,7 +198,7 @@ pub fn lines(sources: &[LineSource], style: &PlotStyle, notices: &Notices) -> Re
 
         let members =
             list.map_or_else(|| Ok(vec![String::new()]), |list| view.element_names(list))?;
-        let (member_stride, stride) = if view.free_dimensions()[0] == dim {
+        let (member_stride, stride) = if view.free_dimensions().first() == Some(&dim) {
             (1, members.len())
         } else {
             (along.positions.len(), 1)

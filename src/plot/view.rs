@@ -88,7 +88,7 @@ impl PlotView {
             .filter(|timeline| timeline.units().is_ok()))
     }
 
-    fn is_dated(&self, dim: DimId) -> bool {
+    pub(super) fn is_dated(&self, dim: DimId) -> bool {
         self.selection.view().dated_axis(dim).is_ok()
     }
 

@@ -20,8 +20,9 @@ pub struct ServerComparison {
     bytes_per_second: f64,
     server: RouteCost,
     local: RouteCost,
-    /// The jobs in the server's queue, whose time is not counted.
+    /// The jobs in the server's queue, and the time until a new one would start.
     waiting: usize,
+    wait_seconds: f64,
     uncounted: Vec<Gap>,
 }
 
@@ -48,6 +49,8 @@ struct ServerPrediction {
     write_bytes: u64,
     intermediate_bytes: u64,
     waiting: usize,
+    #[serde(default)]
+    wait_seconds: f64,
     uncounted: Vec<Gap>,
 }
 
@@ -69,6 +72,7 @@ impl Client {
             server: way(there.write_bytes.saturating_sub(there.intermediate_bytes), &there),
             local: way(there.input_bytes, &here),
             waiting: there.waiting,
+            wait_seconds: there.wait_seconds,
             uncounted: there.uncounted,
         })
     }
@@ -107,8 +111,9 @@ impl fmt::Display for ServerComparison {
         )?;
         let (there, here) = (self.server.threads, self.local.threads);
         writeln!(f, "Threads  {there} there and {here} here, taken to be equally fast")?;
-        if self.waiting > 0 {
-            writeln!(f, "Queue    {} waiting, whose time is not counted", self.waiting)?;
+        if self.waiting > 0 || self.wait_seconds > 0.0 {
+            let wait = format_seconds(self.wait_seconds);
+            writeln!(f, "Queue    {} waiting; the jobs ahead add at least {wait}", self.waiting)?;
         }
         if !self.uncounted.is_empty() {
             writeln!(f, "\nNot counted:")?;

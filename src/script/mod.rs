@@ -9,6 +9,7 @@ mod bash;
 mod escapes;
 mod graph;
 mod limits;
+mod record;
 mod report;
 mod schedule;
 mod shell;
@@ -17,12 +18,14 @@ mod variables;
 
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 
 use anyhow::{Context, Result, anyhow};
 pub use bash::BashFallback;
 pub use graph::Drawing;
 pub use limits::STACK_BYTES;
+pub use record::{LineMessage, RunEnding, RunEvent, RunRecord, SandboxLimit};
 pub use report::DryRunReport;
 pub use shell::ScriptEnd;
 pub use syntax::Text;
@@ -52,6 +55,7 @@ pub struct ScriptRequest {
     pub resume: bool,
     pub dry_run: bool,
     pub progress: Progress,
+    pub record: Option<Arc<RunRecord>>,
 }
 
 /// The operators' command-line grammar, which belongs to a layer above this one.
@@ -111,8 +115,11 @@ pub fn run(
 ) -> Result<ScriptOutcome> {
     request.runtime.resources.start()?;
     request.runtime.resources.budget.share();
-    let runner =
-        CommandRunner { runtime: request.runtime.clone(), profile: Profile::load()?.into() };
+    let runner = CommandRunner {
+        runtime: request.runtime.clone(),
+        profile: Profile::load()?.into(),
+        record: request.record.clone(),
+    };
     if let Some(team) = team.filter(|team| team.rank() > 0) {
         schedule::work(team, &runner, parser)?;
         return Ok(ScriptOutcome { end: ScriptEnd::Status(0), report: None });
@@ -145,6 +152,7 @@ fn interpret(
 ) -> Result<ScriptOutcome> {
     let name = request.script.display();
     let complain = |message: &str| writeln!(std::io::stderr(), "{name}: {message}");
+    let finish = |ending| request.record.as_ref().map(|it| it.add(RunEvent::Finished(ending)));
     let text = Text::of_script(&request.script)?;
     let checked = syntax::parse(&text.decoded(), &|script| {
         shell::check_calls(script, parser, request.strict)
@@ -158,6 +166,7 @@ fn interpret(
             return Ok(ScriptOutcome { end: ScriptEnd::Bash(Box::new(bash)), report: None });
         }
         Err(refusals) => {
+            finish(RunEnding { cause: refusals.first().cloned(), ..RunEnding::default() });
             refusals.iter().try_for_each(|refusal| complain(refusal))?;
             complain(&if request.strict {
                 "nothing was run".to_owned()
@@ -171,6 +180,7 @@ fn interpret(
         Schedule::new(request, runner, ranks, (ranks > 1).then_some(remote_commands));
     let end = Shell::new(&mut schedule, parser, request)?.run(&script.body)?;
     let ScriptEnd::Status(status) = end else { return Ok(ScriptOutcome { end, report: None }) };
+    finish(schedule.account(status));
     let failed = schedule.failed_lines();
     if let Some(first) = failed.first().filter(|_| failed.len() > 1 || status == 0) {
         let commands = if failed.len() == 1 {

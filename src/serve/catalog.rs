@@ -17,7 +17,7 @@ use crate::cf::time::Timeline;
 use crate::cf::{Source, View};
 use crate::dataset::{Attributes, VarId};
 use crate::io::Dataset;
-use crate::ops::emergence::Settings;
+use crate::ops::emergence::{Settings, is_output};
 use crate::ops::selection::Selection;
 use crate::resources::{locked, parallel_map};
 
@@ -29,8 +29,8 @@ const ATTRIBUTE_CHARACTERS: usize = 20_000;
 
 /// A file's size and time of change.
 type CatalogStamp = (u64, Option<SystemTime>);
-/// A year, a month, a day and an hour.
-pub type Date = (i32, u8, u8, u8);
+/// A year, a month, a day, an hour, a minute and a second.
+pub type Date = (i32, u8, u8, u8, u8, u8);
 
 pub struct Catalog {
     data: PathBuf,
@@ -76,10 +76,11 @@ impl Catalog {
         for entry in visible_entries(&self.data.join(directory))? {
             let name = entry.file_name().to_string_lossy().into_owned();
             match files.metadata(&directory.join(&name)) {
-                Some(found) if found.is_dir() => directories.push(name),
-                Some(found) if found.is_file() => {
-                    candidates.push((name, (found.len(), found.modified().ok())))
+                Some(found) if is_dataset(&name, &found) => {
+                    let bytes = if found.is_file() { found.len() } else { 0 };
+                    candidates.push((name, (bytes, found.modified().ok())))
                 }
+                Some(found) if found.is_dir() => directories.push(name),
                 _ => drop(others.insert(name, "not a file within the data directory".to_owned())),
             }
         }
@@ -103,7 +104,9 @@ impl Catalog {
     }
 
     fn contents(&self, name: &Path, stamp: CatalogStamp) -> Result<Arc<FileSummary>> {
-        if let Some((_, contents)) = locked(&self.known).get(name).filter(|old| old.0 == stamp) {
+        // A store's directory does not show its changes.
+        let is_current = |old: &&(CatalogStamp, _)| old.0 == stamp && stamp.0 > 0;
+        if let Some((_, contents)) = locked(&self.known).get(name).filter(is_current) {
             return Ok(contents.clone());
         }
         let contents = Arc::new(FileSummary::of(&reader(&self.data)?.open(name)?));
@@ -156,9 +159,23 @@ pub fn first_and_last(dataset: &Dataset, var: VarId) -> Option<(Date, Date)> {
     let timeline = Timeline::read(&ends, dim, &[var]).ok()??;
     let date = |record| {
         let date = timeline.units().ok()?.calendar.date_time(timeline.place(record).ok()?).ok()?;
-        Some((date.year, date.month, date.day, date.hour))
+        Some((date.year, date.month, date.day, date.hour, date.minute, date.second))
     };
     Some((date(0)?, date(1)?))
+}
+
+/// Whether an entry is read as one, as a file or a Zarr store is.
+pub fn is_dataset(name: &str, entry: &std::fs::Metadata) -> bool {
+    entry.is_file() || (entry.is_dir() && name.ends_with(".zarr"))
+}
+
+/// Those of the files under `directory` that `toe` wrote with their index and their maps.
+pub fn outputs_of_toe(directory: &Path, names: Vec<String>) -> Vec<String> {
+    let check = |name: String| {
+        let header = reader(directory).ok()?.open(name.as_ref()).ok()?.header;
+        (is_output(&header) && matches!(Settings::saved(&header), Ok(Some(_)))).then_some(name)
+    };
+    parallel_map(names, check).into_iter().flatten().collect()
 }
 
 /// A name with `*` for its last date.
@@ -170,7 +187,7 @@ fn pattern(name: &str) -> String {
 }
 
 /// Files form a series if their names differ only in a date, they have the same variables, grid and
-/// calendar, and each begins and ends later than the one before. So ensemble members do not.
+/// calendar, and they follow each other in time.
 fn into_series(files: Vec<CatalogFile>) -> Vec<Vec<CatalogFile>> {
     let mut alike: HashMap<_, Vec<CatalogFile>> = HashMap::new();
     for file in files {
@@ -178,18 +195,9 @@ fn into_series(files: Vec<CatalogFile>) -> Vec<Vec<CatalogFile>> {
         let key = (pattern(&file.name), variables.clone(), calendar.clone());
         alike.entry(key).or_default().push(file);
     }
-    let mut series = Vec::new();
-    for mut files in alike.into_values() {
-        files.sort_by_key(|file| file.contents.dates);
-        let follows = |pair: &[CatalogFile]| {
-            let dates = pair[0].contents.dates.zip(pair[1].contents.dates);
-            dates.is_some_and(|(earlier, later)| earlier.0 < later.0 && earlier.1 < later.1)
-        };
-        match files.windows(2).all(follows) {
-            true => series.push(files),
-            false => series.extend(files.into_iter().map(|file| vec![file])),
-        }
-    }
+    let by_time =
+        |files| super::series::into_series(files, &|file: &CatalogFile| file.contents.dates);
+    let mut series: Vec<_> = alike.into_values().flat_map(by_time).collect();
     series.sort_by(|a, b| a[0].name.cmp(&b[0].name));
     series
 }

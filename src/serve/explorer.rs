@@ -10,8 +10,9 @@ use serde_json::{Value, json};
 
 use super::limits::{RESIDENT_BYTES, size};
 use super::reader;
+use super::spec::emergence::{Choices, again, changes, chosen, outdates_thresholds};
 use crate::dataset::Header;
-use crate::ops::emergence::{CellEmergence, EmergenceStatus, Method, Parameters, SavedIndex};
+use crate::ops::emergence::{CellEmergence, EmergenceStatus, Method, SavedIndex};
 use crate::plot::{AxisKind, Bitmap, MapGrid, PlotAxis, Raster, Rgb, emergence};
 use crate::resources::{locked, parallel_map};
 
@@ -22,9 +23,7 @@ const BACKGROUND: Rgb = Rgb([0xff; 3]);
 const CELL_BYTES: usize = size_of::<CellEmergence>() + 40;
 /// Each keeps a file open.
 const MAX_RESIDENT: usize = 16;
-
-/// The query of a request: the names of flags of `toe`, and their text.
-pub type Choices = BTreeMap<String, String>;
+const OUTDATED: &str = "The percentile thresholds stay those of the job's own history; a job on the daily data would move them.";
 
 /// The least recently used come first.
 #[derive(Default)]
@@ -85,15 +84,9 @@ impl LoadedIndex {
         Ok(Self { path: path.to_owned(), bytes, index, grid, raster, size })
     }
 
-    fn parameters(&self, choices: &Choices) -> Result<Parameters> {
-        let mut parameters = self.index.settings.parameters.clone();
-        choices.iter().try_for_each(|(name, text)| parameters.set(name, text))?;
-        Ok(parameters)
-    }
-
     /// The maps under `choices`, with all that it takes to label them. `name` is the file's.
     pub fn maps(&self, name: &str, choices: &Choices) -> Result<Value> {
-        let parameters = self.parameters(choices)?;
+        let parameters = chosen(&self.index.settings, choices)?;
         let outcomes = self.index.analyse(&parameters)?;
         let statuses: Vec<_> = outcomes.iter().map(|outcome| outcome.status).collect();
         let years = |year: fn(&CellEmergence) -> Option<i32>| -> Vec<f64> {
@@ -115,14 +108,17 @@ impl LoadedIndex {
         };
         let count = |status| statuses.iter().filter(|&&found| found == status).count();
         let ends = |axis: &PlotAxis| [0.0, 0.5, 1.0].map(|fraction| place(axis, fraction));
+        let saved = &self.index.settings;
+        let command = again(saved, &parameters).with(["--plot", "again.png", name, "again.nc"]);
         Ok(json!({
             "meaning": self.index.meaning,
             "units": self.index.units,
             "years": [self.index.years.first, self.index.years.last],
             "shape": self.index.shape,
             "parameters": BTreeMap::from_iter(parameters.entries()),
-            "command": self.command(name, &parameters)?,
-            "warning": self.warning(&parameters),
+            "changed": BTreeMap::from_iter(changes(saved, &parameters)),
+            "command": command.text()?.trim_end(),
+            "warning": outdates_thresholds(saved, &parameters).then_some(OUTDATED),
             "maps": parallel_map(&maps, draw).into_iter().collect::<Result<Vec<_>>>()?,
             "scale": scale.as_ref().map(|scale| json!({
                 "low": scale.low,
@@ -139,36 +135,13 @@ impl LoadedIndex {
         }))
     }
 
-    fn warning(&self, parameters: &Parameters) -> Option<&'static str> {
-        let saved = &self.index.settings;
-        let is_percentile =
-            |(name, text): &(_, String)| *name == "threshold" && text.starts_with('p');
-        (parameters.history != saved.parameters.history && saved.entries().iter().any(is_percentile))
-            .then_some("The percentile thresholds stay those of the job's own history; a new job would move them.")
-    }
-
-    /// The command that makes the same maps from the downloaded file.
-    fn command(&self, name: &str, parameters: &Parameters) -> Result<String> {
-        let mut words = vec!["toe".to_owned()];
-        let saved = self.index.settings.parameters.entries();
-        for (flag, text) in parameters.entries().into_iter().filter(|entry| !saved.contains(entry))
-        {
-            if parameters.method.parameters().contains(&flag) {
-                words.extend([format!("--{flag}"), text]);
-            }
-        }
-        words.extend(self.warning(parameters).map(|_| "--as-stored".to_owned()));
-        words.extend(["--plot", "again.png", name, "again.nc"].map(String::from));
-        Ok(shlex::try_join(words.iter().map(String::as_str))?)
-    }
-
     /// The cell with the number `cell`, or the one at `x` and `y`, or its neighbour after a `step`.
     pub fn cell(&self, mut choices: Choices) -> Result<Value> {
         let cell = match choices.remove("cell") {
             Some(cell) => cell.parse().context("cell: expected a number")?,
             None => self.pick(&mut choices)?,
         };
-        let parameters = self.parameters(&choices)?;
+        let parameters = chosen(&self.index.settings, &choices)?;
         let mut report = serde_json::to_value(self.index.cell(&parameters, cell)?)?;
         report["cell"] = cell.into();
         if let Some((x, y)) = self.centre(cell) {

@@ -1,19 +1,23 @@
 //! The server behind `ncserve`: jobs that run beside the data, for a browser or a script.
 //!
 //! `http` answers requests. A job's `spec` becomes a script, waits in the `queue`, which the `store`
-//! keeps on disk, and runs as an `ncrun` `process` in a `workspace` and a `sandbox`. `catalog`
-//! describes the data, and `explorer` redraws maps of emergence.
+//! keeps on disk, and runs as an `ncrun` `process` in a `workspace` and a `sandbox`, of which
+//! it leaves an `account`. `catalog` describes the data, and `explorer` redraws maps of emergence.
 
+mod account;
 mod catalog;
 mod explorer;
 mod http;
+mod limit_signals;
 mod limits;
 mod other_threads;
 mod process;
 mod queue;
 pub mod sandbox;
+mod series;
 mod spec;
 mod store;
+mod wait;
 mod workspace;
 
 use std::net::{SocketAddr, TcpListener};
@@ -28,6 +32,7 @@ use self::explorer::Explorer;
 use self::http::Credentials;
 use self::queue::JobQueue;
 use self::store::JobStore;
+use self::wait::WaitForecaster;
 use crate::Runtime;
 use crate::io::Files;
 
@@ -64,6 +69,7 @@ struct App {
     keys: Credentials,
     landlock: bool,
     queue: JobQueue,
+    forecaster: WaitForecaster,
     catalog: Catalog,
     explorer: Explorer,
 }
@@ -104,9 +110,10 @@ impl Server {
         config.address = listener.local_addr()?;
         let app = App {
             runtime: Runtime::new(crate::Limits::default()),
-            keys: Credentials::new(token, &store.secret("salt")?, config.address.port()),
+            keys: Credentials::new(token, &store.secret("salt")?),
             landlock: sandbox::kernel_has_landlock(),
-            queue: JobQueue::new(store),
+            queue: JobQueue::new(store, &config)?,
+            forecaster: WaitForecaster::default(),
             catalog: Catalog::new(&config.data),
             explorer: Explorer::default(),
             config,

@@ -2,17 +2,17 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::limits::{ESTIMATE_SECONDS, JobLimits, size};
+use super::limits::{JobLimits, size};
 use super::spec::{CheckedJob, Spec};
-use super::workspace::{SCRIPT, Workspace};
+use super::workspace::{RECORD, SCRIPT, Workspace};
 use super::{Config, sandbox};
+use crate::script::SandboxLimit;
 
 const GLANCE: Duration = Duration::from_millis(10);
 const INSPECTION: Duration = Duration::from_millis(100);
@@ -47,25 +47,31 @@ pub fn run(
     process.supervise(&config.limits, workspace, watch)
 }
 
-/// What `ncrun --dry-run=json` says of a job, for one process with `threads`.
+/// What `ncrun --dry-run=json` says of a job, within `seconds`, for one process with `threads`.
 pub fn estimate(
     config: &Config,
     order: &CheckedJob,
     threads: Option<usize>,
+    seconds: u64,
 ) -> Result<serde_json::Value> {
     std::fs::create_dir_all(config.estimates())?;
     let directory = tempfile::tempdir_in(config.estimates())?;
     let workspace = Workspace(directory.path().to_owned());
     let threads = threads.unwrap_or_else(|| threads_for_a_job(config));
     let options = ["--dry-run=json".to_owned(), format!("--threads={threads}")];
-    let limits =
-        JobLimits { seconds: ESTIMATE_SECONDS.min(config.limits.seconds), ..config.limits };
+    let limits = JobLimits { seconds: seconds.min(config.limits.seconds), ..config.limits };
     let process = JobProcess::start(config, &[], &options, order, &workspace)?;
     let end = process.supervise(&limits, &workspace, &|_| false).context("no prediction")?;
+    let account = workspace.account();
     if let ProcessEnd::Exited(status @ 1..) = end {
-        bail!(workspace.complaint(status));
+        // Later errors follow from the first.
+        let cause = account.errors.first().map(ToString::to_string).or(account.cause);
+        bail!(cause.unwrap_or_else(|| workspace.last_words(status)));
     }
-    serde_json::from_slice(&std::fs::read(workspace.stdout())?).context("no prediction")
+    let mut prediction: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(workspace.stdout())?).context("no prediction")?;
+    prediction["warnings"] = serde_json::to_value(account.warnings)?;
+    Ok(prediction)
 }
 
 fn threads_for_a_job(config: &Config) -> usize {
@@ -98,8 +104,12 @@ impl JobProcess {
             .args(errexit.then_some("--errexit"))
             .arg(format!("--memory={}", memory_bytes / 2))
             .arg(format!("--sandbox={memory_bytes},{output_bytes}"))
-            .arg("--confine")
-            .arg(&config.data)
+            .args(["--record", RECORD])
+            .args(
+                std::iter::once(&config.data)
+                    .chain(&order.earlier)
+                    .flat_map(|it| ["--confine".as_ref(), it.as_os_str()]),
+            )
             .arg(SCRIPT)
             .args(arguments)
             .current_dir(workspace.work())
@@ -139,17 +149,13 @@ impl JobProcess {
                 "the job passed its time limit of {seconds} s"
             );
         };
-        // The kernel's own limits show as a signal or as the system's words for the error.
-        let log = if status.success() { String::new() } else { workspace.log() };
-        ensure!(
-            !log.contains("File too large") && status.signal() != Some(libc::SIGXFSZ),
-            too_much()
-        );
-        ensure!(
-            !log.contains("memory allocation of") && !log.contains("Cannot allocate memory"),
-            "the job passed its memory limit of {}",
-            size(limits.memory_bytes)
-        );
+        match workspace.account().limit.filter(|_| !status.success()) {
+            Some(SandboxLimit::File) => bail!(too_much()),
+            Some(SandboxLimit::Memory) => {
+                bail!("the job passed its memory limit of {}", size(limits.memory_bytes))
+            }
+            None => {}
+        }
         status
             .code()
             .map(ProcessEnd::Exited)

@@ -35,8 +35,27 @@ pub struct JobStatus {
 }
 
 impl JobQueue {
-    pub fn new(store: JobStore) -> Self {
-        Self { store: Mutex::new(store), arrived: Condvar::new(), progress: Mutex::default() }
+    pub fn new(store: JobStore, config: &Config) -> Result<Self> {
+        let stopped = store.active()?.into_iter().filter(|job| job.cancelling);
+        let queue =
+            Self { store: Mutex::new(store), arrived: Condvar::new(), progress: Mutex::default() };
+        for job in stopped {
+            queue.conclude(&job, config, Ok(ProcessEnd::Cancelled))()?;
+        }
+        Ok(queue)
+    }
+
+    /// From 0 to 1.
+    pub fn progress(&self, id: JobId) -> f64 {
+        locked(&self.progress).get(&id).copied().unwrap_or(0.0)
+    }
+
+    /// A stored job, ready to run.
+    pub fn order(&self, id: JobId, config: &Config) -> Result<CheckedJob> {
+        let mut order = self.store().order(id)?;
+        let earlier = order.spec.earlier_job().map(|id| self.ended(id, config)).transpose()?;
+        order.earlier = earlier.map(|job| job.work());
+        Ok(order)
     }
 
     pub fn store(&self) -> MutexGuard<'_, JobStore> {
@@ -54,9 +73,8 @@ impl JobQueue {
     }
 
     pub fn status(&self, store: &JobStore, job: JobSummary) -> Result<JobStatus> {
-        let so_far = || locked(&self.progress).get(&job.id).copied().unwrap_or(0.0);
         Ok(JobStatus {
-            progress: (job.state == JobState::Running).then(so_far),
+            progress: (job.state == JobState::Running).then(|| self.progress(job.id)),
             ahead: (job.state == JobState::Queued)
                 .then(|| store.waiting_before(job.id))
                 .transpose()?,
@@ -68,7 +86,7 @@ impl JobQueue {
         let store = self.store();
         match store.summary(id)?.state {
             JobState::Queued => {
-                store.finish(id, JobState::Cancelled, None, &JobOutcome::default())?
+                store.finish(id, JobState::Cancelled, None, &JobOutcome::default(), 0)?
             }
             JobState::Running => store.ask_to_stop(id)?,
             _ => bail!(ApiRefusal::Conflict(format!("job {id} has already ended"))),
@@ -87,7 +105,14 @@ impl JobQueue {
 
     pub fn delete(&self, id: JobId, config: &Config) -> Result<()> {
         self.ended(id, config)?;
-        self.store().remove(id)?;
+        let store = self.store();
+        if let Some(reader) = store.reader_of(id)? {
+            bail!(ApiRefusal::Conflict(format!(
+                "job {reader} has yet to read a result of job {id}"
+            )));
+        }
+        store.remove(id)?;
+        drop(store);
         Workspace::remove_all(config, id)
     }
 
@@ -105,15 +130,7 @@ impl JobQueue {
                     continue;
                 }
             };
-            let mut outcome = JobOutcome {
-                version: Some(env!("CARGO_PKG_VERSION").into()),
-                ..JobOutcome::default()
-            };
-            let (state, error) = match self.run(&job, config, &mut outcome) {
-                Ok(state) => (state, None),
-                Err(error) => (JobState::Failed, Some(format!("{error:#}"))),
-            };
-            let record = || self.store().finish(job.id, state, error.as_deref(), &outcome);
+            let record = self.conclude(&job, config, self.run(&job, config));
             while let Err(error) = record() {
                 persist(error);
             }
@@ -131,26 +148,38 @@ impl JobQueue {
         }
     }
 
-    fn run(&self, job: &JobSummary, config: &Config, outcome: &mut JobOutcome) -> Result<JobState> {
-        let order = self.store().order(job.id)?;
+    fn run(&self, job: &JobSummary, config: &Config) -> Result<ProcessEnd> {
+        let order = self.order(job.id, config)?;
         // Files left by an interrupted attempt only waste space, so failing to remove them is harmless.
         let _ = Workspace::remove_all(config, job.id);
-        let workspace = Workspace::of(config, job);
-        let end = process::run(config, &order, &workspace, &|progress| {
+        process::run(config, &order, &Workspace::of(config, job), &|progress| {
             locked(&self.progress).insert(job.id, progress);
             self.store().summary(job.id).is_ok_and(|job| job.cancelling)
-        });
-        let Ok(ProcessEnd::Exited(status)) = end else {
-            workspace.discard()?;
-            return end.map(|_| JobState::Cancelled);
+        })
+    }
+
+    /// Secures what a run has finished, however it ended, and gives what puts that in the store.
+    fn conclude(
+        &self,
+        job: &JobSummary,
+        config: &Config,
+        end: Result<ProcessEnd>,
+    ) -> impl Fn() -> Result<()> + use<'_> {
+        let (id, workspace) = (job.id, Workspace::of(config, job));
+        let (account, kept) = (workspace.account(), workspace.keep(config.limits.output_bytes));
+        let version = Some(env!("CARGO_PKG_VERSION").into());
+        let status = if let Ok(ProcessEnd::Exited(status)) = end { Some(status) } else { None };
+        let (results, lost) = kept.map_or_else(|error| (Vec::new(), Some(error)), |it| (it, None));
+        let (state, error) = match (end, lost) {
+            (Err(error), _) | (_, Some(error)) => (JobState::Failed, Some(format!("{error:#}"))),
+            (Ok(ProcessEnd::Cancelled), _) => (JobState::Cancelled, None),
+            (Ok(ProcessEnd::Exited(0)), _) => (JobState::Done, None),
+            (Ok(ProcessEnd::Exited(status)), _) => (
+                JobState::Failed,
+                Some(account.cause.unwrap_or_else(|| workspace.last_words(status))),
+            ),
         };
-        outcome.status = Some(status);
-        let results = workspace.collect()?;
-        workspace.sync()?;
-        outcome.results = results;
-        match status {
-            0 => Ok(JobState::Done),
-            _ => bail!(workspace.complaint(status)),
-        }
+        let (outcome, failed) = (JobOutcome { status, results, version }, account.failed_commands);
+        move || self.store().finish(id, state, error.as_deref(), &outcome, failed)
     }
 }

@@ -14,6 +14,7 @@ use landlock::{
 };
 use rustix::process::{self, Resource, Rlimit, Signal};
 
+pub use super::limit_signals::report_limits;
 use super::other_threads;
 
 /// The rights that are asked for. An older kernel enforces those that it knows.

@@ -34,8 +34,8 @@ const SCHEMA: &str = "
     );
     CREATE INDEX jobs_by_state ON jobs (state, id);";
 
-const SUMMARY: &str =
-    "SELECT id, title, state, cancelling, attempts, submitted, started, finished, error FROM jobs";
+const SUMMARY: &str = "SELECT id, title, state, cancelling, attempts, submitted, started, finished,
+    error, coalesce(outcome ->> 'failed_commands', 0) AS failed_commands FROM jobs";
 
 #[derive(Serialize, Deserialize)]
 pub struct ResultFile {
@@ -68,6 +68,16 @@ pub struct JobSummary {
     pub started: Option<String>,
     pub finished: Option<String>,
     pub error: Option<String>,
+    /// The failures that its script did not deal with.
+    pub failed_commands: u32,
+}
+
+impl JobSummary {
+    pub fn seconds_running(&self) -> f64 {
+        let started = self.started.as_deref().map(chrono::DateTime::parse_from_rfc3339);
+        let started = started.and_then(Result::ok);
+        started.map_or(0.0, |it| chrono::Utc::now().signed_duration_since(it).as_seconds_f64())
+    }
 }
 
 /// What a run left.
@@ -87,7 +97,7 @@ pub struct JobStore {
 }
 
 impl JobStore {
-    /// Jobs that were running when the last server ended return to the queue.
+    /// Jobs that were running when the last server ended return to the queue, unless they were told to stop.
     pub fn open(directory: &Path) -> Result<Self> {
         DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
         let lock = Lock::take(&directory.join("lock"), &mut |holder| {
@@ -115,8 +125,8 @@ impl JobStore {
         }
         connection.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-             UPDATE jobs SET state = iif(cancelling, 'cancelled', 'queued'), cancelling = 0, started = NULL
-             WHERE state = 'running';",
+             UPDATE jobs SET state = 'queued', started = NULL
+             WHERE state = 'running' AND NOT cancelling;",
         )?;
         Ok(Self { connection, _lock: lock })
     }
@@ -162,10 +172,13 @@ impl JobStore {
         state: JobState,
         error: Option<&str>,
         outcome: &JobOutcome,
+        failed_commands: usize,
     ) -> Result<()> {
+        let mut outcome = serde_json::to_value(outcome)?;
+        outcome["failed_commands"] = failed_commands.into();
         self.connection.execute(
             "UPDATE jobs SET state = ?, cancelling = 0, finished = ?, error = ?, outcome = ? WHERE id = ?",
-            params![serde_json::to_value(state)?.as_str(), now(), error, serde_json::to_string(outcome)?, id],
+            params![serde_json::to_value(state)?.as_str(), now(), error, outcome.to_string(), id],
         )?;
         Ok(())
     }
@@ -194,6 +207,20 @@ impl JobStore {
         statement.query_and_then(params![before, most], summary)?.collect()
     }
 
+    /// The running jobs, and then the queued ones in their order.
+    pub fn active(&self) -> Result<Vec<JobSummary>> {
+        let select =
+            format!("{SUMMARY} WHERE state IN ('queued', 'running') ORDER BY state DESC, id");
+        self.connection.prepare_cached(&select)?.query_and_then([], summary)?.collect()
+    }
+
+    /// A job that has yet to read a result of `id`.
+    pub fn reader_of(&self, id: JobId) -> Result<Option<JobId>> {
+        let select = "SELECT min(id) FROM jobs
+            WHERE state IN ('queued', 'running') AND job_order ->> '$.spec.job' = ?";
+        Ok(self.connection.query_row(select, [id], |row| row.get(0))?)
+    }
+
     pub fn order(&self, id: JobId) -> Result<CheckedJob> {
         self.json(id, "SELECT job_order FROM jobs WHERE id = ?")
     }
@@ -220,6 +247,7 @@ fn summary(row: &Row) -> Result<JobSummary> {
         started: row.get("started")?,
         finished: row.get("finished")?,
         error: row.get("error")?,
+        failed_commands: row.get("failed_commands")?,
     })
 }
 

@@ -1,13 +1,14 @@
-//! The directory of one run: its script, its two streams of text, and `work`, where it writes.
+//! The directory of one run: its script, its two streams of text, its record, and `work`, where it writes.
 
 use std::fs::{self, DirBuilder, File};
-use std::io::{ErrorKind, Read, Seek, SeekFrom};
+use std::io::{BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
 use super::Config;
+use super::account::RunAccount;
 use super::limits::{ApiRefusal, DIRECTORY_ENTRIES, RESULT_FILES};
 use super::spec::{CheckedJob, Spec};
 use super::store::{JobId, JobSummary, ResultFile};
@@ -15,7 +16,10 @@ use crate::io::sync;
 
 /// The script, as seen from `work`.
 pub const SCRIPT: &str = "../script.sh";
+pub const RECORD: &str = "../record";
 const TEMPORARY: &str = ".ncserve-tmp";
+/// How the names of unfinished files begin, which a process that is killed leaves behind.
+const UNFINISHED: [&str; 3] = [TEMPORARY, ".ncops-", ".ncrun-"];
 /// The end of a stream that a job's record shows.
 const SHOWN_BYTES: usize = 64 << 10;
 /// The end of standard error that is searched for those, since most of it may be progress.
@@ -53,10 +57,19 @@ impl Workspace {
     pub fn prepare(&self, order: &CheckedJob, data: &Path) -> Result<()> {
         DirBuilder::new().recursive(true).mode(0o700).create(self.temporary())?;
         fs::write(self.work().join(SCRIPT), &order.script)?;
-        if let Spec::Script(_) = order.spec {
-            for entry in visible_entries(data)? {
-                symlink(entry.path(), self.work().join(entry.file_name()))?;
+        for (name, bytes) in order.spec.uploads()? {
+            fs::write(self.work().join(name), bytes)?;
+        }
+        match (&order.spec, &order.earlier) {
+            (Spec::Script(_), _) => {
+                for entry in visible_entries(data)? {
+                    symlink(entry.path(), self.work().join(entry.file_name()))?;
+                }
             }
+            (Spec::Variant(variant), Some(earlier)) => {
+                symlink(earlier, self.work().join(variant.directory()))?
+            }
+            _ => {}
         }
         Ok(())
     }
@@ -74,12 +87,25 @@ impl Workspace {
         Ok(bytes + length(self.stdout()) + length(self.stderr()))
     }
 
-    /// Lists the results, and removes all links, which are none.
-    pub fn collect(&self) -> Result<Vec<ResultFile>> {
-        remove_tree(&self.temporary())?;
+    /// The results of a run that has ended, safe on disk. If they pass the limits there are none.
+    pub fn keep(&self, most_bytes: u64) -> Result<Vec<ResultFile>> {
+        let mut results = self.collect()?;
+        if !self.bytes().is_ok_and(|bytes| bytes <= most_bytes) {
+            results.clear();
+            self.discard()?;
+        }
+        self.sync().map(|()| results)
+    }
+
+    /// Lists the results, and removes all links and unfinished files, which are none.
+    fn collect(&self) -> Result<Vec<ResultFile>> {
         let (work, mut results) = (self.work(), Vec::new());
         walk(&work, &mut |path, metadata| {
-            if metadata.is_symlink() {
+            let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+            let is_unfinished = UNFINISHED.iter().any(|start| name.starts_with(start.as_bytes()));
+            if is_unfinished && metadata.is_dir() {
+                remove_tree(path)?;
+            } else if is_unfinished || metadata.is_symlink() {
                 fs::remove_file(path)?;
             } else if metadata.is_file() {
                 let name = path.strip_prefix(&work)?.to_string_lossy().into_owned();
@@ -92,7 +118,7 @@ impl Workspace {
     }
 
     /// Waits until the run's files, and the directories down to them, would survive a power cut.
-    pub fn sync(&self) -> Result<()> {
+    fn sync(&self) -> Result<()> {
         let store = |path: &Path| {
             let stored = File::open(path).and_then(|file| sync(&file));
             stored.with_context(|| {
@@ -104,8 +130,8 @@ impl Workspace {
         self.0.ancestors().take(4).try_for_each(store)
     }
 
-    /// Frees the space of a run that was stopped, but for the ends of its streams.
-    pub fn discard(&self) -> Result<()> {
+    /// Frees the space of a run, but for the ends of its streams.
+    fn discard(&self) -> Result<()> {
         remove_tree(&self.work())?;
         for (path, text) in [(self.stdout(), self.printed()), (self.stderr(), self.log())] {
             if path.exists() {
@@ -139,15 +165,30 @@ impl Workspace {
         tail(&self.stderr(), 256).split_inclusive('\n').rev().find_map(progress_in)
     }
 
-    /// Why the script ended with `status`, in its own words if it has any.
-    pub fn complaint(&self, status: i32) -> String {
-        let log = self.log();
-        let cause = |line: &&str| line.starts_with("script.sh: ") && !line.contains(": warning: ");
+    /// All of standard error, without the lines of progress.
+    pub fn copy_log(&self, out: &mut dyn Write) -> Result<()> {
+        let mut log =
+            BufReader::new(File::open(self.stderr()).context("the job left no such file")?);
+        let mut line = Vec::new();
+        while (&mut log).take(SHOWN_BYTES as u64).read_until(b'\n', &mut line)? > 0 {
+            if str::from_utf8(&line).ok().and_then(progress_in).is_none() {
+                out.write_all(&line)?;
+            }
+            line.clear();
+        }
+        Ok(())
+    }
+
+    pub fn account(&self) -> RunAccount {
+        RunAccount::read(&self.0.join(RECORD.trim_start_matches("../")))
+    }
+
+    /// Why a run ended with `status` before `ncrun` could record a cause.
+    pub fn last_words(&self, status: i32) -> String {
         // A launcher may end its message with a rule of dashes.
-        let last_words = log.lines().rfind(|line| line.contains(char::is_alphabetic));
-        match log.lines().find(cause).or(last_words) {
-            Some(line) => line.trim_start_matches("script.sh: ").chars().take(1000).collect(),
-            None => format!("the script ended with status {status}"),
+        match self.log().lines().rfind(|line| line.contains(char::is_alphabetic)) {
+            Some(line) => line.chars().take(1000).collect(),
+            None => format!("the job ended with status {status}"),
         }
     }
 }

@@ -9,9 +9,8 @@ fn every_address_needs_the_token() {
     server.succeeds(&script("echo 1 > a"));
     let short = format!("Bearer {}", &server.token()[1..]);
     for (method, path) in [
-        ("GET", "/"),
-        ("GET", "/?token=wrong"),
-        ("GET", "/app.js"),
+        ("GET", "/api/server"),
+        ("GET", "/api/jobs/1/files/a?key="),
         ("GET", "/api/data"),
         ("GET", "/api/jobs/1/files/a"),
         ("GET", "/nowhere"),
@@ -27,9 +26,10 @@ fn every_address_needs_the_token() {
 }
 
 #[test]
-fn the_cookie_only_reads_and_other_pages_get_nothing() {
+fn a_key_only_reads_one_job_and_other_pages_get_nothing() {
     let server = Server::start("");
-    server.succeeds(&script("echo '<script>1</script>' > page.html"));
+    let job = server.succeeds(&script("echo '<script>1</script>' > page.html"));
+    server.succeeds(&script("echo 1 > page.html"));
     let entrance = server.send("GET", &format!("/?token={}", server.token()), &[], "");
     assert!(
         entrance.headers["content-security-policy"]
@@ -37,15 +37,26 @@ fn the_cookie_only_reads_and_other_pages_get_nothing() {
             .unwrap()
             .contains("frame-ancestors 'none'")
     );
-    let (cookie, flags) = entrance.headers["set-cookie"].to_str().unwrap().split_once(';').unwrap();
-    assert!(flags.contains("HttpOnly") && flags.contains("SameSite=Strict"));
-    assert!(!cookie.contains(server.token()));
+    assert!(!entrance.headers.contains_key("set-cookie"));
 
-    let file = server.send("GET", "/api/jobs/1/files/page.html", &[("cookie", cookie)], "");
+    let keyed = |method, path: &str, headers: &[_]| {
+        server.send(
+            method,
+            &format!("/api/{path}?key={}", job["key"].as_str().unwrap()),
+            headers,
+            "",
+        )
+    };
+    let file = keyed("GET", "jobs/1/files/page.html", &[]);
     assert_eq!(file.body, b"<script>1</script>\n");
     assert_eq!(file.headers["content-type"], "application/octet-stream");
     assert!(file.headers["content-security-policy"].to_str().unwrap().starts_with("sandbox"));
-    server.send("POST", "/api/jobs/1/rerun", &[("cookie", cookie)], "").refuses(401, "token");
+    keyed("POST", "jobs/1/rerun", &[]).refuses(401, "token");
+    for path in ["jobs/2/files/page.html", "jobs/1", "jobs", "data"] {
+        keyed("GET", path, &[]).refuses(401, "token");
+    }
+    keyed("GET", "jobs/1/files/..%2F..%2F..%2F2%2F1%2Fwork%2Fpage.html", &[])
+        .refuses(404, "no result");
 
     let bearer = format!("Bearer {}", server.token());
     for foreign in [
@@ -54,14 +65,28 @@ fn the_cookie_only_reads_and_other_pages_get_nothing() {
         ("sec-fetch-site", "cross-site"),
         ("sec-fetch-site", "same-site"),
     ] {
-        server
-            .send("GET", "/api/jobs", &[("cookie", cookie), foreign], "")
-            .refuses(403, "other web pages");
+        keyed("GET", "jobs/1/files/page.html", &[foreign]).refuses(403, "other web pages");
         let reply =
             server.send("POST", "/api/jobs/1/rerun", &[("authorization", &bearer), foreign], "");
         reply.refuses(403, "other web pages");
         assert!(!reply.headers.contains_key("access-control-allow-origin"));
     }
+}
+
+#[test]
+fn downloads_take_ranges_and_come_as_one_archive() {
+    let server = Server::start("");
+    server.succeeds(&script("mkdir é; printf 0123456789 > 'é/a b'; cp small.nc copy.nc"));
+    let bearer = format!("Bearer {}", server.token());
+    for (range, status, body) in
+        [("2-4", 206, "234"), ("7-", 206, "789"), ("-2", 206, "89"), ("10-", 416, "")]
+    {
+        let headers = [("authorization", &*bearer), ("range", &format!("bytes={range}"))];
+        let reply = server.send("GET", "/api/jobs/1/files/%C3%A9/a%20b", &headers, "");
+        assert_eq!((reply.status, &reply.body[..]), (status, body.as_bytes()));
+    }
+    server.dir.write("all.zip", server.fetch("jobs/1/archive").body);
+    server.dir.peer("python -m zipfile -e all.zip all; cmp all/copy.nc data/small.nc; grep 0123456789 'all/é/a b'");
 }
 
 #[test]

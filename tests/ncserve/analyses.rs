@@ -2,15 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{SERIES, Server, result_names, temperature};
+use crate::harness::{SERIES, Server, mean, result_names, temperature};
 use crate::support::assert_close;
-
-fn mean(years: std::ops::RangeInclusive<usize>, cell: usize) -> f64 {
-    let values: Vec<_> = years
-        .flat_map(|year| (0..360).map(move |day| f64::from(temperature(year, day, cell))))
-        .collect();
-    values.iter().sum::<f64>() / values.len() as f64
-}
 
 #[test]
 fn files_are_grouped_into_series() {

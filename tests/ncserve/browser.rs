@@ -6,7 +6,7 @@ use std::process::{Child, Command};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::harness::{agent, eventually};
+use crate::harness::{Server, agent, eventually};
 use crate::support::Dir;
 
 pub const TAB: &str = "\u{e004}";
@@ -77,6 +77,101 @@ impl Browser {
         eventually(condition, || (self.evaluate(condition) == true).then_some(()));
     }
 
+    /// Shows the page `route` anew.
+    pub fn visit(&self, server: &Server, route: &str) {
+        self.open(&format!("{}/#/none", server.address()));
+        self.evaluate(&format!("location.replace({})", json!(format!("#/{route}"))));
+        self.until("document.title.includes(document.querySelector('h1')?.textContent + ' –') && !/^Data/.test(document.title)");
+    }
+
+    #[track_caller]
+    pub fn lacks(&self, text: &str) {
+        let all = self.evaluate("document.body.innerText");
+        assert!(!all.as_str().unwrap().contains(text), "{all} has {text:?}");
+    }
+
+    /// Those of the matching elements that have any.
+    pub fn texts(&self, selector: &str) -> Vec<String> {
+        let all = format!("[...document.querySelectorAll({})]", json!(selector));
+        serde_json::from_value(
+            self.evaluate(&format!("{all}.map((it) => it.innerText).filter(Boolean)")),
+        )
+        .unwrap()
+    }
+
+    #[track_caller]
+    pub fn holds(&self, name: &str, value: &str) {
+        self.until(&format!(
+            "document.querySelector(\"[name='{name}']\")?.value === {}",
+            json!(value)
+        ));
+    }
+
+    pub fn cookies(&self) -> Value {
+        self.devtools("Storage.getCookies", json!({}))["cookies"].take()
+    }
+
+    /// What a link gives, with no more than the browser sends for it.
+    #[track_caller]
+    pub fn fetch(&self, selector: &str) -> String {
+        let link = format!("document.querySelector({}).href", json!(selector));
+        self.evaluate(&format!("fetch({link}).then((it) => it.text())"))
+            .as_str()
+            .unwrap()
+            .to_owned()
+    }
+
+    #[track_caller]
+    pub fn press_button(&self, text: &str) {
+        let find = format!(
+            "[...document.querySelectorAll('button')].findLast((it) => it.checkVisibility() && it.innerText === {})",
+            json!(text)
+        );
+        self.post(&format!("{}/click", self.found(&find)), json!({}));
+    }
+
+    #[track_caller]
+    pub fn submit(&self) {
+        self.shows("Predicted time");
+        self.click("[type=submit]");
+        self.shows("Provenance");
+    }
+
+    /// The second click comes when the first has had time to change the page.
+    pub fn double_click(&self, selector: &str) {
+        self.element(selector);
+        let place = self.evaluate(&format!(
+            "document.querySelector({}).getBoundingClientRect()",
+            json!(selector)
+        ));
+        let [x, y] = ["x", "y"].map(|axis| place[axis].as_f64().unwrap() + 20.0);
+        for count in [1, 2] {
+            for kind in ["mousePressed", "mouseReleased"] {
+                let event =
+                    json!({"type": kind, "x": x, "y": y, "button": "left", "clickCount": count});
+                self.devtools("Input.dispatchMouseEvent", event);
+            }
+            std::thread::sleep(std::time::Duration::from_millis(100));
+        }
+    }
+
+    /// Types, chooses or ticks, as the field needs.
+    #[track_caller]
+    pub fn enter(&self, name: &str, text: &str) {
+        let selector = format!("[name='{name}']");
+        let field = format!("document.querySelector({})", json!(selector));
+        self.until(&format!("{field}?.checkVisibility()"));
+        match self.evaluate(&format!("{field}.type")).as_str() {
+            Some("checkbox") => self.click(&selector),
+            Some("select-one") => self.choose(name, text),
+            _ => self.fill(name, text),
+        }
+    }
+
+    pub fn upload(&self, name: &str, file: &std::path::Path) {
+        self.choose(name, file.to_str().unwrap());
+    }
+
     #[track_caller]
     pub fn shows(&self, text: &str) {
         self.until(&format!("document.body.innerText.includes({})", json!(text)));
@@ -84,9 +179,13 @@ impl Browser {
 
     #[track_caller]
     fn element(&self, selector: &str) -> String {
-        let find = format!("document.querySelector({})", json!(selector));
-        eventually(selector, || {
-            let found = self.evaluate(&find);
+        self.found(&format!("document.querySelector({})", json!(selector)))
+    }
+
+    #[track_caller]
+    fn found(&self, expression: &str) -> String {
+        eventually(expression, || {
+            let found = self.evaluate(expression);
             Some(format!("/element/{}", found.as_object()?.values().next()?.as_str()?))
         })
     }
@@ -98,15 +197,15 @@ impl Browser {
 
     #[track_caller]
     pub fn fill(&self, name: &str, text: &str) {
-        let field = self.element(&format!("[name={name}]"));
-        self.post(&format!("{field}/clear"), json!({}));
-        self.post(&format!("{field}/value"), json!({"text": text}));
+        let field = self.element(&format!("[name='{name}']"));
+        // Control-A, so that the text replaces what is there as it would for a user.
+        self.post(&format!("{field}/value"), json!({"text": format!("\u{e009}a\u{e000}{text}")}));
     }
 
     /// Picks an option by typing how it begins. WebDriver's click on one sends no `input` event.
     #[track_caller]
     pub fn choose(&self, name: &str, text: &str) {
-        let field = self.element(&format!("[name={name}]"));
+        let field = self.element(&format!("[name='{name}']"));
         self.post(&format!("{field}/value"), json!({"text": text}));
     }
 
@@ -166,6 +265,11 @@ impl Browser {
 
 impl Drop for Browser {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            let page = json!({"script": "return document.body.innerText", "args": []});
+            let answer = agent().post(format!("{}/execute/sync", self.session)).send_json(page);
+            eprintln!("The page: {:?}", answer.and_then(|it| it.into_body().read_to_string()));
+        }
         let _ = agent().delete(&self.session).call();
         let _ = self.driver.kill();
         let _ = self.driver.wait();

@@ -20,6 +20,13 @@ pub fn temperature(year: usize, day: usize, cell: usize) -> f32 {
     290.0 + day as f32 / 32.0 + weather + (cell * (year - 1950)) as f32 / 256.0
 }
 
+pub fn mean(years: std::ops::RangeInclusive<usize>, cell: usize) -> f64 {
+    let values: Vec<_> = years
+        .flat_map(|year| (0..360).map(move |day| f64::from(temperature(year, day, cell))))
+        .collect();
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
 fn write_daily(dir: &Dir, name: &str, years: std::ops::RangeInclusive<usize>) {
     let path = dir.path(&format!("data/{name}"));
     // HDF5 complains aloud when libnetcdf probes a file that is not there.
@@ -133,6 +140,13 @@ impl Server {
 
     pub fn start_again(&mut self) {
         (self.process, self.url) = launch(&self.dir, "", &self.flags);
+    }
+
+    /// Starts again on the same port.
+    pub fn change_token(&mut self, token: &str) {
+        self.kill();
+        let port = format!("--port {}", self.address().rsplit_once(':').unwrap().1);
+        (self.process, self.url) = launch(&self.dir, &format!("env NCSERVE_TOKEN={token}"), &port);
     }
 
     /// On a file system with one of the faults of [`faulty`].
@@ -261,8 +275,9 @@ pub fn result_names(job: &Value) -> Vec<&str> {
 }
 
 fn launch(dir: &Dir, before: &str, flags: &str) -> (Child, String) {
+    let port = if flags.contains("--port") { "" } else { "--port 0" };
     let mut command =
-        dir.command(&format!("exec {before} ncserve --data data --store store --port 0 {flags}"));
+        dir.command(&format!("exec {before} ncserve --data data --store store {port} {flags}"));
     command.env_remove("NCSERVE_TOKEN").env("PRIVATE_SETTING", "private");
     command.stdout(Stdio::piped()).stderr(File::create(dir.path("server.log")).unwrap());
     let (mut process, mut url) = (command.spawn().unwrap(), String::new());

@@ -25,7 +25,9 @@ fn requests_and_the_queue() {
 #[test]
 fn time() {
     let server = Server::start("--max-time 1");
-    assert_has(&server.run(&script(GATED))["error"], "time limit of 1 s");
+    let job = server.run(&script(&format!("echo > kept; {GATED}")));
+    assert_has(&job["error"], "time limit of 1 s");
+    assert_eq!(result_names(&job), ["kept"]);
     assert_eq!(server.children(), [0; 0]);
 }
 
@@ -44,8 +46,9 @@ fn memory_and_output() {
     ] {
         let job = server.run(&script(&line));
         assert_has(&job["error"], limit);
-        assert_eq!((&job["state"], result_names(&job)), (&json!("failed"), vec![]));
+        assert_eq!(job["state"], "failed");
+        let kept = server.dir.ok(&format!("du -sb store/jobs/{} | cut -f1", job["id"])).stdout;
+        assert!(kept.trim().parse::<u64>().unwrap() < 1_100_000, "{line}: {kept}");
     }
-    assert_eq!(server.dir.ok("find store/jobs -name '*.nc' -o -size +100k").stdout, "");
     server.succeeds(&script("ncra small.nc mean.nc"));
 }

@@ -58,8 +58,8 @@ fn averages(browser: &Browser) {
     browser.click("a[href^='#/new/average']");
     browser.shows("Difference");
     browser.click("input[value^=tasmax]");
-    browser.choose("over", "A");
-    browser.choose("minus", "A");
+    browser.choose("over", "L");
+    browser.choose("minus", "O");
     browser.fill("baseline-first", "1950");
     browser.fill("baseline-last", "1979");
     browser.shows("Predicted time");
@@ -76,7 +76,7 @@ fn cancels_and_reruns_a_script(browser: &Browser, server: &Server) {
     browser.click("a[href^='#/new/script']");
     browser.fill("script", "ncra smal.nc mean.nc");
     browser.shows("cannot read smal.nc");
-    browser.click("[type=submit]");
+    browser.press_button("Run it anyway");
     browser.shows("next in line");
     browser.click("nav a[href='#/jobs']");
     browser.until("document.querySelectorAll('progress:not([hidden])').length === 1");

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
@@ -16,8 +17,8 @@ use crate::io::Files;
 use crate::ops::request::Existing;
 use crate::remote::{self, Client};
 use crate::script::{
-    self, BashFallback, Drawing, DryRunReport, OperatorParser, Parsed, ScriptEnd, ScriptRequest,
-    Text,
+    self, BashFallback, Drawing, DryRunReport, OperatorParser, Parsed, RunRecord, ScriptEnd,
+    ScriptRequest, Text,
 };
 
 const ERREXIT: Flag =
@@ -39,6 +40,11 @@ const PROGRESS: Flag = Flag::ours(
     "--progress",
     "Print the share of commands done on standard error, for a program to read",
 );
+const RECORD: Flag = Flag::ours(
+    "--record",
+    "Append each input, command, warning and failure to FILE as a line of JSON, for a program to read",
+)
+.value("FILE");
 const GRAPH: Flag = Flag::ours(
     "--graph",
     "Draw the commands' dependencies and run nothing: in Graphviz's language, or to a .svg, .png, .pdf or .dot file",
@@ -93,6 +99,7 @@ pub const COMMAND: Command = Command {
                 running::RANKS,
                 running::COLLECTIVE,
                 PROGRESS,
+                RECORD,
             ],
         },
     ]],
@@ -136,6 +143,7 @@ fn run(args: &Args) -> Result<ExitCode> {
     };
     let threads = options.threads.unwrap_or(cores);
     let runtime = Runtime { files, ..cli::process::runtime(Some(threads), options.memory) };
+    let record = args.path(&RECORD).map(|path| RunRecord::open(&path).map(Arc::new)).transpose()?;
     if let Some(sizes) = args.text(&SANDBOX)? {
         ensure!(confined, "--sandbox needs --confine");
         // Before any thread starts, since each keeps the rights that it began with.
@@ -144,6 +152,7 @@ fn run(args: &Args) -> Result<ExitCode> {
             [&readable[..], std::slice::from_ref(&script)].concat(),
             threads,
             team.is_some(),
+            record.as_deref(),
         )?;
     }
     let request = ScriptRequest {
@@ -158,6 +167,7 @@ fn run(args: &Args) -> Result<ExitCode> {
         resume: args.has(&RESUME),
         dry_run: options.dry_run.is_some() || graph.is_some(),
         progress,
+        record,
     };
     let outcome = script::run(&request, &Operators, team.as_ref())?;
     if let Some(mut report) = outcome.report {
@@ -179,7 +189,7 @@ fn fallback(args: &Args, ranks: bool) -> BashFallback {
     if let Some(flag) = barring.iter().find(|flag| args.has(flag)) {
         return BashFallback::Barred(flag.label());
     }
-    let flags = [running::THREADS, running::MEMORY, PROGRESS];
+    let flags = [running::THREADS, running::MEMORY, PROGRESS, RECORD];
     let given = flags.iter().filter(|flag| args.has(flag)).map(|flag| flag.label());
     BashFallback::Allowed { unheeded: given.chain(ranks.then_some("the other ranks")).collect() }
 }
@@ -190,6 +200,7 @@ fn enter_sandbox(
     mut readable: Vec<PathBuf>,
     threads: usize,
     ranks: bool,
+    record: Option<&RunRecord>,
 ) -> Result<()> {
     use crate::serve::sandbox;
 
@@ -197,12 +208,13 @@ fn enter_sandbox(
     let parsed = sizes.split_once(',').and_then(|(memory, file)| size(memory).zip(size(file)));
     let (memory, file) = parsed.context("--sandbox: expected two sizes, such as 4G,20G")?;
     sandbox::limit(memory, file, threads)?;
+    record.map(sandbox::report_limits).transpose()?;
     readable.extend(crate::cost::Profile::path());
     sandbox::restrict(&readable, ".".as_ref(), ranks).map(drop)
 }
 
 #[cfg(not(feature = "serve"))]
-fn enter_sandbox(_: &str, _: Vec<PathBuf>, _: usize, _: bool) -> Result<()> {
+fn enter_sandbox(_: &str, _: Vec<PathBuf>, _: usize, _: bool, _: Option<&RunRecord>) -> Result<()> {
     anyhow::bail!("--sandbox needs a build with the serve feature")
 }
 
@@ -214,7 +226,8 @@ fn run_on_server(
 ) -> Result<ExitCode> {
     use running::{COLLECTIVE, MEMORY, RANKS, THREADS};
 
-    let local = [XTRACE, CONFINE, SANDBOX, RESUME, GRAPH, THREADS, MEMORY, RANKS, COLLECTIVE];
+    let local =
+        [XTRACE, CONFINE, SANDBOX, RESUME, GRAPH, RECORD, THREADS, MEMORY, RANKS, COLLECTIVE];
     if let Some(flag) = local.iter().find(|flag| args.has(flag)) {
         anyhow::bail!("{} does not go with --server", flag.label());
     }

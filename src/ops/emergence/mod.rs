@@ -19,7 +19,7 @@ mod settings;
 mod variables;
 
 pub use ensemble::Ensemble;
-pub use index::{Definition, IndexKind};
+pub use index::{Definition, IndexKind, TypedThreshold, is_far};
 pub use method::{CellEmergence, EmergenceStatus};
 pub use operator::Emergence;
 pub use parameters::{Band, Method, Parameters, YearRange};

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 
@@ -12,9 +13,10 @@ use super::execute::{CommandOutcome, Routes};
 use super::price::Price;
 use super::publish::copy_file;
 use super::scheduler::{RemoteCommand, RunningStep, Scheduler, StepQueue};
-use super::step::{Consequence, NamedVersion, StepAction};
+use super::step::{Consequence, NamedVersion, ScriptStep, StepAction};
 use super::version::{HeldDataset, VersionContent};
 use crate::io::{FileContent, Route};
+use crate::script::record::{RunEvent, RunRecord};
 
 /// A file of the script's own up to this size is edited on a copy, so that the edit need not wait its turn.
 const COPIED_BYTES: u64 = 8 << 20;
@@ -40,7 +42,7 @@ impl Scheduler {
                     step.say(&self.script, "restore that file, and run without --resume");
                     step.on_failure = Consequence::Fatal(None);
                 }
-                queue.finish(id, false);
+                queue.finish(id, Some(&reasons.join("; ")));
                 true
             }
         }
@@ -50,7 +52,7 @@ impl Scheduler {
         if matches!(queue.step(id).action, StepAction::Move | StepAction::Remove) {
             queue.step(id).relabel()?;
             queue.take_ready(id);
-            queue.finish(id, true);
+            queue.finish(id, None);
             return Ok(true);
         }
         let Some(&rank) = queue.free_ranks.front() else { return Ok(false) };
@@ -83,7 +85,8 @@ impl Scheduler {
         let cancellation = queue.cancellation.clone();
         let step = queue.step(id);
         let output = step.output.as_ref().map(|printed| printed.text.clone()).unwrap_or_default();
-        let mut running = RunningStep { id, rank, inputs, output };
+        self.runner.record.iter().for_each(|record| note_start(record, step, &inputs));
+        let mut running = RunningStep { id, rank, inputs, output, started: Instant::now() };
         let scheduler = self.clone();
         match (&step.action, &self.remote_commands) {
             // What only prints stays on this rank, where its text is needed.
@@ -138,7 +141,9 @@ impl Scheduler {
         // Other ranks could not read this one's memory, and `ulimit -f` does not reach it.
         let limited = matches!(&queue.step(id).action, StepAction::Operator(call) if call.process.limits.contains_key(&'f'));
         let room = if self.remote_commands.is_some() || limited { 0 } else { room };
-        let undecided = if queue.closing { 0 } else { room.min(UNDECIDED_BYTES) };
+        // What a record calls finished must outlive an interrupt.
+        let is_final = queue.closing || self.runner.record.is_some();
+        let undecided = if is_final { 0 } else { room.min(UNDECIDED_BYTES) };
         let step = queue.step(id);
         let read = |(input, content): (&NamedVersion, &VersionContent)| {
             (input.name.clone(), Route { source: content.source(), staging: None, memory: 0 })
@@ -191,6 +196,7 @@ impl Scheduler {
             .warnings
             .iter()
             .for_each(|warning| step.say(&self.script, format_args!("warning: {warning}")));
+        (step.warnings, step.seconds) = (outcome.warnings, running.started.elapsed().as_secs_f64());
         match &outcome.error {
             Some(error) => step.say(&self.script, error),
             None => {
@@ -207,7 +213,7 @@ impl Scheduler {
             }
         }
         queue.backlog += queue.step(running.id).backlog;
-        queue.finish(running.id, outcome.error.is_none());
+        queue.finish(running.id, outcome.error.as_deref());
         self.advance(&mut queue);
     }
 
@@ -234,6 +240,22 @@ impl Scheduler {
             }
         }
     }
+}
+
+fn note_start(record: &RunRecord, step: &ScriptStep, contents: &[VersionContent]) {
+    for (input, content) in step.inputs.iter().zip(contents) {
+        if input.version.maker.is_none() && !matches!(content, VersionContent::Absent) {
+            let name = input.name.display().to_string();
+            record.add(RunEvent::Input { name, bytes: content.bytes() });
+        }
+    }
+    let command = match &step.action {
+        StepAction::Operator(call) => {
+            shlex::try_join(call.words.iter().map(String::as_str)).unwrap_or_default()
+        }
+        _ => step.name().to_owned(),
+    };
+    record.add(RunEvent::Began { step: step.id, line: step.line, command });
 }
 
 /// Whether the step changes a file itself: one that is too large to copy, or has other names, or was

@@ -15,6 +15,7 @@ use crate::dataset::Mode;
 use crate::exec::preview;
 use crate::io::{Dataset, FileContent, Route, without_secrets};
 use crate::plan::Output;
+use crate::script::record::{RunEvent, RunRecord, SandboxLimit};
 use crate::{Runtime, Transcript};
 
 pub type Routes = HashMap<PathBuf, Route>;
@@ -24,6 +25,7 @@ pub type Routes = HashMap<PathBuf, Route>;
 pub struct CommandRunner {
     pub runtime: Runtime,
     pub profile: Arc<Profile>,
+    pub record: Option<Arc<RunRecord>>,
 }
 
 #[derive(Default)]
@@ -63,6 +65,11 @@ impl CommandRunner {
             let mut transcript = Transcript::new(BufWriter::new(stdout));
             let result = runtime.run(&call.words[0], operator, &mut transcript);
             outcome.warnings = transcript.warnings;
+            if let (Err(error), Some(record)) = (&result, &self.record)
+                && lacks_memory(error)
+            {
+                record.add(RunEvent::Limit(SandboxLimit::Memory));
+            }
             result?;
             transcript.stdout.flush()?;
             let written = |name: PathBuf| runtime.files.written(&name).map(|source| (name, source));
@@ -98,4 +105,9 @@ impl CommandRunner {
         }
         runtime.execute_once(output.into())
     }
+}
+
+fn lacks_memory(error: &anyhow::Error) -> bool {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());
+    causes.any(|cause| cause.kind() == std::io::ErrorKind::OutOfMemory)
 }

@@ -5,6 +5,7 @@
 //! graph are longest. The batch goes to the `scheduler`, which runs it.
 
 mod batch;
+mod blame;
 mod changes;
 mod dispatch;
 mod execute;
@@ -45,6 +46,7 @@ pub use sink::{CapturedText, TextSink};
 pub use step::OperatorCall;
 pub use version::FileKind;
 
+use self::blame::Complaint;
 use self::journal::{Fingerprint, ResumeJournal};
 use self::publish::Publisher;
 use self::scheduler::{Goal, Scheduler, StepQueue};
@@ -106,6 +108,9 @@ pub struct Schedule {
     aliased: bool,
     /// The lines of operators that failed before they became steps.
     rejected: Vec<usize>,
+    complaints: Vec<Complaint>,
+    /// The status with which the script has failed, and why.
+    cause: Option<(i32, String)>,
     /// In a dry run that has had to guess at something: whether a command had failed by then.
     failed_before_guessing: Option<bool>,
     /// The mask and the limits that are in force.
@@ -153,6 +158,8 @@ impl Schedule {
             unwritten_text: 0,
             aliased: false,
             rejected: Vec::new(),
+            complaints: Vec::new(),
+            cause: None,
             failed_before_guessing: None,
             process: Arc::new(ProcessSettings::unchanged()),
             resume: request.resume,
@@ -238,11 +245,14 @@ impl Schedule {
 
     /// Waits for a status. A failure that the script looks at is the script's own to deal with.
     pub fn examine(&mut self, status: StepStatus) -> Result<i32> {
+        if let StepStatus::Of(step) = status {
+            self.wait(Goal::Finished(step))?;
+        }
+        self.set_handled(status, true);
         let step = match status {
             StepStatus::Known(code) => return Ok(code),
             StepStatus::Of(step) => step,
         };
-        self.wait(Goal::Finished(step))?;
         let mut queue = self.scheduler.lock();
         let Some(failure) = queue.failures.get_mut(&step) else { return Ok(0) };
         failure.examined = true;
@@ -367,8 +377,8 @@ impl Schedule {
     }
 
     /// Waits for all steps, or discards those after a fatal one, and gives the script's status,
-    /// which is `last` if it ran to its end. Further steps may follow, for a trap.
-    pub fn finish(&mut self, last: StepStatus) -> Ending {
+    /// which is `last` if it ran to its end, on `line`. Further steps may follow, for a trap.
+    pub fn finish(&mut self, last: StepStatus, line: usize) -> Ending {
         self.release(true);
         // Had the script halted, the queue's ending would say so.
         let mut outcome = self
@@ -399,20 +409,27 @@ impl Schedule {
                 let _ = std::fs::remove_dir(directory);
             }
         }
-        match outcome {
+        let ending = match outcome {
             Ok(()) => ending,
             Err(error) => {
-                self.scheduler.report(format_args!("{error:#}"));
+                self.scheduler.report(&mut self.scheduler.lock(), format!("{error:#}"));
                 Ending { status: 1, ..ending }
             }
-        }
+        };
+        let cause = self.blame(&ending, last, line).map(|cause| (ending.status, cause));
+        // A trap that leaves the status alone is not its cause.
+        self.cause = self.cause.take().filter(|(status, _)| *status == ending.status).or(cause);
+        ending
     }
 
     /// The lines of the commands that failed or were stopped without the script's looking.
     pub fn failed_lines(&self) -> Vec<usize> {
         let queue = self.scheduler.lock();
-        let unexamined =
-            queue.failures.values().filter(|failure| !failure.examined).map(|failure| failure.line);
+        let unexamined = queue
+            .failures
+            .values()
+            .filter(|failure| !failure.examined)
+            .map(|failure| failure.message.line);
         let mut lines: Vec<_> = unexamined.chain(self.rejected.iter().copied()).collect();
         lines.sort_unstable();
         lines

@@ -21,6 +21,7 @@ use super::version::{DiskFile, Version, VersionContent};
 use super::{Halted, StepId};
 use crate::exec::{Meter, Progress};
 use crate::resources::{Cancellation, locked, parallel_map};
+use crate::script::record::{LineMessage, RunEvent};
 
 /// How long a result that the script may yet delete waits in memory before it is written out.
 const MAX_UNWRITTEN_TIME: Duration = Duration::from_secs(5);
@@ -46,6 +47,7 @@ pub struct RunningStep {
     pub rank: usize,
     pub inputs: Vec<VersionContent>,
     pub output: Spool,
+    pub started: Instant,
 }
 
 pub struct Scheduler {
@@ -79,6 +81,8 @@ pub struct StepQueue {
     /// The first step whose failure ends the script. Nothing after it starts.
     cutoff: Option<StepId>,
     pub ending: Option<Ending>,
+    /// What ended the script, if that was no command's own failure.
+    pub breakdown: Option<String>,
     /// Whether the interpreter has come to a point at which every file must be on disk.
     pub closing: bool,
     /// The bytes of doomed results that have not retired.
@@ -97,9 +101,11 @@ pub struct StepQueue {
 }
 
 pub struct FailedCommand {
-    pub line: usize,
+    pub message: LineMessage,
     pub outputs: Vec<Arc<Version>>,
     pub examined: bool,
+    /// Whether more than `set -e` or `pipefail` has examined it.
+    pub is_handled: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -133,6 +139,7 @@ impl StepQueue {
             cancellation: Cancellation::default(),
             cutoff: None,
             ending: None,
+            breakdown: None,
             closing: false,
             backlog: 0,
             obstacle: None,
@@ -234,18 +241,19 @@ impl StepQueue {
         }
     }
 
-    pub fn finish(&mut self, id: StepId, succeeded: bool) {
+    pub fn finish(&mut self, id: StepId, error: Option<&str>) {
         self.tally.1 += 1;
         let step = self.step(id);
-        step.status = Some(i32::from(!succeeded));
+        step.status = Some(i32::from(error.is_some()));
         step.inputs.clear();
         let dependents = std::mem::take(&mut step.dependents);
-        if !succeeded {
+        if let Some(error) = error {
             let outputs: Vec<_> =
                 step.outputs.iter().map(|output| output.version.clone()).collect();
             outputs.iter().for_each(|version| version.fail(step.line));
-            let (line, fatal) = (step.line, step.on_failure != Consequence::Local);
-            self.failures.insert(id, FailedCommand { line, outputs, examined: false });
+            let (message, fatal) = (step.message(error), step.on_failure != Consequence::Local);
+            let failure = FailedCommand { message, outputs, examined: false, is_handled: false };
+            self.failures.insert(id, failure);
             if fatal {
                 self.cutoff = Some(self.cutoff.map_or(id, |cutoff| cutoff.min(id)));
             }
@@ -304,7 +312,13 @@ impl Scheduler {
             let Some(step) = queue.steps.pop_front() else { return };
             queue.first += 1;
             queue.backlog -= step.backlog;
-            let status = match self.apply(queue, &step) {
+            let applied = self.apply(queue, &step);
+            if let Some(record) = &self.runner.record {
+                step.warnings.iter().for_each(|it| record.add(RunEvent::Warning(step.message(it))));
+                let failed = applied.is_err() || step.status != Some(0);
+                record.add(RunEvent::Ended { step: step.id, seconds: step.seconds, failed });
+            }
+            let status = match applied {
                 Ok(()) => match (step.status, step.on_failure) {
                     (Some(status @ 1..), Consequence::Fatal(chosen)) => chosen.unwrap_or(status),
                     _ => continue,
@@ -317,7 +331,7 @@ impl Scheduler {
                     BROKEN_PIPE
                 }
                 Err(error) => {
-                    self.report(format_args!("line {}: {error:#}", step.line));
+                    self.report(queue, format!("line {}: {error:#}", step.line));
                     1
                 }
             };
@@ -366,10 +380,12 @@ impl Scheduler {
         Ok(())
     }
 
-    pub fn report(&self, message: impl std::fmt::Display) {
+    /// Tells what has ended the script.
+    pub fn report(&self, queue: &mut StepQueue, message: String) {
         use std::io::Write;
         // If standard error is gone, the exit status still tells.
         let _ = writeln!(io::stderr(), "{}: {message}", self.script);
+        queue.breakdown = Some(message);
     }
 
     /// Blocks the interpreter until `goal` is reached.

@@ -12,6 +12,7 @@ use super::process::ProcessSettings;
 use super::sink::{Redirection, Spool, TextSink};
 use super::version::{Version, VersionContent, VersionState};
 use crate::script::OperatorCommand;
+use crate::script::record::LineMessage;
 
 /// An operator as the script called it.
 pub struct OperatorCall {
@@ -87,6 +88,9 @@ pub struct ScriptStep {
     pub status: Option<i32>,
     /// The bytes of its doomed results.
     pub backlog: u64,
+    pub warnings: Vec<String>,
+    /// How long it ran.
+    pub seconds: f64,
     /// What a dry run found.
     pub price: Option<Price>,
 }
@@ -114,6 +118,8 @@ impl ScriptStep {
             dependents: Vec::new(),
             status: at_once.then_some(0),
             backlog: 0,
+            warnings: Vec::new(),
+            seconds: 0.0,
             price: None,
         }
     }
@@ -129,18 +135,23 @@ impl ScriptStep {
         }
     }
 
-    /// Adds a line to the step's standard error.
-    pub fn say(&self, script: &str, message: impl Display) {
+    /// The start of its messages, after the line.
+    fn speaker(&self) -> String {
         let inner =
             if let StepAction::Operator(call) = &self.action { &*call.inner_place } else { "" };
+        format!("{inner}{}", self.name())
+    }
+
+    pub fn message(&self, text: &str) -> LineMessage {
+        LineMessage::new(self.line, &format!("{}: {text}", self.speaker()))
+    }
+
+    /// Adds a line to the step's standard error.
+    pub fn say(&self, script: &str, message: impl Display) {
         if let Some(error) = &self.error {
+            let (line, speaker) = (self.line, self.speaker());
             // A message that cannot be kept has nowhere else to go.
-            let _ = writeln!(
-                error.text.clone(),
-                "{script}: line {}: {inner}{}: {message}",
-                self.line,
-                self.name()
-            );
+            let _ = writeln!(error.text.clone(), "{script}: line {line}: {speaker}: {message}");
         }
     }
 

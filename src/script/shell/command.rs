@@ -38,6 +38,7 @@ impl Shell<'_> {
             let status = self.substitution.unwrap_or(StepStatus::SUCCESS);
             return self.redirected(redirects, |_| Ok(status));
         }
+        self.schedule.begin_command();
         if self.state.options.xtrace {
             let text = format!("+ {}\n", quote(&words));
             self.schedule.print(self.line, &self.streams.error, text.as_bytes())?;

@@ -69,7 +69,18 @@ impl Shell<'_> {
             }
             return Ok(StepStatus::SUCCESS);
         }
-        if self.succeeded(status)? { Ok(StepStatus::SUCCESS) } else { Err(Stop::Exit(status)) }
+        if self.passes_on_failure(status)? {
+            Err(Stop::Exit(status))
+        } else {
+            Ok(StepStatus::SUCCESS)
+        }
+    }
+
+    /// Whether `status` is a failure, which the shell looks at only to hand it on.
+    pub(super) fn passes_on_failure(&mut self, status: StepStatus) -> ShellResult<bool> {
+        let succeeded = self.succeeded(status)?;
+        self.schedule.set_handled(status, false);
+        Ok(!succeeded)
     }
 
     pub(super) fn succeeded(&mut self, status: StepStatus) -> ShellResult<bool> {
@@ -163,9 +174,14 @@ impl Shell<'_> {
             ShellCommandKind::Case { value, arms } => self.case(value, arms),
             ShellCommandKind::Arithmetic(expression) => {
                 let outcome = self.integer(expression).map(|value| StepStatus::from(value != 0));
+                self.schedule.begin_command();
                 self.recover("((", outcome)
             }
-            ShellCommandKind::Test(test) => Ok(self.extended_test(test)?.into()),
+            ShellCommandKind::Test(test) => {
+                let holds = self.extended_test(test)?;
+                self.schedule.begin_command();
+                Ok(holds.into())
+            }
             ShellCommandKind::Function { name, body } => {
                 Ok(self.define(name, body).map(|()| StepStatus::SUCCESS)?)
             }

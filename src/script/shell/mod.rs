@@ -283,7 +283,7 @@ impl<'a> Shell<'a> {
                 StepStatus::Known(REFUSED)
             }
         };
-        let ending = self.schedule.finish(status);
+        let ending = self.schedule.finish(status, self.line);
         // The interpreter ran on past the failure, so its state goes back to that moment.
         let mut checkpoints = std::mem::take(&mut self.checkpoints).into_iter();
         if let Some(step) = ending.failed_step {
@@ -361,6 +361,14 @@ impl<'a> Shell<'a> {
 
     /// Writes a message about the current line to standard error.
     fn complain(&mut self, message: impl Display) {
+        let is_expected = self.state.tested || matches!(self.streams.error, TextSink::Null);
+        let complaint = format!("{}{message}", self.inner_place());
+        self.schedule.note_complaint(self.line, &complaint, is_expected);
+        self.warn(message);
+    }
+
+    /// The same for what is no failure.
+    fn warn(&mut self, message: impl Display) {
         let text = format!("{}{message}\n", self.place());
         // A message that cannot be kept has nowhere else to go.
         let _ = self.schedule.print(self.line, &self.streams.error, text.as_bytes());

@@ -100,7 +100,7 @@ impl Shell<'_> {
         outcome?;
         if self.state.options.pipefail {
             for &status in statuses.iter().rev() {
-                if !self.succeeded(status)? {
+                if self.passes_on_failure(status)? {
                     return Ok(status);
                 }
             }

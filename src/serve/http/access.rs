@@ -1,20 +1,19 @@
 //! Who may ask.
 //!
-//! Whatever changes or starts anything needs the token in a header, which no other site can make a
-//! browser send. Pictures and downloads cannot carry a header, so the address with the token also
-//! sets a cookie. Browsers share cookies among the ports of a host, so that one can only read.
+//! A request carries the token in a header, which no other site can make a browser send. There is no
+//! cookie, since browsers would send it to every port of the host. Pictures and downloads cannot
+//! carry a header, so their addresses have a key that reads the results of one job.
 
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use md5::{Digest, Md5};
+use axum::response::{IntoResponse, Redirect, Response};
 
-use super::HttpError;
+use super::{HttpError, PAGES};
 use crate::serve::App;
+use crate::serve::store::JobId;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
@@ -27,55 +26,65 @@ const PRECAUTIONS: [(&str, &str); 5] = [
     ("cache-control", "no-store"),
 ];
 
+/// What a job's key opens, after `jobs/ID/`.
+const DOWNLOADS: [&str; 4] = ["files", "archive", "stdout", "stderr"];
+
 pub struct Credentials {
     token: String,
-    /// Its name and its value.
-    cookie: String,
+    /// Follows from the token, so that keys last exactly as long as that does.
+    secret: blake3::Hash,
 }
 
 impl Credentials {
-    /// The cookie's value is a digest of the token, so it lasts exactly as long as that does.
-    pub fn new(token: String, salt: &str, port: u16) -> Self {
-        let digest = Md5::digest(format!("{salt}{token}"));
-        Self { token, cookie: format!("ncserve-{port}={}", BASE64_URL_SAFE_NO_PAD.encode(digest)) }
+    pub fn new(token: String, salt: &str) -> Self {
+        Self { secret: blake3::hash(format!("{salt}{token}").as_bytes()), token }
     }
 
     pub fn token(&self) -> &str {
         &self.token
     }
 
-    fn admits(&self, request: &Request) -> bool {
-        let headers = request.headers();
-        let bearer = text(headers, "authorization").and_then(|text| text.strip_prefix("Bearer "));
-        let mut cookies = text(headers, "cookie").unwrap_or_default().split(';');
-        match bearer {
-            Some(token) => same(token, &self.token),
-            None => {
-                matches!(*request.method(), Method::GET | Method::HEAD)
-                    && cookies.any(|cookie| same(cookie.trim(), &self.cookie))
-            }
-        }
+    pub fn key(&self, job: JobId) -> String {
+        blake3::keyed_hash(self.secret.as_bytes(), &job.to_le_bytes()).to_hex()[..40].to_owned()
     }
 
-    /// Whether this is the address that the server printed.
-    fn is_entrance(&self, request: &Request) -> bool {
-        let token = request.uri().query().and_then(|query| query.strip_prefix("token="));
-        request.method() == Method::GET
-            && request.uri().path() == "/"
-            && token.is_some_and(|token| same(token, &self.token))
+    fn admits(&self, request: &Request) -> bool {
+        let header = text(request.headers(), "authorization");
+        let has_token = header
+            .and_then(|it| it.strip_prefix("Bearer "))
+            .is_some_and(|it| same(it, &self.token));
+        let key = request.uri().query().and_then(|query| query.strip_prefix("key="));
+        has_token
+            || key.zip(downloaded_job(request)).is_some_and(|(key, job)| same(key, &self.key(job)))
     }
 }
 
+fn reads(request: &Request) -> bool {
+    matches!(*request.method(), Method::GET | Method::HEAD)
+}
+
+fn downloaded_job(request: &Request) -> Option<JobId> {
+    let mut parts = request.uri().path().strip_prefix("/api/jobs/")?.split('/');
+    let job = parts.next()?.parse().ok()?;
+    (reads(request) && DOWNLOADS.contains(&parts.next()?)).then_some(job)
+}
+
 pub async fn guard(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
-    let keys = &app.keys;
-    let mut response = if keys.is_entrance(&request) {
-        let cookie = format!("{}; HttpOnly; SameSite=Strict; Path=/", keys.cookie);
-        ([(header::SET_COOKIE, cookie)], next.run(request).await).into_response()
-    } else if is_from_another_page(request.headers()) {
+    // The pages hold nothing but code, and ask for the token themselves.
+    let is_page = reads(&request) && PAGES.iter().any(|page| page.0 == request.uri().path());
+    let is_foreign = is_from_another_page(request.headers());
+    let wants_page =
+        text(request.headers(), "accept").is_some_and(|it| it.starts_with("text/html"));
+    let mut response = if is_page || (!is_foreign && app.keys.admits(&request)) {
+        next.run(request).await
+    } else if wants_page && reads(&request) {
+        // Relative, for a server behind a prefix.
+        let up = "../".repeat(request.uri().path().matches('/').count().saturating_sub(1));
+        let job = downloaded_job(&request).map_or(String::new(), |job| format!("#/jobs/{job}"));
+        Redirect::to(&format!("./{up}{job}")).into_response()
+    } else if is_foreign {
         HttpError(StatusCode::FORBIDDEN, "other web pages may not use this server".into())
             .into_response()
-    } else if keys.admits(&request) {
-        next.run(request).await
     } else {
         let remedy = "this needs the server's token: use the whole address that ncserve printed";
         ([(header::WWW_AUTHENTICATE, "Bearer")], HttpError(StatusCode::UNAUTHORIZED, remedy.into()))

@@ -9,6 +9,7 @@ use super::{AppState, JsonResponse, blocking};
 use crate::ops::emergence::{Method, Parameters};
 use crate::remote::API_VERSION;
 use crate::serve::catalog;
+use crate::serve::spec::ChosenVariable;
 
 /// Enough to get past the slow start of a connection.
 const PROBE_BYTES: usize = 16 << 20;
@@ -17,6 +18,12 @@ const PROBE_BYTES: usize = 16 << 20;
 pub struct PathQuery {
     #[serde(default)]
     path: String,
+}
+
+#[derive(Deserialize)]
+pub struct VariableQuery {
+    path: String,
+    name: String,
 }
 
 pub async fn server(State(app): AppState) -> Json<Value> {
@@ -51,4 +58,11 @@ pub async fn header(State(app): AppState, Query(place): Query<PathQuery>) -> Jso
     blocking(app.runtime.clone(), move || catalog::describe_file(&app.config.data, &place.path))
         .await
         .map(Json)
+}
+
+pub async fn variable(State(app): AppState, Query(query): Query<VariableQuery>) -> JsonResponse {
+    blocking(app.runtime.clone(), move || {
+        ChosenVariable::open(&app.config.data, &[query.path], &query.name)?.describe().map(Json)
+    })
+    .await
 }

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 
 use super::{AppState, HttpError, JsonResponse, blocking};
-use crate::serve::limits::{ESTIMATE_THREADS, REQUEST_BYTES, size};
+use crate::serve::account::RunAccount;
+use crate::serve::limits::{ESTIMATE_SECONDS, ESTIMATE_THREADS, REQUEST_BYTES, size};
 use crate::serve::queue::JobStatus;
 use crate::serve::spec::{CheckedJob, Spec};
 use crate::serve::store::{JobId, JobOutcome};
@@ -37,13 +38,35 @@ pub struct Machine {
 #[derive(Serialize)]
 pub struct Detail {
     #[serde(flatten)]
-    status: JobStatus,
+    so_far: JobSoFar,
     #[serde(flatten)]
     order: CheckedJob,
     #[serde(flatten)]
     outcome: JobOutcome,
+    /// Opens its downloads.
+    key: String,
+}
+
+/// The part of a job's record that changes while it runs.
+#[derive(Serialize)]
+pub struct JobSoFar {
+    #[serde(flatten)]
+    status: JobStatus,
+    #[serde(flatten)]
+    account: RunAccount,
     stdout: String,
     stderr: String,
+}
+
+fn so_far(app: &App, status: JobStatus) -> JobSoFar {
+    let workspace = Workspace::of(&app.config, &status.job);
+    let (stdout, stderr) = (workspace.printed(), workspace.log());
+    JobSoFar { status, account: workspace.account(), stdout, stderr }
+}
+
+fn order(app: &App, spec: Spec) -> Result<CheckedJob> {
+    let earlier = spec.earlier_job().map(|id| app.queue.ended(id, &app.config)).transpose()?;
+    spec.order(&app.config.data, earlier)
 }
 
 fn spec(body: SpecBody) -> Result<Spec, HttpError> {
@@ -71,17 +94,20 @@ pub async fn estimate(
             threads.is_none_or(|threads| (1..=ESTIMATE_THREADS).contains(&threads)),
             "threads: expected a number from 1 to {ESTIMATE_THREADS}"
         );
-        let order = spec.order(&app.config.data)?;
-        let mut prediction = process::estimate(&app.config, &order, threads)?;
+        let order = order(&app, spec)?;
+        let mut prediction = process::estimate(&app.config, &order, threads, ESTIMATE_SECONDS)?;
+        order.spec.check_values(&app.config.data)?;
         prediction["script"] = order.script.into();
-        prediction["waiting"] = app.queue.store().waiting_before(JobId::MAX)?.into();
+        prediction["notes"] = order.notes.into();
+        let wait = serde_json::to_value(app.forecaster.predict(&app.queue, &app.config)?)?;
+        wait.as_object().into_iter().flatten().for_each(|(key, it)| prediction[key] = it.clone());
         Ok(Json(prediction))
     };
     blocking(runtime, predict).await
 }
 
 fn enqueue(app: &App, spec: Spec) -> Result<(StatusCode, Json<JobStatus>)> {
-    let status = app.queue.submit(&spec.order(&app.config.data)?, app.config.limits.queue)?;
+    let status = app.queue.submit(&order(app, spec)?, app.config.limits.queue)?;
     Ok((StatusCode::CREATED, Json(status)))
 }
 
@@ -124,9 +150,17 @@ pub async fn show(State(app): AppState, Path(id): Path<JobId>) -> JsonResponse<D
         let status = app.queue.status(&store, store.summary(id)?)?;
         let (order, outcome) = (store.order(id)?, store.outcome(id)?);
         drop(store);
-        let workspace = Workspace::of(&app.config, &status.job);
-        let (stdout, stderr) = (workspace.printed(), workspace.log());
-        Ok(Json(Detail { status, order, outcome, stdout, stderr }))
+        Ok(Json(Detail { so_far: so_far(&app, status), order, outcome, key: app.keys.key(id) }))
+    })
+    .await
+}
+
+pub async fn steps(State(app): AppState, Path(id): Path<JobId>) -> JsonResponse<JobSoFar> {
+    blocking(app.runtime.clone(), move || {
+        let store = app.queue.store();
+        let status = app.queue.status(&store, store.summary(id)?)?;
+        drop(store);
+        Ok(Json(so_far(&app, status)))
     })
     .await
 }

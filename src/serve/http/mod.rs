@@ -2,6 +2,7 @@
 
 mod access;
 mod data;
+mod downloads;
 mod jobs;
 mod results;
 
@@ -23,26 +24,40 @@ use crate::Runtime;
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 
+macro_rules! pages {
+    ($($name:literal),*) => {[
+        ("/", "text/html; charset=utf-8", include_str!("../pages/index.html")),
+        ("/style.css", "text/css; charset=utf-8", include_str!("../pages/style.css")),
+        $((concat!("/", $name, ".js"), SCRIPT, include_str!(concat!("../pages/", $name, ".js")))),*
+    ]};
+}
+
 /// The address, type and text of each page.
-const PAGES: [(&str, &str, &str); 11] = [
-    ("/", "text/html; charset=utf-8", include_str!("../pages/index.html")),
-    ("/style.css", "text/css; charset=utf-8", include_str!("../pages/style.css")),
-    ("/api.js", SCRIPT, include_str!("../pages/api.js")),
-    ("/app.js", SCRIPT, include_str!("../pages/app.js")),
-    ("/chart.js", SCRIPT, include_str!("../pages/chart.js")),
-    ("/create.js", SCRIPT, include_str!("../pages/create.js")),
-    ("/data.js", SCRIPT, include_str!("../pages/data.js")),
-    ("/dom.js", SCRIPT, include_str!("../pages/dom.js")),
-    ("/emergence.js", SCRIPT, include_str!("../pages/emergence.js")),
-    ("/fields.js", SCRIPT, include_str!("../pages/fields.js")),
-    ("/jobs.js", SCRIPT, include_str!("../pages/jobs.js")),
+const PAGES: &[(&str, &str, &str)] = &pages![
+    "api",
+    "app",
+    "average",
+    "chart",
+    "create",
+    "data",
+    "dom",
+    "draft",
+    "emergence",
+    "fields",
+    "jobs",
+    "outcome",
+    "provenance",
+    "source",
+    "toe",
+    "token",
+    "wording"
 ];
 
 type AppState = axum::extract::State<Arc<App>>;
 type JsonResponse<T = serde_json::Value> = Result<Json<T>, HttpError>;
 
 pub fn router(app: Arc<App>) -> Router {
-    let pages = PAGES.into_iter().fold(Router::new(), |router, (path, kind, text)| {
+    let pages = PAGES.iter().fold(Router::new(), |router, &(path, kind, text)| {
         router.route(path, get(([(header::CONTENT_TYPE, kind)], text)))
     });
     pages
@@ -50,14 +65,19 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/api/speed", get(data::speed))
         .route("/api/data", get(data::directory))
         .route("/api/header", get(data::header))
+        .route("/api/variable", get(data::variable))
         .route("/api/estimate", post(jobs::estimate))
         .route("/api/jobs", get(jobs::list).post(jobs::submit))
         .route("/api/jobs/{id}", get(jobs::show).delete(jobs::delete))
         .route("/api/jobs/{id}/status", get(jobs::status))
+        .route("/api/jobs/{id}/steps", get(jobs::steps))
         .route("/api/jobs/{id}/cancel", post(jobs::cancel))
         .route("/api/jobs/{id}/rerun", post(jobs::rerun))
-        .route("/api/jobs/{id}/stdout", get(results::stdout))
-        .route("/api/jobs/{id}/files/{*name}", get(results::download))
+        .route("/api/jobs/{id}/stdout", get(downloads::stdout))
+        .route("/api/jobs/{id}/stderr", get(downloads::stderr))
+        .route("/api/jobs/{id}/archive", get(downloads::archive))
+        .route("/api/jobs/{id}/emergence", get(results::emergence))
+        .route("/api/jobs/{id}/files/{*name}", get(downloads::file))
         .route("/api/jobs/{id}/header/{*name}", get(results::header))
         .route("/api/jobs/{id}/maps/{*name}", get(results::maps))
         .route("/api/jobs/{id}/cell/{*name}", get(results::cell))

@@ -1,25 +1,32 @@
-// Requests to the server. The token leaves the address bar at once, for storage that only this origin reads.
+// Requests to the server.
 
-const given = new URLSearchParams(location.search).get('token');
-if (given) {
-  localStorage.setItem('token', given);
-  history.replaceState(null, '', location.pathname + location.hash);
-}
+import { judge, token } from './token.js';
 
-export async function api(path, method = 'GET', body = undefined) {
-  const headers = { authorization: `Bearer ${localStorage.getItem('token')}`, 'content-type': 'application/json' };
+/** A request that the server refuses for its token waits for a better one. */
+export async function request(path, method = 'GET', body = undefined) {
+  const tried = await token();
+  const headers = { authorization: `Bearer ${tried}`, 'content-type': 'application/json' };
   const response = await fetch(`api/${path}`, { method, headers, body: JSON.stringify(body) }).catch(() => {
     throw new Error('The server does not answer.');
   });
+  judge(tried, response.status !== 401);
+  if (response.status === 401) return request(path, method, body);
+  if (response.ok) return response;
   const answer = await response.json().catch(() => null);
-  if (!response.ok) throw new Error(answer?.error ?? `The server answers ${response.status}.`);
-  return answer;
+  throw new Error(answer?.error ?? `The server answers ${response.status}.`);
 }
+
+export const api = async (...what) => (await request(...what)).json().catch(() => null);
 
 export const query = (values) => `?${new URLSearchParams(values)}`;
 
 /** The address of something about one of a job's results. */
 export const about = (id, what, name) => `jobs/${id}/${what}/${encodeURIComponent(name)}`;
+
+/** Queues a job, or repeats one, and shows its page. */
+export async function start(path, spec) {
+  location.hash = `#/jobs/${(await api(path, 'POST', spec)).id}`;
+}
 
 let described;
 /** The server's limits and defaults. */

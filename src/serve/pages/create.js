@@ -1,153 +1,165 @@
-// The forms that make a job. Each gives its cards and `spec()`, which throws while something is lacking.
+// The page of a form: its draft, its prediction and its submission.
+//
+// A form's `entries` are what the user has entered, by the names of its fields; the others follow the
+// chosen series. `make(entries)` gives its cards and `spec()`, and `entries(spec)` goes the other way.
 
-import { api, server } from './api.js';
-import { seriesPicker } from './data.js';
-import { bytes, card, code, count, duration, h, latest, problem, put } from './dom.js';
-import { checkField, grid, methodFields, more, options, periodField, selectField, textField } from './fields.js';
+import { api, query, server, start } from './api.js';
+import { averageForm } from './average.js';
+import { button, bytes, card, code, count, duration, h, note, pause, problem, put } from './dom.js';
+import { draft } from './draft.js';
+import { Lack, checkField, enter, grid, textField } from './fields.js';
+import { toeForm, variantForm } from './toe.js';
+import { flagsIn, inFormWords } from './wording.js';
 
-const INDICES = [
-  ['days-above', 'Days above a threshold'], ['days-below', 'Days below a threshold'],
-  ['longest-run-above', 'Longest run above'], ['longest-run-below', 'Longest run below'],
-  ['max-sum', 'Greatest sum of days in a row'], ['mean', 'Yearly mean'], ['sum', 'Yearly sum'],
-  ['max', 'Yearly maximum'], ['min', 'Yearly minimum'],
-];
 const TYPING_PAUSE = 250;
 
-/** The picker of series, with a choice among their variables. */
-async function source(parameters) {
-  const picker = await seriesPicker(parameters.get('path') ?? '', parameters.get('first'));
-  const variable = selectField('variable', 'Variable', []);
-  const refresh = () => {
-    const inTime = (picker.series()[0]?.variables ?? []).filter((one) => one.dimensions.some(([, length]) => length == null));
-    put(variable.input, options(inTime.map((one) => [one.name, one.units ? `${one.name} (${one.units})` : one.name]), variable.value()));
-  };
-  picker.element.addEventListener('input', refresh);
-  refresh();
-  const spec = () => {
-    if (picker.series().length === 0) throw new Error('Choose a series.');
-    return { inputs: picker.files(), variable: variable.value() };
-  };
-  const hint = h('p.faint', {}, 'Several series, such as a historical run and a scenario, are joined in time.');
-  return { card: card('Series', picker.element, hint), variable, spec };
+const scriptForm = {
+  entries: ({ script, errexit, arguments: words }) => ({ script, errexit, arguments: words.map((word) => `${word}\n`).join('') }),
+
+  make() {
+    const area = (name, rows, more) => h('textarea', { name, rows, spellcheck: 'false', autocapitalize: 'off', ...more });
+    const script = area('script', 12, { 'aria-label': 'Script', placeholder: 'ncra tas_*.nc mean.nc\nncplot -v tas mean.nc mean.png' });
+    const words = area('arguments', 2);
+    const errexit = checkField('errexit', 'Stop at the first failure', true);
+    const hint = 'Operators and shell built-ins only. Name inputs as you would in the data directory, or under $DATA. The files that the script leaves are its results.';
+    const spec = () => {
+      if (!script.value.trim()) throw new Lack('Paste a script.');
+      return { script: script.value, errexit: errexit.value(), arguments: words.value ? words.value.replace(/\n$/, '').split('\n') : [] };
+    };
+    const listed = h('label.field', {}, h('span', {}, 'Arguments'), words, h('small', {}, 'Optional: $1, $2 and so on, each on a line'));
+    return { cards: [card('Script', h('p.faint', {}, hint), script, errexit.element, listed)], spec };
+  },
+};
+
+const FORMS = { toe: toeForm, variant: variantForm, average: averageForm, script: scriptForm };
+const TABS = { toe: 'Time of emergence', average: 'Average or difference', script: 'Script' };
+
+function waitView({ waiting, running, wait_seconds: seconds, unpredicted }, slots) {
+  if (waiting + running < slots) return null;
+  const ahead = `${count(waiting + running, 'job')} ahead`;
+  if (seconds === 0) return h('p', {}, `It waits for ${ahead}, whose time is not known.`);
+  return h('p', {}, `Predicted wait: ${unpredicted > 0 ? 'at least ' : ''}`, h('strong', {}, duration(seconds)), `, for ${ahead}.`);
 }
 
-async function toeForm(parameters) {
-  const [input, { defaults, methods }] = await Promise.all([source(parameters), server()]);
-  const index = selectField('index', 'Yearly index', INDICES);
-  const threshold = textField('threshold', 'Threshold with unit', '', 'Such as 25degC, 10mm/day or p95');
-  const days = textField('window', 'Days in a row', '5');
-  const months = textField('months', 'Months', '', 'Such as 6,7,8; empty for all');
-  const missing = textField('max-missing', 'Missing days allowed', '', 'In a year; 15 if empty');
-  const global = textField('global', 'Global mean', '', 'A file in the data directory, if any');
-  const method = methodFields(defaults, methods);
-  const spec = () => {
-    const settings = { index: index.value(), ...method.values() };
-    threshold.element.hidden = !/above|below/.test(settings.index);
-    days.element.hidden = settings.index !== 'max-sum';
-    global.element.hidden = settings.method !== 'snr';
-    const given = (field) => (!field.element.hidden && field.value()) || undefined;
-    for (const field of [threshold, days, months, missing]) settings[field.input.name] = given(field);
-    const chosen = input.spec();
-    if (!threshold.element.hidden && !settings.threshold) throw new Error('Give a threshold.');
-    return { ...chosen, settings, global: given(global) };
-  };
-  const analysis = card('Analysis', grid(input.variable, index, threshold, days), grid(method.prominent), more(months, missing, method.folded, global));
-  return { cards: [input.card, analysis], spec };
-}
-
-async function averageForm(parameters) {
-  const [input, other] = await Promise.all([source(parameters), seriesPicker(parameters.get('path') ?? '')]);
-  const over = selectField('over', 'Average over', [['time', 'Time: a map'], ['area', 'Area: a yearly line']]);
-  const years = periodField('years', 'Years', '', 'Empty for all');
-  const weights = checkField('time-weights', 'Weight each step by its length, as months of unequal length need');
-  const minus = selectField('minus', 'Subtract', [['', 'Nothing'], ['same', 'A mean of this series'], ['other', 'A mean of another series']]);
-  const baseline = periodField('baseline', 'Years of that mean', '', 'Empty for all');
-  const numbers = (field) => {
-    if (!/^(\d+,\d+)?$/.test(field.value())) throw new Error('Give a first and a last year, or neither.');
-    return field.value() ? field.value().split(',').map(Number) : undefined;
-  };
-  const spec = () => {
-    baseline.element.hidden = !minus.value();
-    other.element.hidden = minus.value() !== 'other';
-    const chosen = { ...input.spec(), over: over.value(), years: numbers(years), time_weights: weights.value() };
-    if (minus.value()) chosen.minus = { years: numbers(baseline), inputs: other.element.hidden ? undefined : other.files() };
-    if (chosen.minus?.inputs?.length === 0) throw new Error('Choose the series to subtract.');
-    return chosen;
-  };
-  const cards = [input.card, card('Average', grid(input.variable, over, years), weights.element), card('Difference', grid(minus, baseline), other.element)];
-  return { cards, spec };
-}
-
-function scriptForm() {
-  const example = 'ncra tas_*.nc mean.nc\nncplot -v tas mean.nc mean.png';
-  const script = h('textarea', { name: 'script', rows: 12, spellcheck: 'false', autocapitalize: 'off', 'aria-label': 'Script', placeholder: example });
-  const errexit = checkField('errexit', 'Stop at the first failure', true);
-  const hint = 'Operators and shell built-ins only. Name inputs as you would in the data directory, or under $DATA. The files that the script leaves are its results.';
-  const spec = () => {
-    if (!script.value.trim()) throw new Error('Paste a script.');
-    return { script: script.value, errexit: errexit.value() };
-  };
-  return { cards: [card('Script', h('p.faint', {}, hint), script, errexit.element)], spec };
-}
-
-const FORMS = { toe: ['Time of emergence', toeForm], average: ['Average or difference', averageForm], script: ['Script', scriptForm] };
-
-function predictionView(prediction, limits) {
+/** What the server's prediction says, and whether it holds a doubt that the user may overrule. */
+function predictionView(prediction, { limits, jobs }, reword) {
   const results = Math.max(0, prediction.write_bytes - prediction.intermediate_bytes);
-  const waiting = prediction.waiting > 0 ? ` ${count(prediction.waiting, 'job')} will go first.` : '';
-  return [
-    h('p', {}, 'Predicted time: ', h('strong', {}, duration(prediction.seconds)), `. It reads ${bytes(prediction.read_bytes)} and leaves about ${bytes(results)}.${waiting}`),
-    prediction.seconds > limits.seconds && problem(`That is over the limit of ${duration(limits.seconds)} for a job.`),
-    results > limits.output_bytes && problem(`That is over the limit of ${bytes(limits.output_bytes)} for a job’s output.`),
+  const doubts = [
+    prediction.seconds > limits.seconds && `That is over the limit of ${duration(limits.seconds)} for a job.`,
+    results > limits.output_bytes && `That is over the limit of ${bytes(limits.output_bytes)} for a job’s output.`,
+  ].filter(Boolean);
+  const warnings = prediction.warnings.slice(0, 10).map(({ line, message }) => reword(`line ${line}: ${message}`));
+  const view = [
+    h('p', {}, 'Predicted time: ', h('strong', {}, duration(prediction.seconds)), `. It reads ${bytes(prediction.read_bytes)} and leaves about ${bytes(results)}.`),
+    waitView(prediction, jobs), doubts.map(problem), [...prediction.notes, ...new Set(warnings)].map(note),
     prediction.uncounted.slice(0, 5).map(({ line, what }) => h('p.faint', {}, `Not counted, line ${line}: ${what}`)),
   ];
+  return { view, isDoubtful: doubts.length > 0 };
+}
+
+/** The entries of the job that is being edited. */
+async function earlierEntries(kind, id) {
+  const { spec } = await api(`jobs/${Number(id)}`);
+  if (spec.kind !== kind) throw new Error(`Job ${id} is of another kind.`);
+  return { ...await FORMS[kind].unsaid?.(), ...FORMS[kind].entries(spec), title: spec.title ?? '' };
 }
 
 export async function createPage(page, kind, parameters) {
   if (!Object.hasOwn(FORMS, kind)) throw new Error('There is no such form.');
-  const [form, { limits }] = await Promise.all([FORMS[kind][1](parameters), server()]);
+  const [edited, first] = [parameters.get('from'), kind === 'script' ? null : parameters.get('first')];
+  const kept = draft(kind, edited ? `job ${edited}` : first ?? '');
+  const entries = kept.entries ?? (edited ? await earlierEntries(kind, edited) : {});
+  const [form, about] = await Promise.all([FORMS[kind].make(entries, parameters), server()]);
+  const reword = (message) => inFormWords(message, kind, about.data);
   const title = textField('title', 'Title', '', 'Optional');
   const prediction = h('.stack.tight', { id: 'prediction', role: 'status' });
-  const command = code('');
+  const [command, unsaved] = [code(''), problem()];
   const shown = h('details', { hidden: true }, h('summary', {}, 'Command line'), command);
-  const button = h('button.primary', { type: 'submit' }, 'Submit job');
-  const spec = () => ({ kind, title: title.value(), ...form.spec() });
+  const submitter = h('button.primary', { type: 'submit' }, 'Submit job');
+  const overruler = button('Run it anyway', () => submit(true));
 
-  let wanted;
-  const predict = latest(async (current) => {
-    if (!wanted) return;
-    const answer = await api('estimate', 'POST', wanted).catch((error) => error);
-    if (!current()) return;
-    put(prediction, answer instanceof Error ? problem(answer.message) : predictionView(answer, limits));
+  const refuse = (error) => {
+    put(prediction, error instanceof Lack ? h('p.faint', {}, error.message) : problem(reword(error.message)));
+    for (const flag of flagsIn(error.message)) {
+      for (const control of element.querySelectorAll(`[name='${flag}'], [name='${flag}-first'], [name='${flag}-last']`)) {
+        control.ariaInvalid = 'true';
+        control.closest('details')?.setAttribute('open', '');
+      }
+    }
+  };
+
+  // The check of the form as it stands: a promise of its spec, and of whether that was accepted.
+  let check;
+  let asking = Promise.resolve();
+  async function examine(isCurrent, isEdit) {
+    const spec = await (async () => ({ kind, title: title.value(), ...await form.spec() }))().catch((error) => error);
+    if (!isCurrent()) return {};
+    // An uploaded file is among the entries only now.
+    if (isEdit) save();
+    const isComplete = !(spec instanceof Error);
+    if (isComplete) await pause(TYPING_PAUSE).then(() => asking);
+    if (!isCurrent()) return {};
+    const answer = isComplete ? await (asking = api('estimate', 'POST', spec).catch((error) => error)) : spec;
+    if (!isCurrent()) return {};
+    if (answer instanceof Error) {
+      refuse(answer);
+      submitter.disabled = true;
+      // A script may mean to fail, and a job may be right although it could not be predicted.
+      overruler.hidden = !isComplete || !(kind === 'script' || /^no prediction|does not answer/.test(answer.message));
+      return { spec };
+    }
+    const { view, isDoubtful } = predictionView(answer, about, reword);
+    put(prediction, view);
     put(command, answer.script);
-    shown.hidden = answer instanceof Error || kind === 'script';
-  }, TYPING_PAUSE);
-  const changed = () => {
-    shown.hidden = true;
-    try {
-      wanted = spec();
-      put(prediction, h('p.faint', {}, 'Predicting…'));
-    } catch (lack) {
-      wanted = null;
-      put(prediction, h('p.faint', {}, lack.message));
-    }
-    predict();
-  };
-  const submit = async (event) => {
-    event.preventDefault();
-    button.disabled = true;
-    try {
-      location.hash = `#/jobs/${(await api('jobs', 'POST', spec())).id}`;
-    } catch (error) {
-      put(prediction, problem(error.message));
-      button.disabled = false;
-    }
-  };
+    [shown.hidden, submitter.disabled, overruler.hidden] = [kind === 'script', isDoubtful, !isDoubtful];
+    return { spec, isAccepted: !isDoubtful };
+  }
+  function changed(isEdit) {
+    put(prediction, h('p.faint', {}, 'Predicting…'));
+    [shown.hidden, submitter.disabled, overruler.hidden] = [true, false, true];
+    for (const control of element.querySelectorAll('[aria-invalid]')) control.ariaInvalid = null;
+    const own = (check = examine(() => check === own, isEdit));
+  }
 
-  const tab = ([name, [text]]) => h('a.button', { href: `#/new/${name}?${parameters}`, 'aria-current': name === kind && 'true' }, text);
+  let isSubmitting = false;
+  async function submit(isOverruled) {
+    if (isSubmitting) return;
+    isSubmitting = true;
+    const awaited = check;
+    const { spec, isAccepted } = await awaited;
+    if (awaited === check && element.isConnected && (isAccepted || isOverruled)) {
+      if (await start('jobs', spec).then(() => true, refuse)) return kept.forget();
+    }
+    prediction.scrollIntoView({ block: 'nearest' });
+    isSubmitting = false;
+  }
+
+  function save() {
+    put(unsaved, !kept.save(entries) && 'The browser has no room for this draft, which will be lost if you leave the page.');
+  }
+  const oninput = ({ target }) => {
+    if (target.type === 'search') return;
+    if (target.name && target.type !== 'file') entries[target.name] = target.type === 'checkbox' ? target.checked : target.value;
+    save();
+    changed(true);
+  };
+  const onsubmit = (event) => {
+    event.preventDefault();
+    submit(false);
+  };
+  const element = h('form.stack', { oninput, onsubmit }, form.cards, card('Run', grid(title), prediction, shown, unsaved, h('.row', {}, submitter, overruler)));
+  enter([element], entries);
+
+  const origin = parameters.has('first') ? query({ path: parameters.get('path') ?? '', first: parameters.get('first') }) : '';
+  const tab = ([name, text]) => h('a.button', { href: `#/new/${name}${origin}`, 'aria-current': name === kind && 'true' }, text);
+  const discard = button('Discard it', () => {
+    kept.forget();
+    dispatchEvent(new Event('hashchange'));
+  });
   put(page,
-    h('h1', {}, 'New job'),
-    h('.row', {}, Object.entries(FORMS).map(tab)),
-    h('form.stack', { oninput: changed, onsubmit: submit }, form.cards, card('Run', grid(title), prediction, shown, h('.row', {}, button))));
-  changed();
+    h('h1', {}, edited ? `New job, from job ${edited}` : 'New job'),
+    h('.row', {}, Object.entries(TABS).map(tab)),
+    kept.entries && h('.row', {}, h('span.faint', {}, 'This is the draft that you left.'), discard) || null,
+    element);
+  changed(false);
 }

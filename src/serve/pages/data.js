@@ -13,7 +13,7 @@ const shape = (dimensions) => dimensions.map(([name, length]) => (length == null
 function outline(series) {
   const gaps = series.gaps.length > 0 && `without ${series.gaps.map(period).join(', ')}`;
   const steps = series.steps > 0 && count(series.steps, 'step');
-  return [period(series.years), gaps, steps, series.calendar, count(series.files.length, 'file'), bytes(series.bytes)].filter(Boolean).join(' · ');
+  return [period(series.years), gaps, steps, series.calendar, count(series.files.length, 'file'), series.bytes > 0 && bytes(series.bytes)].filter(Boolean).join(' · ');
 }
 
 /** The way to `path` and on to its directories. `step(path, text)` makes each link or button. */
@@ -71,24 +71,56 @@ export async function dataPage(page, path) {
       () => table(['Name', 'Why it cannot be used'], listing.others.map((other) => [other.name, other.reason]))));
 }
 
-/** Check boxes for series, in any directories. Its element sends `input` whenever the choice changes. */
-export async function seriesPicker(path, first) {
-  const chosen = new Map();
-  const element = h('.stack', { tabindex: -1 });
-  const key = (series) => series.files[0].path;
-  const box = (series) => h('label.check', {},
-    h('input', { type: 'checkbox', checked: chosen.has(key(series)), value: key(series), oninput: (event) => (event.target.checked ? chosen.set(key(series), series) : chosen.delete(key(series))) }),
-    h('span', {}, series.name, h('.faint', {}, outline(series))));
+/** The series that `files` belong to, each with only those of its files. */
+async function seriesOf(files) {
+  const directories = new Set(files.map((file) => file.slice(0, Math.max(0, file.lastIndexOf('/')))));
+  const listings = await Promise.all([...directories].map((path) => api(`data${query({ path })}`).catch(() => ({ series: [] }))));
+  const wanted = new Set(files);
+  const part = (series) => {
+    const own = series.files.filter((file) => wanted.has(file.path));
+    if (own.length === 0 || !series.years) return [];
+    if (own.length === series.files.length) return [series];
+    const years = [own[0].years[0], own.at(-1).years[1]];
+    return [{ ...series, name: `Part of ${series.name}`, files: own, years, steps: 0, bytes: own.reduce((sum, file) => sum + file.bytes, 0) }];
+  };
+  return listings.flatMap((listing) => listing.series).flatMap(part);
+}
+
+/**
+ * Check boxes for series, in any directories. It starts from the files `earlier`, or else from the
+ * series that begins with `first`, and tells `changed` the files whenever the choice changes.
+ */
+export async function seriesPicker(path, first, earlier, changed) {
+  const key = (series) => `${series.files[0].path} ${series.files.length}`;
+  const chosen = new Map((await seriesOf(earlier ?? [])).map((series) => [key(series), series]));
+  const series = () => [...chosen.values()].sort((a, b) => a.years[0] - b.years[0]);
+  const files = () => series().flatMap((one) => one.files.map((file) => file.path));
+  const found = new Set(files());
+  const lost = (earlier ?? []).filter((file) => !found.has(file));
+  // Enter would submit the form.
+  const onkeydown = (event) => event.key === 'Enter' && event.target.matches('input') && event.preventDefault();
+  const element = h('.stack', { tabindex: -1, onkeydown });
+  const box = (one) => {
+    const oninput = (event) => {
+      if (event.target.checked) chosen.set(key(one), one);
+      else chosen.delete(key(one));
+      changed(files());
+    };
+    return h('label.check', {},
+      h('input', { type: 'checkbox', checked: chosen.has(key(one)), value: one.files[0].path, oninput }),
+      h('span', {}, one.name, h('.faint', {}, outline(one))));
+  };
   const open = async (directory, wanted) => {
     const listing = await api(`data${query({ path: directory })}`);
-    const here = listing.series.filter((series) => series.years);
-    for (const series of here) if (key(series) === wanted) chosen.set(wanted, series);
+    const here = listing.series.filter((one) => one.years);
+    for (const one of here) if (one.files[0].path === wanted) chosen.set(key(one), one);
     const go = (to) => open(to).then(() => element.focus(), (error) => element.append(problem(error.message)));
     put(element,
+      lost.length > 0 && problem(`${count(lost.length, 'file')} of the earlier choice cannot be found, such as ${lost[0]}.`),
       directories(directory, listing, (to, text) => h('button', { type: 'button', onclick: () => go(to) }, text)),
-      filtered([...chosen.values(), ...here.filter((series) => !chosen.has(key(series)))], h('.stack.tight.choices'), box));
+      filtered([...chosen.values(), ...here.filter((one) => !chosen.has(key(one)))], h('.stack.tight.choices'), box));
   };
-  await open(path, first);
-  const series = () => [...chosen.values()].sort((a, b) => a.years[0] - b.years[0]);
-  return { element, series, files: () => series().flatMap((one) => one.files.map((file) => file.path)) };
+  await open(path, earlier ? null : first);
+  changed(files());
+  return { element, series, files };
 }

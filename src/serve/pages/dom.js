@@ -27,7 +27,25 @@ export function svg(tag, attributes, ...children) {
 
 export const card = (title, ...children) => h('section.card', {}, h('h2', {}, title), children);
 export const problem = (text) => h('p.error', { role: 'alert' }, text);
+export const note = (text) => h('p.note', {}, text);
 export const code = (text) => h('pre', { tabindex: 0 }, text);
+
+/** A button that acts once for a double click, and not again while it is at work. `alert` gets any error. */
+export function button(text, act, alert, attributes = {}) {
+  let isBusy = false;
+  const onclick = async (event) => {
+    if (isBusy || event.detail > 1) return;
+    isBusy = true;
+    if (alert) put(alert);
+    try {
+      await act();
+    } catch (error) {
+      put(alert, error.message);
+    }
+    isBusy = false;
+  };
+  return h('button', { type: 'button', onclick, ...attributes }, text);
+}
 
 export function table(heads, rows) {
   const row = (tag, cells) => h('tr', {}, cells.map((cell) => h(tag, {}, cell)));
@@ -47,6 +65,8 @@ export function fold(title, contents) {
   return details;
 }
 
+export const pause = (milliseconds) => new Promise((resolve) => { setTimeout(resolve, milliseconds); });
+export const isActive = (job) => job.state === 'queued' || job.state === 'running';
 export const rounded = (value) => String(Number(value.toPrecision(3)));
 export const count = (number, noun) => `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
 export const period = (years) => years && (years[0] === years[1] ? String(years[0]) : years.join('–'));

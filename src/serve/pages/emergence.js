@@ -4,6 +4,7 @@ import { about, api, query, server } from './api.js';
 import { cellChart } from './chart.js';
 import { card, code, facts, h, latest, problem, put, rounded } from './dom.js';
 import { grid, methodFields, more } from './fields.js';
+import { inFormWords } from './wording.js';
 
 const TITLES = { toe: 'Best estimate', toe_plus: 'Slope + interval', toe_minus: 'Slope − interval' };
 const STEPS = { ArrowLeft: 'left', ArrowRight: 'right', ArrowUp: 'up', ArrowDown: 'down' };
@@ -45,11 +46,13 @@ function cellView(cell, { meaning, units }) {
   ];
 }
 
-export async function explorer(id, name) {
+/** `changed` is told the settings of each new map that differ from the file's. `notice` stands above the map. */
+export async function explorer(id, name, notice, changed) {
   const title = `Year of emergence: ${name}`;
   let drawn = await api(about(id, 'maps', name)).catch((error) => error);
   if (drawn instanceof Error) return card(title, problem(drawn.message));
-  const method = methodFields(drawn.parameters, (await server()).methods);
+  const { methods, data } = await server();
+  const method = methodFields(drawn.parameters, methods);
   let [shown, parameters, position] = ['toe', {}, null];
 
   const [image, marker] = [h('img', { alt: 'Map of the year of emergence' }), h('.marker', { hidden: true })];
@@ -82,11 +85,12 @@ export async function explorer(id, name) {
     const answer = await api(about(id, 'maps', name) + query(wanted)).catch((error) => error);
     if (!current()) return;
     const failed = answer instanceof Error;
-    put(alert, failed && answer.message);
+    put(alert, failed && inFormWords(answer.message, 'toe', data));
     view.classList.toggle('stale', failed);
     if (failed) return;
     [drawn, parameters] = [answer, wanted];
     paint();
+    changed(drawn.changed);
     if (position) inspect({});
   }, TYPING_PAUSE);
 
@@ -105,6 +109,6 @@ export async function explorer(id, name) {
   const view = h('.explorer', {}, h('.stack.tight', {}, h('.row', { role: 'group', 'aria-label': 'Map shown' }, tabs), frame, scale), detail);
   paint();
   return card(title,
-    h('.stack', { oninput: redraw }, grid(method.prominent), more(method.folded)), alert, view,
+    h('.stack', { oninput: redraw }, grid(method.prominent), more(method.folded)), alert, notice, view,
     h('details', {}, h('summary', {}, 'Command line for these settings'), command));
 }

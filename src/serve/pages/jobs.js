@@ -1,23 +1,19 @@
 // The list of jobs and the page of one, both kept up to date.
 
-import { about, api, query } from './api.js';
-import { headerView } from './data.js';
-import { bytes, card, code, count, duration, facts, fold, h, moment, problem, put, table } from './dom.js';
-import { explorer } from './emergence.js';
+import { api, query, server, start } from './api.js';
+import { button, card, code, count, duration, h, isActive, moment, pause, problem, put } from './dom.js';
+import { link, remarks, results } from './outcome.js';
+import { provenanceCard } from './provenance.js';
+import { inFormWords } from './wording.js';
 
 const POLL = 500;
 const PAGE = 100;
-/** The results that are opened or drawn without being asked for. */
-const MOST_SHOWN = 12;
-
-const isActive = (job) => job.state === 'queued' || job.state === 'running';
-const pause = () => new Promise((resolve) => { setTimeout(resolve, POLL); });
 
 /** Calls `refresh` while `page` is shown and it asks for more. A server that is away is waited for. */
 async function watch(page, alert, refresh) {
   const away = problem();
   alert.after(away);
-  for (let again = true; again && page.isConnected; await pause()) {
+  for (let again = true; again && page.isConnected; await pause(POLL)) {
     if (document.hidden) continue;
     try {
       again = await refresh();
@@ -37,22 +33,20 @@ function story(job) {
 
 /** A job's state, progress and buttons. `update` changes them in place, so that the focus stays. */
 function statusCard(id, heading, alert) {
-  const act = (request) => async () => {
-    put(alert);
-    await request().catch((error) => put(alert, error.message));
-  };
-  const button = (text, request) => h('button', { 'aria-label': `${text}: job ${id}`, onclick: act(request) }, text);
-  const cancel = button('Cancel', () => api(`jobs/${id}/cancel`, 'POST'));
-  const rerun = button('Run again', async () => { location.hash = `#/jobs/${(await api(`jobs/${id}/rerun`, 'POST')).id}`; });
-  const remove = button('Delete', async () => {
+  const action = (text, act) => button(text, act, alert, { 'aria-label': `${text}: job ${id}` });
+  const cancel = action('Cancel', () => api(`jobs/${id}/cancel`, 'POST'));
+  const rerun = action('Run again', () => start(`jobs/${id}/rerun`));
+  const edit = action('Edit and run again', async () => { location.hash = `#/new/${(await api(`jobs/${id}`)).spec.kind}?from=${id}`; });
+  const remove = action('Delete', async () => {
     if (!confirm(`Delete job ${id} and its results?`)) return;
     await api(`jobs/${id}`, 'DELETE');
     location.hash = '#/jobs';
   });
   const [state, line, bar] = [h('span', { role: 'status' }), h('span.faint'), h('progress', { max: 1, 'aria-label': `Progress of job ${id}` })];
-  const element = h('.card.job', {}, h('.stack.tight', {}, heading, h('.row', {}, state, line)), h('.row', {}, cancel, rerun, remove), bar);
+  const element = h('.card.job', {}, h('.stack.tight', {}, heading, h('.row', {}, state, line)), h('.row', {}, cancel, rerun, edit, remove), bar);
   const update = (job) => {
-    if (state.textContent !== job.state) put(state, job.state).className = `state ${job.state}`;
+    const [words, look] = job.state === 'done' && job.failed_commands > 0 ? ['done, with errors', 'flawed'] : [job.state, job.state];
+    if (state.textContent !== words) put(state, words).className = `state ${look}`;
     put(line, [`Job ${id}`, moment(job.submitted), story(job)].filter(Boolean).join(' · '));
     bar.hidden = job.state !== 'running';
     bar.value = job.progress ?? 0;
@@ -88,50 +82,40 @@ export async function listPage(page, parameters) {
   });
 }
 
-function provenance(job, datasets) {
-  const times = ['submitted', 'started', 'finished'].map((name) => [name[0].toUpperCase() + name.slice(1), moment(job[name])]);
-  const inputs = () => table(['File', 'Size', 'Changed'], job.inputs.map((file) => [file.name, bytes(file.bytes), moment(file.modified)]));
-  const recorded = job.spec.kind === 'toe' && job.results.some((file) => file.name === 'provenance.json');
-  return card('Provenance',
-    facts([...times, ['Attempts', job.attempts > 1 ? job.attempts : null], ['Exit status', job.status], ['Made by', job.version && `ncops ${job.version}`]]),
-    h('.stack.tight', {},
-      job.inputs.length > 0 && fold(count(job.inputs.length, 'input file'), inputs),
-      recorded && fold('Parameters and timings', async () => code(JSON.stringify(await api(about(job.id, 'files', 'provenance.json')), null, 2))),
-      datasets.map(({ name, header }) => fold(`History and attributes of ${name}`, () => headerView(header)))));
-}
-
-async function outcome(job) {
-  const named = (pattern) => job.results.filter((file) => pattern.test(file.name)).slice(0, MOST_SHOWN);
-  const open = async ({ name }) => ({ name, header: await api(about(job.id, 'header', name)).catch(() => null) });
-  const datasets = (await Promise.all(named(/\.nc4?$/).map(open))).filter(({ header }) => header);
-  const address = (name) => `api/${about(job.id, 'files', name)}`;
-  const pictures = named(/\.(png|svg)$/).map(({ name }) => h('figure', {}, h('img', { src: address(name), alt: `The plot ${name}` }), h('figcaption.faint', {}, name)));
-  const downloads = job.results.map((file) => [h('a', { href: address(file.name), download: true }, file.name), bytes(file.bytes)]);
-  const wholeOutput = !isActive(job) && h('a', { href: `api/jobs/${job.id}/stdout`, download: true }, 'Download all that it printed');
-  return [
-    job.error && problem(job.error),
-    await Promise.all(datasets.filter(({ header }) => header.emergence).map(({ name }) => explorer(job.id, name))),
-    pictures.length > 0 && card('Plots', pictures),
-    downloads.length > 0 && card('Downloads', table(['File', 'Size'], downloads)),
-    job.stdout && card('Output', code(job.stdout), wholeOutput) || null,
-    job.stderr && card('Messages', code(job.stderr)) || null,
-    card('Command line', code(job.script), job.spec.arguments?.length > 0 && facts(job.spec.arguments.map((word, at) => [`$${at + 1}`, word]))),
-    provenance(job, datasets),
-  ];
+/** One of a job's streams of text, which grows in place. */
+function streamCard(title, stream, whole) {
+  const [text, download] = [code(''), h('a', { download: true }, whole)];
+  const element = card(title, text, download);
+  const update = (job) => {
+    if (text.textContent !== job[stream]) put(text, job[stream]);
+    [element.hidden, download.hidden, download.href] = [!job[stream], isActive(job), link(job, `jobs/${job.id}/${stream}`)];
+  };
+  return { element, update };
 }
 
 export async function jobPage(page, id) {
-  const first = await api(`jobs/${id}`);
-  const [alert, body] = [problem(), h('.stack')];
-  const status = statusCard(id, h('h1', {}, first.title), alert);
-  status.update(first);
-  put(page, status.element, alert, body);
-  put(body, await outcome(first));
-  if (!isActive(first)) return;
+  let job = await api(`jobs/${id}`);
+  const { data } = await server();
+  const [alert, said, left] = [problem(), h('.stack'), h('.stack')];
+  const status = statusCard(id, h('h1', {}, job.title), alert);
+  const [output, messages] = [streamCard('Output', 'stdout', 'Download all that it printed'), streamCard('Messages', 'stderr', 'Download all its messages')];
+  const provenance = provenanceCard();
+  let remarked;
+  const show = async () => {
+    const shown = isActive(job) ? [] : await results(job);
+    put(left, shown);
+    for (const part of [status, output, messages, provenance]) part.update(job);
+    // A form's messages are all among its remarks, in its own words.
+    if (job.spec.kind !== 'script' && job.steps.length > 0) messages.element.hidden = true;
+    if (remarked !== (remarked = JSON.stringify([job.error, job.errors, job.warnings]))) put(said, remarks(job, (text) => inFormWords(text, job.spec.kind, data)));
+  };
+  await show();
+  put(page, status.element, alert, said, left, output.element, messages.element, card('Command line', code(job.script)), provenance.element);
+  if (!isActive(job)) return;
   watch(page, alert, async () => {
-    const job = await api(`jobs/${id}/status`);
-    status.update(job);
-    if (!isActive(job)) put(body, await outcome(await api(`jobs/${id}`)));
+    const soFar = await api(`jobs/${id}/steps`);
+    job = isActive(soFar) ? { ...job, ...soFar } : await api(`jobs/${id}`);
+    await show();
     return isActive(job);
   });
 }

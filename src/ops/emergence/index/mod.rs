@@ -75,6 +75,11 @@ impl YearlyIndex {
     }
 }
 
+/// Whether a threshold lies further from a range of values than that is wide.
+pub fn is_far(threshold: f64, [low, high]: [f64; 2]) -> bool {
+    (low - threshold).max(threshold - high) > high - low
+}
+
 /// Advice on units for a threshold: after a refusal, and after a warning.
 fn examples(units: &str) -> (&'static str, &'static str) {
     match ["K", "mm/day"].map(|like| convert(1.0, like, units).is_ok()) {
@@ -120,8 +125,7 @@ impl ThresholdTest {
                 examples(&units).1
             );
             // A bare number far outside the range of the data was probably meant in other units.
-            let is_far = (low - self.threshold).max(self.threshold - high) > high - low;
-            ensure!(!(may_refuse && is_far), "{words}");
+            ensure!(!(may_refuse && is_far(self.threshold, [low, high])), "{words}");
             notices.warn(words);
             Ok(())
         })

@@ -29,7 +29,7 @@ pub fn getopts(shell: &mut Shell, arguments: &Arguments) -> ShellResult<StepStat
     let letter = scan.letter();
     let mut fail = |letter: char, silently: char, fault: &str| {
         if !silent && shell.state.variables.get("OPTERR").as_deref() != Some("0") {
-            shell.complain(format_args!("{fault} -- {letter}"));
+            shell.warn(format_args!("{fault} -- {letter}"));
         }
         if silent { (silently, Some(letter.to_string())) } else { ('?', None) }
     };
