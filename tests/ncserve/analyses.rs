@@ -83,6 +83,21 @@ fn averages_and_differences() {
 }
 
 #[test]
+fn each_station_keeps_its_line() {
+    let server = Server::with_series();
+    server.dir.ok(&format!(
+        "cd data; ncks --years 1950,1951 --point 0,40 --point 30,50 {} two.nc",
+        SERIES[0]
+    ));
+    let job = server.succeeds(
+        &json!({"kind": "average", "inputs": ["two.nc"], "variable": "tasmax", "over": "area"}),
+    );
+    assert_eq!(job["title"], "Yearly mean of tasmax");
+    let wanted = [1950, 1951].map(|year| [0, 11].map(|cell| mean(year..=year, cell)));
+    assert_close(&server.values(&job, "mean.nc", "tasmax"), wanted.as_flattened(), 1e-4);
+}
+
+#[test]
 fn a_name_is_never_a_flag_or_a_command() {
     let server = Server::start("");
     let name = "-O it's $(echo x > made); *.nc";

@@ -27,7 +27,7 @@ export function inFormWords(message, kind, data) {
   // The first part states the cause. Later ones that need a command line are no help here.
   const [cause, ...advice] = bare.split(/(?=; |, or (?:give |use |add )?--|\. (?=--|[A-Z]))/);
   const remedies = unknown(bare).map((flag) => REMEDIES[flag]).filter(Boolean).map((remedy) => `; ${remedy}`);
-  const text = [cause, ...advice.filter((part) => unknown(part).length === 0), ...new Set(remedies)].join('');
+  const text = [cause, ...advice.filter((part) => unknown(part).length === 0 && (/\bnc[a-z2]+ /.test(part) || !/ -[a-zA-Z]\b/.test(part))), ...new Set(remedies)].join('');
   return text.replace(FLAG, (_, flag, value) => {
     const name = labels[flag] ? `“${labels[flag]}”` : flag.replaceAll('-', ' ');
     return value ? `${name} ${value.replace(/^(-?\d+),(-?\d+)$/, flag === 'months' || flag === 'point' ? '$1, $2' : '$1 to $2')}` : name;

@@ -93,7 +93,7 @@ impl AverageSpec {
         matches!(self.place, Some(AveragedPlace::Point(_)))
     }
 
-    pub(super) fn name(&self) -> Result<String> {
+    pub(super) fn name(&self, has_area: bool) -> Result<String> {
         let statistic = match self.statistic() {
             "mean" => "mean".to_owned(),
             "min" => "minimum".to_owned(),
@@ -110,7 +110,7 @@ impl AverageSpec {
         let step = if self.by == Some(LineStep::Month) { "Monthly" } else { "Yearly" };
         let what = match self.over {
             Over::Time => statistic[..1].to_uppercase() + &statistic[1..],
-            Over::Area if self.is_at_point() => format!("{step} {statistic}"),
+            Over::Area if self.is_at_point() || !has_area => format!("{step} {statistic}"),
             Over::Area if statistic == "mean" => format!("{step} area mean"),
             Over::Area => format!("Area mean of the {} {statistic}", step.to_lowercase()),
         };

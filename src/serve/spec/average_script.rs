@@ -25,6 +25,7 @@ type CommandChain = Vec<CommandLine>;
 pub struct AverageScript<'a> {
     spec: &'a AverageSpec,
     data: &'a Path,
+    pub name: String,
     pub text: String,
     /// What it does unasked, in words.
     pub notes: Vec<String>,
@@ -32,15 +33,12 @@ pub struct AverageScript<'a> {
 
 impl<'a> AverageScript<'a> {
     pub fn new(spec: &'a AverageSpec, data: &'a Path) -> Result<Self> {
-        let mut script = Self { spec, data, text: String::new(), notes: Vec::new() };
+        let mut script =
+            Self { spec, data, name: String::new(), text: String::new(), notes: Vec::new() };
         let mut series = script.series(&spec.inputs, &spec.variable, spec.years)?;
         series.levels.clone_from(&spec.levels);
         let is_line = spec.over == Over::Area;
-        ensure!(
-            !is_line || !series.variable.horizontal().is_empty(),
-            "{} has no area",
-            spec.variable
-        );
+        script.name = spec.name(series.variable.has_area())?;
         let mut result =
             if is_line && spec.statistic() == "trend" { "mean" } else { spec.statistic() };
         let chain = if is_line { script.line(&series)? } else { script.map(&series, true)? };
@@ -157,10 +155,10 @@ impl<'a> AverageScript<'a> {
         Ok(chain)
     }
 
-    /// `chain` with its place's mean, for which a cell counts by the share of it inside.
+    /// `chain` with its place's mean, for which a cell counts by the share of it inside. Stations stay apart.
     fn over_area(&self, mut chain: CommandChain, series: &AveragedSeries) -> Result<CommandChain> {
         let mean = CommandLine::new("ncwa", Some(series.name)).with(["--area-weights", "-a"]);
-        match self.spec.is_at_point() {
+        match self.spec.is_at_point() || !series.variable.has_area() {
             true => chain[0] = self.at_place(chain[0].clone())?,
             false => chain.push(self.at_place(mean.with([names(series.variable.horizontal())]))?),
         }
@@ -249,10 +247,16 @@ impl<'a> AverageScript<'a> {
         {
             plot = plot.flag("-d", Some(format!("{},0", listed(&layer.dimension))));
         }
+        if let [outer, _] = series.variable.horizontal()[..]
+            && is_line
+            && !series.variable.has_area()
+        {
+            plot = plot.flag("-d", Some(format!("{},0", listed(outer))));
+        }
         let is_stippled = stem == "trend" && series.variable.horizontal().len() == 2;
         let plot =
             plot.flag("--stipple", is_stippled.then(|| format!("{}_pvalue < 0.05", spec.variable)));
-        self.add(plot.with(["--title", &spec.name()?, &result, &format!("{stem}.png")]))
+        self.add(plot.with(["--title", &self.name, &result, &format!("{stem}.png")]))
     }
 }
 

@@ -90,9 +90,9 @@ impl Spec {
                 (&variant.title, name, script)
             }
             Self::Average(average) => {
-                let (name, script) = (average.name()?, AverageScript::new(average, data)?);
+                let script = AverageScript::new(average, data)?;
                 notes = script.notes;
-                (&average.title, name, script.text)
+                (&average.title, script.name, script.text)
             }
             Self::Script(script) => (&script.title, "Script".into(), script.script.clone()),
         };

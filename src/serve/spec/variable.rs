@@ -84,6 +84,13 @@ impl ChosenVariable {
         self.horizontal.iter().map(|&dim| &*self.file.header().dimensions[dim].name).collect()
     }
 
+    /// Whether its cells cover a surface, as stations and runs do not.
+    pub fn has_area(&self) -> bool {
+        let view = self.file.view();
+        Grids::new(view).of(self.var).is_some()
+            && !self.horizontal.iter().any(|&dim| view.lists_stations(dim))
+    }
+
     /// What a form starts from.
     pub fn describe(&self) -> Result<Value> {
         const NANOS_PER_DAY: i128 = 86_400_000_000_000;
