@@ -38,7 +38,7 @@ need_build_tools() {
 }
 
 need_mpi() {
-    need_debian openmpi-bin libopenmpi-dev libclang-dev
+    need_debian openmpi-bin
 }
 
 # The programs that the tests and benchmarks compare with, and the Python linters, from conda-forge.

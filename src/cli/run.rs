@@ -17,7 +17,7 @@ use super::{
 };
 use crate::cli::flags::running::{DryRun, RunOptions};
 use crate::cost::{self, Prediction, Profile, Setting, Usage};
-use crate::exec::{Launch, Progress, Team, agreed, hide_traffic};
+use crate::exec::{Launch, MpiLibrary, Progress, Team, agreed, hide_traffic};
 use crate::io::Files;
 use crate::ops::Operator;
 use crate::plan::Plan;
@@ -51,15 +51,18 @@ pub fn team(collective: Option<bool>) -> Result<Option<Team>> {
         return Ok(None);
     }
     let has_others = launch.is_some_and(|launch| launch.has_others);
-    if !has_others && !cfg!(feature = "mpi") {
-        return Ok(None);
-    }
-    let team = Team::join()?;
+    let library = match MpiLibrary::find() {
+        Err(_) if !has_others => return Ok(None),
+        found => found?,
+    };
+    let path = library.path.clone();
+    let team = Team::join(library)?;
     if team.size() == 1 {
         ensure!(
             !has_others,
-            "the launcher and this build's MPI library do not work together; use that library's mpirun, \
-             or pass --collective=off if each rank has its own output"
+            "the launcher and {} do not work together; name the launcher's own library in NCOPS_MPI_LIBRARY, \
+             or pass --collective=off if each rank has its own output",
+            path.display()
         );
         return Ok(None);
     }

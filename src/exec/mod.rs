@@ -13,5 +13,5 @@ mod tasks;
 pub use fit::fit;
 pub use preview::preview;
 pub use progress::{Meter, Progress, hide_traffic, show_traffic};
-pub use ranks::{Launch, Team, agreed};
+pub use ranks::{Launch, MpiLibrary, Team, agreed};
 pub use runner::{Listener, Runner};

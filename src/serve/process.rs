@@ -22,8 +22,20 @@ const GRACE: Duration = Duration::from_secs(3);
 /// A script can read its environment, so it gets only these, by the start of their names.
 const INHERITED: &[&str] = &["HOME", "XDG_CONFIG_HOME", "TZ", "LD_LIBRARY_PATH"];
 const FOR_LAUNCHERS: &[&str] = &[
-    "PATH", "USER", "OMPI_", "OPAL_", "PRTE_", "PMIX_", "HYDRA_", "MPICH_", "I_MPI_", "UCX_",
-    "FI_", "SLURM_", "PBS_",
+    "PATH",
+    "USER",
+    "OMPI_",
+    "OPAL_",
+    "PRTE_",
+    "PMIX_",
+    "HYDRA_",
+    "MPICH_",
+    "I_MPI_",
+    "UCX_",
+    "FI_",
+    "SLURM_",
+    "PBS_",
+    "NCOPS_MPI_LIBRARY",
 ];
 const CREDENTIAL: &str = "SLURM_JWT";
 

@@ -91,7 +91,6 @@ fn an_answer_may_come_through_a_socket() {
     assert_eq!(variables(&dir), "new");
 }
 
-#[cfg(feature = "mpi")]
 #[test]
 fn every_rank_gets_the_answer() {
     for (answer, left) in [("o", "new"), ("e", "old")] {

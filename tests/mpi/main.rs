@@ -3,7 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-use support::{Dir, binaries, faulty};
+use support::{Dir, faulty};
 
 const MPIRUN: &str = "mpirun --oversubscribe";
 
@@ -31,10 +31,14 @@ for seed, (name, kind) in enumerate([("a", "NETCDF3_64BIT_OFFSET"), ("b", "NETCD
     dir
 }
 
-/// Compares through libnetcdf, since HDF5 places chunks in the order in which they come.
 fn assert_same_bits(dir: &Dir, ranks: usize, command: &str) {
+    assert_same_bits_under(dir, &format!("{MPIRUN} -n {ranks}"), command);
+}
+
+/// Compares through libnetcdf, since HDF5 places chunks in the order in which they come.
+fn assert_same_bits_under(dir: &Dir, launcher: &str, command: &str) {
     let serial = dir.ok(&format!("{command} -O -h -t 1 -o serial.nc"));
-    let parallel = dir.ok(&format!("{MPIRUN} -n {ranks} {command} -O -h -o ranks.nc"));
+    let parallel = dir.ok(&format!("{launcher} {command} -O -h -o ranks.nc"));
     assert_eq!(parallel.stderr, serial.stderr, "{command}");
     assert_eq!(dir.dump("-hs", "ranks.nc"), dir.dump("-hs", "serial.nc"), "{command}");
     let bits = |file, variable: &str| {
@@ -182,21 +186,40 @@ fn ranks_hidden_by_a_wrapper_are_told_the_flag() {
 }
 
 #[test]
-fn a_build_without_mpi_refuses_to_be_several_ranks() {
-    let (dir, ncwa) = (inputs(), binaries().join("without-mpi/ncwa"));
-    assert!(ncwa.exists(), "scripts/test builds {}", ncwa.display());
-    dir.refuses(
-        &format!("{MPIRUN} -n 2 {} -v gw a.nc out.nc", ncwa.display()),
-        &["--features mpi", "--collective=off"],
-    );
-    for rank in ["PALS_RANKID", "PMIX_RANK"] {
-        dir.refuses(
-            &format!("{rank}=1 {} -v gw a.nc out.nc; true", ncwa.display()),
-            &["--features mpi"],
-        );
+fn a_launcher_without_a_usable_library_is_refused() {
+    let (dir, command) = (inputs(), "ncwa -v gw a.nc out.nc");
+    for (library, cause) in [("absent.so", "absent.so"), ("libm.so.6", "MPI_Get_library_version")] {
+        for launcher in [&format!("{MPIRUN} -n 2"), "PALS_RANKID=1", "PMIX_RANK=1"] {
+            dir.refuses(
+                &format!("NCOPS_MPI_LIBRARY={library} {launcher} {command}; true"),
+                &["no MPI library", cause, "--collective=off"],
+            );
+        }
     }
+    dir.refuses(
+        &format!("NCOPS_MPI_LIBRARY=libmpich.so.12 {MPIRUN} -n 2 {command}"),
+        &["do not work together"],
+    );
     assert!(!dir.path("out.nc").exists());
-    dir.ok(&format!("{MPIRUN} -n 1 {} -v gw a.nc out.nc", ncwa.display()));
+    dir.ok(&format!("NCOPS_MPI_LIBRARY=absent.so {MPIRUN} -n 1 {command}"));
+}
+
+#[test]
+fn the_same_binaries_run_under_mpich() {
+    let dir = inputs();
+    for command in ["ncwa -w gw -v big a.nc", "ncbo a.nc b.nc", "ncks -4 -L 1 -d time,0,3 a.nc"] {
+        assert_same_bits_under(&dir, "mpirun.mpich -n 3", command);
+    }
+    assert_eq!(
+        dir.ok("mpirun.mpich -n 2 ncks -m -v gw a.nc").stdout.matches("double gw").count(),
+        1
+    );
+    dir.write(
+        "script",
+        "for i in 0 1 2; do ncks -v time -d time,$i a.nc $i.nc; done; ncrcat [012].nc all.nc",
+    );
+    dir.ok("mpirun.mpich -n 2 ncrun script");
+    assert_eq!(dir.values("all.nc", "time"), [0.0, 1.0, 2.0]);
 }
 
 #[test]
@@ -247,7 +270,7 @@ fn a_message_of_more_than_two_gibibytes_arrives_whole() {
         let outcome = Dir::new().ok(&format!("{MPIRUN} -n 2 {} two_gibibytes", test.display()));
         return assert_eq!(outcome.stdout.matches("1 passed").count(), 2);
     }
-    let team = ncops::exec::Team::join().unwrap();
+    let team = ncops::exec::Team::join(ncops::exec::MpiLibrary::find().unwrap()).unwrap();
     for len in LENGTHS {
         let marks = (0..len).step_by(1_000_003).chain(len.checked_sub(1));
         if team.leads() {

@@ -88,7 +88,6 @@ both = ~(u + v).mask; k = np.corrcoef(u[both], (u + v)[both])[0, 1]";
     check(&input("NETCDF4"), script, reference);
 }
 
-#[cfg(feature = "mpi")]
 #[test]
 fn ranks_give_the_same_bits() {
     let dir = input("NETCDF3_CLASSIC");

@@ -15,7 +15,6 @@ mod modules;
 mod prediction;
 mod process;
 mod random;
-#[cfg(feature = "mpi")]
 mod ranks;
 mod refusals;
 mod resume;

@@ -112,7 +112,6 @@ fn every_thread_of_a_job_is_restricted() {
     assert_restricted(job);
 }
 
-#[cfg(feature = "mpi")]
 #[test]
 fn the_threads_that_mpi_started_are_restricted_too() {
     let server = Server::start("--launcher 'mpirun --oversubscribe -n 2'");

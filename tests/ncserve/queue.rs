@@ -114,7 +114,6 @@ fn a_launcher_that_refuses_is_quoted() {
     assert_eq!(job["error"], "No slots");
 }
 
-#[cfg(feature = "mpi")]
 #[test]
 fn jobs_run_confined_under_mpirun() {
     let server = Server::start("--launcher 'mpirun --oversubscribe -n 2'");

@@ -66,7 +66,7 @@ fn threads_ranks_and_memory_do_not_change_a_bit() {
         ));
         std::fs::read(dir.path("out.nc")).unwrap()
     };
-    let ranks = if cfg!(feature = "mpi") { "mpirun --oversubscribe -n 3" } else { "" };
+    let ranks = "mpirun --oversubscribe -n 3";
     assert!(run("", "--threshold p90 -t 1") == run(ranks, "--threshold p90 -t 1 --memory 64M"));
     assert!(run("", "--index sum -t 1") == run("", "--index sum -t 3"));
     let sums = std::fs::read(dir.path("sums")).unwrap();

@@ -2,14 +2,12 @@
 
 mod collective;
 mod launch;
-#[cfg(feature = "mpi")]
-mod link;
-#[cfg(not(feature = "mpi"))]
-#[path = "no_link.rs"]
+mod library;
 mod link;
 mod shares;
 mod team;
 
 pub(super) use collective::work;
 pub use launch::Launch;
+pub use library::MpiLibrary;
 pub use team::{Team, agreed};

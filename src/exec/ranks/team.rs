@@ -7,6 +7,7 @@ use anyhow::{Result, anyhow};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::library::MpiLibrary;
 use super::link::Link;
 use crate::resources::{budget, locked};
 
@@ -24,8 +25,8 @@ pub struct Team {
 
 impl Team {
     /// Starts MPI, which ends when the team is dropped.
-    pub fn join() -> Result<Self> {
-        let link = Link::start()?;
+    pub fn join(library: MpiLibrary) -> Result<Self> {
+        let mut link = Link::start(library)?;
         let (rank, size) = link.place();
         Ok(Self { link: Mutex::new(link), rank, size })
     }
