@@ -60,7 +60,7 @@ pub use lock::Lock;
 pub use remote::{Foreseen, Held, Traffic, Want, forecast, foresee, hold, is_url, without_secrets};
 pub use route::{FileContent, Route};
 pub use settle::{default_chunks, settle};
-pub use staged::inherit;
+pub use staged::{TEMPORARY_PREFIX, inherit};
 pub use wire::user_parts;
 pub use writer::{Finished, Writer};
 pub use zarr::{

@@ -15,6 +15,8 @@ use super::interrupt::InterruptGuard;
 use super::source::{CHANGED, Stamp};
 use super::writer::Commit;
 
+/// How the names of temporary files beside an output begin.
+pub const TEMPORARY_PREFIX: &str = ".ncops-";
 /// The most symbolic links followed from one name, as in Linux.
 const MAX_LINKS: usize = 40;
 
@@ -44,7 +46,7 @@ impl OutputPlace {
                 .map(|file| (file, self.target.clone())),
             // The leading dot keeps it out of globs; the umask applies as it would to the target.
             false => tempfile::Builder::new()
-                .prefix(".ncops-")
+                .prefix(TEMPORARY_PREFIX)
                 .suffix(".tmp")
                 .rand_bytes(10)
                 .permissions(Permissions::from_mode(if self.replaced_input.is_some() {

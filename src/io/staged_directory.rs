@@ -10,7 +10,7 @@ use rustix::io::Errno;
 
 use super::interrupt::InterruptGuard;
 use super::source::{CHANGED, Stamp};
-use super::staged::{OutputPlace, directory_of};
+use super::staged::{OutputPlace, TEMPORARY_PREFIX, directory_of};
 use super::writer::Commit;
 use super::zarr::is_store;
 
@@ -39,7 +39,7 @@ impl StagedDirectory {
     pub fn new(place: &OutputPlace) -> Result<Self> {
         let (hold, directory) = (InterruptGuard::new(), directory_of(&place.target));
         let made = tempfile::Builder::new()
-            .prefix(".ncops-")
+            .prefix(TEMPORARY_PREFIX)
             .suffix(".tmp")
             .rand_bytes(10)
             .tempdir_in(directory);

@@ -16,7 +16,7 @@ use super::in_place::exclude_readers;
 use super::journal::{EditJournal, EditProgress};
 use super::lock::Lock;
 use super::source::LocalFile;
-use super::staged::{directory_of, ensure_writable, scratch_directory};
+use super::staged::{TEMPORARY_PREFIX, directory_of, ensure_writable, scratch_directory};
 
 /// With more inputs than this, only those with the output's file name are compared with it.
 const MAX_EXAMINED_INPUTS: usize = 16;
@@ -78,7 +78,7 @@ fn take_turn(target: &Path, waiting: &mut dyn FnMut(&str) -> Result<()>) -> Resu
         Md5::digest(target.strip_prefix(&directory).unwrap_or(target).as_os_str().as_bytes());
     let digits: String = digest[..8].iter().map(|byte| format!("{byte:02x}")).collect();
     let failure = || format!("cannot write {}", target.display());
-    let lock = Lock::take(&directory.join(format!(".ncops-{digits}.lock")), waiting)
+    let lock = Lock::take(&directory.join(format!("{TEMPORARY_PREFIX}{digits}.lock")), waiting)
         .with_context(failure)?;
     if target.is_file() && ensure_writable(target).is_ok() {
         repair(target).context("cannot undo an edit that was interrupted").with_context(failure)?;

@@ -283,7 +283,7 @@ impl Job for Transfer {
     /// or read it in crumbs. The field is then read once, in order, into a temporary file.
     fn split_off(&mut self) -> Option<Box<dyn Job>> {
         self.chunks.as_ref().filter(|_| self.tiles.count() > 1)?;
-        let (mut work, tile, blocks) = (Work::default(), self.tile(0), natural_blocks(&self.field));
+        let (mut work, tile) = (Work::default(), self.tile(0));
         self.field.cost(&tile, &mut work);
         let is_wasteful = match work.count(Effort::InflateBytes) + work.count(Effort::UnzstdBytes) {
             0 => {
@@ -305,6 +305,7 @@ impl Job for Transfer {
         let side = (bytes.saturating_mul(BLOCK_BYTES)).isqrt().clamp(BLOCK_BYTES, MAX_SLAB_BYTES);
         self.tile_bytes = (side, side.max(MAX_TILE_BYTES));
         self.cut();
+        let blocks = natural_blocks(&self.field);
         let shorter = |axis| Some(self.tiles.extent(axis)).filter(|&it| it < blocks.extent(axis));
         let sides: Vec<_> = (0..tile.len()).map(shorter).collect();
         let (earlier, copy) = Self::to_boxes(&self.label, self.field.clone(), &sides, side);

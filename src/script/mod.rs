@@ -27,6 +27,7 @@ pub use graph::Drawing;
 pub use limits::STACK_BYTES;
 pub use record::{LineMessage, RunEnding, RunEvent, RunRecord, SandboxLimit};
 pub use report::DryRunReport;
+pub use schedule::STAGING_PREFIX;
 pub use shell::ScriptEnd;
 pub use syntax::Text;
 

@@ -112,13 +112,15 @@ impl RunRecord {
     pub(super) fn add(&self, mut event: RunEvent) {
         let RecordedSoFar { steps, inputs, warnings } = &mut *locked(&self.listed);
         let is_listed = match &mut event {
+            RunEvent::Input { .. } if inputs.len() >= MAX_LISTED => false,
+            RunEvent::Began { .. } if steps.len() >= MAX_LISTED => false,
             RunEvent::Input { name, .. } => {
                 *name = shortened(name);
-                inputs.len() < MAX_LISTED && inputs.insert(name.clone())
+                inputs.insert(name.clone())
             }
             RunEvent::Began { step, command, .. } => {
                 *command = shortened(command);
-                steps.len() < MAX_LISTED && steps.insert(*step)
+                steps.insert(*step)
             }
             RunEvent::Ended { step, .. } => steps.contains(step),
             RunEvent::Warning(it) => warnings.len() < MAX_MESSAGES && warnings.insert(it.clone()),

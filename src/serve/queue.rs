@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::Config;
 use super::limits::ApiRefusal;
 use super::process::{self, ProcessEnd};
-use super::spec::CheckedJob;
+use super::spec::{CheckedJob, Spec};
 use super::store::{JobId, JobOutcome, JobState, JobStore, JobSummary};
 use super::workspace::Workspace;
 use crate::resources::locked;
@@ -53,9 +53,13 @@ impl JobQueue {
     /// A stored job, ready to run.
     pub fn order(&self, id: JobId, config: &Config) -> Result<CheckedJob> {
         let mut order = self.store().order(id)?;
-        let earlier = order.spec.earlier_job().map(|id| self.ended(id, config)).transpose()?;
-        order.earlier = earlier.map(|job| job.work());
+        order.earlier = self.earlier(&order.spec, config)?.map(|job| job.work());
         Ok(order)
+    }
+
+    /// The files of the job whose results `spec` reads, if it reads any.
+    pub fn earlier(&self, spec: &Spec, config: &Config) -> Result<Option<Workspace>> {
+        spec.earlier_job().map(|id| self.ended(id, config)).transpose()
     }
 
     pub fn store(&self) -> MutexGuard<'_, JobStore> {

@@ -12,14 +12,15 @@ use super::account::RunAccount;
 use super::limits::{ApiRefusal, DIRECTORY_ENTRIES, RESULT_FILES};
 use super::spec::{CheckedJob, Spec};
 use super::store::{JobId, JobSummary, ResultFile};
-use crate::io::sync;
+use crate::io::{TEMPORARY_PREFIX, sync};
+use crate::script::STAGING_PREFIX;
 
 /// The script, as seen from `work`.
 pub const SCRIPT: &str = "../script.sh";
 pub const RECORD: &str = "../record";
 const TEMPORARY: &str = ".ncserve-tmp";
 /// How the names of unfinished files begin, which a process that is killed leaves behind.
-const UNFINISHED: [&str; 3] = [TEMPORARY, ".ncops-", ".ncrun-"];
+const UNFINISHED: [&str; 3] = [TEMPORARY, TEMPORARY_PREFIX, STAGING_PREFIX];
 /// The end of a stream that a job's record shows.
 const SHOWN_BYTES: usize = 64 << 10;
 /// The end of standard error that is searched for those, since most of it may be progress.

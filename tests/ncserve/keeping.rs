@@ -148,7 +148,7 @@ fn a_result_stays_while_a_job_has_yet_to_read_it() {
     );
     server.ask("DELETE", "jobs/1", &Value::Null).refuses(409, "job 3 has yet to read");
     server.open_gate();
-    eventually("the variant", || (server.ended(variant)["state"] == "done").then_some(()));
+    assert_eq!(server.ended(variant)["state"], "done");
     assert_eq!(server.ask("DELETE", "jobs/1", &Value::Null).status, 204);
     assert_eq!(server.get("jobs/3/maps/toe.nc")["parameters"]["method"], "snr");
     let outside = json!({"kind": "variant", "job": 3, "file": "../../../../jobs.sqlite"});

@@ -17,6 +17,7 @@ use super::step::{Consequence, NamedVersion, ScriptStep, StepAction};
 use super::version::{HeldDataset, VersionContent};
 use crate::io::{FileContent, Route};
 use crate::script::record::{RunEvent, RunRecord};
+use crate::script::syntax::writing::shown_words;
 
 /// A file of the script's own up to this size is edited on a copy, so that the edit need not wait its turn.
 const COPIED_BYTES: u64 = 8 << 20;
@@ -250,9 +251,7 @@ fn note_start(record: &RunRecord, step: &ScriptStep, contents: &[VersionContent]
         }
     }
     let command = match &step.action {
-        StepAction::Operator(call) => {
-            shlex::try_join(call.words.iter().map(String::as_str)).unwrap_or_default()
-        }
+        StepAction::Operator(call) => shown_words(&call.words),
         _ => step.name().to_owned(),
     };
     record.add(RunEvent::Began { step: step.id, line: step.line, command });

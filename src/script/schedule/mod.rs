@@ -43,6 +43,7 @@ pub use process::{ProcessSettings, RESOURCES, ResourceLimit, UNLIMITED};
 pub use ranks::{direct, work};
 pub use scheduler::{Ending, RemoteCommand};
 pub use sink::{CapturedText, TextSink};
+pub use staging::PREFIX as STAGING_PREFIX;
 pub use step::OperatorCall;
 pub use version::FileKind;
 
@@ -245,17 +246,18 @@ impl Schedule {
 
     /// Waits for a status. A failure that the script looks at is the script's own to deal with.
     pub fn examine(&mut self, status: StepStatus) -> Result<i32> {
-        if let StepStatus::Of(step) = status {
-            self.wait(Goal::Finished(step))?;
-        }
-        self.set_handled(status, true);
         let step = match status {
-            StepStatus::Known(code) => return Ok(code),
+            StepStatus::Known(code) => {
+                self.set_handled(status, true);
+                return Ok(code);
+            }
             StepStatus::Of(step) => step,
         };
+        self.wait(Goal::Finished(step))?;
         let mut queue = self.scheduler.lock();
         let Some(failure) = queue.failures.get_mut(&step) else { return Ok(0) };
         failure.examined = true;
+        failure.is_handled = true;
         failure.outputs.iter().for_each(|version| version.excuse());
         Ok(1)
     }

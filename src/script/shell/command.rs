@@ -12,6 +12,7 @@ use super::pipeline::PipelineStage;
 use super::{Shell, ShellResult, builtins, refusal, status_of, unfollowed};
 use crate::script::limits::COMMANDS;
 use crate::script::schedule::{Access, Sight, StepStatus, TextSink};
+use crate::script::syntax::writing::shown_words;
 use crate::script::syntax::{
     AssignedValue, Assignment, Redirect, ShellCommand, ShellCommandKind, Simple, Word, writing,
 };
@@ -40,7 +41,7 @@ impl Shell<'_> {
         }
         self.schedule.begin_command();
         if self.state.options.xtrace {
-            let text = format!("+ {}\n", quote(&words));
+            let text = format!("+ {}\n", shown_words(&words));
             self.schedule.print(self.line, &self.streams.error, text.as_bytes())?;
         }
         if words == ["exec"] {
@@ -324,8 +325,4 @@ impl Shell<'_> {
             false => VariablePart::Index(arithmetic::evaluate(&index, &mut self.state.variables)?),
         })
     }
-}
-
-fn quote(words: &[String]) -> String {
-    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" "))
 }

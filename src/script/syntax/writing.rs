@@ -31,6 +31,11 @@ pub fn quoted_words(words: &[String]) -> String {
     words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ")
 }
 
+/// For a reader, so with quotes only where they are needed.
+pub fn shown_words(words: &[String]) -> String {
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" "))
+}
+
 pub fn list(chains: &[Chain]) -> String {
     let line = |item: &Chain| chain(item) + if item.background { " &\n" } else { "\n" };
     chains.iter().map(line).collect()

@@ -65,7 +65,7 @@ fn so_far(app: &App, status: JobStatus) -> JobSoFar {
 }
 
 fn order(app: &App, spec: Spec) -> Result<CheckedJob> {
-    let earlier = spec.earlier_job().map(|id| app.queue.ended(id, &app.config)).transpose()?;
+    let earlier = app.queue.earlier(&spec, &app.config)?;
     spec.order(&app.config.data, earlier)
 }
 

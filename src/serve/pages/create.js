@@ -7,9 +7,9 @@ import { api, query, server, start } from './api.js';
 import { averageForm } from './average.js';
 import { button, bytes, card, code, count, duration, h, note, pause, problem, put } from './dom.js';
 import { draft } from './draft.js';
-import { Lack, checkField, enter, grid, textField } from './fields.js';
+import { Lack, checkField, enter, grid, labelled, textField } from './fields.js';
 import { toeForm, variantForm } from './toe.js';
-import { flagsIn, inFormWords } from './wording.js';
+import { flagsIn, inFormWords, withLine } from './wording.js';
 
 const TYPING_PAUSE = 250;
 
@@ -26,7 +26,7 @@ const scriptForm = {
       if (!script.value.trim()) throw new Lack('Paste a script.');
       return { script: script.value, errexit: errexit.value(), arguments: words.value ? words.value.replace(/\n$/, '').split('\n') : [] };
     };
-    const listed = h('label.field', {}, h('span', {}, 'Arguments'), words, h('small', {}, 'Optional: $1, $2 and so on, each on a line'));
+    const listed = labelled('Arguments', words, 'Optional: $1, $2 and so on, each on a line');
     return { cards: [card('Script', h('p.faint', {}, hint), script, errexit.element, listed)], spec };
   },
 };
@@ -48,7 +48,7 @@ function predictionView(prediction, { limits, jobs }, reword) {
     prediction.seconds > limits.seconds && `That is over the limit of ${duration(limits.seconds)} for a job.`,
     results > limits.output_bytes && `That is over the limit of ${bytes(limits.output_bytes)} for a job’s output.`,
   ].filter(Boolean);
-  const warnings = prediction.warnings.slice(0, 10).map(({ line, message }) => reword(`line ${line}: ${message}`));
+  const warnings = prediction.warnings.slice(0, 10).map(withLine).map(reword);
   const view = [
     h('p', {}, 'Predicted time: ', h('strong', {}, duration(prediction.seconds)), `. It reads ${bytes(prediction.read_bytes)} and leaves about ${bytes(results)}.`),
     waitView(prediction, jobs), doubts.map(problem), [...prediction.notes, ...new Set(warnings)].map(note),

@@ -6,7 +6,7 @@ import { LABELS, YEARS } from './wording.js';
 /** Something that has yet to be entered, which is no fault. */
 export class Lack extends Error {}
 
-const labelled = (label, control, hint) => h('label.field', {}, h('span', {}, label), control, h('small', {}, hint));
+export const labelled = (label, control, hint) => h('label.field', {}, h('span', {}, label), control, h('small', {}, hint));
 
 /** `unit` and `hint` are elements, for text that follows the other fields. */
 export function textField(name, label, value, hint) {

@@ -3,6 +3,7 @@
 import { about, api, request, start } from './api.js';
 import { button, bytes, card, code, count, fold, h, note, problem, put, table } from './dom.js';
 import { explorer } from './emergence.js';
+import { withLine } from './wording.js';
 
 /** The live maps that are drawn without being asked for, since each is held in the server's memory. */
 const OPEN_MAPS = 3;
@@ -14,10 +15,9 @@ const SHOWN_TABLES = 4;
 export const link = (job, path) => `api/${path}?key=${job.key}`;
 
 export function remarks(job, reword) {
-  const lines = (messages) => messages.map(({ line, message }) => `line ${line}: ${message}`);
-  const errors = lines(job.errors).filter((error) => error !== job.error);
+  const errors = job.errors.map(withLine).filter((error) => error !== job.error);
   const unlisted = job.failed_commands - job.errors.length;
-  const notes = [...job.notes, ...new Set(lines(job.warnings).map(reword))];
+  const notes = [...job.notes, ...new Set(job.warnings.map(withLine).map(reword))];
   return [
     job.error && problem(reword(job.error)),
     errors.length > 0 && card(job.state === 'done' ? 'Errors' : 'Other errors',

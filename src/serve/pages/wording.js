@@ -18,6 +18,9 @@ const REMEDIES = {
 
 const FLAG = /(?<![\w-])--([a-z][\w-]*)(?:[ =](-?\d[^\s:;]*?(?=[.,]?(?:[\s:;]|$))))?/g;
 
+/** An error or a warning with the line of the script that it is about. */
+export const withLine = ({ line, message }) => `line ${line}: ${message}`;
+
 /** `data` is the server's directory, which the forms leave out of names. A script has its own words. */
 export function inFormWords(message, kind, data) {
   if (kind === 'script') return message;

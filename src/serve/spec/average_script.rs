@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::average::{AverageSpec, AveragedPlace, Baseline, LineStep, Over, YearSpan};
 use super::command::{CommandLine, joined, listed};
-use super::variable::{ChosenLevels, ChosenVariable};
+use super::variable::{ChosenLevels, ChosenVariable, open_variable};
 use crate::resources::parallel_map;
 use crate::serve::catalog::first_and_last;
 
@@ -17,6 +17,16 @@ struct AveragedSeries<'a> {
     variable: ChosenVariable,
     years: Option<YearSpan>,
     levels: ChosenLevels,
+}
+
+impl AveragedSeries<'_> {
+    fn ncra(&self) -> CommandLine {
+        CommandLine::new("ncra", Some(self.name))
+    }
+
+    fn slope(&self) -> CommandLine {
+        self.ncra().with(["-y", "slope", "--significance"])
+    }
 }
 
 /// Commands that each read what the one before has written.
@@ -93,10 +103,6 @@ impl<'a> AverageScript<'a> {
         Some((own.0.min(base.0), own.1.max(base.1))).filter(|all| *all != own)
     }
 
-    fn ncra(&self, series: &AveragedSeries) -> CommandLine {
-        CommandLine::new("ncra", Some(series.name))
-    }
-
     fn of_years(&self, line: CommandLine, years: Option<YearSpan>) -> CommandLine {
         let months = (!self.spec.months.is_empty()).then(|| joined(&self.spec.months));
         line.flag("--years", years.map(|(first, last)| joined([first, last])))
@@ -105,7 +111,7 @@ impl<'a> AverageScript<'a> {
 
     /// The start of the command that reads the inputs.
     fn reading(&self, series: &AveragedSeries) -> Result<CommandLine> {
-        let line = self.ncra(series).with(series.variable.level_flags(&series.levels)?);
+        let line = series.ncra().with(series.variable.level_flags(&series.levels)?);
         Ok(self.of_years(line, self.wider_years(series).or(series.years)))
     }
 
@@ -141,15 +147,11 @@ impl<'a> AverageScript<'a> {
         }
         let mut chain = Vec::new();
         if self.wider_years(series).is_some() {
-            chain
-                .push(std::mem::replace(&mut line, self.of_years(self.ncra(series), series.years)));
+            chain.push(std::mem::replace(&mut line, self.of_years(series.ncra(), series.years)));
         }
         match self.spec.statistic() {
             // Of yearly means, since the seasons would pass for a trend, and days are not independent.
-            "trend" => chain.extend([
-                self.reducing(line).with(["--by", "year"]),
-                self.ncra(series).with(["-y", "slope", "--significance"]),
-            ]),
+            "trend" => chain.extend([self.reducing(line).with(["--by", "year"]), series.slope()]),
             _ => chain.push(self.reducing(line)),
         }
         Ok(chain)
@@ -172,7 +174,7 @@ impl<'a> AverageScript<'a> {
         };
         let steps = self.reducing(self.reading(series)?).with(["--by", step]);
         let mut chain = self.over_area(vec![steps], series)?;
-        chain.extend(self.spec.anomaly.map(|_| self.as_anomalies(self.ncra(series), period)));
+        chain.extend(self.spec.anomaly.map(|_| self.as_anomalies(series.ncra(), period)));
         if self.wider_years(series).is_some() {
             chain.push(self.of_years(CommandLine::new("ncks", Some(series.name)), series.years));
         }
@@ -219,24 +221,20 @@ impl<'a> AverageScript<'a> {
     fn present(&mut self, series: &AveragedSeries, stem: &str) -> Result<()> {
         let (spec, result) = (self.spec, format!("{stem}.nc"));
         let (name, is_line) = (Some(&*spec.variable), spec.over == Over::Area);
-        let table = |stem: &str, name| {
-            CommandLine::new("ncks", name).with([format!("{stem}.nc"), format!("{stem}.csv")])
+        let table = |stem: &str| {
+            let ends: &[&str] = if stem == "trend" { &["", "_stderr", "_pvalue"] } else { &[""] };
+            let columns = joined(ends.iter().map(|end| listed(&spec.variable) + end));
+            let files = [format!("{stem}.nc"), format!("{stem}.csv")];
+            CommandLine::new("ncks", None).with(files).flag("-v", Some(columns))
         };
-        let with_errors =
-            joined(["", "_stderr", "_pvalue"].map(|end| listed(&spec.variable) + end));
         let is_one_number =
             !is_line && (spec.is_at_point() || series.variable.horizontal().is_empty());
         if spec.csv.unwrap_or(spec.is_at_point()) {
-            let line = table(stem, None).flag(
-                "-v",
-                Some(if stem == "trend" { with_errors.clone() } else { listed(&spec.variable) }),
-            );
-            self.add(line)?;
+            self.add(table(stem))?;
         }
         if is_line && spec.statistic() == "trend" {
-            let slope = self.ncra(series).with(["-y", "slope", "--significance"]);
-            self.add(slope.with([&result, "trend.nc"]))?;
-            self.add(table("trend", None).flag("-v", Some(with_errors)))?;
+            self.add(series.slope().with([&result, "trend.nc"]))?;
+            self.add(table("trend"))?;
         }
         if is_one_number {
             return Ok(());
@@ -268,7 +266,7 @@ fn names(dimensions: Vec<&str>) -> String {
 /// the `periods` under a title that names all their years.
 fn check_times(data: &Path, inputs: &[String], name: &str, periods: Vec<YearSpan>) -> Result<()> {
     let dates = parallel_map(0..inputs.len(), |at| {
-        let ChosenVariable { file, var, .. } = ChosenVariable::open(data, &inputs[at..], name)?;
+        let (file, var, _) = open_variable(data, &inputs[at], name)?;
         Ok(first_and_last(&file.dataset, var).map(|dates| (dates, &inputs[at])))
     });
     let mut dates: Vec<_> =

@@ -6,13 +6,13 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use super::variable::ChosenVariable;
+use super::variable::open_variable;
 use crate::cf::units::Amount;
 use crate::cf::{MissingRule, Source};
-use crate::dataset::{FieldRef, Region, Span};
+use crate::dataset::{FieldRef, Region};
 use crate::ops::arithmetic::decoded;
 use crate::ops::emergence::is_far;
-use crate::plan::Notices;
+use crate::plan::{Notices, Tiling};
 
 /// The values in one sample, unless a chunk has more.
 const SAMPLE_VALUES: usize = 1 << 18;
@@ -21,11 +21,12 @@ const MAX_SAMPLE_VALUES: usize = 1 << 22;
 const MAX_VALUES: usize = 1 << 26;
 
 pub fn check(data: &Path, inputs: &[String], name: &str, typed: &Amount) -> Result<()> {
-    let first = ChosenVariable::open(data, inputs, name)?;
-    let (view, quantity) = (first.file.view(), first.file.view().quantity(first.var));
+    let path = inputs.first().context("choose at least one input file")?;
+    let (first, var, _) = open_variable(data, path, name)?;
+    let (view, quantity) = (first.view(), first.view().quantity(var));
     // toe explains a unit that does not fit.
-    let Ok(threshold) = typed.in_units_of(&view.variables[first.var]) else { return Ok(()) };
-    let all = first.file.field(first.var)?.elements().saturating_mul(inputs.len());
+    let Ok(threshold) = typed.in_units_of(&view.variables[var]) else { return Ok(()) };
+    let all = first.field(var)?.elements().saturating_mul(inputs.len());
     let (mut random, mut opened) = (fastrand::Rng::with_seed(1), HashMap::new());
     let (mut range, mut read) = ([f64::INFINITY, f64::NEG_INFINITY], 0);
     let mut order: Vec<usize> = (0..inputs.len()).collect();
@@ -34,9 +35,9 @@ pub fn check(data: &Path, inputs: &[String], name: &str, typed: &Amount) -> Resu
         if read >= MAX_VALUES.min(all.max(SAMPLE_VALUES).saturating_mul(4)) {
             break;
         }
-        let ChosenVariable { file, var, .. } = match opened.entry(at) {
+        let (file, var, _) = match opened.entry(at) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(ChosenVariable::open(data, &inputs[at..], name)?),
+            Entry::Vacant(new) => new.insert(open_variable(data, &inputs[at], name)?),
         };
         let values = decoded(file, *var, MissingRule::Markers, &Notices::default())?;
         let region = sample(&values.field, &mut random);
@@ -70,19 +71,10 @@ pub fn check(data: &Path, inputs: &[String], name: &str, typed: &Amount) -> Resu
 
 /// Whole chunks at a random place, with as much of the last axes as fits.
 fn sample(field: &FieldRef, random: &mut fastrand::Rng) -> Region {
-    let axes = field.shape().iter().zip(field.grain());
-    let mut sides: Vec<usize> = axes.map(|(&len, cut)| cut.size.clamp(1, len.max(1))).collect();
-    for axis in 0..sides.len() {
-        let excess = sides.iter().product::<usize>().div_ceil(MAX_SAMPLE_VALUES);
-        sides[axis] = (sides[axis] / excess).max(1);
+    let mut blocks = Tiling::blocks(field.shape(), field.grain(), SAMPLE_VALUES);
+    blocks.shrink(0..field.shape().len(), MAX_SAMPLE_VALUES);
+    match blocks.count() {
+        0 => Region::whole(field.shape()),
+        count => blocks.region(random.usize(..count)),
     }
-    for axis in (0..sides.len()).rev() {
-        let room = (SAMPLE_VALUES / sides.iter().product::<usize>()).max(1);
-        sides[axis] = (sides[axis] * room).min(field.shape()[axis].max(1));
-    }
-    let place = |(&len, side): (&usize, usize)| {
-        let start = side * random.usize(..len.div_ceil(side).max(1));
-        Span::new(start, side.min(len - start))
-    };
-    field.shape().iter().zip(sides).map(place).collect()
 }

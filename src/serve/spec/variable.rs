@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::command::listed;
+use crate::cf::calendar::NANOS_PER_DAY;
 use crate::cf::grid::Grids;
 use crate::cf::time::{Frequency, Timeline};
 use crate::cf::{Places, Quantity, Source};
@@ -41,17 +42,24 @@ pub struct LayerDimension {
     numbered: bool,
 }
 
+/// The file, its variable `name`, which may start with groups, and that one's time dimension.
+pub fn open_variable(data: &Path, path: &str, name: &str) -> Result<(Selection, VarId, DimId)> {
+    let file = Selection::whole(reader(data)?.open(path.as_ref())?, Vec::new());
+    let view = file.view();
+    let var = view.find(Header::ROOT, name);
+    let var = var.with_context(|| format!("{path} has no variable {name}"))?;
+    let (_, time) = view.time_of(var).with_context(|| format!("{name} has no time axis"))?;
+    time.units()?;
+    let time = time.dim;
+    Ok((file, var, time))
+}
+
 impl ChosenVariable {
-    /// `name` may start with groups.
     pub fn open(data: &Path, inputs: &[String], name: &str) -> Result<Self> {
         let path = inputs.first().context("choose at least one input file")?;
-        let file = Selection::whole(reader(data)?.open(path.as_ref())?, Vec::new());
+        let (file, var, time) = open_variable(data, path, name)?;
         let view = file.view();
-        let var = view.find(Header::ROOT, name);
-        let var = var.with_context(|| format!("{path} has no variable {name}"))?;
-        let (_, time) = view.time_of(var).with_context(|| format!("{name} has no time axis"))?;
-        time.units()?;
-        let (time, is_horizontal) = (time.dim, view.horizontal_dimensions());
+        let is_horizontal = view.horizontal_dimensions();
         let others = view.variables[var].dims.iter().filter(|&&dim| dim != time);
         let (mut horizontal, mut layers): (Vec<DimId>, Vec<DimId>) =
             others.partition(|&&dim| is_horizontal[dim]);
@@ -93,7 +101,6 @@ impl ChosenVariable {
 
     /// What a form starts from.
     pub fn describe(&self) -> Result<Value> {
-        const NANOS_PER_DAY: i128 = 86_400_000_000_000;
         let timeline = Timeline::read(&self.file, self.time, &[self.var])?;
         let frequency = timeline.and_then(|timeline| match timeline.spacing().frequency {
             Frequency::Yearly => Some("yearly"),
