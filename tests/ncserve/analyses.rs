@@ -98,6 +98,23 @@ fn each_station_keeps_its_line() {
 }
 
 #[test]
+fn cells_with_areas_but_no_coordinates_are_averaged() {
+    let server = Server::start("");
+    let cdl = r#"
+        dimensions: time = unlimited; y = 1; x = 2;
+        variables:
+            double time(time); time:units = "days since 2000-01-01"; time:calendar = "360_day";
+            double size(y, x); size:units = "m2";
+            double depth(time, y, x); depth:cell_measures = "area: size";
+        data: time = 180, 540; size = 1, 3; depth = 4, 8, 12, 20;"#;
+    server.dir.ncgen("data/cells.nc", "nc3", cdl);
+    let job = server.succeeds(
+        &json!({"kind": "average", "inputs": ["cells.nc"], "variable": "depth", "over": "area"}),
+    );
+    assert_eq!(server.values(&job, "mean.nc", "depth"), [7.0, 18.0]);
+}
+
+#[test]
 fn a_name_is_never_a_flag_or_a_command() {
     let server = Server::start("");
     let name = "-O it's $(echo x > made); *.nc";

@@ -95,7 +95,8 @@ impl ChosenVariable {
     /// Whether its cells cover a surface, as stations and runs do not.
     pub fn has_area(&self) -> bool {
         let view = self.file.view();
-        Grids::new(view).of(self.var).is_some()
+        let grids = Grids::new(view);
+        (grids.of(self.var).is_some() || grids.measure(self.var).is_some())
             && !self.horizontal.iter().any(|&dim| view.lists_stations(dim))
     }
 
