@@ -12,6 +12,7 @@ fn nothing_is_lost() {
     submits_only_what_is_meant(&browser, &server);
     keeps_a_script(&browser, &server);
     shows_and_keeps_what_a_running_job_has_done(&browser, &server);
+    predicts_the_wait(&browser, &server);
     shows_every_plot(&browser, &server);
     keeps_the_form_when_the_token_changes(&browser, &mut server);
 }
@@ -83,6 +84,20 @@ fn shows_and_keeps_what_a_running_job_has_done(browser: &Browser, server: &Serve
     assert_eq!(browser.texts(".state"), ["running"]);
     browser.inspect("running");
 
+    browser.press_button("Cancel");
+    browser.shows("files that it had finished");
+    let job = server.ended(id);
+    assert_eq!((&job["state"], result_names(&job)), (&json!("cancelled"), vec!["first.nc"]));
+    let numbers: String = (1..=30_000).map(|number| format!("{number}\n")).collect();
+    assert_eq!(browser.fetch("a[href*='/stdout']"), numbers.clone() + "begun\n");
+    assert_eq!(browser.fetch("a[href*='/stderr']"), numbers);
+}
+
+fn predicts_the_wait(browser: &Browser, server: &Server) {
+    // With no steps it reports no progress, from which its end could be predicted.
+    let held = server.submit(&script("read word < gate"));
+    let is_running = |job: &Value| job["state"] == "running";
+    eventually("its start", || Some(server.get(&format!("jobs/{held}"))).filter(is_running));
     let waiting = server.submit(&script("ncra small.nc mean.nc"));
     let spec = &server.get(&format!("jobs/{waiting}"))["spec"];
     let predict = || Some(server.ask("POST", "estimate", spec).json());
@@ -93,15 +108,8 @@ fn shows_and_keeps_what_a_running_job_has_done(browser: &Browser, server: &Serve
     browser.shows("Predicted wait: at least");
     browser.shows("for 2 jobs ahead");
     server.ask("POST", &format!("jobs/{waiting}/cancel"), &Value::Null);
-
-    browser.visit(server, &format!("jobs/{id}"));
-    browser.press_button("Cancel");
-    browser.shows("files that it had finished");
-    let job = server.ended(id);
-    assert_eq!((&job["state"], result_names(&job)), (&json!("cancelled"), vec!["first.nc"]));
-    let numbers: String = (1..=30_000).map(|number| format!("{number}\n")).collect();
-    assert_eq!(browser.fetch("a[href*='/stdout']"), numbers.clone() + "begun\n");
-    assert_eq!(browser.fetch("a[href*='/stderr']"), numbers);
+    server.ask("POST", &format!("jobs/{held}/cancel"), &Value::Null);
+    server.ended(held);
 }
 
 fn shows_every_plot(browser: &Browser, server: &Server) {
