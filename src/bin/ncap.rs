@@ -1,5 +1,5 @@
 //! The `ncap` command.
 
 fn main() -> std::process::ExitCode {
-    ncops::cli::main(&ncops::cli::commands::ncap2::COMMAND, "ncap")
+    ncops::run_command!(ncap2, "ncap")
 }

@@ -1,5 +1,5 @@
 //! The `ncap2` command.
 
 fn main() -> std::process::ExitCode {
-    ncops::cli::main(&ncops::cli::commands::ncap2::COMMAND, "ncap2")
+    ncops::run_command!(ncap2, "ncap2")
 }

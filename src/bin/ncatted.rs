@@ -1,5 +1,5 @@
 //! The `ncatted` command.
 
 fn main() -> std::process::ExitCode {
-    ncops::cli::main(&ncops::cli::commands::ncatted::COMMAND, "ncatted")
+    ncops::run_command!(ncatted, "ncatted")
 }

@@ -1,5 +1,5 @@
 //! The `ncbo` command.
 
 fn main() -> std::process::ExitCode {
-    ncops::cli::main(&ncops::cli::commands::ncbo::COMMAND, "ncbo")
+    ncops::run_command!(ncbo, "ncbo")
 }

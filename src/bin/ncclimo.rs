@@ -1,5 +1,5 @@
 //! The `ncclimo` command.
 
 fn main() -> std::process::ExitCode {
-    ncops::cli::main(&ncops::cli::commands::ncclimo::COMMAND, "ncclimo")
+    ncops::run_command!(ncclimo, "ncclimo")
 }

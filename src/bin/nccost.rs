@@ -1,5 +1,5 @@
 //! The `nccost` command.
 
 fn main() -> std::process::ExitCode {
-    ncops::cli::main(&ncops::cli::commands::nccost::COMMAND, "nccost")
+    ncops::run_command!(nccost, "nccost")
 }

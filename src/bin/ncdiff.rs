@@ -1,5 +1,5 @@
 //! The `ncdiff` command.
 
 fn main() -> std::process::ExitCode {
-    ncops::cli::main(&ncops::cli::commands::ncbo::COMMAND, "ncdiff")
+    ncops::run_command!(ncbo, "ncdiff")
 }

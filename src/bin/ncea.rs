@@ -1,5 +1,5 @@
 //! The `ncea` command.
 
 fn main() -> std::process::ExitCode {
-    ncops::cli::main(&ncops::cli::commands::nces::COMMAND, "ncea")
+    ncops::run_command!(nces, "ncea")
 }

@@ -1,5 +1,5 @@
 //! The `ncecat` command.
 
 fn main() -> std::process::ExitCode {
-    ncops::cli::main(&ncops::cli::commands::ncecat::COMMAND, "ncecat")
+    ncops::run_command!(ncecat, "ncecat")
 }

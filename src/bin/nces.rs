@@ -1,5 +1,5 @@
 //! The `nces` command.
 
 fn main() -> std::process::ExitCode {
-    ncops::cli::main(&ncops::cli::commands::nces::COMMAND, "nces")
+    ncops::run_command!(nces, "nces")
 }

@@ -1,5 +1,5 @@
 //! The `ncfe` command.
 
 fn main() -> std::process::ExitCode {
-    ncops::cli::main(&ncops::cli::commands::nces::COMMAND, "ncfe")
+    ncops::run_command!(nces, "ncfe")
 }

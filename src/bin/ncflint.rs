@@ -1,5 +1,5 @@
 //! The `ncflint` command.
 
 fn main() -> std::process::ExitCode {
-    ncops::cli::main(&ncops::cli::commands::ncflint::COMMAND, "ncflint")
+    ncops::run_command!(ncflint, "ncflint")
 }

@@ -1,5 +1,5 @@
 //! The `ncge` command.
 
 fn main() -> std::process::ExitCode {
-    ncops::cli::main(&ncops::cli::commands::nces::COMMAND, "ncge")
+    ncops::run_command!(nces, "ncge")
 }

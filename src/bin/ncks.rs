@@ -1,5 +1,5 @@
 //! The `ncks` command.
 
 fn main() -> std::process::ExitCode {
-    ncops::cli::main(&ncops::cli::commands::ncks::COMMAND, "ncks")
+    ncops::run_command!(ncks, "ncks")
 }

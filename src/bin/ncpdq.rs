@@ -1,5 +1,5 @@
 //! The `ncpdq` command.
 
 fn main() -> std::process::ExitCode {
-    ncops::cli::main(&ncops::cli::commands::ncpdq::COMMAND, "ncpdq")
+    ncops::run_command!(ncpdq, "ncpdq")
 }

@@ -1,5 +1,5 @@
 //! The `ncplot` command.
 
 fn main() -> std::process::ExitCode {
-    ncops::cli::main(&ncops::cli::commands::ncplot::COMMAND, "ncplot")
+    ncops::run_command!(ncplot, "ncplot")
 }

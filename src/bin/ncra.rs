@@ -1,5 +1,5 @@
 //! The `ncra` command.
 
 fn main() -> std::process::ExitCode {
-    ncops::cli::main(&ncops::cli::commands::ncra::COMMAND, "ncra")
+    ncops::run_command!(ncra, "ncra")
 }

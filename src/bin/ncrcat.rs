@@ -1,5 +1,5 @@
 //! The `ncrcat` command.
 
 fn main() -> std::process::ExitCode {
-    ncops::cli::main(&ncops::cli::commands::ncrcat::COMMAND, "ncrcat")
+    ncops::run_command!(ncrcat, "ncrcat")
 }

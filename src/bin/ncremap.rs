@@ -1,5 +1,5 @@
 //! The `ncremap` command.
 
 fn main() -> std::process::ExitCode {
-    ncops::cli::main(&ncops::cli::commands::ncremap::COMMAND, "ncremap")
+    ncops::run_command!(ncremap, "ncremap")
 }

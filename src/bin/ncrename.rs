@@ -1,5 +1,5 @@
 //! The `ncrename` command.
 
 fn main() -> std::process::ExitCode {
-    ncops::cli::main(&ncops::cli::commands::ncrename::COMMAND, "ncrename")
+    ncops::run_command!(ncrename, "ncrename")
 }

@@ -1,5 +1,5 @@
 //! The `ncrun` command.
 
 fn main() -> std::process::ExitCode {
-    ncops::cli::main(&ncops::cli::commands::ncrun::COMMAND, "ncrun")
+    ncops::run_command!(ncrun, "ncrun")
 }

@@ -1,5 +1,5 @@
 //! The `ncserve` command.
 
 fn main() -> std::process::ExitCode {
-    ncops::cli::main(&ncops::cli::commands::ncserve::COMMAND, "ncserve")
+    ncops::run_command!(ncserve, "ncserve")
 }

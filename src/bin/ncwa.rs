@@ -1,5 +1,5 @@
 //! The `ncwa` command.
 
 fn main() -> std::process::ExitCode {
-    ncops::cli::main(&ncops::cli::commands::ncwa::COMMAND, "ncwa")
+    ncops::run_command!(ncwa, "ncwa")
 }

@@ -1,5 +1,5 @@
 //! The `toe` command.
 
 fn main() -> std::process::ExitCode {
-    ncops::cli::main(&ncops::cli::commands::toe::COMMAND, "toe")
+    ncops::run_command!(toe, "toe")
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::time::TimeAxis;
 use super::{Encoding, MissingRule, Role};
-use crate::dataset::{Attributes, DimId, GroupId, Header, VarId};
+use crate::dataset::{Attribute, Attributes, DimId, Group, GroupId, Header, VarId};
 
 pub struct View {
     header: Arc<Header>,
@@ -95,6 +95,29 @@ impl View {
             [_, last] => !variable.ty.is_numeric() || header.dimensions[last].len == 2,
             _ => false,
         }
+    }
+
+    /// Whether every answer here holds for `other` too: it differs at most in how it came about.
+    pub fn describes(&self, other: &Header) -> bool {
+        fn meaningful(group: &Group) -> impl Iterator<Item = &Attribute> {
+            const PROVENANCE: [&str; 6] = [
+                "history",
+                "tracking_id",
+                "creation_date",
+                "date_created",
+                "date_modified",
+                "uuid",
+            ];
+            group.attributes.iter().filter(|it| !PROVENANCE.contains(&it.name.as_str()))
+        }
+        let is_alike = |(a, b): (&Group, &Group)| {
+            (a.parent, &a.name) == (b.parent, &b.name) && meaningful(a).eq(meaningful(b))
+        };
+        (self.format, &self.dimensions, &self.types)
+            == (other.format, &other.dimensions, &other.types)
+            && self.variables == other.variables
+            && self.groups.len() == other.groups.len()
+            && self.groups.iter().zip(&other.groups).all(is_alike)
     }
 
     pub fn attributes(&self, var: VarId) -> &Attributes {

@@ -3,16 +3,18 @@
 //! Groups, dimensions and variables stand in flat lists, in the file's order, and refer to each
 //! other by index. A group comes after its parent.
 
+use serde::{Deserialize, Serialize};
+
 use super::{DataType, Number, Storage, Values, did_you_mean};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct UserType {
     pub group: GroupId,
     pub name: String,
     pub class: TypeClass,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum TypeClass {
     /// Each member's value is one element of `base`.
     Enum {
@@ -31,7 +33,7 @@ pub enum TypeClass {
     },
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CompoundMember {
     pub name: String,
     pub ty: DataType,
@@ -43,7 +45,7 @@ pub type GroupId = usize;
 pub type DimId = usize;
 pub type VarId = usize;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FileFormat {
     /// CDF-1
     Classic,
@@ -71,7 +73,7 @@ impl FileFormat {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Header {
     pub format: FileFormat,
     pub groups: Vec<Group>,
@@ -82,7 +84,7 @@ pub struct Header {
     pub padding: usize,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Group {
     /// `None` for the root, whose name is empty.
     pub parent: Option<GroupId>,
@@ -90,7 +92,7 @@ pub struct Group {
     pub attributes: Attributes,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Dimension {
     pub group: GroupId,
     pub name: String,
@@ -98,7 +100,7 @@ pub struct Dimension {
     pub unlimited: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Variable {
     pub group: GroupId,
     pub name: String,
@@ -246,14 +248,14 @@ impl Header {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attribute {
     pub name: String,
     pub value: Values,
 }
 
 /// In the file's order.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Attributes(pub Vec<Attribute>);
 
 impl Attributes {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ByteOrder, DataType, Effort, Work};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Storage {
     /// `None` is contiguous or, where filters or an unlimited dimension need chunks, netCDF's default.
     pub chunks: Option<Vec<usize>>,

@@ -290,6 +290,22 @@ impl Values {
     }
 }
 
+impl Serialize for Values {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.ty, self.order, self.bytes(), self.items()).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Values {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (ty, order, bytes, items) = <(DataType, _, Vec<u8>, _)>::deserialize(deserializer)?;
+        Ok(match ty.size() {
+            Some(_) => Self::from_bytes(ty, order, &bytes),
+            None => Self::from_items(ty, items),
+        })
+    }
+}
+
 /// Equal types and bits, in whichever byte order.
 impl PartialEq for Values {
     fn eq(&self, other: &Self) -> bool {

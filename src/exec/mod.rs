@@ -1,6 +1,7 @@
 //! Runs a plan, on threads or on MPI ranks.
 
 mod ahead;
+mod disk_ahead;
 mod fit;
 mod merge;
 mod preview;

@@ -8,8 +8,10 @@ use anyhow::{Context, Result};
 
 use super::Progress;
 use super::ahead::LookAhead;
+use super::disk_ahead::DiskAhead;
 use super::merge::{MergeNode, Merges};
 use crate::dataset::{MAX_POOLED_BYTES, Work, recycling};
+use crate::io::read_from_disk;
 use crate::plan::{Job, Sink, StepSample, thread_memory, threads_for};
 use crate::resources::{Reservation, Resources, locked};
 
@@ -106,12 +108,18 @@ impl<'a> Tasks<'a> {
             let (at, tile, part) = self.locate(task);
             self.jobs[at].cost(tile, part, &mut Work::default());
         };
-        let take_tasks = || {
+        let disk = DiskAhead::new(supply, &ask);
+        let take_tasks = |on_waiting_for_disk: &dyn Fn()| {
+            let mut read = read_from_disk();
             while !failed.load(Ordering::Relaxed) {
                 match resources.cancellation.check().and_then(|()| supply.next()) {
                     Ok(Some(task)) => {
                         ahead.iter().for_each(|it| it.begin(task, || supply.upcoming(), ask));
+                        disk.begin(task);
                         self.run_one(task, sink, merges).unwrap_or_else(|error| fail(task, error));
+                        if std::mem::replace(&mut read, read_from_disk()) < read {
+                            on_waiting_for_disk();
+                        }
                         ahead.iter().for_each(|it| it.end(task));
                     }
                     Ok(None) => break,
@@ -123,14 +131,17 @@ impl<'a> Tasks<'a> {
         let (budget, (threads, held)) = (&resources.budget, self.threads(&resources));
         let spare = (budget.free() / 4 / threads).max(held).min(MAX_POOLED_BYTES);
         let idle = budget.target() / 32 / resources.threads();
-        let work = || {
-            let recycled = budget.try_reserve(spare);
-            let bytes = recycled.as_ref().map_or(idle, Reservation::bytes);
-            recycling(bytes, idle, take_tasks);
-        };
-        // Other commands of a script may have taken the room meanwhile.
-        let help = || drop(budget.try_reserve(thread_memory(held)).inspect(|_| work()));
-        resources.share(threads - 1, &help, &work);
+        std::thread::scope(|scope| {
+            let work = || {
+                let recycled = budget.try_reserve(spare);
+                let bytes = recycled.as_ref().map_or(idle, Reservation::bytes);
+                recycling(bytes, idle, || take_tasks(&|| disk.start(scope, threads)));
+            };
+            // Other commands of a script may have taken the room meanwhile.
+            let help = || drop(budget.try_reserve(thread_memory(held)).inspect(|_| work()));
+            let _ending = disk.ending();
+            resources.share(threads - 1, &help, &work);
+        });
         failure
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner)

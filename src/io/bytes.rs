@@ -53,6 +53,9 @@ pub trait Bytes: Send + Sync {
     /// A hint that a range will soon be read.
     fn expect(&self, _offset: u64, _len: usize) {}
 
+    /// Adds a range of a local file to the [`Preload`](super::Preload) that this thread is listing.
+    fn foresee(&self, _offset: u64, _len: usize) {}
+
     /// Whether its name now leads to other bytes than when it was opened.
     fn has_changed(&self) -> bool {
         false

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 
 use super::library::LibraryInput;
+use super::route::Loan;
 use crate::cf::View;
 use crate::dataset::{Attributes, FieldRef, Header, VarId};
 
@@ -18,6 +19,7 @@ pub struct Dataset {
     pub header: Arc<Header>,
     /// Whether its chunks and filters are those of a Zarr store.
     pub is_zarr: bool,
+    pub loan: Option<Arc<Loan>>,
     /// A variable that cannot be read is no obstacle to the others.
     fields: Arc<[Result<FieldRef, String>]>,
     pub(super) library: Option<Arc<LibraryInput>>,
@@ -34,10 +36,16 @@ impl Dataset {
             header: Arc::new(header),
             fields: fields.into_iter().map(Ok).collect(),
             is_zarr: false,
+            loan: None,
             library: None,
             by_library: false,
             header_bytes: 0,
         }
+    }
+
+    /// Whether the two are clones.
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.header, &other.header)
     }
 
     /// The variable's stored values. The field does not keep the header alive.
@@ -116,6 +124,7 @@ impl Dataset {
             header: Arc::new(header),
             fields,
             is_zarr: false,
+            loan: None,
             library: None,
             by_library: false,
             header_bytes: 0,

@@ -13,6 +13,7 @@ use smallvec::SmallVec;
 
 use super::buffer::ByteBuffer;
 use super::bytes::{Bytes, MAX_BATCH, SMALL_GAP};
+use super::preload::is_listing;
 use super::remote::{note, read_ahead};
 use crate::dataset::strided::StridedLayout;
 use crate::dataset::{Effort, Region, Work};
@@ -206,10 +207,11 @@ impl Mapping {
         })
     }
 
-    /// Notes what [`Self::read`] would want of a server.
+    /// Notes what [`Self::read`] would want of a server or of a disk.
     pub fn foresee(&self, stored: &dyn Bytes) {
-        if stored.is_remote() {
+        if stored.is_remote() || is_listing() {
             let _ = self.try_for_each_span(|offset, span| {
+                stored.foresee(offset, span.extent());
                 note(stored.want(offset, span.extent()));
                 Ok(())
             });

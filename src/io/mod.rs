@@ -34,6 +34,7 @@ mod mapping;
 mod memory;
 mod netcdf4;
 mod objects;
+mod preload;
 mod remote;
 mod route;
 mod settle;
@@ -57,11 +58,12 @@ pub use hooks::ProcessHooks;
 pub use input::Dataset;
 pub use interrupt::{InterruptGuard, interrupt};
 pub use lock::Lock;
+pub use preload::{Preload, read_from_disk};
 pub use remote::{Foreseen, Held, Traffic, Want, forecast, foresee, hold, is_url, without_secrets};
-pub use route::{FileContent, Route};
+pub use route::{FileContent, Loan, Route};
 pub use settle::{default_chunks, settle};
 pub use staged::{TEMPORARY_PREFIX, inherit};
-pub use wire::user_parts;
+pub use wire::{put_values, take_values, user_parts};
 pub use writer::{Finished, Writer};
 pub use zarr::{
     ChunkDirectory, UNAMENDABLE_STORE, ZarrVersion, is_store, is_zarr_name, zarr_chunks,

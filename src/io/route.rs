@@ -22,3 +22,17 @@ pub struct Route {
     /// A staged dataset of at most this many bytes stays in memory instead. With 0, none does.
     pub memory: usize,
 }
+
+/// Says that a dataset's values are in the memory of another rank, under a number.
+pub struct Loan {
+    pub rank: usize,
+    pub number: usize,
+    /// Is called after the last use.
+    pub on_end: Box<dyn Fn() + Send + Sync>,
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        (self.on_end)();
+    }
+}

@@ -17,6 +17,7 @@ use rustix::process::{Resource, getrlimit};
 
 use super::bytes::{ByteRange, Bytes};
 use super::hooks::hooks;
+use super::preload;
 use crate::resources::locked;
 
 /// Descriptors kept for inputs: as a rule, and for a long series, whose every variable would
@@ -34,7 +35,7 @@ const REPLACED: &str = "the file was replaced while it was being read";
 pub const CHANGED: &str =
     "another program changed it while the command was running; run the command again";
 
-type DescriptorSlot = Mutex<Option<Arc<File>>>;
+pub(super) type DescriptorSlot = Mutex<Option<Arc<File>>>;
 
 /// What tells one file from another, whatever its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -167,6 +168,10 @@ impl Bytes for LocalFile {
     fn expect(&self, offset: u64, len: usize) {
         // The read that follows reports any failure.
         let _ = self.file().map(|file| Bytes::expect(&*file, offset, len));
+    }
+
+    fn foresee(&self, offset: u64, len: usize) {
+        preload::note(self.identity(), &self.slot, offset, len);
     }
 
     fn has_changed(&self) -> bool {

@@ -54,6 +54,11 @@ pub enum Hdf5Layout {
     Contiguous(Option<u64>),
     Compact(Vec<u8>),
     Chunked(Lister),
+    /// In the global heap, whose addresses count from `base`.
+    Strings {
+        references: Box<Self>,
+        base: u64,
+    },
     /// Only the library can read it. Any chunks that are listed here are checked first.
     Library(Lister),
 }
@@ -62,6 +67,7 @@ impl Hdf5Layout {
     pub fn lister(&self) -> Lister {
         match self {
             Self::Chunked(lister) | Self::Library(lister) => lister.clone(),
+            Self::Strings { references, .. } => references.lister(),
             _ => Lister::Nobody,
         }
     }

@@ -5,7 +5,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::chunk::overlaps;
 use super::encoder::{ChunkPart, Delivery, Encoder, OutputPiece};
@@ -18,6 +18,16 @@ pub trait OutputStore: Send + Sync {
     fn block(&self, var: VarId, region: &Region, values: Values) -> Result<()>;
 
     fn chunk(&self, var: VarId, region: &Region, bytes: &[u8]) -> Result<()>;
+
+    /// Whether it has [`OutputStore::reserve_chunk`].
+    fn reserves_chunks(&self) -> bool {
+        false
+    }
+
+    /// The offset in the temporary file at which any process may write a chunk of `len` bytes.
+    fn reserve_chunk(&self, _var: VarId, _region: &Region, _len: usize) -> Result<u64> {
+        bail!("this output takes no chunks by offset")
+    }
 
     /// Where other processes may store chunks themselves.
     fn chunk_directory(&self) -> Option<&ChunkDirectory> {
@@ -102,6 +112,15 @@ impl Writer {
     /// Stores an already encoded chunk, which covers `region`.
     pub fn write_chunk(&self, var: VarId, region: &Region, chunk: Vec<u8>) -> Result<()> {
         self.store.chunk(var, region, &chunk).with_context(|| self.failure(var))
+    }
+
+    pub fn reserves_chunks(&self) -> bool {
+        self.store.reserves_chunks()
+    }
+
+    /// Where in the temporary file the caller must write that chunk, of `len` bytes.
+    pub fn reserve_chunk(&self, var: VarId, region: &Region, len: usize) -> Result<u64> {
+        self.store.reserve_chunk(var, region, len).with_context(|| self.failure(var))
     }
 
     /// What other processes need in order to prepare pieces of this output.

@@ -1,7 +1,7 @@
 //! The fused pass of a reduction: swap, test, weight and accumulate in one loop.
 //!
 //! Where a block's columns are outputs, a few rows at a time are added to the outputs' states.
-//! Where the columns are reduced, column `j` goes to lane `j % LANES`, and the lanes are folded
+//! Where the columns are reduced, column `j` goes to lane `j % lanes`, and the lanes are folded
 //! pairwise at the end. So the order of additions follows from the block's shape alone.
 
 use multiversion::multiversion;
@@ -12,7 +12,10 @@ use crate::simd::vectorised;
 
 /// Rows taken at once, so that states are loaded and stored once for all of them.
 pub(super) const BATCH: usize = 4;
+/// The lanes of an ordered fold. Others have more where there are values enough to repay folding them.
 pub(super) const LANES: usize = 32;
+const MAX_LANES: usize = 256;
+const MIN_VALUES_PER_LANE: usize = 32;
 
 /// Which values are missing.
 #[derive(Clone, Copy, Debug)]
@@ -140,14 +143,21 @@ impl<V: Scalar> FoldStep<V> {
         }
     }
 
+    /// Whether a value is present, and whether it is missing although not the declared one.
+    #[inline(always)]
+    fn test(self, value: V) -> (bool, bool) {
+        let present = (value != self.marker) & (self.keep_nan | !value.is_nan());
+        (present, !present & (value != self.declared))
+    }
+
     #[inline(always)]
     pub(super) fn take<F: Fold>(self, state: &mut FoldState, value: V, weight: f64) -> u32 {
-        let present = (value != self.marker) & (self.keep_nan | !value.is_nan());
+        let (present, is_undeclared) = self.test(value);
         let (taken, added) = (present & !weight.is_nan(), F::add(*state, value.to_f64(), weight));
         for plane in 0..F::PLANES {
             state[plane] = if taken { added[plane] } else { state[plane] };
         }
-        u32::from(!present & (value != self.declared))
+        u32::from(is_undeclared)
     }
 }
 
@@ -201,13 +211,16 @@ fn add_rows<F: Fold, S: Sample, const N: usize, const WEIGHTED: bool>(
             true => [a[column], b[column], c[column], d[column]],
             false => [a[column], b[column], 0.0, 0.0],
         };
-        for (values, weights) in &rows {
-            remark |= step.take::<F>(
-                &mut state,
-                values[column].load(),
-                weights[if WEIGHTED { column } else { 0 }],
-            );
+        let (mut values, mut weights) = ([S::zeroed().load(); N], [0.0; N]);
+        let mut taken = [false; N];
+        for at in 0..N {
+            values[at] = rows[at].0[column].load();
+            weights[at] = rows[at].1[if WEIGHTED { column } else { 0 }];
+            let (present, is_undeclared) = step.test(values[at]);
+            taken[at] = present & !weights[at].is_nan();
+            remark |= u32::from(is_undeclared);
         }
+        state = F::add_batch(state, values, weights, taken);
         (a[column], b[column]) = (state[0], state[1]);
         if F::PLANES > 2 {
             (c[column], d[column]) = (state[2], state[3]);
@@ -216,38 +229,75 @@ fn add_rows<F: Fold, S: Sample, const N: usize, const WEIGHTED: bool>(
     remark != 0
 }
 
-/// Each run of `LANES` columns is added as a row of its own, whose outputs are the lanes.
+/// Each run of as many columns as there are lanes is added as a row of its own, whose outputs are
+/// the lanes. Whole runs make batches with each other, and so do the ends of rows.
 fn along<F: Fold, S: Sample, const WEIGHTED: bool>(
     states: &mut [f64],
     block: &KernelBlock<S>,
 ) -> bool {
     let (len, mut remark) = (block.rows.columns.len, false);
+    let most = (len * block.rows.reduced.len() / MIN_VALUES_PER_LANE).min(len.next_power_of_two());
+    let lanes = if F::IS_ORDERED { LANES } else { 1 << most.clamp(LANES, MAX_LANES).ilog2() };
+    let (whole, mut planes) = (len - len % lanes, [0.0; 4 * MAX_LANES]);
+    let planes = &mut planes[..4 * lanes];
+    let (mut runs, mut ends) = (Vec::with_capacity(BATCH), Vec::with_capacity(BATCH));
     for outer in &block.rows.kept {
-        let mut planes = F::EMPTY.map(|empty| [empty; LANES]);
-        let [a, b, c, d] = &mut planes;
+        planes.chunks_mut(lanes).zip(F::EMPTY).for_each(|(plane, empty)| plane.fill(empty));
+        let mut add = |rows: &mut Vec<Row<S>>, width: usize| {
+            let mut planes = planes.chunks_mut(lanes).map(|plane| &mut plane[..width]);
+            let [a, b, c, d] = std::array::from_fn(|_| planes.next().unwrap_or_default());
+            match rows[..].try_into() {
+                Ok(batch) => {
+                    remark |= add_rows::<F, S, BATCH, WEIGHTED>(a, b, c, d, batch, block.skip)
+                }
+                Err(_) => rows.iter().for_each(|&row| {
+                    remark |= add_rows::<F, S, 1, WEIGHTED>(a, b, c, d, [row], block.skip)
+                }),
+            }
+            rows.clear();
+        };
         for inner in &block.rows.reduced {
             let (values, weights) = block.row::<WEIGHTED>(outer, inner);
             let run =
                 |column: usize| (&values[column..], &weights[column * usize::from(WEIGHTED)..]);
-            let batched = len - len % (BATCH * LANES);
-            for column in (0..batched).step_by(BATCH * LANES) {
-                let runs = std::array::from_fn(|index| run(column + index * LANES));
-                remark |= add_rows::<F, S, BATCH, WEIGHTED>(a, b, c, d, runs, block.skip);
+            for column in (0..whole).step_by(lanes) {
+                runs.push(run(column));
+                if runs.len() == BATCH {
+                    add(&mut runs, lanes);
+                }
             }
-            for column in (batched..len).step_by(LANES) {
-                let a = &mut a[..LANES.min(len - column)];
-                remark |= add_rows::<F, S, 1, WEIGHTED>(a, b, c, d, [run(column)], block.skip);
+            if whole < len {
+                ends.push(run(whole));
+                if F::IS_ORDERED {
+                    add(&mut runs, lanes);
+                }
+                if F::IS_ORDERED || ends.len() == BATCH {
+                    add(&mut ends, len - whole);
+                }
             }
         }
-        let lanes = planes.as_flattened_mut();
-        for level in (0..LANES.ilog2()).rev() {
-            for lane in 0..1 << level {
-                let later = state_at::<F>(lanes, LANES, lane + (1 << level));
-                merge_one::<F>(lanes, LANES, lane, later);
-            }
-        }
-        let total = state_at::<F>(lanes, LANES, 0);
+        add(&mut runs, lanes);
+        add(&mut ends, len - whole);
+        let total = fold_lanes::<F>(planes);
         merge_one::<F>(states, states.len() / F::PLANES, outer.output, total);
     }
     remark
+}
+
+/// Merges the upper half of the lanes into the lower until one is left.
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
+fn fold_lanes<F: Fold>(planes: &mut [f64]) -> FoldState {
+    let lanes = planes.len() / 4;
+    for level in (0..lanes.ilog2()).rev() {
+        let mut halves =
+            planes.chunks_exact_mut(lanes).map(|it| it[..2 << level].split_at_mut(1 << level));
+        let [(a, e), (b, f), (c, g), (d, h)] =
+            std::array::from_fn(|_| halves.next().unwrap_or_default());
+        for lane in 0..1 << level {
+            let earlier = [a[lane], b[lane], c[lane], d[lane]];
+            [a[lane], b[lane], c[lane], d[lane]] =
+                F::merge(earlier, [e[lane], f[lane], g[lane], h[lane]]);
+        }
+    }
+    state_at::<F>(planes, lanes, 0)
 }

@@ -10,9 +10,10 @@ use super::{Sample, Samples, Scalar, pairs};
 use crate::simd::vectorised;
 
 macro_rules! sums {
-    ($($name:ident: $term:expr),*) => {$(
+    ($($name:ident: $term:expr, $is_ordered:literal;)*) => {$(
         pub(super) struct $name;
         impl Fold for $name {
+            const IS_ORDERED: bool = $is_ordered;
             #[inline(always)]
             fn add([sum, total, ..]: FoldState, value: f64, weight: f64) -> FoldState {
                 [f64::mul_add($term(value), weight, sum), total + weight, 0.0, 0.0]
@@ -20,10 +21,14 @@ macro_rules! sums {
         }
     )*};
 }
-sums!(Sum: std::convert::identity, SumOfSquares: |x: f64| x * x, SumOfMagnitudes: f64::abs);
+sums! {
+    Sum: std::convert::identity, true;
+    SumOfSquares: |x: f64| x * x, false;
+    SumOfMagnitudes: f64::abs, false;
+}
 
 macro_rules! extremes {
-    ($($name:ident: $empty:expr, $term:expr, $beats:expr;)*) => {$(
+    ($($name:ident: $empty:expr, $term:expr, $beats:expr $(, $plainly_beats:tt)?;)*) => {$(
         struct $name;
         impl Fold for $name {
             const EMPTY: FoldState = [$empty, -0.0, 0.0, 0.0];
@@ -37,13 +42,32 @@ macro_rules! extremes {
             fn merge([best, count, ..]: FoldState, [other, more, ..]: FoldState) -> FoldState {
                 [if $beats(other, best) { other } else { best }, count + more, 0.0, 0.0]
             }
+            $(
+            /// Compares in the values' own type, of which a vector may hold twice as many.
+            #[inline(always)]
+            fn add_batch<V: Scalar, const N: usize>(
+                state: FoldState,
+                values: [V; N],
+                weights: [f64; N],
+                taken: [bool; N],
+            ) -> FoldState {
+                let (mut best, mut count) = (V::from_f64($empty), V::from_f64(-0.0));
+                for at in 0..N {
+                    let (value, counts) = (values[at], taken[at] & (weights[at] != 0.0));
+                    let beats = (value $plainly_beats best) | value.is_nan();
+                    best = if counts & beats { value } else { best };
+                    count = count + V::from_f64(if counts { 1.0 } else { -0.0 });
+                }
+                Self::merge(state, [best.to_f64(), count.to_f64(), 0.0, 0.0])
+            }
+            )?
         }
     )*};
 }
 // A NaN gets here only where it is data, and then it wins, as it does in a sum.
 extremes! {
-    Least: f64::INFINITY, |x| x, |a: f64, b| (a < b) | a.is_nan();
-    Greatest: f64::NEG_INFINITY, |x| x, |a: f64, b| (a > b) | a.is_nan();
+    Least: f64::INFINITY, |x| x, |a: f64, b| (a < b) | a.is_nan(), <;
+    Greatest: f64::NEG_INFINITY, |x| x, |a: f64, b| (a > b) | a.is_nan(), >;
     LeastMagnitude: f64::INFINITY, f64::abs, |a: f64, b| (a < b) | a.is_nan();
     GreatestMagnitude: f64::NEG_INFINITY, f64::abs, |a: f64, b| (a > b) | a.is_nan();
     LeastBits: f64::from_bits(u64::MAX), |x| x, |a: f64, b: f64| a.to_bits() < b.to_bits();
@@ -77,6 +101,35 @@ impl Fold for Moments {
     #[inline(always)]
     fn add(state: FoldState, value: f64, weight: f64) -> FoldState {
         Self::merge(state, [value, weight, 0.0, weight * weight])
+    }
+
+    /// Sums about the mean so far, or about the first value, and so divides once for all `N`.
+    #[inline(always)]
+    fn add_batch<V: Scalar, const N: usize>(
+        [mean, earlier, squares, mut squared_weights]: FoldState,
+        values: [V; N],
+        weights: [f64; N],
+        taken: [bool; N],
+    ) -> FoldState {
+        let (zero, one) = (V::from_f64(0.0), V::from_f64(1.0));
+        let mut first = zero;
+        for at in (0..N).rev() {
+            first = if taken[at] & (weights[at] != 0.0) { values[at] } else { first };
+        }
+        let origin = if earlier == 0.0 { first.to_f64() } else { mean };
+        let (mut total, mut steps, mut squared_steps) = (earlier, 0.0, 0.0);
+        for at in 0..N {
+            // Choosing in the values' own type spares widening the choice.
+            let (value, presence) = if taken[at] { (values[at], one) } else { (zero, zero) };
+            let weight = presence.to_f64() * if weights[at].is_nan() { 0.0 } else { weights[at] };
+            let step = value.to_f64() - origin;
+            let weighted = weight * step;
+            (total, steps) = (total + weight, steps + weighted);
+            squared_steps = weighted.mul_add(step, squared_steps);
+            squared_weights = weight.mul_add(weight, squared_weights);
+        }
+        let shift = if total == 0.0 { 0.0 } else { steps / total };
+        [origin + shift, total, squares + (squared_steps - steps * shift), squared_weights]
     }
 
     /// Chan's formula.
@@ -127,9 +180,9 @@ impl Accumulator {
         if self == Self::Pairs { pairs::PLANES } else { with_fold!(self, F => F::PLANES) }
     }
 
-    /// Whether `update` takes swapped samples. Only the commonest reduction earns the extra code.
+    /// Whether `update` takes swapped samples. Only the commonest reductions earn the extra code.
     pub fn swaps(self) -> bool {
-        self == Self::Sum
+        matches!(self, Self::Sum | Self::Least | Self::Greatest | Self::Moments)
     }
 
     pub fn reset(self, states: &mut [f64]) {
@@ -158,9 +211,22 @@ impl Accumulator {
         match samples {
             Samples::F32(values) => self.add(states, &KernelBlock { values, weights, skip, rows }),
             Samples::F64(values) => self.add(states, &KernelBlock { values, weights, skip, rows }),
-            _ if !self.swaps() => unreachable!("{self:?} takes samples in native order"),
-            Samples::Swapped32(values) => sum(states, &KernelBlock { values, weights, skip, rows }),
-            Samples::Swapped64(values) => sum(states, &KernelBlock { values, weights, skip, rows }),
+            Samples::Swapped32(values) => {
+                self.add_swapped(states, &KernelBlock { values, weights, skip, rows })
+            }
+            Samples::Swapped64(values) => {
+                self.add_swapped(states, &KernelBlock { values, weights, skip, rows })
+            }
+        }
+    }
+
+    fn add_swapped<S: Sample>(self, states: &mut [f64], block: &KernelBlock<S>) -> bool {
+        match self {
+            Self::Sum => sum(states, block),
+            Self::Least => accumulate::add::<Least, S>(states, block),
+            Self::Greatest => accumulate::add::<Greatest, S>(states, block),
+            Self::Moments => accumulate::add::<Moments, S>(states, block),
+            _ => unreachable!("{self:?} takes samples in native order"),
         }
     }
 

@@ -1,5 +1,7 @@
 //! What a reduction is: an empty state, an update and a merge.
 
+use super::Scalar;
+
 const MAX_PLANES: usize = 4;
 
 /// A value, the sum of the weights taken, and two more numbers for a variance.
@@ -11,7 +13,27 @@ pub(super) type FoldState = [f64; MAX_PLANES];
 pub(super) trait Fold {
     const PLANES: usize = 2;
     const EMPTY: FoldState = [-0.0; MAX_PLANES];
+    /// Whether every lane takes its values in the order of the rows, as `sums` does.
+    const IS_ORDERED: bool = false;
+
     fn add(state: FoldState, value: f64, weight: f64) -> FoldState;
+
+    /// Takes those of a few values that are `taken`.
+    #[inline(always)]
+    fn add_batch<V: Scalar, const N: usize>(
+        mut state: FoldState,
+        values: [V; N],
+        weights: [f64; N],
+        taken: [bool; N],
+    ) -> FoldState {
+        for at in 0..N {
+            let added = Self::add(state, values[at].to_f64(), weights[at]);
+            for plane in 0..Self::PLANES {
+                state[plane] = if taken[at] { added[plane] } else { state[plane] };
+            }
+        }
+        state
+    }
 
     #[inline(always)]
     fn merge(earlier: FoldState, later: FoldState) -> FoldState {

@@ -17,7 +17,9 @@ mod windows;
 
 pub use accumulate::{Columns, RowStart, Rows, Skip};
 pub use accumulators::Accumulator;
-pub use elementwise::{Scalar, blank, combine, combine_into, translate, translate_in_place};
+pub use elementwise::{
+    Scalar, any_each, blank, combine, combine_into, translate, translate_in_place,
+};
 pub use sample::{Sample, Samples, Swapped32, Swapped64};
 pub use statistic::Statistic;
 

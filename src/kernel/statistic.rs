@@ -112,7 +112,9 @@ impl Statistic {
             for (output, result) in results.iter_mut().enumerate() {
                 let pairs = weights[output] * weights[output] - squared_weights[output];
                 let mean = if self == Self::UnbiasedRms { values[output] } else { 0.0 };
-                let squares = squares[output] + weights[output] * mean * mean;
+                // Rounding can leave the squares of equal values just below zero.
+                let about_mean = if squares[output] < 0.0 { 0.0 } else { squares[output] };
+                let squares = about_mean + weights[output] * mean * mean;
                 *result = if pairs > 0.0 { squares * weights[output] / pairs } else { gap };
             }
         } else {

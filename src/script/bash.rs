@@ -152,15 +152,24 @@ fn run_text(inherited: &mut Inherited, setup: &str, body: &[u8]) -> Result<Strin
     Ok(format!("__ncrun_text=$(< {body}) && . {setup} || exit; eval \"$__ncrun_text\""))
 }
 
-/// The directory of ncops's programs.
-pub(super) fn home() -> Result<PathBuf> {
+/// The directories of ncops's programs. A package keeps `toe` in one apart, since the `toe` beside
+/// the others may be that of ncurses.
+fn homes() -> Result<Vec<PathBuf>> {
     let own = std::env::current_exe().context("cannot find the directory of ncops")?;
-    Ok(own.parent().map(Path::to_owned).unwrap_or(own))
+    let home = own.parent().unwrap_or(&own);
+    let apart = home.with_file_name("lib/ncops/bin");
+    Ok(apart.is_dir().then_some(apart).into_iter().chain([home.to_owned()]).collect())
+}
+
+/// Where the program of one of ncops's commands is.
+pub(super) fn installed(name: &str) -> Result<PathBuf> {
+    let mut places = homes()?.into_iter().map(|home| home.join(name));
+    places.find(|place| place.exists()).with_context(|| format!("{name} is not installed"))
 }
 
 /// `path` with ncops first.
 pub(super) fn search_path(path: Option<&OsStr>) -> Result<OsString> {
-    let mut joined = home()?.into_os_string();
+    let mut joined = std::env::join_paths(homes()?)?;
     joined.push(":");
     joined.push(path.unwrap_or("/usr/bin:/bin".as_ref()));
     Ok(joined)
@@ -169,12 +178,16 @@ pub(super) fn search_path(path: Option<&OsStr>) -> Result<OsString> {
 /// Functions keep the operators ncops's after `module load nco`. They are not exported, and
 /// `command -v` and `type` see through them.
 fn prelude(parser: &dyn OperatorParser) -> Result<String> {
-    let home = home()?;
-    let entries = home.read_dir().with_context(|| format!("cannot list {}", home.display()))?;
-    let names = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok());
-    let names: Vec<_> = names.filter(|name| parser.knows(name)).collect();
-    let operators = names.iter().map(|name| {
-        (name.as_str(), format!("{} \"$@\"", quoted(&home.join(name).to_string_lossy())))
+    let mut programs = std::collections::BTreeMap::new();
+    for home in homes()?.into_iter().rev() {
+        let entries = home.read_dir().with_context(|| format!("cannot list {}", home.display()))?;
+        let names = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok());
+        programs
+            .extend(names.filter(|name| parser.knows(name)).map(|it| (it.clone(), home.join(it))));
+    }
+    let names: Vec<_> = programs.keys().map(String::as_str).collect();
+    let operators = programs.iter().map(|(name, program)| {
+        (name.as_str(), format!("{} \"$@\"", quoted(&program.to_string_lossy())))
     });
     let plain = |builtin| format!("(unset -f {}; builtin {builtin} \"$@\")", names.join(" "));
     let command =

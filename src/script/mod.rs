@@ -32,7 +32,7 @@ pub use shell::ScriptEnd;
 pub use syntax::Text;
 
 use self::bash::Bash;
-use self::schedule::{CommandRunner, RemoteCommand, Schedule};
+use self::schedule::{CommandRunner, Exchange, Outgoing, Schedule, Shelf};
 use self::shell::Shell;
 use crate::Runtime;
 use crate::cost::Profile;
@@ -121,12 +121,14 @@ pub fn run(
         profile: Profile::load()?.into(),
         record: request.record.clone(),
     };
-    if let Some(team) = team.filter(|team| team.rank() > 0) {
-        schedule::work(team, &runner, parser)?;
+    let (remote_commands, outbox) = mpsc::channel();
+    let mut exchange = team
+        .map(|team| Exchange::new(team, outbox, Shelf::new(team.rank(), remote_commands.clone())));
+    if let Some(exchange) = exchange.take_if(|_| team.is_some_and(|team| !team.leads())) {
+        exchange.work(&runner, parser)?;
         return Ok(ScriptOutcome { end: ScriptEnd::Status(0), report: None });
     }
     let ranks = team.filter(|_| !request.dry_run).map_or(1, Team::size);
-    let (remote_commands, outbox) = mpsc::channel();
     std::thread::scope(|scope| {
         let interpreter = std::thread::Builder::new()
             .stack_size(limits::STACK_BYTES)
@@ -137,8 +139,8 @@ pub fn run(
                     .enter(|| interpret(request, parser, runner, ranks, remote_commands))
             })
             .context("cannot start a thread")?;
-        if let Some(team) = team {
-            schedule::direct(team, &outbox, &|| interpreter.is_finished());
+        if let Some(exchange) = exchange {
+            exchange.direct(&|| interpreter.is_finished());
         }
         interpreter.join().map_err(|_| anyhow!("internal error"))?
     })
@@ -149,7 +151,7 @@ fn interpret(
     parser: &dyn OperatorParser,
     runner: CommandRunner,
     ranks: usize,
-    remote_commands: Sender<RemoteCommand>,
+    remote_commands: Sender<Outgoing>,
 ) -> Result<ScriptOutcome> {
     let name = request.script.display();
     let complain = |message: &str| writeln!(std::io::stderr(), "{name}: {message}");

@@ -4,6 +4,7 @@
 mod support;
 
 mod habits;
+mod package;
 mod pages;
 mod programs;
 mod pynco;

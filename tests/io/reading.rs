@@ -148,7 +148,10 @@ fn a_later_file_keeps_only_the_wanted_variables_and_what_may_place_them() {
         dir.ncgen("a.nc", kind, cdl);
         let first = open(&dir, "a.nc");
         let later = Files::default()
-            .open_like(&dir.path("a.nc"), &first, &[variable(&first, "v")])
+            .open_like(
+                &dir.path("a.nc"),
+                &[first.header.variable_path(variable(&first, "v"))].into(),
+            )
             .unwrap();
         assert!(later.header.variables.iter().map(|variable| &variable.name).eq(["t", "v"]));
         assert_eq!(numbers(&later, "v"), [4., 5.]);

@@ -92,6 +92,22 @@ fn each_rank_reads_and_writes_only_its_share() {
 }
 
 #[test]
+fn each_rank_stores_the_chunks_that_it_compresses() {
+    let dir = inputs();
+    dir.write("counted", "\"$@\"\ngrep wchar /proc/$$/io > io$OMPI_COMM_WORLD_RANK\n");
+    let command = "ncks --collective=on -t 2 -4 -L 1 --cnk_dmn lat,40 -v big a.nc out.nc";
+    dir.ok(&format!("{MPIRUN} -n 2 bash -e counted {command}"));
+    let size = dir.path("out.nc").metadata().unwrap().len() as f64;
+    let shares = [0, 1].map(|rank| {
+        let count = std::fs::read_to_string(dir.path(&format!("io{rank}"))).unwrap();
+        count["wchar: ".len()..].trim().parse::<f64>().unwrap() / size
+    });
+    assert!(shares.iter().all(|share| (0.2..0.85).contains(share)), "{shares:?}");
+    let bits = |file| dir.values(file, "big").into_iter().map(f64::to_bits).collect::<Vec<_>>();
+    assert!(bits("out.nc") == bits("a.nc"));
+}
+
+#[test]
 fn many_runs_of_tasks_change_no_bit() {
     let dir = inputs();
     let series = "a.nc b.nc ".repeat(10);

@@ -4,6 +4,7 @@
 mod support;
 
 mod appending;
+mod archives;
 mod extraction;
 mod hyperslabs;
 mod inputs;

@@ -33,3 +33,31 @@ fn bash_runs_once_and_the_mask_reaches_every_rank() {
         assert_eq!(outcome.stderr.matches("without the other ranks").count(), 1);
     }
 }
+
+#[test]
+fn intermediates_stay_in_the_memory_of_the_ranks_and_pass_between_them() {
+    let job = Job::new(
+        "set -e; for i in 1 2 3; do ncap2 -v -s \"v=v*0+$i\" big.nc t$i.nc; done
+         for i in 1 2 3; do ncatted -a number,v,c,i,$i t$i.nc; ncwa t$i.nc mean$i.nc; done
+         nces -y ttl t1.nc t2.nc t3.nc all.nc; ncwa all.nc total.nc; rm t?.nc all.nc",
+    );
+    job.0.python(
+        "import netCDF4\nwith netCDF4.Dataset('job/big.nc', 'w', format='NETCDF3_CLASSIC') as nc:
+            nc.createDimension('n', 2500000); nc.createVariable('v', 'f8', 'n')[:] = 7",
+    );
+    // No rank can write a file as large as an intermediate.
+    job.ok(&format!("{MPIRUN} bash -c 'ulimit -f 16000; exec ncrun -t 1 ../s.sh'"));
+    let means = ["mean1.nc", "mean2.nc", "mean3.nc", "total.nc"].map(|name| job.values(name));
+    assert_eq!(means, [[1.0], [2.0], [3.0], [6.0]]);
+}
+
+#[test]
+fn a_result_in_the_memory_of_another_rank_reaches_the_disk_when_it_must() {
+    let job = Job::new(
+        "set -e; for i in 1 2 3 4; do ncks -h -4 a.nc t$i.nc; cp t$i.nc u$i.nc; done
+         for i in 1 2 3 4; do ncks -h -A -v w t1.nc u$i.nc; ncks -h -3 u$i.nc kept$i.nc; done
+         for i in 1 2 3 4; do ncks -h b.nc v$i.nc; done
+         ncks -H -C -v w u4.nc; rm t?.nc u?.nc; ncks -h absent.nc never.nc; rm v?.nc",
+    );
+    job.agrees_with_bash(&format!("{MPIRUN} ncrun -t 1"));
+}

@@ -98,7 +98,7 @@ const NO_HISTORY: Flag =
 const NO_RECORD: Section = Section { flags: &[NO_HISTORY], ..metadata::ATTRIBUTES };
 
 pub const COMMAND: Command = Command {
-    names: &["toe"],
+    names: &["toe", "nctoe"],
     about: "Find the time of emergence",
     description: "Finds, for each cell, the year in which a climate signal leaves the range that the place is used to. \
         It reduces the inputs, in any order, to one number a year in a single pass, and analyses each cell's series. \

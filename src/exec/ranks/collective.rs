@@ -1,9 +1,10 @@
 //! Runs one step on all ranks.
 //!
-//! The leader deals the ranks runs of tasks. Each writes classic output itself, through MPI-IO, and
-//! the chunks of Zarr. It sends the leader everything else: compressed chunks, scratch values, and the partial results of
-//! tiles that it shares. Failures travel as messages too, so every rank ends in order.
+//! The leader deals the ranks runs of tasks. Each writes its output itself, through MPI-IO, and
+//! asks the leader only where a chunk of netCDF-4 is to go. It sends the leader small pieces,
+//! scratch values, and the partial results of tiles that it shares. Failures travel as messages too, so every rank ends in order.
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
@@ -18,7 +19,7 @@ use super::Team;
 use super::link::SharedFile;
 use super::shares::Shares;
 use super::team::wait_for;
-use crate::dataset::{ChunkFormat, Field, Mode, Region, Values, VarId};
+use crate::dataset::{ChunkFormat, Field, Mode, Region, Span, Values, VarId};
 use crate::exec::merge::{MergeNode, Merges};
 use crate::exec::progress::Progress;
 use crate::exec::sink::create;
@@ -30,6 +31,10 @@ use crate::plan::{
 use crate::resources::{budget, locked};
 
 const BROADCAST_BYTES: usize = 8 << 20;
+/// A smaller chunk goes to the leader as quickly as the question where to put it.
+const MIN_OWN_CHUNK_BYTES: usize = 4 << 10;
+/// A rank waits while the chunks that have no place yet take more.
+const MAX_UNPLACED_BYTES: usize = 32 << 20;
 
 /// What the leader tells the others before a step.
 #[derive(Serialize, Deserialize)]
@@ -43,6 +48,8 @@ struct StepSetup {
     temporary: bool,
     /// Where ranks store the chunks of a Zarr output.
     chunks: Option<ChunkDirectory>,
+    /// Whether the leader answers [`RankMessage::Reserve`].
+    reserves_chunks: bool,
 }
 
 /// Says what the piece before it is for.
@@ -52,6 +59,8 @@ enum RankMessage {
     /// The piece's variable is an index into the step's scratch arrays.
     Scratch,
     Partial(MergeNode),
+    /// Asks where to write a variable's chunk of so many bytes, with no piece.
+    Reserve(VarId, Vec<Span>, usize),
     /// Asks for another run of tasks, with no piece.
     More,
     /// A rank's last message, with its error if any, and no piece.
@@ -63,6 +72,8 @@ enum RankMessage {
 enum LeaderMessage {
     /// The answer to [`RankMessage::More`]; empty if there is no more.
     Run(Range<usize>),
+    /// The answer to the oldest [`RankMessage::Reserve`].
+    Place(u64),
     /// Always the last, and early if a rank has failed.
     Stop,
 }
@@ -91,6 +102,7 @@ pub fn work(
             encoder: writer.as_ref().map(|writer| writer.encoder().clone()),
             path: path.map(|path| path.as_os_str().as_bytes().to_vec()),
             chunks: writer.as_ref().and_then(Writer::chunk_directory).cloned(),
+            reserves_chunks: writer.as_ref().is_some_and(Writer::reserves_chunks),
             temporary: output.is_some_and(|output| output.target.mode != Mode::Amend),
         })
     })?;
@@ -111,6 +123,8 @@ pub fn work(
         encoder: briefing.encoder.as_ref(),
         file: None,
         chunks: briefing.chunks.as_ref(),
+        unplaced: briefing.reserves_chunks.then(Mutex::default),
+        receiving: Mutex::default(),
         scratches: scratches(jobs),
         merges: Merges::default(),
         starts: &briefing.starts,
@@ -182,6 +196,10 @@ struct RankStep<'a> {
     encoder: Option<&'a Encoder>,
     file: Option<SharedFile>,
     chunks: Option<&'a ChunkDirectory>,
+    /// The chunks whose places have been asked for, in order.
+    unplaced: Option<Mutex<VecDeque<Vec<u8>>>>,
+    /// Held from taking a message to acting on it, which keeps messages in order among threads.
+    receiving: Mutex<()>,
     scratches: Vec<Arc<Scratch>>,
     merges: Merges,
     starts: &'a [usize],
@@ -225,7 +243,8 @@ impl RankStep<'_> {
             self.file = Some(self.team.link().open(path).with_context(failure)?);
         }
         let progress = if self.team.leads() { progress } else { Progress::Hidden };
-        let result = tasks.run(self, self, &self.merges, progress);
+        let result =
+            tasks.run(self, self, &self.merges, progress).and_then(|()| self.await_places(0));
         // MPI-IO hides write errors that show only on closing, so check them on our own descriptor.
         let stored = witness.map_or(Ok(()), |(file, path)| {
             confirm(&file).with_context(|| format!("cannot write {}", path.display()))
@@ -235,10 +254,13 @@ impl RankStep<'_> {
 
     /// Deals with the messages that have come during a task.
     fn attend(&self) -> Result<()> {
-        while let Some((from, message)) = self.team.try_receive() {
-            match self.team.leads() {
-                true => self.take(from, &message, true)?,
-                false => self.obey(&message)?,
+        // Whichever thread is at it takes all that come.
+        if let Ok(_turn) = self.receiving.try_lock() {
+            while let Some((from, message)) = self.team.try_receive() {
+                match self.team.leads() {
+                    true => self.take(from, &message, true)?,
+                    false => self.obey(&message)?,
+                }
             }
         }
         ensure!(!self.stopped.load(Ordering::Relaxed), "stopped by another rank's failure");
@@ -252,9 +274,23 @@ impl RankStep<'_> {
     fn obey(&self, message: &[u8]) -> Result<()> {
         match serde_json::from_slice(message)? {
             LeaderMessage::Run(run) => *locked(&self.following) = Some(run),
+            LeaderMessage::Place(offset) => {
+                let chunk = self.unplaced.as_ref().and_then(|all| locked(all).pop_front());
+                // Without a file, this rank has failed and is only waiting for the end.
+                if let Some((chunk, file)) = chunk.zip(self.file.as_ref()) {
+                    self.team.link().write_at(file, offset, &chunk)?;
+                }
+            }
             LeaderMessage::Stop => self.stopped.store(true, Ordering::Relaxed),
         }
         Ok(())
+    }
+
+    /// Waits until the chunks that this rank has yet to write take no more than `bytes`.
+    fn await_places(&self, bytes: usize) -> Result<()> {
+        let Some(unplaced) = &self.unplaced else { return Ok(()) };
+        let is_few = || locked(unplaced).iter().map(Vec::len).sum::<usize>() <= bytes;
+        wait_for(|| self.attend().map(|()| is_few().then_some(())).transpose())
     }
 
     /// The run that follows the one in hand. Once one is empty, so are all after it.
@@ -338,6 +374,12 @@ impl RankStep<'_> {
                 self.order(from, &LeaderMessage::Run(run));
                 Ok(())
             }
+            RankMessage::Reserve(var, spans, len) => {
+                let writer = self.writer.context("this step has no output")?;
+                let offset = writer.reserve_chunk(var, &spans.into_iter().collect(), len)?;
+                self.order(from, &LeaderMessage::Place(offset));
+                Ok(())
+            }
             RankMessage::Output => self
                 .writer
                 .context("this step has no output")?
@@ -363,6 +405,16 @@ impl RankStep<'_> {
                         chunks.root().display()
                     )
                 })
+            }
+            (OutputPiece::Chunk { var, region, bytes }, Some(_), _)
+                if let Some(unplaced) = &self.unplaced
+                    && bytes.len() >= MIN_OWN_CHUNK_BYTES =>
+            {
+                let mut unplaced = locked(unplaced);
+                self.send(None, &RankMessage::Reserve(var, region.to_vec(), bytes.len()))?;
+                unplaced.push_back(bytes);
+                drop(unplaced);
+                self.await_places(MAX_UNPLACED_BYTES.min(budget().target() / 32))
             }
             (piece, _, None) => self.send(Some(piece), &RankMessage::Output),
         }

@@ -49,6 +49,13 @@ impl Team {
         self.link().send(to, message);
     }
 
+    /// As `send`, but at once, for a caller that must go on receiving and bounds its own messages.
+    pub fn post(&self, to: usize, message: Vec<u8>) {
+        let mut link = self.link();
+        link.send(to, message);
+        link.unsent_bytes();
+    }
+
     /// A message and its sender, if one has come.
     pub fn try_receive(&self) -> Option<(usize, Vec<u8>)> {
         self.link().try_receive(None)

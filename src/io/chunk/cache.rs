@@ -10,12 +10,23 @@ use std::sync::{Arc, Mutex, OnceLock};
 use anyhow::Result;
 
 use super::codec::DecodedChunk;
+use crate::io::bytes::Bytes;
 use crate::resources::{Reservation, budget, locked};
 
 pub const MAX_BYTES: usize = 48 << 20;
 const MAX_CHUNKS: usize = 512;
 /// This many stay even past `MAX_BYTES`, so that two inputs do not evict each other's chunk.
 const MIN_CHUNKS: usize = 3;
+
+/// A smaller chunk is always decoded in memory, and a larger one if it is a small part of the budget.
+const MIN_SPILLED_BYTES: usize = 16 << 20;
+const MAX_BUDGET_SHARE: usize = 8;
+
+pub enum CachedChunk {
+    Held(DecodedChunk),
+    /// The values, in a temporary file.
+    Spilled(Arc<dyn Bytes>),
+}
 
 struct CacheEntry {
     /// A field's serial number, and the chunk's number.
@@ -24,16 +35,24 @@ struct CacheEntry {
     bytes: usize,
     /// `None` if the budget had no room. The task that asked has set that much aside.
     _memory: Option<Reservation>,
-    slot: Arc<Mutex<Option<Arc<DecodedChunk>>>>,
+    slot: Arc<Mutex<Option<Arc<CachedChunk>>>>,
 }
 
 /// Least recently used first.
 static CACHE: Mutex<VecDeque<CacheEntry>> = Mutex::new(VecDeque::new());
 
 /// One field's part of the cache, which goes when the field does.
-#[derive(Default)]
 pub struct CachedChunks {
     serial: OnceLock<u64>,
+    /// The largest chunk that is decoded in memory, if there is another way.
+    pub max_held_bytes: usize,
+}
+
+impl Default for CachedChunks {
+    fn default() -> Self {
+        let max_held_bytes = MIN_SPILLED_BYTES.max(budget().target() / MAX_BUDGET_SHARE);
+        Self { serial: OnceLock::new(), max_held_bytes }
+    }
 }
 
 impl CachedChunks {
@@ -47,17 +66,18 @@ impl CachedChunks {
         &self,
         number: usize,
         bytes: usize,
+        spills: bool,
         elements: usize,
         wanted: usize,
-        decode: impl FnOnce() -> Result<DecodedChunk>,
-    ) -> Result<Arc<DecodedChunk>> {
+        decode: impl FnOnce() -> Result<CachedChunk>,
+    ) -> Result<Arc<CachedChunk>> {
         static FIELDS: AtomicU64 = AtomicU64::new(0);
         let key = (*self.serial.get_or_init(|| FIELDS.fetch_add(1, Ordering::Relaxed)), number);
         let mut cache = locked(&CACHE);
         let found =
             cache.iter().rposition(|entry| entry.key == key).and_then(|at| cache.remove(at));
         let mut entry = found.unwrap_or_else(|| {
-            let _memory = make_room(&mut cache, bytes);
+            let _memory = make_room(&mut cache, bytes, if spills { 0 } else { bytes });
             CacheEntry { key, unread: elements, bytes, _memory, slot: Arc::default() }
         });
         let slot = entry.slot.clone();
@@ -84,8 +104,8 @@ impl Drop for CachedChunks {
     }
 }
 
-/// Drops old chunks until one of `bytes` fits in the cache and in the budget, or none is left.
-fn make_room(cache: &mut VecDeque<CacheEntry>, bytes: usize) -> Option<Reservation> {
+/// Drops old chunks until one of `bytes` fits in the cache, and `held` in the budget, or none is left.
+fn make_room(cache: &mut VecDeque<CacheEntry>, bytes: usize, held: usize) -> Option<Reservation> {
     let budget = budget();
     let most = MAX_BYTES.min(budget.target() / 4);
     let mut total = bytes + cache.iter().map(|entry| entry.bytes).sum::<usize>();
@@ -93,7 +113,7 @@ fn make_room(cache: &mut VecDeque<CacheEntry>, bytes: usize) -> Option<Reservati
         total -= cache.pop_front().map_or(0, |entry| entry.bytes);
     }
     loop {
-        let memory = budget.try_reserve(bytes);
+        let memory = budget.try_reserve(held);
         let may_exceed = !budget.is_strict() && cache.len() < MIN_CHUNKS;
         if memory.is_some() || may_exceed || cache.pop_front().is_none() {
             return memory;

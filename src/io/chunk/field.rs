@@ -2,10 +2,11 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::cache::{self, CachedChunks};
+use super::cache::{self, CachedChunk, CachedChunks};
 use super::codec::{self, DecodedChunk};
 use super::grid::{ChunkId, Overlap, chunk_number, overlaps};
 use super::shuffle::unshuffle_run;
+use super::spill;
 use super::store::{ChunkEntry, ChunkStore, Recoding, StoredChunk};
 use crate::dataset::{
     ByteOrder, ChunkFormat, Cut, DataType, Effort, Field, Filter, Region, Values, Work,
@@ -59,6 +60,15 @@ impl Chunked {
         self.format.filters.is_empty() && self.recoding.is_none() && self.store.reads_parts()
     }
 
+    /// Whether a chunk is decoded as a stream, into a temporary file.
+    fn spills(&self) -> bool {
+        self.chunk_bytes() > self.cached.max_held_bytes
+            && spill::can_stream(&self.format.filters)
+            && self.recoding.is_none()
+            && self.store.reads_parts()
+            && !self.store.is_remote()
+    }
+
     fn gather(&self, region: &Region, block: &mut [u8]) -> Result<()> {
         let held = held(region, &self.extent);
         if held.elements() < region.elements() {
@@ -89,7 +99,7 @@ impl Chunked {
                     );
                     mapping.shifted(entry.offset as usize).read(&*bytes, block)?
                 }
-                Some(stored) => self.copy_out(&self.decode(overlap, &stored)?, &mapping, block),
+                Some(stored) => self.copy_out(&self.decode(overlap, &stored)?, &mapping, block)?,
             }
             return Ok(());
         }
@@ -102,7 +112,7 @@ impl Chunked {
             None => {
                 let mut bytes = ByteBuffer::new(self.chunk_bytes())?;
                 repeat(&self.unwritten, &mut bytes);
-                Ok(DecodedChunk { bytes, in_planes: false })
+                Ok(CachedChunk::Held(DecodedChunk { bytes, in_planes: false }))
             }
         };
         let elements = overlap.chunk_elements(&self.format.shape, &self.extent);
@@ -110,12 +120,12 @@ impl Chunked {
         let decoded = self.cached.fetch(
             self.number(overlap),
             self.chunk_bytes(),
+            self.spills(),
             elements,
             wanted,
             decode,
         )?;
-        self.copy_out(&decoded, &mapping, block);
-        Ok(())
+        self.copy_out(&decoded, &mapping, block)
     }
 
     /// The chunk's entry, with what must be fetched for the overlap noted as wanted.
@@ -146,19 +156,34 @@ impl Chunked {
         }
     }
 
-    fn decode(&self, overlap: &Overlap, stored: &StoredChunk) -> Result<DecodedChunk> {
-        let (bytes, entry, filters) = (stored.read()?, stored.entry, &self.format.filters);
+    fn decode(&self, overlap: &Overlap, stored: &StoredChunk) -> Result<CachedChunk> {
+        let (entry, filters, len) = (stored.entry, &self.format.filters, self.chunk_bytes());
+        let label = || self.store.label(&overlap.chunk, entry);
+        if self.spills() {
+            let values = spill::decode(filters, stored, len, self.width());
+            self.ensure_unmoved(overlap, entry)?;
+            return values.map(CachedChunk::Spilled).with_context(label);
+        }
+        let bytes = stored.read()?;
         self.ensure_unmoved(overlap, entry)?;
         let decoded = match &self.recoding {
             Some(recoding) => recoding.decode(filters, bytes, self.format.shape.iter().product()),
-            None => codec::decode(filters, entry.skipped, bytes, self.chunk_bytes(), self.width()),
+            None => codec::decode(filters, entry.skipped, bytes, len, self.width()),
         };
-        decoded.with_context(|| {
-            format!("{} is damaged or too large", self.store.label(&overlap.chunk, entry))
-        })
+        decoded
+            .map(CachedChunk::Held)
+            .with_context(|| format!("{} is damaged or too large", label()))
     }
 
-    fn copy_out(&self, decoded: &DecodedChunk, mapping: &Mapping, block: &mut [u8]) {
+    fn copy_out(&self, chunk: &CachedChunk, mapping: &Mapping, block: &mut [u8]) -> Result<()> {
+        match chunk {
+            CachedChunk::Spilled(values) => return mapping.read(&**values, block),
+            CachedChunk::Held(decoded) => self.copy_held(decoded, mapping, block),
+        }
+        Ok(())
+    }
+
+    fn copy_held(&self, decoded: &DecodedChunk, mapping: &Mapping, block: &mut [u8]) {
         if !decoded.in_planes {
             return mapping.gather(&decoded.bytes, block);
         }
@@ -241,7 +266,11 @@ impl Field for Chunked {
             if !self.format.filters.contains(&Filter::Shuffle) {
                 work.add(Effort::PassBytes, mapping.bytes());
             }
-            work.hold(entry.len as usize + self.chunk_bytes() + region.elements() * self.width());
+            let decoding = match self.spills() {
+                true => 8 * spill::PIECE_BYTES,
+                false => entry.len as usize + self.chunk_bytes(),
+            };
+            work.hold(decoding + region.elements() * self.width());
         }
     }
 

@@ -11,6 +11,7 @@ mod grid;
 mod huffman;
 mod lz4;
 mod shuffle;
+mod spill;
 mod store;
 mod szip;
 

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use super::{Files, Opened};
-use crate::dataset::{VarId, did_you_mean};
+use crate::dataset::did_you_mean;
 use crate::io::bytes::Bytes;
 use crate::io::chunk::chunk_count;
 use crate::io::format::Opening;
@@ -23,6 +23,8 @@ use crate::io::{Dataset, formats, zarr};
 use crate::resources::{check_cancelled, locked, parallel_map};
 
 const MAX_TEXT_BYTES: u64 = 64 << 20;
+/// A later file of a series that is this small is read once, whole, and needs no descriptor.
+const MAX_KEPT_BYTES: u64 = 4 << 10;
 const ABSENT: &str = "the server has no such file, Zarr store or OPeNDAP dataset (404 Not Found)";
 
 impl Files {
@@ -48,13 +50,10 @@ impl Files {
         }
     }
 
-    /// Opens a later file of a series. Its header may hold no more than the variables at the paths
-    /// of `wanted` in `first` (those that it has), and those that may place them.
-    pub fn open_like(&self, path: &Path, first: &Dataset, wanted: &[VarId]) -> Result<Dataset> {
-        self.open_some(
-            path,
-            Some(&wanted.iter().map(|&var| first.header.variable_path(var)).collect()),
-        )
+    /// Opens a later file of a series. Its header may hold no more than the variables at the
+    /// `wanted` paths (those that it has), and those that may place them.
+    pub fn open_like(&self, path: &Path, wanted: &HashSet<String>) -> Result<Dataset> {
+        self.open_some(path, Some(wanted))
     }
 
     pub fn exists(&self, path: &Path) -> bool {
@@ -203,7 +202,13 @@ impl Files {
         wanted: Option<&HashSet<String>>,
     ) -> Result<(Dataset, FileId)> {
         const MAX_ATTEMPTS: usize = 5;
-        let read = |source: &Arc<LocalFile>| self.open_file(&source.into(), wanted);
+        let read = |source: &Arc<LocalFile>| {
+            let mut file = InputFile::from(source);
+            if wanted.is_some() && file.len <= MAX_KEPT_BYTES {
+                file.bytes = Arc::new(source.read_all()?);
+            }
+            self.open_file(&file, wanted)
+        };
         let mut dataset = read(&source);
         for _ in 1..MAX_ATTEMPTS {
             if dataset.is_ok() || !source.has_changed() {

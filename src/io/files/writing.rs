@@ -277,8 +277,9 @@ impl Files {
             let dataset = Dataset::in_memory(&name, Header { padding: 0, ..header }, fields);
             files.record(&name, FileContent::Memory(dataset));
         };
-        // Share only fields that are in memory: an old file may be deleted before the result is read.
-        let share = matches!(self.content(&target.path), FileContent::Memory(_));
+        // Share only fields in this rank's memory: others may be gone before the result is read.
+        let share =
+            matches!(self.content(&target.path), FileContent::Memory(old) if old.loan.is_none());
         memory::create(header, written, old.as_ref(), share, Box::new(receiver))
     }
 }

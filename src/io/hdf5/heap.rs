@@ -1,7 +1,7 @@
 //! HDF5's heaps: fractal ones hold many links or attributes, global ones variable-length values.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use anyhow::{Context, Result};
@@ -158,16 +158,18 @@ impl FractalHeap {
 
 /// The global heap's collections, each read when first needed.
 #[derive(Default)]
-pub struct GlobalHeap(HashMap<u64, Collection>);
+pub struct GlobalHeap(BTreeMap<u64, Collection>);
 
 struct Collection {
     bytes: Vec<u8>,
-    objects: HashMap<u32, Range<usize>>,
+    /// By number.
+    objects: Vec<Option<Range<usize>>>,
 }
 
 impl GlobalHeap {
     /// Bytes of a variable-length value's reference to its content.
     pub const REFERENCE_BYTES: usize = 16;
+    const MAX_COLLECTIONS: usize = 64;
 
     /// The content of a variable-length value whose items have `item_bytes` each.
     pub fn content(
@@ -181,13 +183,18 @@ impl GlobalHeap {
         if items == 0 {
             return Ok(&[]);
         }
+        // Strings that were written in another order may each lie in a collection of its own.
+        if self.0.len() >= Self::MAX_COLLECTIONS && !self.0.contains_key(&address) {
+            self.0.clear();
+        }
         let collection = match self.0.entry(address) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(Collection::read(image, address)?),
         };
         let range = collection
             .objects
-            .get(&index)
+            .get(index as usize)
+            .and_then(Option::as_ref)
             .filter(|range| range.len() == items * item_bytes)
             .context(MISSING_OBJECT)?;
         Ok(&collection.bytes[range.clone()])
@@ -202,9 +209,9 @@ impl Collection {
         let bytes = image.read(address, at.u64()?)?;
         let mut at = ByteCursor(&bytes);
         at.take(header.len())?;
-        let mut objects = HashMap::new();
+        let mut objects = Vec::new();
         while at.0.len() >= 16 {
-            let (index, _, len) = (at.u16()? as u32, at.take(6)?, at.u64()? as usize);
+            let (index, _, len) = (at.u16()?, at.take(6)?, at.u64()? as usize);
             // Object 0 is the free space at the end.
             if index == 0 {
                 break;
@@ -212,7 +219,8 @@ impl Collection {
             let start = bytes.len() - at.0.len();
             at.take(len)?;
             at.take(len.next_multiple_of(8) - len)?;
-            objects.insert(index, start..start + len);
+            objects.resize(objects.len().max(index + 1), None);
+            objects[index] = Some(start..start + len);
         }
         Ok(Self { bytes, objects })
     }

@@ -185,7 +185,7 @@ pub fn check_sum(body: &[u8], stored: [u8; 4]) -> Result<()> {
 }
 
 /// Jenkins's lookup3 hash with a seed of zero, which HDF5 uses for checksums.
-fn lookup3(bytes: &[u8]) -> u32 {
+pub fn lookup3(bytes: &[u8]) -> u32 {
     let absorb = |state: &mut [u32; 3], block: &[u8; 12]| {
         for (word, bytes) in state.iter_mut().zip(block.as_chunks::<4>().0) {
             *word = word.wrapping_add(u32::from_le_bytes(*bytes));

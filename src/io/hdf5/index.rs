@@ -40,6 +40,7 @@ impl LazyIndex {
 }
 
 impl IndexedChunks {
+    /// Where elements are several numbers, `format` has a last axis for those, which `extent` lacks.
     pub fn new(
         source: InputFile,
         label: String,
@@ -65,7 +66,14 @@ impl ChunkStore for IndexedChunks {
     fn foresee(&self, chunk: &[usize]) -> Result<Option<ChunkEntry>> {
         let LazyIndex { source, format, index, .. } = &*self.lazy;
         if !self.is_remote() {
-            return Ok(self.lazy.get()?.get(chunk));
+            // Only parts of a large chunk without filters may be read.
+            let is_read_whole = |it: &&ChunkEntry| !format.filters.is_empty() || it.len <= 4 << 20;
+            let entry = self.lazy.get()?.get(chunk);
+            entry
+                .iter()
+                .filter(is_read_whole)
+                .for_each(|it| source.bytes.foresee(it.offset, it.len as usize));
+            return Ok(entry);
         }
         let guess = format.shape.iter().product::<usize>() * format.ty.nominal_size() / 2;
         if index.get().is_none() && defer(&self.lazy, guess, |lazy| drop(lazy.get())) {

@@ -14,13 +14,16 @@ mod index;
 mod message;
 mod object;
 mod scan;
+mod strings;
 
 use std::fmt;
 
 use anyhow::Result;
 pub use image::{Hdf5Image, SIGNATURE};
 pub use index::{Index, IndexedChunks};
+pub use object::place_dataset;
 pub use scan::{chunk_tree, scan};
+pub use strings::{HeapStrings, PackedStrings, REFERENCE_WORDS, UNWRITTEN_BYTE, reference_region};
 
 /// The file may well be valid, but is not for this reader.
 #[derive(Debug)]

@@ -1,14 +1,17 @@
 //! An HDF5 object header: its messages, and its links and attributes in order of creation.
 
 use std::collections::HashSet;
+use std::fs::File;
 use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::btree::TreeRecords;
 use super::familiar;
 use super::heap::FractalHeap;
-use super::image::{ByteCursor, Hdf5Image, UNDEFINED, signed, verified};
+use super::image::{ByteCursor, Hdf5Image, UNDEFINED, lookup3, signed, verified};
 
 /// The types of message, as the format specification numbers them.
 pub mod kind {
@@ -33,6 +36,9 @@ struct Message {
     kind: u8,
     order: u64,
     body: Range<usize>,
+    /// The block of the file that holds it, and the bytes of messages from its body on.
+    block: Range<u64>,
+    from_end: usize,
 }
 
 #[derive(Default)]
@@ -53,6 +59,22 @@ enum Form {
 pub struct Hdf5Link {
     pub name: Vec<u8>,
     pub address: u64,
+}
+
+/// Tells the header at `object`, of a contiguous dataset that has no room yet, where its data is.
+pub fn place_dataset(file: &Arc<File>, object: u64, data: u64) -> Result<()> {
+    const UNPLACED: &str = "HDF5 gave a variable a header of an unexpected form";
+    let image = Hdf5Image::new(file.clone(), 0)?;
+    let header = Object::read(&image, object).context(UNPLACED)?;
+    let layout = header.messages.iter().find(|it| it.kind == kind::LAYOUT).context(UNPLACED)?;
+    let mut block = image.read(layout.block.start, layout.block.end - layout.block.start)?;
+    let (messages, checksum) = block.split_last_chunk_mut().context(UNPLACED)?;
+    let start = messages.len() - layout.from_end;
+    let [3 | 4, 1, address @ ..] = &mut messages[start..start + 10] else { bail!(UNPLACED) };
+    ensure!(*address == UNDEFINED.to_le_bytes(), UNPLACED);
+    address.copy_from_slice(&data.to_le_bytes());
+    *checksum = lookup3(messages).to_le_bytes();
+    Ok(file.write_all_at(&block, layout.block.start)?)
 }
 
 impl Object {
@@ -89,7 +111,7 @@ impl Object {
             let mut at = verified(&block[..len as usize], b"OHDR")?;
             at.take(prefix - 4)?;
             let form = Form::Version2 { tracks_order: flags & 0x04 != 0 };
-            object.add_messages(at, form, &mut pending)?;
+            object.add_messages(at, form, address..address + len, &mut pending)?;
             form
         };
         object.is_unusual |= form != Form::Version2 { tracks_order: true };
@@ -104,7 +126,7 @@ impl Object {
             } else {
                 verified(&block, b"OCHK")?
             };
-            object.add_messages(at, form, &mut pending)?;
+            object.add_messages(at, form, address..address + len, &mut pending)?;
         }
         Ok(object)
     }
@@ -113,6 +135,7 @@ impl Object {
         &mut self,
         mut at: ByteCursor,
         form: Form,
+        block: Range<u64>,
         continuations: &mut Vec<(u64, u64)>,
     ) -> Result<()> {
         use kind::*;
@@ -136,6 +159,8 @@ impl Object {
                         kind,
                         order,
                         body: self.bodies.len()..self.bodies.len() + len,
+                        block: block.clone(),
+                        from_end: len + at.0.len(),
                     });
                     self.bodies.extend_from_slice(body.0);
                 }

@@ -183,7 +183,8 @@ impl HeaderScanner<'_> {
         extent: Vec<usize>,
     ) -> Result<(DataType, Storage, Hdf5Storage)> {
         let message = |kind| object.message(kind).ok_or(Unfamiliar);
-        let (ty, order, width) = match Datatype::parse(message(kind::DATATYPE)?)? {
+        let datatype = Datatype::parse(message(kind::DATATYPE)?)?;
+        let (ty, order, width) = match datatype {
             Datatype::Number(ty, order) => (ty, order, ty.nominal_size()),
             Datatype::FixedText(1) => (DataType::Char, ByteOrder::NATIVE, 1),
             Datatype::FixedText(len) => (DataType::String, ByteOrder::NATIVE, len),
@@ -204,8 +205,13 @@ impl HeaderScanner<'_> {
             no_fill: !matches!(unwritten, Unwritten::Value(_)),
             hdf_packing: false,
         };
-        let layout =
-            if ty.size().is_some() { layout } else { Hdf5Layout::Library(layout.lister()) };
+        let layout = match datatype {
+            _ if ty.size().is_some() => layout,
+            Datatype::VariableText => {
+                Hdf5Layout::Strings { references: Box::new(layout), base: self.image.base }
+            }
+            _ => Hdf5Layout::Library(layout.lister()),
+        };
         Ok((ty, storage, Hdf5Storage { extent, unwritten, layout }))
     }
 

@@ -12,8 +12,8 @@ use hdf5_metno_sys::h5s::{
 };
 use hdf5_metno_sys::h5t::{H5T_class_t, H5Tget_class, H5Tget_precision, H5Tget_size};
 
-use super::exclusive;
 use super::h5::{Handle, call};
+use super::{driver, exclusive};
 use crate::dataset::{Filter, Region};
 use crate::io::chunk::filter;
 use crate::io::limits::MAX_HDF5_AXES as MAX_AXES;
@@ -116,6 +116,11 @@ impl Handle {
 
     pub fn is_chunked(&self) -> Result<bool> {
         Ok(self.properties()?.layout() == H5D_layout_t::H5D_CHUNKED)
+    }
+
+    /// Whether it is contiguous, and has yet to be given room.
+    pub fn is_unallocated(&self) -> Result<bool> {
+        Ok(self.properties()?.layout() == H5D_layout_t::H5D_CONTIGUOUS && self.offset().is_none())
     }
 
     /// Each axis's length, and the most that it can grow to.
@@ -251,6 +256,12 @@ impl Handle {
             )
         })
         .map(drop)
+    }
+
+    /// Gives such a chunk room for `len` bytes, which the caller must write, and returns their offset.
+    pub fn reserve_chunk(&self, origin: impl Iterator<Item = usize>, len: usize) -> Result<u64> {
+        let stand_in = vec![0; len];
+        driver::skipping(&stand_in, || self.write_chunk(origin, &stand_in))
     }
 
     /// Writes a dense region from bytes in the dataset's own type and byte order.

@@ -12,7 +12,7 @@ use std::os::fd::BorrowedFd;
 use std::ptr::null_mut;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use hdf5_metno_sys::h5::{HADDR_UNDEF, haddr_t, herr_t};
 use hdf5_metno_sys::h5f::{H5F_ACC_RDONLY, H5F_ACC_RDWR};
 use hdf5_metno_sys::h5i::hid_t;
@@ -76,6 +76,15 @@ static REMOTE: Mutex<Vec<(usize, InputFile)>> = Mutex::new(Vec::new());
 
 thread_local! {
     static FAILED_WRITE: Cell<Option<anyhow::Error>> = const { Cell::new(None) };
+    /// The bytes that are not to be written, and where HDF5 meant them to go.
+    static SKIPPED: Cell<Option<(*const [u8], Option<u64>)>> = const { Cell::new(None) };
+}
+
+/// The offset at which `work` has HDF5 write `bytes`, which do not in fact reach the file.
+pub(super) fn skipping(bytes: &[u8], work: impl FnOnce() -> Result<()>) -> Result<u64> {
+    SKIPPED.set(Some((bytes, None)));
+    let (result, skipped) = (work(), SKIPPED.take());
+    result.and(skipped.and_then(|it| it.1).context("HDF5 did not store the chunk in one piece"))
 }
 
 /// Does nothing if `HDF5_DRIVER` has chosen another driver.
@@ -97,7 +106,7 @@ pub(super) unsafe fn install() {
     }
 }
 
-pub(super) fn is_installed() -> bool {
+pub fn is_installed() -> bool {
     exclusive(|| PLAIN.get().is_some())
 }
 
@@ -233,6 +242,12 @@ unsafe extern "C" fn write(
     len: usize,
     bytes: *const u8,
 ) -> herr_t {
+    if let Some((skipped, _)) = SKIPPED.get()
+        && std::ptr::eq(skipped, std::ptr::slice_from_raw_parts(bytes, len))
+    {
+        SKIPPED.set(Some((skipped, Some(offset))));
+        return 0;
+    }
     // SAFETY: the arguments are HDF5's own, so there are `len` bytes.
     unsafe {
         match overlay(file) {

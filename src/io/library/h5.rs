@@ -18,6 +18,8 @@ use super::{c_name, exclusive, failure, with_c_path};
 
 unsafe extern "C" {
     fn H5VLnative_token_to_addr(object: hid_t, token: H5O_token_t, address: *mut u64) -> c_int;
+    fn H5Fincrement_filesize(file: hid_t, bytes: u64) -> c_int;
+    fn H5Fget_eoa(file: hid_t, end: *mut u64) -> c_int;
 }
 
 /// Makes one call under the lock. A negative result is a failure.
@@ -94,6 +96,16 @@ impl Handle {
         // SAFETY: the name is terminated.
         Ok(call("look for a name", || unsafe { H5Lexists(self.0, name.as_ptr(), H5P_DEFAULT) })?
             > 0)
+    }
+
+    /// Lengthens the file by `bytes` that HDF5 will leave alone, and returns their address.
+    pub fn allocate(&self, bytes: usize) -> Result<u64> {
+        let mut end = 0;
+        // SAFETY: the second call fills in one number.
+        call("make room in the file", || unsafe {
+            H5Fincrement_filesize(self.0, bytes as u64).min(H5Fget_eoa(self.0, &raw mut end))
+        })?;
+        Ok(end - bytes as u64)
     }
 
     pub fn flush(&self) -> Result<()> {

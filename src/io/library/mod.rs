@@ -21,7 +21,7 @@ use std::sync::Once;
 
 use anyhow::{Context, Result, anyhow};
 pub use define::{amend_header, define_header};
-pub use driver::divert_writes;
+pub use driver::{divert_writes, is_installed};
 pub use h5::Handle;
 use hdf5_metno_sys::h5e::{H5E_DEFAULT, H5Eset_auto2};
 pub use input::{LibraryField, LibraryInput, lister};

@@ -60,7 +60,7 @@ pub fn amend(
     rename(&path, &old, &new)?;
     let file = NcFile::open(&path, true)?;
     let ids = amend_header(&file, &old, &new)?;
-    start(&path, file, ids, &new, written, old.variables.len(), Some(home))
+    start(&path, file, ids, &new, written, Some(old.variables.len()), Some(home))
 }
 
 pub fn fits_in_place(source: &Arc<LocalFile>, header: &Header) -> Result<bool> {
@@ -148,7 +148,7 @@ fn rewrite(
         ids,
         header,
         written,
-        header.variables.len(),
+        Some(header.variables.len()),
         Some(OutputFile::Staged(staged)),
     )
 }

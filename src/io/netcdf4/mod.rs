@@ -5,6 +5,7 @@ mod names;
 mod open;
 mod output;
 mod rename;
+mod strings;
 
 use std::sync::Arc;
 

@@ -5,12 +5,15 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::names::dataset_path;
-use crate::dataset::{ByteOrder, ChunkFormat, FieldRef, Header, VarId};
+use crate::dataset::{ByteOrder, ChunkFormat, DataType, FieldRef, Header, VarId};
 use crate::io::chunk::{Chunked, filter};
 use crate::io::contiguous::{Contiguous, Placement, VariableBytes};
 use crate::io::fill::{box_within, fill_value};
 use crate::io::format::{Format, Opening};
-use crate::io::hdf5::{Hdf5Image, IndexedChunks, Unfamiliar, chunk_tree, scan};
+use crate::io::hdf5::{
+    Hdf5Image, HeapStrings, IndexedChunks, REFERENCE_WORDS, UNWRITTEN_BYTE, Unfamiliar, chunk_tree,
+    scan,
+};
 use crate::io::library::{Handle, LibraryField, LibraryInput, lister};
 use crate::io::source::{CHANGED, InputFile, LocalFile};
 use crate::io::stored::{Hdf5Layout, Hdf5Storage, Lister, Unwritten};
@@ -190,7 +193,13 @@ fn field(
         }
         layout => {
             let extent = stored.extent.clone();
-            return Ok(Arc::new(LibraryField::new(input, header, var, extent, layout.lister())));
+            let library = Arc::new(LibraryField::new(input, header, var, extent, layout.lister()));
+            return Ok(match (layout, references(source, header, var, stored)) {
+                (&Hdf5Layout::Strings { base, .. }, Some(references)) => {
+                    Arc::new(HeapStrings { references, file: source.bytes.clone(), base, library })
+                }
+                _ => library,
+            });
         }
     };
     let beyond = fill_value(variable).into_order(order).bytes().to_vec();
@@ -216,4 +225,46 @@ fn field(
         recoding: None,
         cached: Default::default(),
     }))
+}
+
+/// The references of a local variable of strings, if they are stored in a plain way.
+fn references(
+    source: &InputFile,
+    header: &Header,
+    var: VarId,
+    stored: &Hdf5Storage,
+) -> Option<FieldRef> {
+    let Hdf5Layout::Strings { references, .. } = &stored.layout else { return None };
+    let (storage, label) = (&header.variables[var].storage, header.label(var));
+    source.local.as_ref().filter(|_| storage.filters.is_empty())?;
+    let in_words = |lens: &[usize]| [lens, &[REFERENCE_WORDS]].concat();
+    let (ty, order) = (DataType::UInt64, ByteOrder::Little);
+    let (shape, extent) = (in_words(&header.shape(var)), in_words(&stored.extent));
+    match **references {
+        Hdf5Layout::Contiguous(Some(offset)) if shape == extent && offset < source.len => {
+            let origin =
+                VariableBytes { bytes: source.bytes.clone(), name: source.name.clone(), label };
+            let placement =
+                Placement { ty, order, shape, offset: offset as usize, record_bytes: None };
+            Some(Arc::new(Contiguous { origin, placement }))
+        }
+        Hdf5Layout::Chunked(ref lister) => {
+            let (sides, filters) = (storage.chunks.as_ref()?, Vec::new());
+            let format = ChunkFormat { ty, order, shape: in_words(sides), filters };
+            let store =
+                IndexedChunks::new(source.clone(), label, lister.clone(), &format, &stored.extent);
+            let unwritten = vec![UNWRITTEN_BYTE; ty.nominal_size()];
+            Some(Arc::new(Chunked {
+                store: Box::new(store),
+                format,
+                shape,
+                extent,
+                beyond: unwritten.clone(),
+                unwritten,
+                recoding: None,
+                cached: Default::default(),
+            }))
+        }
+        _ => None,
+    }
 }

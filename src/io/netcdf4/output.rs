@@ -8,6 +8,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use super::names::dataset_path;
+use super::strings::{StringLayout, StringWriter};
 use crate::dataset::{Attributes, ByteOrder, Header, Region, Span, Values, VarId, Variable};
 use crate::io::assemble::Assembler;
 use crate::io::chunk::{chunk_count, overlaps};
@@ -15,7 +16,7 @@ use crate::io::contiguous::Placement;
 use crate::io::durable::confirm;
 use crate::io::encoder::{ChunkEncoder, Delivery, Encoder};
 use crate::io::in_place::OutputFile;
-use crate::io::library::{Handle, Ids, NcFile, define_header};
+use crate::io::library::{Handle, Ids, NcFile, define_header, is_installed};
 use crate::io::staged::{OutputPlace, claim, scratch_directory};
 use crate::io::writer::{Commit, OutputStore, Writer};
 
@@ -82,7 +83,7 @@ pub fn begin(
     let mut header = header.clone();
     set_fill_modes(&mut header, written, 0);
     let ids = define_header(&file, &header)?;
-    start(path, file, ids, &header, written, 0, home)
+    start(path, file, ids, &header, written, None, home)
 }
 
 /// Decides which variables from `first_new` on HDF5 fills before they are written.
@@ -106,14 +107,15 @@ pub fn delivery(header: &Header, var: VarId) -> Delivery {
     ChunkEncoder::new(header, var).map_or(Delivery::Blocks, Delivery::Chunks)
 }
 
-/// The writer for a file whose header is defined. Variables before `first_new` already hold data.
+/// The writer for a file whose header is defined. In one that is amended, variables before
+/// `first_new` already hold data.
 pub fn start(
     path: &Path,
     file: NcFile,
     ids: Ids,
     header: &Header,
     written: &[bool],
-    first_new: VarId,
+    first_new: Option<VarId>,
     home: Option<OutputFile>,
 ) -> Result<Writer> {
     let raw = Arc::new(File::options().read(true).write(true).open(path)?);
@@ -124,10 +126,11 @@ pub fn start(
         assembler: Assembler::new(scratch_directory(path)),
         home,
         raw: raw.clone(),
+        is_direct: first_new.is_none() && is_installed(),
     };
     let mut deliveries = Vec::new();
     for (var, &written) in written.iter().enumerate() {
-        let prepared = prepare(&store, header, var, written, var >= first_new);
+        let prepared = prepare(&store, header, var, written, var >= first_new.unwrap_or(0));
         let (slot, delivery) =
             prepared.with_context(|| format!("variable {}", header.label(var)))?;
         store.open.variables.push(slot);
@@ -140,7 +143,7 @@ pub fn start(
     }
     Ok(Writer::new(
         Encoder::new(header, deliveries),
-        placed.then(|| (path.to_owned(), raw)),
+        (placed || store.is_direct).then(|| (path.to_owned(), raw)),
         Box::new(store),
     ))
 }
@@ -183,7 +186,11 @@ fn prepare(
         }
     }
     let assembled = ChunkEncoder::new(header, var).filter(|_| is_new);
-    Ok((Some(OpenVariable { dataset, order, assembled }), delivery))
+    let strings = match written && store.is_direct {
+        true => StringLayout::new(&store.open.hdf5, &dataset, header, var)?,
+        false => None,
+    };
+    Ok((Some(OpenVariable { dataset, order, assembled, strings }), delivery))
 }
 
 struct OpenVariable {
@@ -191,6 +198,7 @@ struct OpenVariable {
     order: ByteOrder,
     /// For a new variable with chunks. Parts of an old one's must be merged with what they hold.
     assembled: Option<ChunkEncoder>,
+    strings: Option<StringLayout>,
 }
 
 struct OpenOutput {
@@ -206,6 +214,8 @@ struct Netcdf4Store {
     assembler: Assembler,
     home: Option<OutputFile>,
     raw: Arc<File>,
+    /// Whether the file is new, so that chunks and strings may be written past HDF5.
+    is_direct: bool,
 }
 
 impl Netcdf4Store {
@@ -228,8 +238,16 @@ impl Netcdf4Store {
 impl OutputStore for Netcdf4Store {
     fn block(&self, var: VarId, region: &Region, values: Values) -> Result<()> {
         let slot = self.slot(var)?;
+        let by_library = |region: &Region, values: &Values| {
+            self.ids.variables[var].write(&self.ids, region, values)
+        };
+        if let Some(layout) = &slot.strings {
+            let writer =
+                StringWriter { file: &self.open.hdf5, raw: &self.raw, dataset: &slot.dataset };
+            return writer.write(layout, region, &values, by_library);
+        }
         if values.ty().size().is_none() {
-            return self.ids.variables[var].write(&self.ids, region, &values);
+            return by_library(region, &values);
         }
         let values = values.into_order(slot.order);
         let Some(encoder) = &slot.assembled else {
@@ -249,6 +267,14 @@ impl OutputStore for Netcdf4Store {
         self.slot(var)?.dataset.write_chunk(region.iter().map(|span| span.start), bytes)
     }
 
+    fn reserves_chunks(&self) -> bool {
+        self.is_direct
+    }
+
+    fn reserve_chunk(&self, var: VarId, region: &Region, len: usize) -> Result<u64> {
+        self.slot(var)?.dataset.reserve_chunk(region.iter().map(|span| span.start), len)
+    }
+
     fn finish(self: Box<Self>) -> Result<Commit> {
         for key in self.assembler.unfinished() {
             let encoder = self
@@ -263,8 +289,10 @@ impl OutputStore for Netcdf4Store {
         self.open.hdf5.flush()?;
         let Self { open, home, raw, .. } = *self;
         let OpenOutput { variables, hdf5, file } = ManuallyDrop::into_inner(open);
-        drop((variables, hdf5));
+        let strings: Vec<_> = variables.into_iter().filter_map(|it| it?.strings).collect();
+        drop(hdf5);
         file.close()?;
+        strings.iter().try_for_each(|layout| layout.finish(&raw))?;
         confirm(&raw)?;
         home.map_or(Ok(Box::new(|| Ok(()))), OutputFile::finish)
     }

@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow};
 use super::compared::compared;
 use super::transposed;
 use crate::cf::{Alignment, DimensionPairs, Places, Source, View};
-use crate::dataset::{DimId, FieldRef, VarId, match_axes};
+use crate::dataset::{DimId, FieldRef, Header, VarId, match_axes};
 use crate::ops::selection::Selection;
 use crate::plan::{self, BLOCK_BYTES, NoticeFlag, Notices, Tiling};
 
@@ -128,6 +128,12 @@ impl<'a> FirstInput<'a> {
 
     /// For each axis of `var`, that of `twin`: by name or, where names differ, by position.
     fn axes(&self, var: VarId, other: &Selection, twin: VarId) -> Option<Vec<usize>> {
+        fn names(header: &Header, var: VarId) -> impl Iterator<Item = &str> {
+            header.variables[var].dims.iter().map(|&dim| header.dimensions[dim].name.as_str())
+        }
+        if names(self.selection.header(), var).eq(names(other.header(), twin)) {
+            return Some((0..other.header().variables[twin].dims.len()).collect());
+        }
         let ours = self.selection.header().dimension_names(var);
         let theirs = self.twin_names(var, other, twin);
         let in_place = |(axis, name)| theirs.get(axis) == Some(name) || !theirs.contains(name);

@@ -102,8 +102,12 @@ impl Selection {
 
     /// All the elements of variables that are already chosen, as in a later file of a series.
     pub fn whole(dataset: Dataset, variables: Vec<VarId>) -> Self {
-        let (view, slabs) = (Arc::new(View::new(dataset.header.clone())), all_of(&dataset.header));
-        let (held, shifted) = (BTreeMap::new(), BTreeMap::new());
+        Self::seen_as(Arc::new(View::new(dataset.header.clone())), dataset, variables)
+    }
+
+    /// The same through a `view` that [describes](View::describes) it, and has answers at hand.
+    pub fn seen_as(view: Arc<View>, dataset: Dataset, variables: Vec<VarId>) -> Self {
+        let (slabs, held, shifted) = (all_of(&dataset.header), BTreeMap::new(), BTreeMap::new());
         Self {
             dataset,
             variables,
@@ -132,6 +136,11 @@ impl Selection {
     /// The file as it is stored, in whose units the limits of `-d` are meant.
     pub fn stored_view(&self) -> &View {
         &self.stored_view
+    }
+
+    /// The view, if no treatment has changed the header.
+    pub fn untreated_view(&self) -> Option<&Arc<View>> {
+        Some(&self.view).filter(|view| Arc::ptr_eq(view, &self.stored_view))
     }
 
     /// Selects more variables, unless `-C` leaves out what comes along.
@@ -363,10 +372,11 @@ impl Source for Selection {
 
     fn field(&self, var: VarId) -> Result<FieldRef> {
         let variable = &self.header().variables[var];
-        let indices: Vec<Indices> =
-            variable.dims.iter().map(|&dim| self.indices(dim).clone()).collect();
-        let whole = self.held.get(&var).cloned().map_or_else(|| self.dataset.field(var), Ok)?;
-        let field = plan::select(whole, indices);
+        let mut field = self.held.get(&var).cloned().map_or_else(|| self.dataset.field(var), Ok)?;
+        let indices = variable.dims.iter().map(|&dim| self.indices(dim));
+        if !indices.clone().zip(field.shape()).all(|(indices, &len)| indices.is_all(len)) {
+            field = plan::select(field, indices.cloned().collect());
+        }
         match self.shifted.get(&var) {
             Some(&dim) => longitude::shifted(variable, &field, &self.slabs[dim].shifts),
             None => Ok(field),

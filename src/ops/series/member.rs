@@ -1,13 +1,15 @@
 //! One input of a series, lined up with the first.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::path::Path;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Error, Result, anyhow, bail};
 
 use super::Joining;
 use crate::cf::time::Stamps;
-use crate::cf::{Encoding, Source};
+use crate::cf::{Encoding, Source, View};
 use crate::dataset::{DimId, FieldRef, Header, VarId, Variable, did_you_mean};
 use crate::ops::Context;
 use crate::ops::arithmetic::{FirstInput, Meeting};
@@ -46,6 +48,16 @@ pub(super) struct Template<'a> {
     pub joining: &'a Joining<'a>,
     pub first: FirstInput<'a>,
     pub patterns: Vec<FirstVariable>,
+    /// The paths of the variables that are needed of each.
+    wanted: HashSet<String>,
+    usual: OnceLock<UsualHeader>,
+}
+
+/// A header whose numbers were found to mean what the first input's do. Most members of a series
+/// have one header, so only their coordinates need be looked at.
+struct UsualHeader {
+    view: Arc<View>,
+    twins: Vec<VarId>,
 }
 
 impl MemberPart {
@@ -102,11 +114,10 @@ impl<'a> Template<'a> {
             }
         };
         let patterns = variables.iter().map(pattern).collect();
-        Self {
-            joining,
-            first: FirstInput::new(first, variables, along, joining.hyperslabs.as_stored),
-            patterns,
-        }
+        let lined = FirstInput::new(first, variables, along, joining.hyperslabs.as_stored);
+        let wanted = variables.iter().chain(joining.stackable).copied().chain(lined.compared());
+        let wanted = wanted.map(|var| first.header().variable_path(var)).collect();
+        Self { joining, first: lined, patterns, wanted, usual: OnceLock::new() }
     }
 
     pub fn first_member(&self) -> Result<Member> {
@@ -119,16 +130,21 @@ impl<'a> Template<'a> {
     }
 
     pub fn open(&self, path: &Path) -> Result<Member> {
-        let Joining { first, variables, stackable, context, .. } = *self.joining;
-        let wanted: Vec<VarId> =
-            variables.iter().chain(stackable).copied().chain(self.first.compared()).collect();
+        let Joining { first, variables, context, .. } = *self.joining;
         // Any variable may help to place the cells.
         let dataset = match context.treatment.options.place_flag().is_some()
             || !self.joining.hyperslabs.boxes.is_empty()
         {
             true => context.files.open(path)?,
-            false => context.files.open_like(path, &first.dataset, &wanted)?,
+            false => context.files.open_like(path, &self.wanted)?,
         };
+        if let Some(usual) = self.usual.get().filter(|it| it.view.describes(&dataset.header)) {
+            return self.member(Selection::seen_as(
+                usual.view.clone(),
+                dataset,
+                usual.twins.clone(),
+            ));
+        }
         let mut other = Selection::whole(dataset, Vec::new());
         let view = other.view();
         let twin =
@@ -161,6 +177,9 @@ impl<'a> Template<'a> {
         let pairs = variables.iter().copied().zip(twins.iter().copied());
         let other = self.first.line_up(Cow::Owned(other), pairs.clone(), &notices)?;
         let (view, name) = (other.selection.view(), other.selection.path().display().to_string());
+        let untreated = other.selection.untreated_view();
+        let is_usual =
+            untreated.zip(self.usual.get()).is_some_and(|(a, b)| Arc::ptr_eq(a, &b.view));
         let mut pieces = Vec::with_capacity(twins.len());
         for ((var, twin), pattern) in pairs.zip(&self.patterns) {
             let (ours, theirs) = (pattern.variable.ty, view.variables[twin].ty);
@@ -169,6 +188,10 @@ impl<'a> Template<'a> {
                 bail!("{label} is of type {ours} in {first} but {theirs} in {name}");
             }
             let field = other.aligned(var, twin)?;
+            if is_usual {
+                pieces.push(MemberPart { field, meaning: None });
+                continue;
+            }
             let rescaling = ours.is_numeric().then(|| other.rescaling(var, twin, Meeting::Alike));
             pieces.push(MemberPart::new(
                 field,
@@ -188,7 +211,14 @@ impl<'a> Template<'a> {
             };
             differing.extend(differs.then_some(var));
         }
-        Ok(Member { name, pieces, stamps, differing, warnings: notices.take_warnings() })
+        let warnings = notices.take_warnings();
+        if let Some(view) = untreated
+            && warnings.is_empty()
+            && pieces.iter().all(MemberPart::is_like_first)
+        {
+            self.usual.get_or_init(|| UsualHeader { view: view.clone(), twins });
+        }
+        Ok(Member { name, pieces, stamps, differing, warnings })
     }
 
     /// The dates along each joined dimension. `own` are this input's variables that are joined.

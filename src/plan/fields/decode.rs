@@ -251,20 +251,45 @@ impl Decoder {
         };
         let gap = D::from_number(self.gap).unwrap_or(D::zeroed());
         let mut decoded = Values::unfilled(D::TYPE, values.len());
-        let seen = kernel::translate(
-            values.as_slice(),
-            decoded.as_mut_slice(),
-            #[inline(always)]
-            move |value: T| {
-                let (declared, implied) = (declared(value).0, implied(value).0);
-                let invalid = !(declared | implied) & outside(value);
-                let missing = declared | implied | invalid;
-                (
-                    if missing { gap } else { unpack(value) },
-                    (u32::from(implied) * UNDECLARED) | (u32::from(invalid) * INVALID),
-                )
-            },
-        );
+        let (stored, unpacked) = (values.as_slice::<T>(), decoded.as_mut_slice());
+        // Bytes and shorts are tested far quicker in their own width than while they are widened.
+        let tests = (size_of::<T>() <= 2).then(|| {
+            kernel::any_each(
+                stored,
+                #[inline(always)]
+                move |value| {
+                    [declared(value).0, !declared(value).0 & (implied(value).0 | outside(value))]
+                },
+            )
+        });
+        let seen = match tests {
+            Some([false, false]) => kernel::translate(
+                stored,
+                unpacked,
+                #[inline(always)]
+                move |value| (unpack(value), 0),
+            ),
+            Some([true, false]) => kernel::translate(
+                stored,
+                unpacked,
+                #[inline(always)]
+                move |value| (if declared(value).0 { gap } else { unpack(value) }, 0),
+            ),
+            _ => kernel::translate(
+                stored,
+                unpacked,
+                #[inline(always)]
+                move |value: T| {
+                    let (declared, implied) = (declared(value).0, implied(value).0);
+                    let invalid = !(declared | implied) & outside(value);
+                    let missing = declared | implied | invalid;
+                    (
+                        if missing { gap } else { unpack(value) },
+                        (u32::from(implied) * UNDECLARED) | (u32::from(invalid) * INVALID),
+                    )
+                },
+            ),
+        };
         self.undeclared.raise_if(seen & UNDECLARED != 0);
         if let Some((range, notices)) = &self.census {
             let is_present = move |value: T| !(declared(value).0 | implied(value).0);

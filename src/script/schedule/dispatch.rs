@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
@@ -10,12 +11,14 @@ use anyhow::{Context, Result};
 
 use super::StepId;
 use super::execute::{CommandOutcome, Routes};
+use super::messages::Outgoing;
 use super::price::Price;
 use super::publish::copy_file;
 use super::scheduler::{RemoteCommand, RunningStep, Scheduler, StepQueue};
 use super::step::{Consequence, NamedVersion, ScriptStep, StepAction};
 use super::version::{HeldDataset, VersionContent};
 use crate::io::{FileContent, Route};
+use crate::resources::Resources;
 use crate::script::record::{RunEvent, RunRecord};
 use crate::script::syntax::writing::shown_words;
 
@@ -24,8 +27,12 @@ const COPIED_BYTES: u64 = 8 << 20;
 /// A result that may turn out to be final stays in memory only up to this size, since writing it
 /// out afterwards is a second pass.
 const UNDECIDED_BYTES: usize = 8 << 20;
-/// Roughly what a header takes in memory, for each variable.
-const HEADER_BYTES: usize = 1024;
+
+/// The bytes that one more result may take in a rank's memory, beside those `held` there.
+pub fn room_for_results(resources: &Resources, held: &AtomicUsize) -> usize {
+    let room = (resources.budget.target() / 2).saturating_sub(held.load(Relaxed));
+    room.min(resources.budget.free() / 2) / resources.threads()
+}
 
 impl Scheduler {
     /// Starts or settles one step, if any can be.
@@ -33,6 +40,7 @@ impl Scheduler {
         let Some(id) = queue.next_ready(queue.backlog > self.budget as u64 / 2) else {
             return false;
         };
+        let id = queue.ready_at_home().unwrap_or(id);
         match self.try_start(queue, id) {
             Ok(started) => started,
             Err(reasons) => {
@@ -56,7 +64,9 @@ impl Scheduler {
             queue.finish(id, None);
             return Ok(true);
         }
-        let Some(&rank) = queue.free_ranks.front() else { return Ok(false) };
+        let home = queue.step(id).home;
+        let slot = queue.free_ranks.iter().position(|&rank| Some(rank) == home).unwrap_or(0);
+        let Some(&rank) = queue.free_ranks.get(slot) else { return Ok(false) };
         let inputs = queue.step(id).contents().map_err(|reason| vec![reason])?;
         let dry = queue.forecast.is_some();
         let holds_up_retirement = |content: &VersionContent| match (content, &queue.obstacle) {
@@ -73,14 +83,14 @@ impl Scheduler {
             return Ok(true);
         }
         let routes = self
-            .routes(queue, id, &inputs, in_place)
+            .routes(queue, id, rank, &inputs, in_place)
             .map_err(|error| vec![format!("{error:#}")])?;
         for content in &inputs {
             if let VersionContent::Disk(stored) = content {
                 stored.readers.fetch_add(1, Relaxed);
             }
         }
-        queue.free_ranks.pop_front();
+        queue.free_ranks.remove(slot);
         queue.running += 1;
         let progress = queue.progress_within(self.progress);
         let cancellation = queue.cancellation.clone();
@@ -95,13 +105,13 @@ impl Scheduler {
                 if rank != 0 && !step.outputs.is_empty() =>
             {
                 // The receiver lives as long as the script does.
-                let _ = remote_commands.send(RemoteCommand {
+                let _ = remote_commands.send(Outgoing::Command(RemoteCommand {
                     scheduler,
                     rank,
                     running,
                     call: call.clone(),
                     routes,
-                });
+                }));
             }
             (StepAction::Operator(call), _) => {
                 let (call, mut runner) = (call.clone(), self.runner.clone());
@@ -133,17 +143,18 @@ impl Scheduler {
         &self,
         queue: &mut StepQueue,
         id: StepId,
+        rank: usize,
         inputs: &[VersionContent],
         in_place: bool,
     ) -> Result<Routes> {
-        let resources = &self.runner.runtime.resources;
-        let room = self.budget.saturating_sub(self.held.load(Relaxed));
-        let room = room.min(resources.budget.free() / 2) / resources.threads();
-        // Other ranks could not read this one's memory, and `ulimit -f` does not reach it.
+        // Another rank knows its own room.
+        let own = || room_for_results(&self.runner.runtime.resources, &self.held);
+        let room = if rank == 0 { own() } else { usize::MAX };
+        // `ulimit -f` does not reach memory.
         let limited = matches!(&queue.step(id).action, StepAction::Operator(call) if call.process.limits.contains_key(&'f'));
-        let room = if self.remote_commands.is_some() || limited { 0 } else { room };
-        // What a record calls finished must outlive an interrupt.
-        let is_final = queue.closing || self.runner.record.is_some();
+        let room = if limited { 0 } else { room };
+        // What a record calls finished must outlive an interrupt, and each rank writes its own files.
+        let is_final = queue.closing || self.runner.record.is_some() || rank != 0;
         let undecided = if is_final { 0 } else { room.min(UNDECIDED_BYTES) };
         let step = queue.step(id);
         let read = |(input, content): (&NamedVersion, &VersionContent)| {
@@ -228,16 +239,11 @@ impl Scheduler {
                 VersionContent::disk(place, bytes, links > 1)
             }
             FileContent::Memory(dataset) => {
-                let bytes = if dry {
-                    0
-                } else {
-                    dataset.memory_bytes() + (dataset.header.variables.len() + 1) * HEADER_BYTES
-                };
-                VersionContent::Memory(HeldDataset::new(
-                    dataset,
-                    self.runner.runtime.resources.budget.reserve(bytes),
-                    &self.held,
-                ))
+                let budget = &self.runner.runtime.resources.budget;
+                VersionContent::Memory(match dry {
+                    true => HeldDataset::preview(dataset, budget),
+                    false => HeldDataset::new(dataset, budget, &self.held),
+                })
             }
         }
     }

@@ -12,11 +12,13 @@ mod execute;
 mod forecast;
 mod journal;
 mod lookup;
+mod messages;
 mod price;
 mod process;
 mod publish;
 mod ranks;
 mod scheduler;
+mod shelf;
 mod sink;
 mod staging;
 mod step;
@@ -39,9 +41,11 @@ pub use changes::{FileRemoval, FileTransfer};
 pub use execute::CommandRunner;
 pub use forecast::{Forecast, ForecastNode};
 pub use lookup::{Access, Sight};
+pub use messages::Outgoing;
 pub use process::{ProcessSettings, RESOURCES, ResourceLimit, UNLIMITED};
-pub use ranks::{direct, work};
-pub use scheduler::{Ending, RemoteCommand};
+pub use ranks::Exchange;
+pub use scheduler::Ending;
+pub use shelf::Shelf;
 pub use sink::{CapturedText, TextSink};
 pub use staging::PREFIX as STAGING_PREFIX;
 pub use step::OperatorCall;
@@ -127,7 +131,7 @@ impl Schedule {
         request: &ScriptRequest,
         runner: CommandRunner,
         ranks: usize,
-        remote_commands: Option<Sender<RemoteCommand>>,
+        remote_commands: Option<Sender<Outgoing>>,
     ) -> Self {
         let dry = request.dry_run;
         let journal =

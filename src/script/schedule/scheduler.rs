@@ -14,6 +14,7 @@ use anyhow::{Context, Result};
 
 use super::execute::{CommandRunner, Routes};
 use super::forecast::Forecast;
+use super::messages::Outgoing;
 use super::publish::Publisher;
 use super::sink::Spool;
 use super::step::{Consequence, OperatorCall, ScriptStep, StepAction};
@@ -58,7 +59,7 @@ pub struct Scheduler {
     pub budget: usize,
     pub held: Arc<AtomicUsize>,
     /// Where commands for other ranks go.
-    pub remote_commands: Option<Sender<RemoteCommand>>,
+    pub remote_commands: Option<Sender<Outgoing>>,
     pub progress: Progress,
     pub halted: AtomicBool,
     pub queue: Mutex<StepQueue>,
@@ -71,6 +72,8 @@ pub struct StepQueue {
     pub first: StepId,
     by_urgency: BTreeSet<(Reverse<u64>, StepId)>,
     by_order: BTreeSet<StepId>,
+    /// Those that have a home, after it. `None` on one rank.
+    by_home: Option<BTreeSet<(usize, StepId)>>,
     /// Edits in place, which cannot be taken back and so wait to be the oldest step.
     pub parked: BTreeSet<StepId>,
     /// For each further command that may run now, its rank.
@@ -133,6 +136,7 @@ impl StepQueue {
             first: 0,
             by_urgency: BTreeSet::new(),
             by_order: BTreeSet::new(),
+            by_home: free_ranks.iter().any(|&rank| rank > 0).then(BTreeSet::new),
             parked: BTreeSet::new(),
             free_ranks,
             running: 0,
@@ -223,12 +227,31 @@ impl StepQueue {
         let urgency = self.urgency(id);
         self.by_urgency.insert(urgency);
         self.by_order.insert(id);
+        let step = &mut self.steps[id - self.first];
+        if let (Some(by_home), StepAction::Operator(_)) = (&mut self.by_home, &step.action) {
+            let held = step.inputs.iter().filter_map(|input| match input.version.content()? {
+                VersionContent::Memory(held) => Some((held.bytes(), held.rank())),
+                _ => None,
+            });
+            step.home = held.max().map(|(_, rank)| rank);
+            by_home.extend(step.home.map(|home| (home, id)));
+        }
     }
 
     pub fn take_ready(&mut self, id: StepId) {
         let urgency = self.urgency(id);
         self.by_urgency.remove(&urgency);
         self.by_order.remove(&id);
+        if let (Some(home), Some(by_home)) = (self.step(id).home, &mut self.by_home) {
+            by_home.remove(&(home, id));
+        }
+    }
+
+    /// A ready step whose inputs are in the memory of a rank that is free.
+    pub fn ready_at_home(&self) -> Option<StepId> {
+        let (by_home, end) = (self.by_home.as_ref()?, self.cutoff.unwrap_or(StepId::MAX));
+        let first = |&rank: &usize| by_home.range((rank, 0)..(rank, end)).next().map(|it| it.1);
+        self.free_ranks.iter().find_map(first)
     }
 
     /// The step to start next. The longest path goes first, until intermediates pile up or the
@@ -272,6 +295,7 @@ impl StepQueue {
         self.failures.retain(|&id, _| id < first);
         self.by_urgency.clear();
         self.by_order.clear();
+        self.by_home.iter_mut().for_each(BTreeSet::clear);
         self.parked.clear();
         (self.cutoff, self.obstacle, self.backlog) = (None, None, 0);
         self.steps.drain(..).collect()

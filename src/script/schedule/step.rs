@@ -84,6 +84,8 @@ pub struct ScriptStep {
     /// The steps that make its inputs.
     pub makers: Vec<StepId>,
     pub unfinished_inputs: usize,
+    /// Among several ranks, the one whose memory has the largest of its inputs.
+    pub home: Option<usize>,
     pub dependents: Vec<StepId>,
     pub status: Option<i32>,
     /// The bytes of its doomed results.
@@ -115,6 +117,7 @@ impl ScriptStep {
             path_seconds: 0.0,
             makers: Vec::new(),
             unfinished_inputs: 0,
+            home: None,
             dependents: Vec::new(),
             status: at_once.then_some(0),
             backlog: 0,

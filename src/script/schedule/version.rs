@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex};
 use super::StepId;
 use super::journal::Fingerprint;
 use crate::io::{Dataset, FileContent};
-use crate::resources::{Reservation, locked};
+use crate::resources::{Budget, Reservation, locked};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum FileKind {
@@ -94,24 +94,41 @@ pub struct DiskFile {
 /// A dataset in memory, counted against the budget for as long as it lives.
 pub struct HeldDataset {
     pub dataset: Dataset,
+    /// What it takes on the rank that has it.
+    bytes: usize,
     memory: Reservation,
     total: Arc<AtomicUsize>,
 }
 
 impl HeldDataset {
-    pub fn new(dataset: Dataset, memory: Reservation, total: &Arc<AtomicUsize>) -> Arc<Self> {
+    pub fn new(dataset: Dataset, budget: &Arc<Budget>, total: &Arc<AtomicUsize>) -> Arc<Self> {
+        /// Roughly what a header takes in memory, for each variable.
+        const HEADER_BYTES: usize = 1024;
+        let header = (dataset.header.variables.len() + 1) * HEADER_BYTES;
+        let bytes = header + dataset.memory_bytes();
+        let memory = budget.reserve(if dataset.loan.is_some() { header } else { bytes });
         total.fetch_add(memory.bytes(), Relaxed);
-        Arc::new(Self { dataset, memory, total: total.clone() })
+        Arc::new(Self { dataset, bytes, memory, total: total.clone() })
+    }
+
+    /// One of a dry run, which has no values.
+    pub fn preview(dataset: Dataset, budget: &Arc<Budget>) -> Arc<Self> {
+        Arc::new(Self { dataset, bytes: 0, memory: budget.reserve(0), total: Arc::default() })
     }
 
     pub fn bytes(&self) -> usize {
-        self.memory.bytes()
+        self.bytes
+    }
+
+    /// The rank in whose memory it is, as the first rank sees it.
+    pub fn rank(&self) -> usize {
+        self.dataset.loan.as_ref().map_or(0, |loan| loan.rank)
     }
 }
 
 impl Drop for HeldDataset {
     fn drop(&mut self) {
-        self.total.fetch_sub(self.bytes(), Relaxed);
+        self.total.fetch_sub(self.memory.bytes(), Relaxed);
     }
 }
 

@@ -182,7 +182,7 @@ impl Shell<'_> {
     ) -> std::io::Result<process::Child> {
         let name = &words[0];
         let program = if self.parser.knows(name) {
-            bash::home().map_err(std::io::Error::other)?.join(name)
+            bash::installed(name).map_err(std::io::Error::other)?
         } else if name.contains('/') {
             self.state.directory.join(name)
         } else {

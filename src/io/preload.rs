@@ -1,0 +1,125 @@
+//! Lists what work will read of local files, and brings it into the page cache in file order.
+//!
+//! Tasks read a file in strips from several threads, which hides their order from the kernel. Read
+//! in order, a disk gives the same bytes in long requests.
+
+use std::cell::RefCell;
+use std::fs::File;
+use std::ops::Range;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::bytes::Bytes;
+use super::source::{DescriptorSlot, FileId};
+use crate::resources::locked;
+
+/// A gap is read with its neighbours if it is at most this many times as long as the later one.
+const WASTE: u64 = 4;
+const PAGE_BYTES: u64 = 4096;
+/// The kernel takes a shorter stretch for a read at random, and reads no more than this for one hint.
+const HINT_BYTES: u64 = 128 << 10;
+
+#[derive(Default)]
+pub struct Preload {
+    /// In the order in which they were first wanted.
+    files: IndexMap<FileId, (Arc<DescriptorSlot>, Vec<Range<u64>>)>,
+    bytes: u64,
+}
+
+thread_local! {
+    static LISTED: RefCell<Option<Preload>> = const { RefCell::new(None) };
+}
+
+/// Whether this thread is within [`Preload::list`].
+pub(super) fn is_listing() -> bool {
+    LISTED.with_borrow(Option::is_some)
+}
+
+pub(super) fn note(file: FileId, slot: &Arc<DescriptorSlot>, offset: u64, len: usize) {
+    LISTED.with_borrow_mut(|listed| {
+        let Some(Preload { files, bytes }) = listed else { return };
+        let (ranges, range) = (
+            &mut files.entry(file).or_insert_with(|| (slot.clone(), Vec::new())).1,
+            offset..offset + len as u64,
+        );
+        if ranges.last() != Some(&range) {
+            *bytes += (len as u64).max(PAGE_BYTES);
+            ranges.push(range);
+        }
+    });
+}
+
+impl Preload {
+    /// What the first of `tasks` read, up to about `bytes`, and how many those are. `ask` asks a
+    /// task's cost.
+    pub fn list(tasks: Range<usize>, bytes: usize, ask: impl Fn(usize)) -> (Self, usize) {
+        LISTED.set(Some(Self::default()));
+        let has_room =
+            || LISTED.with_borrow(|all| all.as_ref().is_some_and(|it| it.bytes < bytes as u64));
+        let count = tasks.take_while(|_| has_room()).map(ask).count();
+        (LISTED.take().unwrap_or_default(), count)
+    }
+
+    /// Returns whether any of it had to come from the disk. The reads that follow report failures.
+    pub fn load(self) -> bool {
+        let (null, mut was_cold) = (File::options().write(true).open("/dev/null"), false);
+        for (slot, ranges) in self.files.into_values() {
+            let Some(file) = locked(&slot).clone() else { continue };
+            let stretches = merged(ranges);
+            // Opening a file reads its start, and the last batch may have read ahead into this one.
+            let samples = [stretches.len() / 2, stretches.len() - 1].map(|at| &stretches[at]);
+            if samples.iter().all(|stretch| file.is_at_hand(stretch.end.saturating_sub(1))) {
+                continue;
+            }
+            was_cold = true;
+            for Range { mut start, end } in stretches {
+                match &null {
+                    // Unlike a hint, this fills the cache in large pages, and it copies nothing.
+                    Ok(null) if end - start > HINT_BYTES => {
+                        while start < end {
+                            let len = (end - start) as usize;
+                            let Ok(1..) = rustix::fs::sendfile(null, &*file, Some(&mut start), len)
+                            else {
+                                break;
+                            };
+                        }
+                    }
+                    _ => Bytes::expect(&*file, start, (end - start) as usize),
+                }
+            }
+        }
+        was_cold
+    }
+}
+
+fn merged(mut ranges: Vec<Range<u64>>) -> Vec<Range<u64>> {
+    ranges.sort_unstable_by_key(|range| range.start);
+    ranges.dedup_by(|next, stretch| {
+        let len = (next.end - next.start).max(PAGE_BYTES);
+        let is_close = next.start <= stretch.end + (WASTE * len).min(4 * HINT_BYTES);
+        stretch.end = if is_close { stretch.end.max(next.end) } else { stretch.end };
+        is_close
+    });
+    ranges
+}
+
+/// How much this thread has had to read from a disk, in some unit.
+pub fn read_from_disk() -> i64 {
+    // SAFETY: all zeros is a valid `rusage`, which the call fills in.
+    unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_THREAD, &raw mut usage);
+        usage.ru_inblock
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn strips_become_stretches_in_file_order_and_far_points_stay_apart() {
+        let strips = vec![0..100_000, 400_000..500_000, 100_000..200_000, 50..60];
+        assert_eq!(super::merged(strips).as_slice(), std::slice::from_ref(&(0..500_000)));
+        assert_eq!(super::merged(vec![30_000..30_004, 0..4]), [0..4, 30_000..30_004]);
+    }
+}
