@@ -34,13 +34,13 @@ def write(
     kind: str = CLASSIC,
     dtype: str = "f4",
     gaps: float = 0,
+    scale_type: str = "f4",
     **storage: Any,
 ) -> None:
     """Variables v0, v1 and so on, with coordinates. `index` is the file's place in a series."""
     random = np.random.default_rng(index)
     with netCDF4.Dataset(path, "w", format=kind) as nc:  # type: ignore[arg-type]
         nc.set_fill_off()
-        nc.set_auto_maskandscale(False)
         values: dict[str, Any] = {}
         for name, size in sizes.items():
             nc.createDimension(name, None if name == "time" else size)
@@ -64,7 +64,9 @@ def write(
             settings = storage if len(dims) > 2 else {}
             fields.append(nc.createVariable(f"v{number}", dtype, dims, fill_value=GAP if gaps else None, **settings))
             if dtype == "i2":
-                fields[-1].setncatts({"scale_factor": np.float32(0.002), "add_offset": np.float32(285)})
+                scale, offset = np.array([0.002, 285], scale_type)
+                fields[-1].setncatts({"scale_factor": scale, "add_offset": offset, "missing_value": np.int16(-32767)})
+        nc.set_auto_maskandscale(False)
         for name, array in values.items():
             nc[name][:] = array
         for field in fields:
@@ -92,6 +94,13 @@ def groups(path: Path) -> None:
                 group.createVariable(name, "f4", ("x",))[:] = number
 
 
+def strings(path: Path) -> None:
+    with netCDF4.Dataset(path, "w") as nc:
+        nc.createDimension("station", 1_000_000)
+        names = [f"station {number} of basin {number % 977}" for number in range(1_000_000)]
+        nc.createVariable("name", str, ("station",))[:] = np.array(names, object)
+
+
 def file(sizes: Sizes, contents: Contents, **options: Any) -> Callable[..., None]:
     return partial(write, sizes=sizes, contents=contents, **options)
 
@@ -116,6 +125,8 @@ WRITERS: dict[str, Callable[[Path], None]] = {
     "cube_x10.nc": file({**CUBE[0], "time": 4800}, CUBE[1]),
     "doubles.nc": file(*CUBE, dtype="f8"),
     "packed.nc": file(*CUBE, dtype="i2"),
+    "era.nc": file({"time": 240, "lat": 721, "lon": 1440}, {MAPS: 1}, dtype="i2", scale_type="f8"),
+    "strings.nc": strings,
     "vectors.nc": file({"cell": 8_000_000, "xyz": 3}, {("cell", "xyz"): 1}),
     "variables.nc": file({"time": 4, "lat": 16, "lon": 32}, {MAPS: 3000}),
     "files": series(10_000, file({"time": 1, "lat": 8, "lon": 16}, {MAPS: 2})),

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::residency::cached_fraction;
 use super::{Counts, Operations, Profile, StepCounts, Usage, VariableCounts};
 use crate::dataset::{Effort, Work};
-use crate::io::{Files, Traffic};
+use crate::io::{Files, Traffic, time_decoding};
 use crate::plan::{Plan, threads_for};
 
 /// Not measured: starting MPI, and a byte between ranks on a 10 Gb/s network.
@@ -130,9 +130,28 @@ pub fn predict(
     setting: &Setting,
 ) -> Result<Prediction> {
     let asked = Traffic::so_far();
-    let (counts, opened) = (Counts::of(plan, files)?, files.opened());
+    let opened = files.opened();
     let cached_fraction =
         cached_fraction(&opened.iter().map(|file| file.path.as_path()).collect::<Vec<_>>());
+    let count = || Counts::of(plan, files);
+    let (counts, decoding) =
+        if setting.planning.is_some() { time_decoding(count) } else { (count(), Vec::new()) };
+    let (counts, mut profile) = (counts?, profile.clone());
+    profile.efforts.extend(decoding);
+    let profile = &profile;
+    if std::env::var_os("NCOPS_FIT").is_some() {
+        let steps: Vec<_> = counts.steps.iter().map(|step| serde_json::json!({
+            "work": Effort::ALL.into_iter().map(|it| (it, step.work.count(it))).collect::<std::collections::BTreeMap<_, _>>(),
+            "tasks": step.tasks, "memory": step.work.memory, "write": step.write_bytes, "scratch": step.scratch_bytes,
+            "threads": threads_for(&step.work, step.tasks, setting.threads, setting.memory),
+            "compressed": step.compressed.iter().map(|it| (profile.compress_byte(&it.0), it.1)).collect::<Vec<_>>(),
+            "output": step.output.as_ref().map(|it| (it.hdf5, it.variables, it.memory_bytes)),
+        })).collect();
+        eprintln!(
+            "FIT {}",
+            serde_json::json!({"steps": steps, "inflate": profile.unit(Effort::InflateBytes), "opened": opened.len(), "planning": setting.planning})
+        );
+    }
     let opening = opened.iter().map(|file| {
         per_file(if file.hdf5 { profile.open_hdf5 } else { profile.open_classic }, file.variables)
     });

@@ -116,6 +116,15 @@ impl Profile {
             Effort::SpillBytes => 0.4,
             Effort::KeptBytes => 0.2,
             Effort::PassedBytes => 0.0,
+            Effort::MomentElements => 0.6,
+            Effort::PairElements => 2.0,
+            Effort::WindowElements => 1.5,
+            Effort::OrderedElements => 2.5,
+            Effort::SparseProducts => 0.2,
+            Effort::StringElements => 120.0,
+            Effort::ReducedBlocks => 2000.0,
+            Effort::FoldedLanes => 20.0,
+            Effort::SpillReadBytes => 0.1,
         })
     }
 

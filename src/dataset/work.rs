@@ -34,7 +34,7 @@ pub enum Effort {
     ConvertElements,
     /// Elements added to a sum, a count or an extreme.
     ReduceElements,
-    /// Elements added to a variance, divided, or put under a root.
+    /// Elements divided, or put under a root.
     DivideElements,
     /// Steps of about ten nanoseconds that do not vectorise: a logarithm, a power, a cosine.
     ScalarSteps,
@@ -46,10 +46,28 @@ pub enum Effort {
     SpillBytes,
     /// Bytes that stay in memory for later tasks, such as weights.
     KeptBytes,
+    /// Elements added to a variance, or to another state of more than two numbers.
+    MomentElements,
+    /// Pairs added to a slope or a correlation.
+    PairElements,
+    /// Elements that pass through a running window.
+    WindowElements,
+    /// Elements among which a quantile is selected.
+    OrderedElements,
+    /// Weights of a map, times the fields that each is applied to.
+    SparseProducts,
+    /// Strings read from a heap, and stored.
+    StringElements,
+    /// Blocks of a reduction, whatever their size.
+    ReducedBlocks,
+    /// Results whose vector lanes are folded, once for each block.
+    FoldedLanes,
+    /// Bytes read back from temporary files.
+    SpillReadBytes,
 }
 
 impl Effort {
-    pub const ALL: [Self; 21] = [
+    pub const ALL: [Self; 30] = [
         Self::ReadBytes,
         Self::ReadCalls,
         Self::WriteCalls,
@@ -71,6 +89,15 @@ impl Effort {
         Self::IndexSteps,
         Self::SpillBytes,
         Self::KeptBytes,
+        Self::MomentElements,
+        Self::PairElements,
+        Self::WindowElements,
+        Self::OrderedElements,
+        Self::SparseProducts,
+        Self::StringElements,
+        Self::ReducedBlocks,
+        Self::FoldedLanes,
+        Self::SpillReadBytes,
     ];
 }
 

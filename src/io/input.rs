@@ -31,10 +31,18 @@ pub struct Dataset {
 
 impl Dataset {
     pub fn in_memory(path: &Path, header: Header, fields: Vec<FieldRef>) -> Self {
+        Self::of_fields(path, Arc::new(header), fields.into_iter())
+    }
+
+    pub(super) fn of_fields(
+        path: &Path,
+        header: Arc<Header>,
+        fields: impl Iterator<Item = FieldRef>,
+    ) -> Self {
         Self {
             path: path.to_owned(),
-            header: Arc::new(header),
-            fields: fields.into_iter().map(Ok).collect(),
+            header,
+            fields: fields.map(Ok).collect(),
             is_zarr: false,
             loan: None,
             library: None,

@@ -5,10 +5,12 @@
 
 use std::cell::RefCell;
 use std::fs::File;
+use std::num::NonZero;
 use std::ops::Range;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use rustix::fs::{Advice, fadvise, sendfile};
 
 use super::bytes::Bytes;
 use super::source::{DescriptorSlot, FileId};
@@ -19,6 +21,8 @@ const WASTE: u64 = 4;
 const PAGE_BYTES: u64 = 4096;
 /// The kernel takes a shorter stretch for a read at random, and reads no more than this for one hint.
 const HINT_BYTES: u64 = 128 << 10;
+/// One byte is taken to tell whether this much of a file is in the cache.
+const WINDOW_BYTES: u64 = 8 << 20;
 
 #[derive(Default)]
 pub struct Preload {
@@ -67,29 +71,44 @@ impl Preload {
         for (slot, ranges) in self.files.into_values() {
             let Some(file) = locked(&slot).clone() else { continue };
             let stretches = merged(ranges);
-            // Opening a file reads its start, and the last batch may have read ahead into this one.
-            let samples = [stretches.len() / 2, stretches.len() - 1].map(|at| &stretches[at]);
-            if samples.iter().all(|stretch| file.is_at_hand(stretch.end.saturating_sub(1))) {
+            // The ends of a stretch may share their pages with a coordinate, which has been read.
+            let is_at_hand = |(at, elevenths): (usize, u64)| {
+                let Range { start, end } = stretches[at];
+                file.is_at_hand(start + (end - start) * elevenths / 11)
+            };
+            if [(stretches.len() / 2, 6), (stretches.len() - 1, 10)].into_iter().all(is_at_hand) {
                 continue;
             }
             was_cold = true;
-            for Range { mut start, end } in stretches {
+            for stretch in stretches {
                 match &null {
-                    // Unlike a hint, this fills the cache in large pages, and it copies nothing.
-                    Ok(null) if end - start > HINT_BYTES => {
-                        while start < end {
-                            let len = (end - start) as usize;
-                            let Ok(1..) = rustix::fs::sendfile(null, &*file, Some(&mut start), len)
-                            else {
-                                break;
-                            };
-                        }
+                    Ok(null) if stretch.end - stretch.start > HINT_BYTES => {
+                        stream(&file, stretch, null)
                     }
-                    _ => Bytes::expect(&*file, start, (end - start) as usize),
+                    _ => {
+                        Bytes::expect(&*file, stretch.start, (stretch.end - stretch.start) as usize)
+                    }
                 }
             }
         }
         was_cold
+    }
+}
+
+/// Unlike a hint, reading fills the cache in large pages, and reading to `null` copies nothing.
+fn stream(file: &File, Range { mut start, end }: Range<u64>, null: &File) {
+    // The stray pages that reading a record coordinate leaves cut the kernel's long requests short,
+    // and would make this three times as slow.
+    for window in (start + WINDOW_BYTES / 4..end).step_by(WINDOW_BYTES as usize) {
+        let len = WINDOW_BYTES.min(end - window);
+        if !file.is_at_hand(window + len * 6 / 11) {
+            let _ = fadvise(file, window, NonZero::new(len), Advice::DontNeed);
+        }
+    }
+    let _ = fadvise(file, 0, None, Advice::Sequential);
+    while start < end {
+        let len = (end - start) as usize;
+        let Ok(1..) = sendfile(null, file, Some(&mut start), len) else { break };
     }
 }
 

@@ -14,6 +14,7 @@ use crate::simd::vectorised;
 pub(super) const BATCH: usize = 4;
 /// The lanes of an ordered fold. Others have more where there are values enough to repay folding them.
 pub(super) const LANES: usize = 32;
+const MIN_LANES: usize = 16;
 const MAX_LANES: usize = 256;
 const MIN_VALUES_PER_LANE: usize = 32;
 
@@ -188,10 +189,32 @@ fn across<F: Fold, S: Sample, const WEIGHTED: bool>(
     remark
 }
 
+#[inline(always)]
+fn add_rows<F: Fold, S: Sample, const N: usize, const WEIGHTED: bool>(
+    a: &mut [f64],
+    b: &mut [f64],
+    c: &mut [f64],
+    d: &mut [f64],
+    rows: [Row<'_, S>; N],
+    skip: Skip,
+) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    let (done, remark) = super::x86::add_rows::<F, S, N, WEIGHTED>([a, b, c, d], rows, skip);
+    #[cfg(not(target_arch = "x86_64"))]
+    let (done, remark) = (0, false);
+    if done == a.len() {
+        return remark;
+    }
+    let [a, b, c, d] = [a, b, c, d].map(|plane| plane.get_mut(done..).unwrap_or_default());
+    let rows =
+        rows.map(|(values, weights)| (&values[done..], &weights[done * usize::from(WEIGHTED)..]));
+    remark | add_portably::<F, S, N, WEIGHTED>(a, b, c, d, rows, skip)
+}
+
 /// The planes are separate arguments of a function of its own so that the compiler knows that they
 /// overlap nothing.
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn add_rows<F: Fold, S: Sample, const N: usize, const WEIGHTED: bool>(
+fn add_portably<F: Fold, S: Sample, const N: usize, const WEIGHTED: bool>(
     a: &mut [f64],
     b: &mut [f64],
     c: &mut [f64],
@@ -237,7 +260,7 @@ fn along<F: Fold, S: Sample, const WEIGHTED: bool>(
 ) -> bool {
     let (len, mut remark) = (block.rows.columns.len, false);
     let most = (len * block.rows.reduced.len() / MIN_VALUES_PER_LANE).min(len.next_power_of_two());
-    let lanes = if F::IS_ORDERED { LANES } else { 1 << most.clamp(LANES, MAX_LANES).ilog2() };
+    let lanes = if F::IS_ORDERED { LANES } else { 1 << most.clamp(MIN_LANES, MAX_LANES).ilog2() };
     let (whole, mut planes) = (len - len % lanes, [0.0; 4 * MAX_LANES]);
     let planes = &mut planes[..4 * lanes];
     let (mut runs, mut ends) = (Vec::with_capacity(BATCH), Vec::with_capacity(BATCH));

@@ -4,7 +4,7 @@
 //! over outputs vectorises.
 
 use super::accumulate::{self, KernelBlock, Rows, Skip};
-use super::fold::{Fold, FoldState};
+use super::fold::{Fold, FoldState, Spread};
 use super::windows::{self, WindowRows};
 use super::{Sample, Samples, Scalar, pairs};
 use crate::simd::vectorised;
@@ -28,10 +28,11 @@ sums! {
 }
 
 macro_rules! extremes {
-    ($($name:ident: $empty:expr, $term:expr, $beats:expr $(, $plainly_beats:tt)?;)*) => {$(
+    ($($name:ident: $empty:expr, $term:expr, $beats:expr $(, $spread:expr)?;)*) => {$(
         struct $name;
         impl Fold for $name {
             const EMPTY: FoldState = [$empty, -0.0, 0.0, 0.0];
+            $(const SPREAD: Option<Spread> = Some($spread);)?
             #[inline(always)]
             fn add(state: FoldState, value: f64, weight: f64) -> FoldState {
                 // A weight only tells whether its value counts.
@@ -42,32 +43,13 @@ macro_rules! extremes {
             fn merge([best, count, ..]: FoldState, [other, more, ..]: FoldState) -> FoldState {
                 [if $beats(other, best) { other } else { best }, count + more, 0.0, 0.0]
             }
-            $(
-            /// Compares in the values' own type, of which a vector may hold twice as many.
-            #[inline(always)]
-            fn add_batch<V: Scalar, const N: usize>(
-                state: FoldState,
-                values: [V; N],
-                weights: [f64; N],
-                taken: [bool; N],
-            ) -> FoldState {
-                let (mut best, mut count) = (V::from_f64($empty), V::from_f64(-0.0));
-                for at in 0..N {
-                    let (value, counts) = (values[at], taken[at] & (weights[at] != 0.0));
-                    let beats = (value $plainly_beats best) | value.is_nan();
-                    best = if counts & beats { value } else { best };
-                    count = count + V::from_f64(if counts { 1.0 } else { -0.0 });
-                }
-                Self::merge(state, [best.to_f64(), count.to_f64(), 0.0, 0.0])
-            }
-            )?
         }
     )*};
 }
 // A NaN gets here only where it is data, and then it wins, as it does in a sum.
 extremes! {
-    Least: f64::INFINITY, |x| x, |a: f64, b| (a < b) | a.is_nan(), <;
-    Greatest: f64::NEG_INFINITY, |x| x, |a: f64, b| (a > b) | a.is_nan(), >;
+    Least: f64::INFINITY, |x| x, |a: f64, b| (a < b) | a.is_nan(), Spread::Least;
+    Greatest: f64::NEG_INFINITY, |x| x, |a: f64, b| (a > b) | a.is_nan(), Spread::Greatest;
     LeastMagnitude: f64::INFINITY, f64::abs, |a: f64, b| (a < b) | a.is_nan();
     GreatestMagnitude: f64::NEG_INFINITY, f64::abs, |a: f64, b| (a > b) | a.is_nan();
     LeastBits: f64::from_bits(u64::MAX), |x| x, |a: f64, b: f64| a.to_bits() < b.to_bits();
@@ -97,6 +79,7 @@ struct Moments;
 
 impl Fold for Moments {
     const PLANES: usize = 4;
+    const SPREAD: Option<Spread> = Some(Spread::Moments);
 
     #[inline(always)]
     fn add(state: FoldState, value: f64, weight: f64) -> FoldState {
@@ -111,18 +94,17 @@ impl Fold for Moments {
         weights: [f64; N],
         taken: [bool; N],
     ) -> FoldState {
-        let (zero, one) = (V::from_f64(0.0), V::from_f64(1.0));
-        let mut first = zero;
+        let (mut counted, mut first) = ([(0.0, 0.0); N], 0.0);
         for at in (0..N).rev() {
-            first = if taken[at] & (weights[at] != 0.0) { values[at] } else { first };
+            if taken[at] & (weights[at] != 0.0) {
+                first = values[at].to_f64();
+                counted[at] = (first, weights[at]);
+            }
         }
-        let origin = if earlier == 0.0 { first.to_f64() } else { mean };
+        let origin = if earlier == 0.0 { first } else { mean };
         let (mut total, mut steps, mut squared_steps) = (earlier, 0.0, 0.0);
-        for at in 0..N {
-            // Choosing in the values' own type spares widening the choice.
-            let (value, presence) = if taken[at] { (values[at], one) } else { (zero, zero) };
-            let weight = presence.to_f64() * if weights[at].is_nan() { 0.0 } else { weights[at] };
-            let step = value.to_f64() - origin;
+        for (value, weight) in counted {
+            let step = value - origin;
             let weighted = weight * step;
             (total, steps) = (total + weight, steps + weighted);
             squared_steps = weighted.mul_add(step, squared_steps);
@@ -252,7 +234,7 @@ impl Accumulator {
 
 fn sum<S: Sample>(states: &mut [f64], block: &KernelBlock<S>) -> bool {
     #[cfg(target_arch = "x86_64")]
-    if let Some(remark) = super::sums::add(states, block) {
+    if let Some(remark) = super::x86::add(states, block) {
         return remark;
     }
     accumulate::add::<Sum, S>(states, block)

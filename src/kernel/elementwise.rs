@@ -68,19 +68,20 @@ pub fn translate<S: Copy, D>(source: &[S], target: &mut [D], map: impl Fn(S) -> 
     )
 }
 
-/// Whether any value passes each of two tests.
-pub fn any_each<T: Copy>(values: &[T], tests: impl Fn(T) -> [bool; 2]) -> [bool; 2] {
-    vectorised(
+/// The least and the greatest of some integers.
+pub fn extent<T: Scalar>(values: &[T]) -> Option<(T, T)> {
+    let first = *values.first()?;
+    Some(vectorised(
         #[inline(always)]
         move || {
-            let mut seen = 0_u16;
+            let (mut least, mut greatest) = (first, first);
             for &value in values {
-                let [first, second] = tests(value);
-                seen |= u16::from(first) | u16::from(second) << 1;
+                least = if value < least { value } else { least };
+                greatest = if value > greatest { value } else { greatest };
             }
-            [seen & 1 != 0, seen & 2 != 0]
+            (least, greatest)
         },
-    )
+    ))
 }
 
 pub fn translate_in_place<T: Copy>(values: &mut [T], map: impl Fn(T) -> (T, u32)) -> u32 {

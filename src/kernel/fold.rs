@@ -10,11 +10,20 @@ const MAX_PLANES: usize = 4;
 /// from "weights that sum to zero" at no cost.
 pub(super) type FoldState = [f64; MAX_PLANES];
 
+/// The folds beside the sum that have loops written by hand.
+pub(super) enum Spread {
+    Least,
+    Greatest,
+    Moments,
+}
+
 pub(super) trait Fold {
     const PLANES: usize = 2;
     const EMPTY: FoldState = [-0.0; MAX_PLANES];
-    /// Whether every lane takes its values in the order of the rows, as `sums` does.
+    /// Whether every lane takes its values in the order of the rows, as the sums of `x86` do.
     const IS_ORDERED: bool = false;
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+    const SPREAD: Option<Spread> = None;
 
     fn add(state: FoldState, value: f64, weight: f64) -> FoldState;
 

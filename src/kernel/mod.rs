@@ -11,14 +11,14 @@ pub mod pairs;
 mod sample;
 pub mod series;
 mod statistic;
-#[cfg(target_arch = "x86_64")]
-mod sums;
 mod windows;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 pub use accumulate::{Columns, RowStart, Rows, Skip};
 pub use accumulators::Accumulator;
 pub use elementwise::{
-    Scalar, any_each, blank, combine, combine_into, translate, translate_in_place,
+    Scalar, blank, combine, combine_into, extent, translate, translate_in_place,
 };
 pub use sample::{Sample, Samples, Swapped32, Swapped64};
 pub use statistic::Statistic;

@@ -2,6 +2,8 @@
 //!
 //! Each state keeps means and the products about them, so that no digits are lost to a large mean.
 
+use std::ops::Range;
+
 use statrs::function::beta::beta_reg;
 
 use super::Scalar;
@@ -44,8 +46,33 @@ fn merge_one(states: &mut [f64], output: usize, later: PairState) {
 }
 
 pub(super) fn merge(earlier: &mut [f64], later: &[f64]) {
-    (0..earlier.len() / PLANES)
-        .for_each(|output| merge_one(earlier, output, state_at(later, output)));
+    let outputs = earlier.len() / PLANES;
+    let whole = outputs - outputs % LANES;
+    vectorised(
+        #[inline(always)]
+        || {
+            for first in (0..whole).step_by(LANES) {
+                let (mut a, mut b) = ([[0.0; LANES]; PLANES], [[0.0; LANES]; PLANES]);
+                for plane in 0..PLANES {
+                    a[plane] = lanes(&earlier[plane * outputs + first..], LANES);
+                    b[plane] = lanes(&later[plane * outputs + first..], LANES);
+                }
+                for lane in 0..LANES {
+                    let (mut before, mut after) = ([0.0; PLANES], [0.0; PLANES]);
+                    for plane in 0..PLANES {
+                        (before[plane], after[plane]) = (a[plane][lane], b[plane][lane]);
+                    }
+                    for (plane, value) in merged(before, after).into_iter().enumerate() {
+                        a[plane][lane] = value;
+                    }
+                }
+                for (plane, values) in a.iter().enumerate() {
+                    earlier[plane * outputs + first..][..LANES].copy_from_slice(values);
+                }
+            }
+        },
+    );
+    (whole..outputs).for_each(|output| merge_one(earlier, output, state_at(later, output)));
 }
 
 /// The first `width` values, and then NaN.
@@ -222,12 +249,49 @@ impl<V: Scalar> PairedRows<'_, V> {
     #[inline(always)]
     fn down_columns(&self, column: usize, held: &mut PairLanes) {
         for first in (0..self.reduced.len()).step_by(SHIFTED_PAIRS) {
+            let rows = first..self.reduced.len().min(first + SHIFTED_PAIRS);
             let mut sums = ShiftedSums::EMPTY;
-            for row in first..self.reduced.len().min(first + SHIFTED_PAIRS) {
-                sums.take(self.lanes(row, column));
+            match self.without_gaps(rows.clone(), column) {
+                Some(whole) => sums = whole,
+                None => {
+                    for row in rows {
+                        sums.take(self.lanes(row, column));
+                    }
+                }
             }
             sums.add_to(held);
         }
+    }
+
+    /// The same sums where each row has one x and one weight, and nothing is missing. Only three
+    /// of them then differ between lanes.
+    #[inline(always)]
+    fn without_gaps(&self, rows: Range<usize>, column: usize) -> Option<ShiftedSums> {
+        if self.steps.is_empty() || self.weighted || column + LANES > self.len {
+            return None;
+        }
+        let [x0, y0, _] = self.lanes(rows.start, column);
+        let (mut shared, mut own) = ([0.0; 5], [[0.0; LANES]; 3]);
+        for row in rows {
+            let inner = &self.reduced[row];
+            let (w, x) = (self.weights[self.outer.weight + inner.weight], self.steps[row] - x0[0]);
+            if w == 0.0 {
+                return None;
+            }
+            for (sum, term) in shared.iter_mut().zip([1.0, w, w * w, w * x, w * x * x]) {
+                *sum += term;
+            }
+            let y = self.y[self.outer.value + inner.value + column..].first_chunk::<LANES>()?;
+            for lane in 0..LANES {
+                let y = y[lane].to_f64() - y0[lane];
+                own[0][lane] += w * y;
+                own[1][lane] += w * x * y;
+                own[2][lane] += w * y * y;
+            }
+        }
+        let ([count, w, ww, x, xx], [y, xy, yy]) = (shared.map(|sum| [sum; LANES]), own);
+        let is_whole = xy.iter().fold(true, |all, sum| all & !sum.is_nan());
+        is_whole.then_some(ShiftedSums { first: [x0, y0], sums: [count, w, ww, x, y, xx, xy, yy] })
     }
 
     #[inline(always)]

@@ -396,12 +396,12 @@ impl Field for Regridded {
             let read = (reading.memory as usize).max(from.elements() * size);
             work.hold(read + (inputs.len() * interleaved + region.elements()) * size);
             match self.how.kind {
-                ValueKind::Plain => work.add(Effort::GatherElements, entries * (1 + lanes / 4)),
+                ValueKind::Plain => work.add(Effort::SparseProducts, entries * (4 + lanes)),
                 _ => work.add(Effort::ScalarSteps, entries * planes.elements()),
             }
             work.flops += (2 * entries * planes.elements()) as u64;
         }
-        work.add(Effort::PassBytes, 2 * region.elements() * size);
+        work.add(Effort::GatherElements, region.elements());
     }
 
     fn grain(&self) -> Vec<Cut> {

@@ -207,6 +207,7 @@ impl Field for Scratch {
     fn cost(&self, region: &Region, work: &mut Work) {
         work.add(Effort::PassBytes, region.elements() * self.ty.nominal_size());
         if self.spills() {
+            work.add(Effort::SpillReadBytes, region.elements() * self.ty.nominal_size());
             let pieces = self.pieces(region);
             work.add(
                 Effort::ReadCalls,

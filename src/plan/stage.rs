@@ -79,12 +79,14 @@ pub(super) fn weight(work: &Work) -> u64 {
         Effort::ReadCalls => 4 << 10,
         Effort::WriteCalls | Effort::StoredChunks | Effort::DecodedChunks => 16 << 10,
         Effort::LibraryElements | Effort::PrintElements => 1 << 10,
+        Effort::StringElements => 1 << 10,
         Effort::ScalarSteps => 128,
+        Effort::OrderedElements | Effort::PairElements | Effort::WindowElements => 16,
         Effort::InflateBytes
         | Effort::UnzstdBytes
         | Effort::GatherElements
         | Effort::IndexSteps => 8,
-        Effort::PassBytes | Effort::PassedBytes | Effort::KeptBytes => 0,
+        Effort::PassBytes | Effort::PassedBytes | Effort::KeptBytes | Effort::SpillReadBytes => 0,
         _ => 1,
     };
     Effort::ALL.iter().map(|&effort| work.count(effort) * unit(effort)).sum::<u64>()

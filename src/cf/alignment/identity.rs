@@ -33,8 +33,9 @@ impl StoredCoordinate {
         let (a, b) = (first.view(), other.view());
         let is_alike = ours.shape() == theirs.shape()
             && a.attributes(self.var).units() == b.attributes(twin).units()
-            && a.encoding(self.var, MissingRule::Markers)
-                .stores_like(&b.encoding(twin, MissingRule::Markers));
+            && (a.variables[self.var] == b.variables[twin]
+                || a.encoding(self.var, MissingRule::Markers)
+                    .stores_like(&b.encoding(twin, MissingRule::Markers)));
         if !is_alike || self.has_same_chunks(first, &ours, &theirs)? {
             return Ok(is_alike);
         }

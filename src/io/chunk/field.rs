@@ -6,8 +6,8 @@ use super::cache::{self, CachedChunk, CachedChunks};
 use super::codec::{self, DecodedChunk};
 use super::grid::{ChunkId, Overlap, chunk_number, overlaps};
 use super::shuffle::unshuffle_run;
-use super::spill;
 use super::store::{ChunkEntry, ChunkStore, Recoding, StoredChunk};
+use super::{spill, trial};
 use crate::dataset::{
     ByteOrder, ChunkFormat, Cut, DataType, Effort, Field, Filter, Region, Values, Work,
 };
@@ -254,6 +254,10 @@ impl Field for Chunked {
                 work.add(Effort::AwaitedBytes, share(self.chunk_bytes()));
             }
             work.add(Effort::ReadBytes, share(entry.len as usize));
+            if self.recoding.is_none() && !self.store.is_remote() {
+                let chunk = || self.store.fetch(&overlap.chunk).ok().flatten();
+                trial::offer(&self.format, share(self.chunk_bytes()), chunk);
+            }
             for filter in &self.format.filters {
                 match filter {
                     _ if filter.compresses() => {

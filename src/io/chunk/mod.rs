@@ -14,7 +14,9 @@ mod shuffle;
 mod spill;
 mod store;
 mod szip;
+mod trial;
 
 pub use field::Chunked;
 pub use grid::{ChunkId, Overlap, chunk_count, chunk_number, overlaps};
 pub use store::{ChunkEntry, ChunkStore, Recoding, StoredChunk};
+pub use trial::time_decoding;

@@ -6,14 +6,16 @@ mod output;
 mod parse;
 mod records;
 
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
 
 use self::emit::header_bytes;
 pub use self::layout::ClassicLayout;
-use self::parse::parse;
-use super::contiguous::{Contiguous, VariableBytes};
+use self::parse::{parse, parse_with_bytes};
+use super::contiguous::{Contiguous, Placement, VariableBytes};
 use super::format::{self, Opening, OutputFormat};
 use super::input::Dataset;
 use super::source::{InputFile, LocalFile};
@@ -51,9 +53,44 @@ fn offset_bytes(format: FileFormat) -> usize {
 }
 
 fn field(file: &InputFile, header: &Header, layout: &ClassicLayout, var: VarId) -> FieldRef {
+    placed_field(file, header, var, layout.placement(header, var))
+}
+
+fn placed_field(file: &InputFile, header: &Header, var: VarId, placement: Placement) -> FieldRef {
     let (bytes, name) = (file.bytes.clone(), file.name.clone());
     let origin = VariableBytes { bytes, name, label: header.label(var) };
-    Arc::new(Contiguous { origin, placement: layout.placement(header, var) })
+    Arc::new(Contiguous { origin, placement })
+}
+
+/// The last file of a series that a thread has opened. The next often has the very same header.
+struct LastHeader {
+    bytes: Vec<u8>,
+    file_len: u64,
+    wanted: HashSet<String>,
+    header: Arc<Header>,
+    placements: Vec<Placement>,
+}
+
+thread_local! {
+    static LAST: RefCell<Option<LastHeader>> = const { RefCell::new(None) };
+}
+
+/// A longer header is not remembered.
+const MAX_REMEMBERED_BYTES: usize = 8 << 10;
+
+impl LastHeader {
+    fn open(&self, Opening { file, wanted, .. }: Opening) -> Option<Dataset> {
+        let is_same = file.len == self.file_len
+            && wanted == Some(&self.wanted)
+            && file.start(self.bytes.len() as u64).is_ok_and(|start| start == self.bytes);
+        let field = |(var, placement): (_, &Placement)| {
+            placed_field(file, &self.header, var, placement.clone())
+        };
+        let fields = is_same.then(|| self.placements.iter().enumerate().map(field))?;
+        let mut dataset = Dataset::of_fields(&file.name, self.header.clone(), fields);
+        dataset.header_bytes = self.bytes.len();
+        Some(dataset)
+    }
 }
 
 pub struct Classic;
@@ -61,13 +98,24 @@ pub struct Classic;
 impl format::Format for Classic {
     fn open(&self, input: Opening) -> Result<Option<Dataset>> {
         let file = input.file;
+        if let Some(dataset) = LAST.with_borrow(|last| last.as_ref()?.open(input)) {
+            return Ok(Some(dataset));
+        }
         if format_of(&file.start(4)?).is_none() {
             return Ok(None);
         }
-        let (header, layout) = parse(&*file.bytes)?;
-        let field = |header: &Header, var| Ok(field(file, header, &layout, var));
+        let ((header, layout, bytes), mut placements) =
+            (parse_with_bytes(&*file.bytes)?, Vec::new());
+        let field = |header: &Header, var| {
+            placements.push(layout.placement(header, var));
+            Ok(field(file, header, &layout, var))
+        };
         let mut dataset = Dataset::assemble(&file.name, header, input.wanted, field);
         dataset.header_bytes = layout.header_bytes;
+        if let Some(wanted) = input.wanted.filter(|_| bytes.len() <= MAX_REMEMBERED_BYTES) {
+            let (wanted, header) = (wanted.clone(), dataset.header.clone());
+            LAST.set(Some(LastHeader { bytes, file_len: file.len, wanted, header, placements }));
+        }
         Ok(Some(dataset))
     }
 }

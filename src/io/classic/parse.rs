@@ -20,6 +20,11 @@ pub const MAX_HEADER_BYTES: usize = 64 << 20;
 const FIRST_READ_BYTES: usize = 8 << 10;
 
 pub fn parse(file: &dyn Bytes) -> Result<(Header, ClassicLayout)> {
+    parse_with_bytes(file).map(|(header, layout, _)| (header, layout))
+}
+
+/// With the header as it is stored.
+pub fn parse_with_bytes(file: &dyn Bytes) -> Result<(Header, ClassicLayout, Vec<u8>)> {
     let file_bytes = file.size()? as usize;
     let mut reader =
         Reader { file, file_bytes, bytes: Vec::new(), at: 0, format: FileFormat::Classic };
@@ -71,7 +76,8 @@ pub fn parse(file: &dyn Bytes) -> Result<(Header, ClassicLayout)> {
         "the file is truncated: it has {file_bytes} bytes and its header needs {needed}; copy or download it again"
     );
     check_extents(&header, &layout, &stated_sizes)?;
-    Ok((header, layout))
+    reader.bytes.truncate(reader.at);
+    Ok((header, layout, reader.bytes))
 }
 
 /// The header states each size twice, and offsets that must agree with them. Damage rarely does.

@@ -60,7 +60,7 @@ impl Field for HeapStrings {
         const STORED_BYTES: usize = 40;
         self.references.cost(&reference_region(region), work);
         work.add(Effort::ReadBytes, region.elements() * STORED_BYTES);
-        work.add(Effort::ScalarSteps, region.elements() * 10);
+        work.add(Effort::StringElements, region.elements());
     }
 
     fn grain(&self) -> Vec<Cut> {

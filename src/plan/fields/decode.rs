@@ -252,15 +252,14 @@ impl Decoder {
         let gap = D::from_number(self.gap).unwrap_or(D::zeroed());
         let mut decoded = Values::unfilled(D::TYPE, values.len());
         let (stored, unpacked) = (values.as_slice::<T>(), decoded.as_mut_slice());
-        // Bytes and shorts are tested far quicker in their own width than while they are widened.
-        let tests = (size_of::<T>() <= 2).then(|| {
-            kernel::any_each(
-                stored,
-                #[inline(always)]
-                move |value| {
-                    [declared(value).0, !declared(value).0 & (implied(value).0 | outside(value))]
-                },
-            )
+        // For bytes and shorts, a pass that rules gaps out costs far less than testing each value.
+        let extent = if const { size_of::<T>() <= 2 } { kernel::extent(stored) } else { None };
+        let tests = extent.map(|(least, greatest)| {
+            let may_have = |marker: Option<Number>| {
+                marker.is_some_and(|it| (least.to_f64()..=greatest.to_f64()).contains(&it.to_f64()))
+            };
+            let others = may_have(self.encoding.implied) || outside(least) || outside(greatest);
+            [may_have(self.declared.first().copied()), others]
         });
         let seen = match tests {
             Some([false, false]) => kernel::translate(

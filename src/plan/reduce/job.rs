@@ -329,15 +329,20 @@ impl Reduce {
                 .flatten()
                 .for_each(|factor| factor.cost(&region, &mut task));
             if paired.is_some() {
-                task.add(Effort::ConvertElements, 2 * elements);
+                task.add(Effort::ConvertElements, elements);
                 task.hold(elements * (size + 2 * size_of::<f64>()));
             }
             let passes = usize::from(mask.is_some()) + usize::from(!self.accumulator.swaps());
             task.add(Effort::PassBytes, passes * elements * size);
-            task.add(
-                if planes > 2 { Effort::DivideElements } else { Effort::ReduceElements },
-                elements,
-            );
+            let effort = match self.accumulator {
+                Accumulator::Pairs => Effort::PairElements,
+                Accumulator::Sum | Accumulator::Least | Accumulator::Greatest => {
+                    Effort::ReduceElements
+                }
+                _ => Effort::MomentElements,
+            };
+            task.add(effort, elements);
+            task.add(Effort::ReducedBlocks, 1);
             if self.is_tallied() {
                 let steps = if self.reduction.kind.is_coded() { elements / 2 } else { elements };
                 task.add(Effort::ScalarSteps, steps);
@@ -346,6 +351,12 @@ impl Reduce {
             task.flops += elements as u64 * if planes > 2 { 12 } else { 3 };
             let kept: Vec<bool> =
                 (0..region.len()).map(|axis| !self.tiles.collapses(axis)).collect();
+            if kept.last() == Some(&false) {
+                let outputs: usize =
+                    region.iter().zip(&kept).filter(|it| *it.1).map(|it| it.0.len).product();
+                let is_by_hand = self.accumulator == Accumulator::Sum;
+                task.add(Effort::FoldedLanes, outputs * if is_by_hand { 1 } else { 4 * planes });
+            }
             geometry::cost(&region.shape(), &kept, &mut task);
             if let Some(preparation) = preparation {
                 preparation.cost(&region, &kept, weight.is_some(), &mut task);

@@ -236,7 +236,7 @@ impl Field for Sliding {
                 * self.ty().nominal_size();
             let states = STRIP_OUTPUTS.max(self.width) * 6 * size_of::<f64>();
             own.memory += (rows * part.elements() / part[0].len * size + results + states) as u64;
-            own.add(Effort::ReduceElements, 3 * part.elements());
+            own.add(Effort::WindowElements, part.elements());
             own.add(Effort::DivideElements, part.elements());
             own.add(Effort::ConvertElements, part.elements());
             own.flops += 7 * part.elements() as u64;

@@ -85,10 +85,8 @@ impl Job for HeldQuantiles {
         let (inputs, count) = (self.inputs.of(&tile), self.arrays.len());
         self.inputs.cost(&inputs, &inputs.region, &mut task);
         let (elements, is_weighted) = (inputs.region.elements(), self.inputs.weights.is_some());
-        task.add(
-            Effort::ScalarSteps,
-            count * (tile.elements() + elements / if is_weighted { 1 } else { 4 }),
-        );
+        task.add(Effort::ScalarSteps, count * tile.elements());
+        task.add(Effort::OrderedElements, count * elements * if is_weighted { 4 } else { 1 });
         task.flops += (3 * count * elements) as u64;
         let pairs = if is_weighted { 2 * self.inputs.length } else { 0 };
         task.memory += ((pairs + (count + 2) * tile.elements()) * size_of::<f64>()) as u64;

@@ -146,8 +146,8 @@ impl Tester {
     }
 
     /// Lanes past a row's end read as zero, which is a marker only when it is declared.
-    fn remark<S>(&self, block: &KernelBlock<S>) -> bool {
-        self.numbers != FULL || (block.skip.declared.is_nan() && self.present != FULL)
+    fn remark(&self, skip: Skip) -> bool {
+        self.numbers != FULL || (skip.declared.is_nan() && self.present != FULL)
     }
 }
 

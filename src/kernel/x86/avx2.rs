@@ -13,7 +13,7 @@ pub fn is_available() -> bool {
 loops!("avx2,fma");
 
 /// The marker, and the lanes in which some value so far was NaN, and was missing.
-struct Tester {
+pub(super) struct Tester {
     single: __m256,
     double: __m256d,
     nan: __m256d,
@@ -31,7 +31,7 @@ fn first(bytes: usize) -> __m256i {
 /// Up to 32 bytes of `elements` from `start` on, and zeros after the last.
 #[inline]
 #[target_feature(enable = "avx2,fma")]
-fn load<T, const WHOLE: bool>(elements: &[T], start: usize) -> __m256i {
+pub(super) fn load<T, const WHOLE: bool>(elements: &[T], start: usize) -> __m256i {
     if WHOLE {
         // SAFETY: indexing checks that the 32 bytes lie within the slice.
         return unsafe {
@@ -78,7 +78,7 @@ fn native<S: Sample, const WHOLE: bool>(values: &[S], start: usize) -> __m256i {
 /// The four samples from `start` on, which is a multiple of four.
 #[inline]
 #[target_feature(enable = "avx2,fma")]
-fn as_doubles<S: Sample>(values: &[S], start: usize) -> __m256d {
+pub(super) fn as_doubles<S: Sample>(values: &[S], start: usize) -> __m256d {
     if size_of::<S>() == 8 {
         return _mm256_castsi256_pd(native::<S, true>(values, start));
     }
@@ -92,7 +92,7 @@ fn as_doubles<S: Sample>(values: &[S], start: usize) -> __m256d {
 impl Tester {
     #[inline]
     #[target_feature(enable = "avx2,fma")]
-    fn new(marker: f64) -> Self {
+    pub(super) fn new(marker: f64) -> Self {
         let (single, double) = (_mm256_set1_ps(marker as f32), _mm256_set1_pd(marker));
         Self { single, double, nan: _mm256_setzero_pd(), missing: _mm256_setzero_pd() }
     }
@@ -100,7 +100,7 @@ impl Tester {
     /// Eight samples as doubles, and the lanes of those that are missing.
     #[inline]
     #[target_feature(enable = "avx2,fma")]
-    fn read<S: Sample, const WHOLE: bool>(
+    pub(super) fn read<S: Sample, const WHOLE: bool>(
         &mut self,
         values: &[S],
         start: usize,
@@ -135,7 +135,7 @@ impl Tester {
     /// Whether the first `COUNT` samples are surely present.
     #[inline]
     #[target_feature(enable = "avx2,fma")]
-    fn are_present<S: Sample, const COUNT: usize>(&self, values: &[S]) -> bool {
+    pub(super) fn are_present<S: Sample, const COUNT: usize>(&self, values: &[S]) -> bool {
         let mut doubtful = _mm256_setzero_ps();
         for start in (0..COUNT).step_by(32 / size_of::<S>()) {
             let samples = native::<S, true>(values, start);
@@ -223,9 +223,9 @@ impl Tester {
     /// Lanes past a row's end read as zero, which is a marker only when it is declared.
     #[inline]
     #[target_feature(enable = "avx2,fma")]
-    fn remark<S>(&self, block: &KernelBlock<S>) -> bool {
+    pub(super) fn remark(&self, skip: Skip) -> bool {
         let any = |lanes| _mm256_movemask_ps(_mm256_castpd_ps(lanes)) != 0;
-        any(self.nan) || (block.skip.declared.is_nan() && any(self.missing))
+        any(self.nan) || (skip.declared.is_nan() && any(self.missing))
     }
 }
 

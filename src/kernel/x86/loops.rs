@@ -56,7 +56,7 @@ macro_rules! loops {
                     }
                 }
             }
-            tester.remark(block)
+            tester.remark(block.skip)
         }
 
         #[inline]
@@ -131,7 +131,7 @@ macro_rules! loops {
                     [fold(low.values, high.values), fold(low.weights, high.weights), 0.0, 0.0];
                 merge_one::<Sum>(states, states.len() / 2, outer.output, total);
             }
-            tester.remark(block)
+            tester.remark(block.skip)
         }
     };
 }

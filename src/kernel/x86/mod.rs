@@ -1,16 +1,18 @@
-//! Sums in x86 vectors by hand, with the same additions in the same order as `accumulate`.
+//! Reductions in x86 vectors by hand, with the same operations in the same order as `accumulate`.
 //!
-//! The compiler's versions take about three times as long. These bring the commonest reduction to
+//! The compiler's versions take about three times as long. These bring the commonest reductions near
 //! the speed of reading.
 
 mod avx2;
 mod avx512;
 mod loops;
+mod spreads;
 
 use self::loops::loops;
 use super::Sample;
-use super::accumulate::{BATCH, Columns, KernelBlock, LANES, Row, merge_one};
+use super::accumulate::{BATCH, Columns, KernelBlock, LANES, Row, Skip, merge_one};
 use super::accumulators::Sum;
+use super::fold::{Fold, Spread};
 
 const WIDTH: usize = 16;
 
@@ -27,6 +29,23 @@ pub(super) fn add<S: Sample>(states: &mut [f64], block: &KernelBlock<S>) -> Opti
     }
 }
 
+/// Adds the rows' first columns to the planes, for a fold that has a [`Spread`]. Returns how many
+/// columns, and whether an undeclared gap was skipped.
+#[inline(always)]
+pub(super) fn add_rows<F: Fold, S: Sample, const N: usize, const WEIGHTED: bool>(
+    planes: [&mut [f64]; 4],
+    rows: [Row<S>; N],
+    skip: Skip,
+) -> (usize, bool) {
+    if const { F::SPREAD.is_none() } || !skip.nan || !avx2::is_available() {
+        return (0, false);
+    }
+    let [a, b, c, d] = planes;
+    let len = a.len() - a.len() % spreads::COLUMNS;
+    // SAFETY: the processor has the features that the function is compiled for.
+    (len, unsafe { spreads::add_rows::<F, S, N, WEIGHTED>([&mut a[..len], b, c, d], rows, skip) })
+}
+
 /// The shuffle that reverses the bytes of each sample in a vector.
 const fn swapping<S>() -> [u8; 64] {
     let (mut order, mut byte) = ([0; 64], 0);
@@ -40,10 +59,15 @@ const fn swapping<S>() -> [u8; 64] {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kernel::{Accumulator, RowStart, Rows, Skip, Swapped32, Swapped64, accumulate};
+    use crate::kernel::{
+        Accumulator, RowStart, Rows, Samples, Scalar, Swapped32, Swapped64, accumulate,
+    };
 
     /// The operators never take a path that this processor lacks either.
-    fn agrees_with_the_portable_loop<S: Sample>(store: impl Fn(f64) -> S) {
+    fn agrees_with_the_portable_loop<S: Sample>(
+        store: impl Fn(f64) -> S,
+        samples: fn(&[S]) -> Samples,
+    ) {
         let random = &mut fastrand::Rng::with_seed(1);
         for _ in 0..2000 {
             let columns =
@@ -83,6 +107,32 @@ mod tests {
                     states.into_iter().map(f64::to_bits).collect::<Vec<_>>(),
                 )
             };
+            // Where NaN is data the portable loop serves, and there a NaN weight makes a gap.
+            let unmarked: Vec<f64> = values.iter().map(|it| it.load().to_f64()).collect();
+            let is_gap = |value: f64| value.is_nan() || value == marker;
+            let weight = |at: usize| weights[if columns.weighted { at } else { at / len * len }];
+            let each: Vec<f64> = (0..values.len())
+                .map(|at| if is_gap(unmarked[at]) { f64::NAN } else { weight(at) })
+                .collect();
+            let each_rows = Rows {
+                columns: Columns { weighted: true, ..columns },
+                kept: rows.kept.clone(),
+                reduced: rows.reduced.clone(),
+            };
+            for accumulator in [Accumulator::Least, Accumulator::Greatest, Accumulator::Moments] {
+                let states = |samples, skip, weights, rows| {
+                    let mut states = vec![0.0; accumulator.planes() * len];
+                    accumulator.reset(&mut states);
+                    accumulator.update(&mut states, samples, skip, weights, rows);
+                    states.into_iter().map(f64::to_bits).collect::<Vec<_>>()
+                };
+                let nothing = Skip { marker: f64::NAN, nan: false, declared: f64::NAN };
+                assert_eq!(
+                    states(samples(&values), block.skip, &weights, &rows),
+                    states(Samples::F64(&unmarked), nothing, &each, &each_rows),
+                    "{accumulator:?}"
+                );
+            }
             let portable = outcome(&|states| accumulate::add::<Sum, S>(states, &block));
             if avx2::is_available() {
                 // SAFETY: the processor has the features.
@@ -97,13 +147,15 @@ mod tests {
 
     #[test]
     fn every_processor_gives_the_same_bits() {
-        agrees_with_the_portable_loop(|value| value as f32);
-        agrees_with_the_portable_loop(|value| value);
-        agrees_with_the_portable_loop::<Swapped32>(|value| {
-            bytemuck::cast((value as f32).to_bits().swap_bytes())
-        });
-        agrees_with_the_portable_loop::<Swapped64>(|value| {
-            bytemuck::cast(value.to_bits().swap_bytes())
-        });
+        agrees_with_the_portable_loop(|value| value as f32, |all| Samples::F32(all));
+        agrees_with_the_portable_loop(|value| value, |all| Samples::F64(all));
+        agrees_with_the_portable_loop::<Swapped32>(
+            |value| bytemuck::cast((value as f32).to_bits().swap_bytes()),
+            |all| Samples::Swapped32(all),
+        );
+        agrees_with_the_portable_loop::<Swapped64>(
+            |value| bytemuck::cast(value.to_bits().swap_bytes()),
+            |all| Samples::Swapped64(all),
+        );
     }
 }
