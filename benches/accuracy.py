@@ -1,59 +1,72 @@
-"""Sets what --dry-run predicts beside what the run then takes. Run `nccost calibrate DATA` first."""
+"""Sets what --dry-run predicts beside what generated commands then take. Run `nccost calibrate DATA` first."""
 
 import argparse
 import json
 import statistics
-from functools import partial
 from pathlib import Path
 
+import commands
 import inputs
-from timing import arguments, evict, measure, shell, table_head, table_row, warm
-from workloads import AWKWARD, EVERYDAY, Workload, chosen
+from timing import arguments, evict, run_once, shell, table_head, table_row, warm
 
 # Shorter runs are mostly the noise of starting a process.
 MIN_SECONDS = 0.05
+RUNS = 3
+# The model's built-in figures were fitted to these, so they are never judged.
+FITTED = set(commands.generate(seed=0, count=170))
 
 
-def errors(workload: Workload, args: argparse.Namespace) -> dict[str, float]:
-    """Predicted over measured, less one."""
-    paths, output = inputs.ensure(args.data, workload.inputs), args.data / "ours.nc"
-    command = f"{workload.command} {workload.inputs} {output}"
-    found = {}
+def errors(command: str, args: argparse.Namespace) -> tuple[dict[str, float], list[bool]]:
+    """Predicted over measured, less one, and whether each run lay within the predicted range."""
+    paths = inputs.ensure(args.data, " ".join(word for word in command.split() if word.endswith(".nc")))
+    output: Path = args.data / "ours.nc"
+    found, within = {}, []
 
-    def prepare(cold: bool, paths: list[Path]) -> None:
+    def prepare(is_cold: bool) -> None:
         output.unlink(missing_ok=True)
-        if cold:
+        if is_cold:
             evict(paths)
 
     warm(paths)
-    for cold in [False, True]:
-        prepare(cold, paths)
-        predicted = json.loads(shell(f"{command} --dry-run=json", args.bin, args.data).stdout)
-        seconds, megabytes = measure(command, args.bin, args.data, partial(prepare, cold, paths))
+    # Whichever run came first would make the map.
+    shell(f"{command} -O {output}", args.bin, args.data)
+    for state in ["warm", "cold"]:
+        prepare(state == "cold")
+        predicted = json.loads(shell(f"{command} --dry-run=json {output}", args.bin, args.data).stdout)
+        runs = []
+        for _ in range(RUNS):
+            prepare(state == "cold")
+            runs.append(run_once(f"{command} {output}", args.bin, args.data))
+        seconds, megabytes = map(statistics.median, zip(*runs, strict=True))
         if seconds > MIN_SECONDS:
-            found["cold" if cold else "warm"] = predicted["seconds"] / seconds - 1
-        if not cold:
+            found[state] = predicted["seconds"] / seconds - 1
+            least, most = predicted["seconds_range"]
+            within += [least <= run.seconds <= most for run in runs]
+        if state == "warm":
             found["memory"] = predicted["peak_memory_bytes"] / 1e6 / megabytes - 1
-    if workload.has_floor:
-        # The kernel adds a child's counts to those of the shell that waits for it.
-        counts = shell(f"{command} -O; cat /proc/$$/io; true", args.bin, args.data).stdout.split()
-        moved = sum(int(counts[counts.index(name) + 1]) for name in ("rchar:", "wchar:"))
-        found["bytes"] = (predicted["read_bytes"] + predicted["write_bytes"]) / moved - 1
     output.unlink()
-    return found
+    return found, within
 
 
 def main() -> None:
-    args = arguments(__doc__).parse_intermixed_args()
-    columns = ["warm", "cold", "bytes", "memory"]
+    parser = arguments(__doc__)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--count", type=int, default=80)
+    args = parser.parse_intermixed_args()
+    columns = ["warm", "cold", "memory"]
     table_head(["Error of the prediction", *columns])
-    rows = []
-    for workload in chosen([workload for workload in EVERYDAY + AWKWARD if not workload.cold], args.only):
-        rows.append(errors(workload, args))
-        table_row([workload.name, *(f"{rows[-1][column]:+.1%}" if column in rows[-1] else "" for column in columns)])
-    sizes = [[abs(row[column]) for row in rows if column in row] for column in columns]
-    table_row(["**median**", *(f"{statistics.median(column):.1%}" if column else "" for column in sizes)])
-    table_row(["**worst**", *(f"{max(column):.1%}" if column else "" for column in sizes)])
+    rows, within = [], []
+    for command in commands.generate(args.seed, args.count):
+        if command not in FITTED and command.startswith(tuple(args.only) or ""):
+            row, hits = errors(command, args)
+            rows.append(row)
+            within += hits
+            table_row([command, *(f"{row[column]:+.0%}" if column in row else "" for column in columns)])
+    sizes = [sorted(abs(row[column]) for row in rows if column in row) for column in columns]
+    table_row(["**commands**", *map(len, sizes)])
+    for name, share in [("median", 0.5), ("nine in ten", 0.9), ("worst", 1.0)]:
+        table_row([f"**{name}**", *(f"{column[round(share * (len(column) - 1))]:.0%}" for column in sizes)])
+    print(f"\n{statistics.mean(within):.0%} of {len(within)} runs lay within the predicted range.")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,16 @@
-"""Times one single-threaded rank beside two, net of the time that the launcher takes to start them."""
+"""Times one single-threaded rank beside two, on jobs of several seconds. Starting the ranks is counted."""
 
 import os
 
 import inputs
 from timing import arguments, measure, table_head, table_row, warm
-from workloads import EVERYDAY, chosen
+from workloads import Workload, chosen
+
+LONG = [
+    Workload("deflate, level 6", "ncks -4 -L 6", "cube_x10.nc"),
+    Workload("anomalies, deflated", "ncra -4 -L 6 --anomaly month-of-year", "archive.nc"),
+    Workload("time mean, deflated", "ncra --as-stored", "archive.nc " * 12),
+]
 
 
 def main() -> None:
@@ -12,18 +18,15 @@ def main() -> None:
     launcher = "mpirun --allow-run-as-root" if os.geteuid() == 0 else "mpirun"
     output = args.data / "ours.nc"
 
-    def seconds(ranks: int, command: str) -> float:
-        line = f"{launcher} -n {ranks} {command} -t 1 {output}"
+    def seconds(ranks: int, workload: Workload) -> float:
+        warm(inputs.ensure(args.data, workload.inputs))
+        line = f"{launcher} -n {ranks} {workload.command} -t 1 {workload.inputs} {output}"
         return measure(line, args.bin, args.data, lambda: output.unlink(missing_ok=True)).seconds
 
-    inputs.ensure(args.data, "small.nc")
-    start = {ranks: seconds(ranks, "ncks -v lat small.nc") for ranks in (1, 2)}
     table_head(["Seconds", "1 rank", "2 ranks", "gain"])
-    table_row(["start-up", f"{start[1]:.3f}", f"{start[2]:.3f}", ""])
-    for workload in chosen(EVERYDAY, args.only or ["area mean, deflated", "time mean, deflated", "deflate"]):
-        warm(inputs.ensure(args.data, workload.inputs))
-        one, two = (seconds(ranks, f"{workload.command} {workload.inputs}") - start[ranks] for ranks in (1, 2))
-        table_row([workload.name, f"{one:.3f}", f"{two:.3f}", f"{one / two:.2f}"])
+    for workload in [Workload("start-up", "ncks -v lat", "small.nc"), *chosen(LONG, args.only)]:
+        one, two = (seconds(ranks, workload) for ranks in (1, 2))
+        table_row([workload.name, f"{one:.2f}", f"{two:.2f}", f"{one / two:.2f}"])
     output.unlink()
 
 

@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parent.parent
 CORES = len(os.sched_getaffinity(0))
 REPEATS = 5
 # A command is not repeated once this much has been spent on it.
-MAX_SPENT_SECONDS = 4.0
+MAX_SPENT_SECONDS = 2.0
 
 
 class Measure(NamedTuple):
@@ -38,20 +38,25 @@ def shell(command: str, tools: Path, cwd: Path) -> subprocess.CompletedProcess[s
     return subprocess.run(["sh", "-c", command], cwd=cwd, env=environment, capture_output=True, text=True, check=True)
 
 
-def measure(command: str, tools: Path, cwd: Path, prepare: Callable[[], object], limit: int = 600) -> Measure:
-    """The quickest of a few runs, each after `prepare`. One that passes `limit` seconds counts as that."""
-    runs: list[Measure] = []
+def run_once(command: str, tools: Path, cwd: Path, limit: int = 600) -> Measure:
+    """A run that passes `limit` seconds counts as that."""
     with tempfile.NamedTemporaryFile("r") as peak:
-        while len(runs) < REPEATS and sum(run.seconds for run in runs) < MAX_SPENT_SECONDS:
-            prepare()
-            start = time.perf_counter()
-            try:
-                shell(f"exec /usr/bin/time -f %M -o {peak.name} timeout {limit} {command}", tools, cwd)
-            except subprocess.CalledProcessError as error:
-                if error.returncode != 124:
-                    raise RuntimeError(f"{command}\n{error.stderr}") from error
-            seconds = time.perf_counter() - start
-            runs.append(Measure(min(seconds, limit), int(Path(peak.name).read_text().split()[-1]) * 1024 / 1e6))
+        start = time.perf_counter()
+        try:
+            shell(f"exec /usr/bin/time -f %M -o {peak.name} timeout {limit} {command}", tools, cwd)
+        except subprocess.CalledProcessError as error:
+            if error.returncode != 124:
+                raise RuntimeError(f"{command}\n{error.stderr}") from error
+        seconds = time.perf_counter() - start
+        return Measure(min(seconds, limit), int(peak.read().split()[-1]) * 1024 / 1e6)
+
+
+def measure(command: str, tools: Path, cwd: Path, prepare: Callable[[], object], limit: int = 600) -> Measure:
+    """The quickest of a few runs, each after `prepare`."""
+    runs: list[Measure] = []
+    while len(runs) < REPEATS and sum(run.seconds for run in runs) < MAX_SPENT_SECONDS:
+        prepare()
+        runs.append(run_once(command, tools, cwd, limit))
     return min(runs)
 
 

@@ -7,6 +7,7 @@ mod disk;
 mod probes;
 
 use std::collections::HashMap;
+use std::hint::black_box;
 use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -92,6 +93,7 @@ struct Fitter {
 impl Fitter {
     fn round(&mut self) -> Result<()> {
         self.timed = 0;
+        self.memory()?;
         self.files()?;
         self.kernels()?;
         self.writing()?;
@@ -110,6 +112,17 @@ impl Fitter {
         let best = &mut self.best[self.timed - 1];
         *best = best.min(seconds);
         *best
+    }
+
+    fn memory(&mut self) -> Result<()> {
+        /// More than the allocator would keep for the next time.
+        const BYTES: usize = 40 << 20;
+        let seconds = least(|| {
+            black_box(vec![1_u8; BYTES]);
+            Ok(())
+        })?;
+        self.profile.fresh_byte = self.best(seconds) * 1e9 / BYTES as f64;
+        Ok(())
     }
 
     fn files(&mut self) -> Result<()> {
@@ -145,7 +158,7 @@ impl Fitter {
         self.fit_effort(Effort::ReduceElements, &|probes| {
             probes.reductions(Statistic::Mean, None, 1)
         })?;
-        self.fit_effort(Effort::DivideElements, &|probes| {
+        self.fit_effort(Effort::MomentElements, &|probes| {
             probes.reductions(Statistic::Variance, None, 2)
         })?;
         let plain = Some(PublishedAlgorithm { wru: false, mrv: false });
@@ -175,6 +188,7 @@ impl Fitter {
         let (bytes, start) = (self.probes.output_path().metadata()?.len(), Instant::now());
         self.probes.clear()?;
         self.profile.remove_byte = self.best(start.elapsed().as_secs_f64()) * 1e9 / bytes as f64;
+        self.fit_effort(Effort::WriteCalls, &Probes::short_records)?;
         self.fit(1, &copy(FileFormat::Netcdf4), |profile, time| profile.hdf5_write_byte = time)
     }
 
@@ -232,7 +246,8 @@ impl Fitter {
             let prediction = predict(
                 &plan,
                 &Files::default(),
-                &Profile { remove_byte: 0.0, ..self.profile.clone() },
+                // A probe runs again and again in one process.
+                &Profile { remove_byte: 0.0, fresh_byte: 0.0, start: 0.0, ..self.profile.clone() },
                 &Setting::new(threads),
             )?;
             anyhow::Ok(prediction.seconds - prediction.startup_seconds - measured)

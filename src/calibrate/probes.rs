@@ -141,6 +141,18 @@ impl Probes {
         Ok(write(&self.output, FileFormat::Netcdf4, storage, self.share(0, 32).field, 1))
     }
 
+    /// Two variables whose records of a few kilobytes alternate.
+    pub fn short_records(&self) -> Result<Plan> {
+        let rows = plan::select(
+            self.field.clone(),
+            vec![Indices::all(SHAPE[0]), Indices::all(10), Indices::all(SHAPE[2])],
+        );
+        let mut header = header(FileFormat::Offset64, Storage::default(), &rows, 2);
+        let records = plan::concat(0, vec![rows; 4]);
+        (header.dimensions[0].len, header.dimensions[0].unlimited) = (records.shape()[0], true);
+        Ok(output(&self.output, header, &records))
+    }
+
     pub fn small_variables(&self, format: FileFormat, count: usize) -> Result<Plan> {
         Ok(write(
             &self.output,
@@ -168,6 +180,10 @@ fn chunked(chunks: [usize; 3], filters: &[Filter]) -> Storage {
 
 /// The plan that writes `count` copies of a field of three axes.
 fn write(path: &Path, format: FileFormat, storage: Storage, field: FieldRef, count: usize) -> Plan {
+    output(path, header(format, storage, &field, count), &field)
+}
+
+fn header(format: FileFormat, storage: Storage, field: &FieldRef, count: usize) -> Header {
     let (mut header, shape) = (Header::new(format), field.shape());
     for (name, &len) in ["z", "y", "x"].into_iter().zip(shape) {
         header.dimensions.push(Dimension {
@@ -185,7 +201,11 @@ fn write(path: &Path, format: FileFormat, storage: Storage, field: FieldRef, cou
         attributes: Default::default(),
         storage: storage.clone(),
     }));
-    let mut output = Output::new(path, Mode::Create, header);
+    header
+}
+
+fn output(path: &Path, header: Header, field: &FieldRef) -> Plan {
+    let (count, mut output) = (header.variables.len(), Output::new(path, Mode::Create, header));
     (0..count).for_each(|var| output.transfer(var, field.clone()));
     output.into()
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::published::{Operations, PublishedModel};
-use crate::dataset::{Effort, Field, Filter, Header, Mode, Work};
+use crate::dataset::{Effort, Field, Filter, Header, Mode, Variable, Work};
 use crate::io::{Files, Footprint, Traffic, forecast, foresee, is_zarr_name, writer_memory};
 use crate::plan::{Destination, Job, Output, Plan, Step};
 
@@ -36,7 +36,7 @@ pub struct StepCounts {
     pub first_tasks: Vec<Work>,
     /// Whether only one thread of one rank works.
     pub serial: bool,
-    /// Inflated bytes to compress, by filter.
+    /// Inflated bytes to compress, by filter, counted more than once where that is slow.
     pub compressed: Vec<(Filter, u64)>,
     pub write_bytes: u64,
     /// The bytes of scratch arrays that stay in memory.
@@ -162,6 +162,14 @@ impl Counts {
         sieved_record_bytes: Option<usize>,
     ) -> StepCounts {
         let mut step = StepCounts::default();
+        // Each record of a classic variable is a write of its own, if other variables lie between.
+        let are_interleaved = header.is_some_and(|header| {
+            let is_record = |it: &&Variable| {
+                it.dims.first().is_some_and(|&dim| header.dimensions[dim].unlimited)
+            };
+            let is_classic = !header.format.is_hdf5() && sieved_record_bytes.is_none();
+            is_classic && header.variables.iter().filter(is_record).count() > 1
+        });
         for job in jobs {
             let (mut work, first) = price(job.as_ref());
             let (mut elements, mut write_bytes) = (0, 0);
@@ -187,7 +195,16 @@ impl Counts {
                             work.add(Effort::ReadBytes, bytes);
                             work.add(Effort::GatherElements, count);
                         }
-                        write_bytes += store(bytes, filters, &mut work, &mut step);
+                        if let Some(records) = outermost.filter(|dim| dim.unlimited)
+                            && are_interleaved
+                        {
+                            let calls =
+                                records.len.saturating_sub(work.count(Effort::WriteCalls) as usize);
+                            work.add(Effort::WriteCalls, calls * written / whole.max(1));
+                        }
+                        let chunk = variable.storage.chunks.iter().flatten().product::<usize>();
+                        let slowness = compression_slowness(chunk, variable.ty.nominal_size());
+                        write_bytes += store(bytes, filters, slowness, &mut work, &mut step);
                     }
                     (Destination::Scratch(scratch), _) => {
                         elements += scratch.elements();
@@ -243,8 +260,23 @@ fn price(job: &dyn Job) -> (Work, Work) {
     (total, first.unwrap_or_default())
 }
 
+/// The time to compress a byte of a chunk of so many `elements`, over that for a large one of floats.
+fn compression_slowness(elements: usize, width: usize) -> f64 {
+    /// A chunk's codes take as long to make as this many bytes to compress.
+    const CODE_BYTES: f64 = 32e3;
+    let codes = (CODE_BYTES / (elements * width).max(1) as f64).min(3.0);
+    // Most of the time goes on the high bytes, which are a greater share of a narrow type.
+    codes + if width <= 2 { 2.0 } else { 1.0 }
+}
+
 /// Counts the filtering of `bytes` on their way out, and returns the bytes that will be stored.
-fn store(bytes: usize, filters: &[Filter], work: &mut Work, step: &mut StepCounts) -> u64 {
+fn store(
+    bytes: usize,
+    filters: &[Filter],
+    slowness: f64,
+    work: &mut Work,
+    step: &mut StepCounts,
+) -> u64 {
     let encoded = (bytes as u64).saturating_sub(work.count(Effort::PassedBytes));
     let inflated: u64 = [Effort::InflateBytes, Effort::UnzstdBytes, Effort::PassedBytes]
         .iter()
@@ -262,6 +294,7 @@ fn store(bytes: usize, filters: &[Filter], work: &mut Work, step: &mut StepCount
         } else {
             USUAL_COMPRESSION
         };
+        let encoded = (encoded as f64 * slowness) as u64;
         match step.compressed.iter_mut().find(|(known, _)| known == filter) {
             Some((_, total)) => *total += encoded,
             None => step.compressed.push((filter.clone(), encoded)),
@@ -277,6 +310,11 @@ fn integer_operations(work: &Work) -> u64 {
         Effort::PassBytes | Effort::ShuffleBytes => 0.5,
         Effort::ReduceElements
         | Effort::DivideElements
+        | Effort::MomentElements
+        | Effort::PairElements
+        | Effort::WindowElements
+        | Effort::OrderedElements
+        | Effort::SparseProducts
         | Effort::ConvertElements
         | Effort::GatherElements => 4.0,
         Effort::InflateBytes | Effort::UnzstdBytes => 4.0,

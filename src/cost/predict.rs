@@ -19,6 +19,8 @@ const MPI_MEMORY_BYTES: u64 = 16 << 20;
 /// The program before it opens a file, and what running a plan adds.
 const PROGRAM_MEMORY_BYTES: u64 = 6 << 20;
 const RUNNING_MEMORY_BYTES: u64 = 1 << 20;
+/// Starting libnetcdf and HDF5 takes as long as starting this many processes.
+const HDF5_STARTS: f64 = 2.0;
 /// The kernel lets about this share of memory wait to be written, then holds writers to the disk's pace.
 const DIRTY_SHARE: f64 = 0.15;
 
@@ -88,6 +90,8 @@ pub struct Batch {
 #[derive(Clone, Debug, Serialize)]
 pub struct Prediction {
     pub seconds: f64,
+    /// The least and the most seconds of nine runs in ten.
+    pub seconds_range: [f64; 2],
     /// If none of the input were in the page cache.
     pub cold_seconds: f64,
     /// The work of all threads together.
@@ -189,6 +193,9 @@ pub fn predict(
         working_memory_bytes = working_memory_bytes.max(resident + step_memory(step, threads));
         work.then(&step.work, 1);
     }
+    let has_hdf5 = counts.steps.iter().any(|step| step.output.as_ref().is_some_and(|it| it.hdf5));
+    clock.terms.write += f64::from(has_hdf5) * HDF5_STARTS * profile.start * 1e-9;
+    clock.terms.compute += working_memory_bytes as f64 * profile.fresh_byte * 1e-9;
     let planned =
         setting.planning.map_or(PROGRAM_MEMORY_BYTES, |planning| planning.peak_memory_bytes);
     let joining = if setting.ranks > 1 && !setting.here { MPI_MEMORY_BYTES } else { 0 };
@@ -209,6 +216,7 @@ pub fn predict(
     let published = counts.variables.iter().filter_map(|variable| variable.published);
     Ok(Prediction {
         seconds,
+        seconds_range: likely_range(&clock.terms, profile.measured.is_some() && setting.here),
         cold_seconds,
         cpu_seconds: clock.cpu,
         startup_seconds: clock.terms.start,
@@ -235,6 +243,25 @@ pub fn predict(
         uncounted: counts.uncounted,
         variables: counts.variables,
     })
+}
+
+/// Each term is doubtful by a factor of its own, and more so where the speeds are not this machine's.
+fn likely_range(terms: &Terms, is_calibrated: bool) -> [f64; 2] {
+    /// A short run is at the mercy of whatever else the machine does.
+    const JITTER_SECONDS: f64 = 0.005;
+    let doubt = |(name, seconds): (&str, f64)| {
+        let factor: f64 = match name {
+            "fetch" | "network" => 4.0,
+            "disk" => 2.0,
+            "deflate" | "write" => 1.45,
+            _ => 1.3,
+        };
+        factor.ln() * seconds
+    };
+    let total = terms.total();
+    let own = terms.named().into_iter().map(doubt).sum::<f64>() / total.max(f64::MIN_POSITIVE);
+    let factor = own.hypot(if is_calibrated { 0.0 } else { 2_f64.ln() }).exp();
+    [total / factor, total * factor + JITTER_SECONDS]
 }
 
 fn per_file([file, variable]: [f64; 2], variables: usize) -> f64 {

@@ -50,8 +50,10 @@ impl Display for Prediction {
         };
         writeln!(
             f,
-            "time     {} with {} in {each}",
+            "time     {} ({} to {}) with {} in {each}",
             format_seconds(self.seconds),
+            format_seconds(self.seconds_range[0]),
+            format_seconds(self.seconds_range[1]),
             plural(self.threads, "thread")
         )?;
         writeln!(f, "         {}", terms.join(", "))?;

@@ -36,7 +36,7 @@ pub enum Effort {
     ReduceElements,
     /// Elements divided, or put under a root.
     DivideElements,
-    /// Steps of about ten nanoseconds that do not vectorise: a logarithm, a power, a cosine.
+    /// Steps of about five nanoseconds that do not vectorise: a logarithm, a power, a cosine.
     ScalarSteps,
     /// Numbers turned into text.
     PrintElements,

@@ -1,7 +1,7 @@
 //! The statistics that a reduction can give: which state each keeps, and how it finishes.
 
-use super::Accumulator;
 use super::pairs::PairMoments;
+use super::{Accumulator, translate_in_place};
 use crate::simd::vectorised;
 
 /// With weights `w`, "mean" is `sum(w x) / sum(w)`. Extremes are those of the values whose
@@ -109,14 +109,21 @@ impl Statistic {
             }
         } else if self.accumulator() == Accumulator::Moments {
             let (squares, squared_weights) = states[2 * outputs..].split_at(outputs);
-            for (output, result) in results.iter_mut().enumerate() {
-                let pairs = weights[output] * weights[output] - squared_weights[output];
-                let mean = if self == Self::UnbiasedRms { values[output] } else { 0.0 };
-                // Rounding can leave the squares of equal values just below zero.
-                let about_mean = if squares[output] < 0.0 { 0.0 } else { squares[output] };
-                let squares = about_mean + weights[output] * mean * mean;
-                *result = if pairs > 0.0 { squares * weights[output] / pairs } else { gap };
-            }
+            let (squared_weights, results) = (&squared_weights[..outputs], &mut *results);
+            vectorised(
+                #[inline(always)]
+                move || {
+                    for output in 0..outputs {
+                        let pairs = weights[output] * weights[output] - squared_weights[output];
+                        let mean = if self == Self::UnbiasedRms { values[output] } else { 0.0 };
+                        // Rounding can leave the squares of equal values just below zero.
+                        let about_mean = if squares[output] < 0.0 { 0.0 } else { squares[output] };
+                        let squares = about_mean + weights[output] * mean * mean;
+                        let result = squares * weights[output] / pairs;
+                        results[output] = if pairs > 0.0 { result } else { gap };
+                    }
+                },
+            );
         } else {
             let less = if self == Self::RmsLessOne { 1.0 } else { 0.0 };
             let results = &mut *results;
@@ -131,17 +138,23 @@ impl Statistic {
                 },
             );
         }
-        let last_step = match self {
-            Self::SquareOfMean => |mean| mean * mean,
+        match self {
+            Self::SquareOfMean => apply(results, gap, |mean| mean * mean),
             Self::RootOfMean
             | Self::Rms
             | Self::RmsLessOne
             | Self::UnbiasedRms
-            | Self::Deviation => f64::sqrt,
-            _ => return,
-        };
-        for result in results.iter_mut().filter(|result| **result != gap) {
-            *result = last_step(*result);
+            | Self::Deviation => apply(results, gap, f64::sqrt),
+            _ => {}
         }
     }
+}
+
+/// Takes each result but the gaps through a last step.
+fn apply(results: &mut [f64], gap: f64, step: impl Fn(f64) -> f64) {
+    translate_in_place(
+        results,
+        #[inline(always)]
+        move |result| (if result == gap { gap } else { step(result) }, 0),
+    );
 }

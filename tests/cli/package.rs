@@ -6,12 +6,14 @@ use crate::support::{Dir, binaries};
 fn the_wheel_runs_with_nothing_else_on_the_path_and_spares_the_toe_of_ncurses() {
     let (dir, root) = (Dir::new(), env!("CARGO_MANIFEST_DIR"));
     let core = binaries().join("deps/libncops.so");
-    dir.ok(&format!(
-        "{root}/scripts/lay-out {} tree -C lto=off; {root}/scripts/wheel tree linux_$(uname -m) .; rm -r tree
-         python3 -m venv env; printf '#!/bin/sh\\necho ncurses' > env/bin/toe; chmod +x env/bin/toe
-         env/bin/pip install -q --no-index ncops-*.whl",
-        core.display()
-    ));
+    // These need the compiler, which the tests' own environment hides.
+    let pack = r#""$0/scripts/lay-out" "$1" tree -C lto=off; "$0/scripts/wheel" tree "linux_$(uname -m)" ."#;
+    let mut packing = std::process::Command::new("bash");
+    let packed =
+        packing.args(["-ec", pack, root]).arg(core).current_dir(dir.path("")).output().unwrap();
+    assert!(packed.status.success(), "{}", String::from_utf8_lossy(&packed.stderr));
+    dir.ok("rm -r tree; python3 -m venv env; printf '#!/bin/sh\necho ncurses' > env/bin/toe
+            chmod +x env/bin/toe; env/bin/pip install -q --no-index ncops-*.whl");
     for source in std::fs::read_dir(format!("{root}/src/bin")).unwrap() {
         let name = source.unwrap().path().file_stem().unwrap().to_str().unwrap().to_owned();
         if name != "toe" {

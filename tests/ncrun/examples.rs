@@ -45,7 +45,9 @@ fn the_intercomparison_agrees_with_numpy_and_with_nco() {
     let ncrun = "XDG_CACHE_HOME=$PWD/cache ncrun";
     dir.ok(&format!("MODELS=3 {ncrun} {EXAMPLES}/synthetic.sh in 4"));
     let ours = dir.ok(&format!("ROWS=30 {ncrun} {EXAMPLES}/intercomparison.sh ours in"));
-    let theirs = dir.peer(&format!("ROWS=30 bash {EXAMPLES}/intercomparison.sh nco in"));
+    // On two threads, NCO now and then makes a map of zeros.
+    let theirs =
+        dir.peer(&format!("OMP_THREAD_LIMIT=1 ROWS=30 bash {EXAMPLES}/intercomparison.sh nco in"));
     assert_eq!((ours.stdout, ours.stderr), (theirs.stdout, String::new()));
     dir.python(REFERENCE);
     for name in ["global", "california", "warming"] {

@@ -2,6 +2,7 @@
 //!
 //! One cache serves all threads, so a large chunk is decoded and held once. A chunk leaves as soon
 //! as all of it has been handed out, which returns its buffer to use while that is still warm.
+//! Under a hyperslab none ever is, so the cache grows only once chunks that it dropped come back.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -11,7 +12,7 @@ use anyhow::Result;
 
 use super::codec::DecodedChunk;
 use crate::io::bytes::Bytes;
-use crate::resources::{Reservation, budget, locked};
+use crate::resources::{Reservation, Resources, budget, locked};
 
 pub const MAX_BYTES: usize = 48 << 20;
 const MAX_CHUNKS: usize = 512;
@@ -38,8 +39,29 @@ struct CacheEntry {
     slot: Arc<Mutex<Option<Arc<CachedChunk>>>>,
 }
 
-/// Least recently used first.
-static CACHE: Mutex<VecDeque<CacheEntry>> = Mutex::new(VecDeque::new());
+struct ChunkCache {
+    /// Least recently used first.
+    entries: VecDeque<CacheEntry>,
+    /// The keys of the latest that were dropped.
+    dropped: VecDeque<(u64, usize)>,
+    /// How many it may hold beside two for each thread.
+    allowance: usize,
+}
+
+static CACHE: Mutex<ChunkCache> =
+    Mutex::new(ChunkCache { entries: VecDeque::new(), dropped: VecDeque::new(), allowance: 1 });
+
+/// A chunk that a caller will read `wanted` of the `elements` of.
+pub struct WantedChunk {
+    pub number: usize,
+    pub bytes: usize,
+    pub elements: usize,
+    pub wanted: usize,
+    /// Whether it is decoded into a temporary file, and so takes no memory.
+    pub spills: bool,
+    /// Whether having it again would take a request.
+    pub is_remote: bool,
+}
 
 /// One field's part of the cache, which goes when the field does.
 pub struct CachedChunks {
@@ -57,33 +79,31 @@ impl Default for CachedChunks {
 
 impl CachedChunks {
     pub fn holds(&self, number: usize) -> bool {
-        let holds = |&serial| locked(&CACHE).iter().any(|entry| entry.key == (serial, number));
+        let holds =
+            |&serial| locked(&CACHE).entries.iter().any(|entry| entry.key == (serial, number));
         self.serial.get().is_some_and(holds)
     }
 
-    /// The chunk of `bytes` bytes, for a caller that will read `wanted` of its `elements`.
     pub fn fetch(
         &self,
-        number: usize,
-        bytes: usize,
-        spills: bool,
-        elements: usize,
-        wanted: usize,
+        WantedChunk { number, bytes, elements, wanted, spills, is_remote }: WantedChunk,
         decode: impl FnOnce() -> Result<CachedChunk>,
     ) -> Result<Arc<CachedChunk>> {
         static FIELDS: AtomicU64 = AtomicU64::new(0);
         let key = (*self.serial.get_or_init(|| FIELDS.fetch_add(1, Ordering::Relaxed)), number);
         let mut cache = locked(&CACHE);
-        let found =
-            cache.iter().rposition(|entry| entry.key == key).and_then(|at| cache.remove(at));
-        let mut entry = found.unwrap_or_else(|| {
+        let found = cache.entries.iter().rposition(|entry| entry.key == key);
+        let mut entry = found.and_then(|at| cache.entries.remove(at)).unwrap_or_else(|| {
+            if is_remote || cache.dropped.contains(&key) {
+                cache.allowance = (4 * cache.allowance).min(MAX_CHUNKS);
+            }
             let _memory = make_room(&mut cache, bytes, if spills { 0 } else { bytes });
             CacheEntry { key, unread: elements, bytes, _memory, slot: Arc::default() }
         });
         let slot = entry.slot.clone();
         entry.unread = entry.unread.saturating_sub(wanted);
         if entry.unread > 0 {
-            cache.push_back(entry);
+            cache.entries.push_back(entry);
         }
         drop(cache);
 
@@ -99,23 +119,27 @@ impl CachedChunks {
 impl Drop for CachedChunks {
     fn drop(&mut self) {
         if let Some(&serial) = self.serial.get() {
-            locked(&CACHE).retain(|entry| entry.key.0 != serial);
+            locked(&CACHE).entries.retain(|entry| entry.key.0 != serial);
         }
     }
 }
 
 /// Drops old chunks until one of `bytes` fits in the cache, and `held` in the budget, or none is left.
-fn make_room(cache: &mut VecDeque<CacheEntry>, bytes: usize, held: usize) -> Option<Reservation> {
-    let budget = budget();
+fn make_room(cache: &mut ChunkCache, bytes: usize, held: usize) -> Option<Reservation> {
+    let (resources, ChunkCache { entries, dropped, allowance }) = (Resources::current(), cache);
+    let (budget, most_chunks) = (&resources.budget, *allowance + 2 * resources.threads());
     let most = MAX_BYTES.min(budget.target() / 4);
-    let mut total = bytes + cache.iter().map(|entry| entry.bytes).sum::<usize>();
-    while cache.len() >= MIN_CHUNKS && (total > most || cache.len() >= MAX_CHUNKS) {
-        total -= cache.pop_front().map_or(0, |entry| entry.bytes);
+    let mut total = bytes + entries.iter().map(|entry| entry.bytes).sum::<usize>();
+    while entries.len() >= MIN_CHUNKS && (total > most || entries.len() >= most_chunks) {
+        let Some(oldest) = entries.pop_front() else { break };
+        total -= oldest.bytes;
+        dropped.drain(..(dropped.len() + 1).saturating_sub(MAX_CHUNKS));
+        dropped.push_back(oldest.key);
     }
     loop {
         let memory = budget.try_reserve(held);
-        let may_exceed = !budget.is_strict() && cache.len() < MIN_CHUNKS;
-        if memory.is_some() || may_exceed || cache.pop_front().is_none() {
+        let may_exceed = !budget.is_strict() && entries.len() < MIN_CHUNKS;
+        if memory.is_some() || may_exceed || entries.pop_front().is_none() {
             return memory;
         }
     }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::cache::{self, CachedChunk, CachedChunks};
+use super::cache::{self, CachedChunk, CachedChunks, WantedChunk};
 use super::codec::{self, DecodedChunk};
 use super::grid::{ChunkId, Overlap, chunk_number, overlaps};
 use super::shuffle::unshuffle_run;
@@ -115,16 +115,15 @@ impl Chunked {
                 Ok(CachedChunk::Held(DecodedChunk { bytes, in_planes: false }))
             }
         };
-        let elements = overlap.chunk_elements(&self.format.shape, &self.extent);
-        let wanted = overlap.inside.elements();
-        let decoded = self.cached.fetch(
-            self.number(overlap),
-            self.chunk_bytes(),
-            self.spills(),
-            elements,
-            wanted,
-            decode,
-        )?;
+        let wanted = WantedChunk {
+            number: self.number(overlap),
+            bytes: self.chunk_bytes(),
+            elements: overlap.chunk_elements(&self.format.shape, &self.extent),
+            wanted: overlap.inside.elements(),
+            spills: self.spills(),
+            is_remote: self.store.is_remote(),
+        };
+        let decoded = self.cached.fetch(wanted, decode)?;
         self.copy_out(&decoded, &mapping, block)
     }
 

@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use super::codec;
 use super::store::StoredChunk;
-use crate::dataset::{ChunkFormat, Effort, Work};
+use crate::dataset::{ChunkFormat, Effort, MAX_POOLED_BYTES, Work, recycling};
 
-const SAMPLES: usize = 6;
+const SAMPLES: usize = 8;
 /// No larger chunk is tried, and no further one once the chunks tried hold this much.
 const MAX_BYTES: usize = 8 << 20;
 /// Work on fewer bytes is over before its speed matters.
@@ -52,13 +52,19 @@ pub fn time_decoding<T>(price: impl FnOnce() -> T) -> (T, Vec<(Effort, f64)>) {
     SAMPLED.set(Some(ChunkSamples { bytes: 0.0, chunks: Default::default(), random }));
     let priced = price();
     let samples = SAMPLED.take().filter(|samples| samples.bytes >= MIN_WORK_BYTES);
+    let chunks = Vec::from_iter(samples.into_iter().flat_map(|samples| samples.chunks).flatten());
     let (mut units, mut tried) = (Vec::new(), 0);
-    for (format, chunk) in samples.into_iter().flat_map(|samples| samples.chunks).flatten() {
-        if tried < MAX_BYTES {
-            tried += inflated_bytes(&format);
-            units.extend(unit_time(&format, &chunk));
+    recycling(MAX_POOLED_BYTES, 0, || {
+        // This pays for memory that was never touched. No chunk is timed twice running, since the
+        // processor would have learnt its branches.
+        let _ = chunks.last().map(|(format, chunk)| unit_time(format, chunk));
+        for (format, chunk) in &chunks {
+            if tried < MAX_BYTES {
+                tried += inflated_bytes(format);
+                units.extend(unit_time(format, chunk));
+            }
         }
-    }
+    });
     let mean = |effort| {
         let own: Vec<f64> = units.iter().filter(|it| it.0 == effort).map(|it| it.1).collect();
         (!own.is_empty()).then(|| (effort, own.iter().sum::<f64>() / own.len() as f64))
@@ -76,12 +82,8 @@ fn unit_time(format: &ChunkFormat, chunk: &StoredChunk) -> Option<(Effort, f64)>
         .for_each(|it| it.add_expanding(len, &mut work));
     let effort =
         [Effort::InflateBytes, Effort::UnzstdBytes].into_iter().find(|&it| work.count(it) > 0)?;
-    let time = || {
-        let (stored, start) = (chunk.read().ok()?, Instant::now());
-        codec::decode(&format.filters, chunk.entry.skipped, stored, len, format.ty.nominal_size())
-            .ok()?;
-        Some(start.elapsed().as_nanos() as f64)
-    };
-    // The first time also pays for memory that was never touched.
-    Some((effort, time()?.min(time()?) / work.count(effort) as f64))
+    let (stored, width) = (chunk.read().ok()?, format.ty.nominal_size());
+    let start = Instant::now();
+    codec::decode(&format.filters, chunk.entry.skipped, stored, len, width).ok()?;
+    Some((effort, start.elapsed().as_nanos() as f64 / work.count(effort) as f64))
 }

@@ -54,7 +54,10 @@ impl Field for Mapped {
         if self.ty == self.source.ty() {
             work.add(Effort::PassBytes, usize::from(self.is_priced) * elements * size);
         } else {
-            work.add(Effort::ConvertElements, elements);
+            match self.source.ty().nominal_size() {
+                ..=2 => work.add(Effort::PassBytes, elements * size),
+                _ => work.add(Effort::ConvertElements, elements),
+            }
             work.hold(elements * (size + self.source.ty().nominal_size()));
         }
     }

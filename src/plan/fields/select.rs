@@ -26,6 +26,25 @@ pub fn select(source: FieldRef, indices: Vec<Indices>) -> FieldRef {
 }
 
 impl Selected {
+    /// The source prices a long read of part of a chunk as that share of decoding it, as though the
+    /// rest were read too. What is selected must pay for all of the chunk.
+    fn source_cost(&self, from: &Region, work: &mut Work) {
+        const DECODING: [Effort; 3] =
+            [Effort::InflateBytes, Effort::UnzstdBytes, Effort::ReadBytes];
+        let mut own = Work::default();
+        self.source.cost(from, &mut own);
+        let inflated = own.count(Effort::InflateBytes) + own.count(Effort::UnzstdBytes);
+        if inflated > 0 && own.count(Effort::DecodedChunks) == 0 {
+            let axes = self.source.grain().into_iter().zip(self.source.shape()).zip(&self.shape);
+            let times = |((cut, &all), &selected): ((Cut, &usize), &usize)| {
+                (cut.size.min(all) as f64 / selected as f64).max(1.0)
+            };
+            let more = axes.map(times).product::<f64>() - 1.0;
+            DECODING.into_iter().for_each(|it| own.add(it, (own.count(it) as f64 * more) as usize));
+        }
+        work.then(&own, 1);
+    }
+
     /// The source's region, if one holds all of `region`.
     fn single(&self, region: &Region) -> Option<Region> {
         let run = |(indices, span): (&Indices, &Span)| {
@@ -127,11 +146,11 @@ impl Field for Selected {
 
     fn cost(&self, region: &Region, work: &mut Work) {
         if let Some(from) = self.single(region) {
-            return self.source.cost(&from, work);
+            return self.source_cost(&from, work);
         }
         match self.hull(region) {
-            Some((hull, _)) => self.source.cost(&hull, work),
-            None => self.pieces(region).for_each(|(from, _)| self.source.cost(&from, work)),
+            Some((hull, _)) => self.source_cost(&hull, work),
+            None => self.pieces(region).for_each(|(from, _)| self.source_cost(&from, work)),
         }
         work.add(Effort::PassBytes, 2 * region.elements() * self.ty().nominal_size());
     }

@@ -367,7 +367,7 @@ impl Reduce {
         let pending = self.abreast().div_ceil(2) * self.parts().ilog2() as usize / 2;
         task.memory += (state_bytes * (2 + pending)) as u64;
         if part == 0 {
-            task.add(Effort::DivideElements, tile.elements());
+            task.add(Effort::DivideElements, tile.elements() * if planes > 2 { 3 } else { 1 });
             task.add(Effort::ConvertElements, tile.elements());
             task.flops += tile.elements() as u64;
         }
