@@ -42,7 +42,7 @@ def generate(seed: int, count: int) -> list[str]:
         lambda: f"ncra -y {pick(['p90', 'median', 'slope'])} {slab()} {pick(DAILY)}",
         lambda: f"ncra -L 0 {pick(['--anomaly month-of-year', '--running 11', '--detrend'])} {slab()} {pick(DAILY)}",
         lambda: f"ncremap -g {pick(['r360x180', 'r144x72'])} {pick(['cube.nc', 'doubles.nc', 'chunks_4m.nc'])}",
-        lambda: f"toe -v v0 {pick(['--threshold 290', '--index mean'])} {slab()} daily/*.nc",
+        lambda: f"nctoe -v v0 {pick(['--threshold 290', '--index mean'])} {slab()} daily/*.nc",
     ]
     commands: dict[str, None] = {}
     while len(commands) < count:

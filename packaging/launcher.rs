@@ -1,22 +1,36 @@
-//! Stands in for the crate `ncops` when `scripts/lay-out` compiles `src/bin`, so that each command
-//! is small and all of them share `libncops.so`.
+// `scripts/lay-out` compiles each file of `src/bin` with this after it, and without Rust's standard
+// library, so that a command takes a few kilobytes and all of them share `libncops.so`.
 
-use std::ffi::{CStr, c_char};
-use std::process::ExitCode;
+extern crate self as ncops;
 
-#[link(name = "ncops")]
-unsafe extern "C" {
-    fn ncops_main(name: *const c_char) -> u8;
+/// All that a `main` in `src/bin` names of the standard library.
+mod std {
+    pub mod process {
+        pub type ExitCode = u8;
+    }
 }
 
-pub fn run(name: &CStr) -> ExitCode {
-    // SAFETY: the name is terminated, and outlives the call.
-    ExitCode::from(unsafe { ncops_main(name.as_ptr()) })
+#[link(name = "ncops")]
+#[link(name = "c")]
+unsafe extern "C" {
+    fn ncops_main(name: *const core::ffi::c_char) -> u8;
+    safe fn abort() -> !;
 }
 
 #[macro_export]
 macro_rules! run_command {
     ($module:ident, $name:literal) => {
-        $crate::run(std::ffi::CStr::from_bytes_with_nul(concat!($name, "\0").as_bytes()).unwrap())
+        // SAFETY: the name is terminated, and is never freed.
+        unsafe { ncops_main(concat!($name, "\0").as_ptr().cast()) }
     };
+}
+
+#[unsafe(export_name = "main")]
+extern "C" fn start() -> core::ffi::c_int {
+    main().into()
+}
+
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    abort()
 }

@@ -51,6 +51,8 @@ need_compiler_for_glibc() {
     local platform
     platform=linux-$(uname -m | sed s/x86_//)
     need_conda portable "gcc_impl_$platform=14" "gxx_impl_$platform=14" "sysroot_$platform=$1"
+    # Left alone, it would have every program look for libraries in this checkout.
+    sed -i 's/%{!static:-rpath [^}]*}//' "$TOOLS"/portable/lib/gcc/*/*/specs
     CC=$TOOLS/portable/bin/$(uname -m)-conda-linux-gnu-gcc
     export CC CXX=${CC%gcc}g++
 }

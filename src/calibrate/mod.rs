@@ -28,6 +28,8 @@ const PROBE_TIME: Duration = Duration::from_millis(120);
 /// All probes go round again while there is time, so that a busy second spoils none of them.
 const MAX_ROUNDS: usize = 3;
 const ROUNDS_TIME: Duration = Duration::from_secs(12);
+/// At least this share of a write is under the file's lock. A probe that is bound by its reads cannot tell.
+const MIN_WRITE_TURN: f64 = 0.9;
 
 /// `directory` is on the disk to measure.
 pub fn calibrate(directory: &Path) -> Result<Profile> {
@@ -182,7 +184,7 @@ impl Fitter {
         self.profile.shared_write_byte = self.profile.write_byte;
         if cores > 1 {
             self.fit(cores, &copy(FileFormat::Offset64), |profile, time| {
-                profile.shared_write_byte = time.max(profile.write_byte / cores as f64)
+                profile.shared_write_byte = time.max(profile.write_byte * MIN_WRITE_TURN)
             })?;
         }
         let (bytes, start) = (self.probes.output_path().metadata()?.len(), Instant::now());

@@ -145,10 +145,10 @@ impl Probes {
     pub fn short_records(&self) -> Result<Plan> {
         let rows = plan::select(
             self.field.clone(),
-            vec![Indices::all(SHAPE[0]), Indices::all(10), Indices::all(SHAPE[2])],
+            vec![Indices::all(SHAPE[0]), Indices::all(3), Indices::all(SHAPE[2])],
         );
         let mut header = header(FileFormat::Offset64, Storage::default(), &rows, 2);
-        let records = plan::concat(0, vec![rows; 4]);
+        let records = plan::concat(0, vec![rows; 8]);
         (header.dimensions[0].len, header.dimensions[0].unlimited) = (records.shape()[0], true);
         Ok(output(&self.output, header, &records))
     }

@@ -33,6 +33,7 @@ unsafe extern "C" fn ncops_main(name: *const c_char) -> u8 {
     const PANICKED: u8 = 101;
     // SAFETY: as the caller promises.
     let name = unsafe { CStr::from_ptr(name) }.to_string_lossy();
+    process::start_as_rust_does();
     let code = std::panic::catch_unwind(|| match commands::find(&name) {
         Some((command, name)) => main(command, name),
         None => report(&name, &anyhow!("libncops.so was built without this command")),

@@ -1,6 +1,9 @@
 //! What a command does to its own process, and the library never does: signals, the limit on open
 //! files, and the allocator's settings.
 
+use std::os::fd::AsRawFd;
+
+use rustix::fs::{Mode, OFlags};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
@@ -14,6 +17,18 @@ const MIN_ROOMY_BYTES: usize = 512 << 20;
 pub fn prepare() {
     ProcessHooks { before_first_output: watch_signals, before_first_request, want_descriptors }
         .install();
+}
+
+/// What Rust does before any `main`, for a command that is built without its standard library.
+pub fn start_as_rust_does() {
+    // SAFETY: ignoring a signal runs no code. A closed pipe then fails the write instead.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
+    // A file that took the place of a closed standard stream would get its messages.
+    while let Ok(null) = rustix::fs::open("/dev/null", OFlags::RDWR, Mode::empty())
+        && null.as_raw_fd() <= libc::STDERR_FILENO
+    {
+        std::mem::forget(null);
+    }
 }
 
 /// The runtime of a process that does nothing else.

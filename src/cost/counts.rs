@@ -263,10 +263,10 @@ fn price(job: &dyn Job) -> (Work, Work) {
 /// The time to compress a byte of a chunk of so many `elements`, over that for a large one of floats.
 fn compression_slowness(elements: usize, width: usize) -> f64 {
     /// A chunk's codes take as long to make as this many bytes to compress.
-    const CODE_BYTES: f64 = 32e3;
+    const CODE_BYTES: f64 = 22e3;
     let codes = (CODE_BYTES / (elements * width).max(1) as f64).min(3.0);
     // Most of the time goes on the high bytes, which are a greater share of a narrow type.
-    codes + if width <= 2 { 2.0 } else { 1.0 }
+    codes + if width <= 2 { 1.5 } else { 1.0 }
 }
 
 /// Counts the filtering of `bytes` on their way out, and returns the bytes that will be stored.

@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use super::residency::cached_fraction;
 use super::{Counts, Operations, Profile, StepCounts, Usage, VariableCounts};
-use crate::dataset::{Effort, Work};
-use crate::io::{Files, Traffic, time_decoding};
+use crate::dataset::{Effort, MAX_POOLED_BYTES, Work};
+use crate::io::{Files, MAX_CHUNK_CACHE_BYTES, Traffic, time_decoding};
 use crate::plan::{Plan, threads_for};
 
 /// Not measured: starting MPI, and a byte between ranks on a 10 Gb/s network.
@@ -19,6 +19,7 @@ const MPI_MEMORY_BYTES: u64 = 16 << 20;
 /// The program before it opens a file, and what running a plan adds.
 const PROGRAM_MEMORY_BYTES: u64 = 6 << 20;
 const RUNNING_MEMORY_BYTES: u64 = 1 << 20;
+const MAX_CACHED_BYTES: u64 = MAX_CHUNK_CACHE_BYTES as u64;
 /// Starting libnetcdf and HDF5 takes as long as starting this many processes.
 const HDF5_STARTS: f64 = 2.0;
 /// The kernel lets about this share of memory wait to be written, then holds writers to the disk's pace.
@@ -253,8 +254,8 @@ fn likely_range(terms: &Terms, is_calibrated: bool) -> [f64; 2] {
         let factor: f64 = match name {
             "fetch" | "network" => 4.0,
             "disk" => 2.0,
-            "deflate" | "write" => 1.45,
-            _ => 1.3,
+            "deflate" | "write" => 1.5,
+            _ => 1.35,
         };
         factor.ln() * seconds
     };
@@ -269,7 +270,17 @@ fn per_file([file, variable]: [f64; 2], variables: usize) -> f64 {
 }
 
 fn step_memory(step: &StepCounts, threads: usize) -> u64 {
-    step.output.as_ref().map_or(0, |output| output.memory_bytes) + threads as u64 * step.work.memory
+    let (memory, cached, threads) = (step.work.memory, step.work.cached, threads as u64);
+    // Spent buffers of the wrong size for the next use stay in each thread's pool.
+    let pooled = (memory / 2).min(MAX_POOLED_BYTES as u64);
+    let cached = if cached <= MAX_CACHED_BYTES {
+        (cached * (1 + 2 * threads)).min(MAX_CACHED_BYTES)
+    } else {
+        0
+    };
+    step.output.as_ref().map_or(0, |output| output.memory_bytes)
+        + threads * (memory + pooled)
+        + cached
 }
 
 struct Clock<'a> {
@@ -337,7 +348,10 @@ impl Clock<'_> {
         // Writes to one file take turns, and a task is not divided.
         let turns = match (hdf5, cores) {
             (true, _) | (_, 1) => write / if hdf5 { 1.0 } else { machines as f64 },
-            _ => write * profile.shared_write_byte / profile.write_byte / machines as f64,
+            _ => {
+                let each = profile.shared_write_byte;
+                (profile.seconds(work, SERIAL) + bytes * each) / machines as f64
+            }
         };
         let longest = step
             .first_tasks

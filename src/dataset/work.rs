@@ -36,7 +36,7 @@ pub enum Effort {
     ReduceElements,
     /// Elements divided, or put under a root.
     DivideElements,
-    /// Steps of about five nanoseconds that do not vectorise: a logarithm, a power, a cosine.
+    /// Steps of a few nanoseconds that do not vectorise: a logarithm, a power, a cosine.
     ScalarSteps,
     /// Numbers turned into text.
     PrintElements,
@@ -108,6 +108,8 @@ pub struct Work {
     pub flops: u64,
     /// The most bytes that one task holds at a time.
     pub memory: u64,
+    /// The largest chunk that is left in the cache, because only part of it is read.
+    pub cached: u64,
 }
 
 impl Work {
@@ -131,5 +133,6 @@ impl Work {
         }
         self.flops += later.flops * times;
         self.memory = self.memory.max(later.memory);
+        self.cached = self.cached.max(later.cached);
     }
 }

@@ -49,7 +49,7 @@ mod writer;
 mod zarr;
 
 pub use chunk::filter::{netcdf_filters, numbered_filter};
-pub use chunk::time_decoding;
+pub use chunk::{MAX_CHUNK_CACHE_BYTES, time_decoding};
 pub use durable::{confirm, sync};
 pub use encoder::{Encoder, OutputPiece};
 pub use files::{Files, Footprint, LocalCopies, Opened};

@@ -7,6 +7,7 @@ use std::cell::RefCell;
 use std::fs::File;
 use std::num::NonZero;
 use std::ops::Range;
+use std::os::fd::AsRawFd;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -80,10 +81,12 @@ impl Preload {
                 continue;
             }
             was_cold = true;
+            // The kernel judges whether reads are in order by descriptor, and the tasks' are not.
+            let own = File::open(format!("/proc/self/fd/{}", file.as_raw_fd()));
             for stretch in stretches {
-                match &null {
-                    Ok(null) if stretch.end - stretch.start > HINT_BYTES => {
-                        stream(&file, stretch, null)
+                match (&own, &null) {
+                    (Ok(own), Ok(null)) if stretch.end - stretch.start > HINT_BYTES => {
+                        stream(own, stretch, null)
                     }
                     _ => {
                         Bytes::expect(&*file, stretch.start, (stretch.end - stretch.start) as usize)
@@ -99,7 +102,7 @@ impl Preload {
 fn stream(file: &File, Range { mut start, end }: Range<u64>, null: &File) {
     // The stray pages that reading a record coordinate leaves cut the kernel's long requests short,
     // and would make this three times as slow.
-    for window in (start + WINDOW_BYTES / 4..end).step_by(WINDOW_BYTES as usize) {
+    for window in (start..end).step_by(WINDOW_BYTES as usize) {
         let len = WINDOW_BYTES.min(end - window);
         if !file.is_at_hand(window + len * 6 / 11) {
             let _ = fadvise(file, window, NonZero::new(len), Advice::DontNeed);

@@ -390,7 +390,7 @@ impl Field for Regridded {
                 (Work::default(), source_rows.len * self.source_columns() * lanes);
             for input in inputs.iter().filter(|_| from.elements() > 0) {
                 input.cost(&from, &mut reading);
-                work.add(Effort::GatherElements, interleaved);
+                work.add(Effort::GatherElements, interleaved * size / 3);
             }
             work.then(&reading, 1);
             let read = (reading.memory as usize).max(from.elements() * size);

@@ -222,7 +222,7 @@ impl Transfer {
         let chunks = Tiling::new(shape, chunk_cuts(&format.shape, &self.origin));
         let encoding = encoding_memory(chunks.box_elements() * size, &format.filters);
         work.hold(region.elements() * size + encoding);
-        work.add(Effort::StoredChunks, chunks.inside(region).count());
+        store_cost(chunks.inside(region).count(), chunks.box_elements() * size, work);
     }
 }
 
@@ -272,7 +272,7 @@ impl Job for Transfer {
                 continue;
             };
             work.add(Effort::ReadCalls, 1);
-            work.add(Effort::StoredChunks, 1);
+            store_cost(1, stored, work);
             work.add(Effort::ReadBytes, stored);
             work.add(Effort::PassedBytes, region.elements() * format.ty.nominal_size());
             work.hold(stored);
@@ -331,6 +331,13 @@ impl Job for Transfer {
         self.cut();
         true
     }
+}
+
+fn store_cost(chunks: usize, bytes: usize, work: &mut Work) {
+    /// The time for a chunk includes that of writing one that is smaller than a page.
+    const PAGE_BYTES: usize = 4 << 10;
+    work.add(Effort::StoredChunks, chunks);
+    work.add(Effort::WriteCalls, if bytes > PAGE_BYTES { chunks } else { 0 });
 }
 
 fn chunk_cuts(chunk: &[usize], origin: &[usize]) -> Vec<Cut> {

@@ -187,6 +187,24 @@ impl Chunked {
             return mapping.gather(&decoded.bytes, block);
         }
         let width = self.width();
+        macro_rules! one_by_one {
+            ($width:literal) => {{
+                let count = decoded.bytes.len() / $width;
+                let planes: [&[u8]; $width] =
+                    std::array::from_fn(|at| &decoded.bytes[at * count..][..count]);
+                return mapping.for_each_run(|at| {
+                    block[at.block..][..$width]
+                        .copy_from_slice(&planes.map(|plane| plane[at.stored / $width]))
+                });
+            }};
+        }
+        // Under a stride, a call for each value would take most of the time.
+        match (mapping.run(), width) {
+            (2, 2) => one_by_one!(2),
+            (4, 4) => one_by_one!(4),
+            (8, 8) => one_by_one!(8),
+            _ => {}
+        }
         mapping.for_each_run(|at| {
             unshuffle_run(
                 &decoded.bytes,
@@ -265,6 +283,10 @@ impl Field for Chunked {
                     Filter::Shuffle => work.add(Effort::ShuffleBytes, mapping.bytes()),
                     _ => work.add(Effort::PassBytes, share(self.chunk_bytes())),
                 }
+            }
+            work.add(Effort::GatherElements, 4 * mapping.bytes() / mapping.run().max(1));
+            if !overlap.is_whole(&self.format.shape, &self.extent) && !self.spills() {
+                work.cached = work.cached.max(self.chunk_bytes() as u64);
             }
             if !self.format.filters.contains(&Filter::Shuffle) {
                 work.add(Effort::PassBytes, mapping.bytes());

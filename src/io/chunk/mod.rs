@@ -16,6 +16,7 @@ mod store;
 mod szip;
 mod trial;
 
+pub use cache::MAX_BYTES as MAX_CHUNK_CACHE_BYTES;
 pub use field::Chunked;
 pub use grid::{ChunkId, Overlap, chunk_count, chunk_number, overlaps};
 pub use store::{ChunkEntry, ChunkStore, Recoding, StoredChunk};

@@ -9,7 +9,7 @@ use super::store::StoredChunk;
 use crate::dataset::{ChunkFormat, Effort, MAX_POOLED_BYTES, Work, recycling};
 
 const SAMPLES: usize = 8;
-/// No larger chunk is tried, and no further one once the chunks tried hold this much.
+/// No larger chunk is tried, and no further one once the chunks tried hold more.
 const MAX_BYTES: usize = 8 << 20;
 /// Work on fewer bytes is over before its speed matters.
 const MIN_WORK_BYTES: f64 = 16e6;
@@ -59,14 +59,17 @@ pub fn time_decoding<T>(price: impl FnOnce() -> T) -> (T, Vec<(Effort, f64)>) {
         // processor would have learnt its branches.
         let _ = chunks.last().map(|(format, chunk)| unit_time(format, chunk));
         for (format, chunk) in &chunks {
-            if tried < MAX_BYTES {
+            if tried <= MAX_BYTES {
                 tried += inflated_bytes(format);
                 units.extend(unit_time(format, chunk));
             }
         }
     });
     let mean = |effort| {
-        let own: Vec<f64> = units.iter().filter(|it| it.0 == effort).map(|it| it.1).collect();
+        let mut own: Vec<f64> = units.iter().filter(|it| it.0 == effort).map(|it| it.1).collect();
+        // Whatever disturbs a trial makes it slower, so the slowest do not count.
+        own.sort_by(f64::total_cmp);
+        own.truncate((own.len() * 2).div_ceil(3));
         (!own.is_empty()).then(|| (effort, own.iter().sum::<f64>() / own.len() as f64))
     };
     (priced, [Effort::InflateBytes, Effort::UnzstdBytes].into_iter().filter_map(mean).collect())
