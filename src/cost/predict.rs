@@ -138,25 +138,13 @@ pub fn predict(
     let opened = files.opened();
     let cached_fraction =
         cached_fraction(&opened.iter().map(|file| file.path.as_path()).collect::<Vec<_>>());
+    // Only a command's own report is worth the time that trying its chunks takes.
     let count = || Counts::of(plan, files);
     let (counts, decoding) =
         if setting.planning.is_some() { time_decoding(count) } else { (count(), Vec::new()) };
     let (counts, mut profile) = (counts?, profile.clone());
     profile.efforts.extend(decoding);
     let profile = &profile;
-    if std::env::var_os("NCOPS_FIT").is_some() {
-        let steps: Vec<_> = counts.steps.iter().map(|step| serde_json::json!({
-            "work": Effort::ALL.into_iter().map(|it| (it, step.work.count(it))).collect::<std::collections::BTreeMap<_, _>>(),
-            "tasks": step.tasks, "memory": step.work.memory, "write": step.write_bytes, "scratch": step.scratch_bytes,
-            "threads": threads_for(&step.work, step.tasks, setting.threads, setting.memory),
-            "compressed": step.compressed.iter().map(|it| (profile.compress_byte(&it.0), it.1)).collect::<Vec<_>>(),
-            "output": step.output.as_ref().map(|it| (it.hdf5, it.variables, it.memory_bytes)),
-        })).collect();
-        eprintln!(
-            "FIT {}",
-            serde_json::json!({"steps": steps, "inflate": profile.unit(Effort::InflateBytes), "opened": opened.len(), "planning": setting.planning})
-        );
-    }
     let opening = opened.iter().map(|file| {
         per_file(if file.hdf5 { profile.open_hdf5 } else { profile.open_classic }, file.variables)
     });
@@ -254,8 +242,8 @@ fn likely_range(terms: &Terms, is_calibrated: bool) -> [f64; 2] {
         let factor: f64 = match name {
             "fetch" | "network" => 4.0,
             "disk" => 2.0,
-            "deflate" | "write" => 1.5,
-            _ => 1.35,
+            "deflate" | "write" => 1.4,
+            _ => 1.27,
         };
         factor.ln() * seconds
     };
@@ -272,7 +260,7 @@ fn per_file([file, variable]: [f64; 2], variables: usize) -> f64 {
 fn step_memory(step: &StepCounts, threads: usize) -> u64 {
     let (memory, cached, threads) = (step.work.memory, step.work.cached, threads as u64);
     // Spent buffers of the wrong size for the next use stay in each thread's pool.
-    let pooled = (memory / 2).min(MAX_POOLED_BYTES as u64);
+    let pooled = (memory / 4).min(MAX_POOLED_BYTES as u64);
     let cached = if cached <= MAX_CACHED_BYTES {
         (cached * (1 + 2 * threads)).min(MAX_CACHED_BYTES)
     } else {

@@ -10,10 +10,11 @@ use super::tasks::Supply;
 use crate::io::Preload;
 use crate::resources::{Resources, locked};
 
-const MAX_BATCH_BYTES: usize = 16 << 20;
+const MAX_BATCH_BYTES: usize = 32 << 20;
 const MAX_BATCH_TASKS: usize = 1024;
-const BATCHES_PER_READER: usize = 3;
-/// One suits a single disk, and a parallel file system gives more to several.
+const BATCHES_PER_READER: usize = 2;
+/// A second keeps the disk busy between the first's batches, and a parallel file system gives more to more.
+const MIN_READERS: usize = 2;
 const MAX_READERS: usize = 8;
 /// A reader stops after this many batches that were in the cache already.
 const MAX_WARM_BATCHES: usize = 4;
@@ -42,7 +43,8 @@ impl<'a> DiskAhead<'a> {
 
     /// Starts the readers for so many `threads`, unless some are running.
     pub fn start<'s>(&'s self, scope: &'s Scope<'s, '_>, threads: usize) {
-        let (wanted, resources) = (threads.div_ceil(2).min(MAX_READERS), Resources::current());
+        let (wanted, resources) =
+            (threads.div_ceil(2).clamp(MIN_READERS, MAX_READERS), Resources::current());
         if self.supply.upcoming().is_empty()
             || self
                 .readers

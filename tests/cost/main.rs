@@ -208,3 +208,47 @@ with netCDF4.Dataset("in.nc", "w") as nc:
     assert!(dir.dump("-hs", "out.nc").contains("T:_ChunkSizes = 1, 140000"));
     assert!(dir.values("out.nc", "T") == dir.values("in.nc", "T"));
 }
+
+#[test]
+fn a_profile_of_the_first_version_still_sets_the_time_and_narrows_its_range() {
+    let (dir, stored) = (input(), include_str!("profile_version_1.json"));
+    let command = "ncwa -t 1 -y var in.nc out.nc";
+    let spread = |prediction: &Value| {
+        let [seconds, least, most] = ["/seconds", "/seconds_range/0", "/seconds_range/1"]
+            .map(|key| prediction.pointer(key).unwrap().as_f64().unwrap());
+        assert!(least < seconds && seconds < most, "{prediction}");
+        seconds / least
+    };
+    let built_in = predict(&dir, command);
+    dir.ok("mkdir -p .config/ncops");
+    dir.write(".config/ncops/profile.json", stored);
+    let (calibrated, stored) =
+        (predict(&dir, command), serde_json::from_str::<Value>(stored).unwrap());
+    assert_eq!(calibrated["calibrated"], stored["measured"]);
+    assert_eq!(
+        calibrated["startup_seconds"].as_f64(),
+        stored["start"].as_f64().map(|it| it * 1e-9)
+    );
+    assert!(spread(&calibrated) < spread(&built_in));
+    let line = dir.ok(&format!("{command} --dry-run")).stdout;
+    assert!(line.lines().next().unwrap().contains("s to "), "{line}");
+}
+
+#[test]
+fn a_dry_run_tries_only_a_few_chunks_and_counts_those_of_a_hyperslab_whole() {
+    let dir = Dir::new();
+    dir.python(
+        r#"
+import netCDF4, numpy as np
+with netCDF4.Dataset("in.nc", "w") as nc:
+    for dim, size in [("time", 200), ("y", 150), ("x", 200)]:
+        nc.createDimension(dim, size)
+    v = nc.createVariable("T", "f4", tuple(nc.dimensions), zlib=True, complevel=1, chunksizes=(1, 150, 200))
+    v[:] = np.random.default_rng(0).random(v.shape)
+"#,
+    );
+    let (command, size) =
+        ("ncwa -a time -d y,0,49 in.nc out.nc", dir.path("in.nc").metadata().unwrap().len() as f64);
+    assert!(traffic(&dir, &format!("{command} --dry-run"))[0] < size / 10.0);
+    assert_close(&[predict(&dir, command)["read_bytes"].as_f64().unwrap()], &[size], 0.02);
+}

@@ -120,3 +120,25 @@ with netCDF4.Dataset("{input}", "w", format="NETCDF3_64BIT_OFFSET") as nc:
         ));
     }
 }
+
+#[test]
+fn a_variance_loses_no_digits_to_a_large_mean_or_to_gaps() {
+    let dir = Dir::new();
+    let expected = dir.python(
+        r#"
+import netCDF4, numpy as np
+random = np.random.default_rng(0)
+values = np.ma.masked_where(random.random((23, 300)) < 0.2, 1e9 + random.random((23, 300)))
+with netCDF4.Dataset("in.nc", "w", format="NETCDF3_CLASSIC") as nc:
+    nc.createDimension("y", 23), nc.createDimension("x", 300)
+    nc.createVariable("v", "f8", ("y", "x"), fill_value=-1)[:] = values
+for axis in [0, 1, None]:
+    print(*np.ravel((values - 1e9).var(axis, ddof=1)))
+"#,
+    );
+    for (axes, line) in ["y", "x", "y,x"].into_iter().zip(expected.lines()) {
+        dir.ok(&format!("ncwa -O -y var -a {axes} in.nc out.nc"));
+        let expected: Vec<f64> = line.split(' ').map(|word| word.parse().unwrap()).collect();
+        assert_close(&dir.values("out.nc", "v"), &expected, 1e-6);
+    }
+}
