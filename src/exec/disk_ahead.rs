@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::Scope;
 
-use super::tasks::Supply;
+use super::tasks::{Supply, Tasks};
 use crate::io::Preload;
 use crate::resources::{Resources, locked};
 
@@ -21,8 +21,7 @@ const MAX_WARM_BATCHES: usize = 4;
 
 pub struct DiskAhead<'a> {
     supply: &'a dyn Supply,
-    /// Asks a task's cost.
-    ask: &'a (dyn Fn(usize) + Sync),
+    tasks: &'a Tasks<'a>,
     readers: AtomicUsize,
     state: Mutex<AheadState>,
     changed: Condvar,
@@ -36,9 +35,9 @@ struct AheadState {
 }
 
 impl<'a> DiskAhead<'a> {
-    pub fn new(supply: &'a dyn Supply, ask: &'a (dyn Fn(usize) + Sync)) -> Self {
+    pub fn new(supply: &'a dyn Supply, tasks: &'a Tasks<'a>) -> Self {
         let (readers, state, changed) = Default::default();
-        Self { supply, ask, readers, state, changed }
+        Self { supply, tasks, readers, state, changed }
     }
 
     /// Starts the readers for so many `threads`, unless some are running.
@@ -110,8 +109,12 @@ impl<'a> DiskAhead<'a> {
                 state = self.wait(state);
                 continue;
             }
-            let (preload, count) =
-                Preload::list(start..end.min(start + MAX_BATCH_TASKS), bytes, self.ask);
+            let (preload, count) = Preload::list(
+                start..end.min(start + MAX_BATCH_TASKS),
+                bytes,
+                |it| self.tasks.ask(it),
+                |it| self.tasks.is_seam(it),
+            );
             state.batches.push_back((start..start + count, false));
             drop(state);
             warm = if preload.load() { 0 } else { warm + 1 };

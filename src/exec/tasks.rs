@@ -104,11 +104,8 @@ impl<'a> Tasks<'a> {
         };
         let meter = progress.start(supply.expected());
         let (resources, ahead) = (Resources::current(), LookAhead::new());
-        let ask = |task| {
-            let (at, tile, part) = self.locate(task);
-            self.jobs[at].cost(tile, part, &mut Work::default());
-        };
-        let disk = DiskAhead::new(supply, &ask);
+        let ask = |task| self.ask(task);
+        let disk = DiskAhead::new(supply, self);
         let take_tasks = |on_waiting_for_disk: &dyn Fn()| {
             let mut read = read_from_disk();
             while !failed.load(Ordering::Relaxed) {
@@ -146,6 +143,18 @@ impl<'a> Tasks<'a> {
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner)
             .map_or(Ok(()), |(_, error)| Err(error))
+    }
+
+    /// Asks a task's cost, for which its fields note what they would read.
+    pub(super) fn ask(&self, task: usize) {
+        let (at, tile, part) = self.locate(task);
+        self.jobs[at].cost(tile, part, &mut Work::default());
+    }
+
+    /// Whether a task's reads come after those of the task before it, and not between them.
+    pub(super) fn is_seam(&self, task: usize) -> bool {
+        let (at, tile, _) = self.locate(task);
+        tile % self.jobs[at].abreast() == 0
     }
 
     /// The task's job, tile and part.

@@ -56,13 +56,18 @@ pub(super) fn note(file: FileId, slot: &Arc<DescriptorSlot>, offset: u64, len: u
 }
 
 impl Preload {
-    /// What the first of `tasks` read, up to about `bytes`, and how many those are. `ask` asks a
-    /// task's cost.
-    pub fn list(tasks: Range<usize>, bytes: usize, ask: impl Fn(usize)) -> (Self, usize) {
+    /// What the first of `tasks` read, from about `bytes` on to the next seam, and how many those
+    /// are. `ask` asks a task's cost.
+    pub fn list(
+        tasks: Range<usize>,
+        bytes: usize,
+        ask: impl Fn(usize),
+        is_seam: impl Fn(usize) -> bool,
+    ) -> (Self, usize) {
         LISTED.set(Some(Self::default()));
-        let has_room =
-            || LISTED.with_borrow(|all| all.as_ref().is_some_and(|it| it.bytes < bytes as u64));
-        let count = tasks.take_while(|_| has_room()).map(ask).count();
+        let listed = || LISTED.with_borrow(|all| all.as_ref().map_or(0, |it| it.bytes as usize));
+        let has_room = |&task: &usize| listed() < if is_seam(task) { bytes } else { 3 * bytes };
+        let count = tasks.take_while(has_room).map(ask).count();
         (LISTED.take().unwrap_or_default(), count)
     }
 
@@ -102,11 +107,14 @@ impl Preload {
 fn stream(file: &File, Range { mut start, end }: Range<u64>, null: &File) {
     // The stray pages that reading a record coordinate leaves cut the kernel's long requests short,
     // and would make this three times as slow.
-    for window in (start..end).step_by(WINDOW_BYTES as usize) {
-        let len = WINDOW_BYTES.min(end - window);
-        if !file.is_at_hand(window + len * 6 / 11) {
-            let _ = fadvise(file, window, NonZero::new(len), Advice::DontNeed);
-        }
+    let windows =
+        (start..end).step_by(WINDOW_BYTES as usize).map(|at| (at, WINDOW_BYTES.min(end - at)));
+    let probe = |&(at, len): &(u64, u64)| at + len * 6 / 11;
+    let cold: Vec<_> = windows.filter(|window| !file.is_at_hand(probe(window))).collect();
+    // Probing leaves such pages too, which cannot be dropped before they have come.
+    let _ = cold.last().map(|window| file.read_range(probe(window), &mut [0]));
+    for (at, len) in cold {
+        let _ = fadvise(file, at, NonZero::new(len), Advice::DontNeed);
     }
     let _ = fadvise(file, 0, None, Advice::Sequential);
     while start < end {
