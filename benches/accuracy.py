@@ -13,7 +13,7 @@ from timing import arguments, evict, run_once, shell, table_head, table_row, war
 MIN_SECONDS = 0.05
 RUNS = 3
 # The model's built-in figures were fitted to these, so they are never judged.
-FITTED = set(commands.generate(seed=0, count=170))
+FITTED = {*commands.generate(seed=0, count=170), *commands.generate(seed=1, count=64)}
 
 
 def errors(command: str, args: argparse.Namespace) -> tuple[dict[str, float], list[bool]]:
@@ -29,7 +29,8 @@ def errors(command: str, args: argparse.Namespace) -> tuple[dict[str, float], li
 
     warm(paths)
     # Whichever run came first would make the map.
-    shell(f"{command} -O {output}", args.bin, args.data)
+    prepare(is_cold=False)
+    shell(f"{command} {output}", args.bin, args.data)
     for state in ["warm", "cold"]:
         prepare(state == "cold")
         predicted = json.loads(shell(f"{command} --dry-run=json {output}", args.bin, args.data).stdout)
@@ -50,8 +51,8 @@ def errors(command: str, args: argparse.Namespace) -> tuple[dict[str, float], li
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--count", type=int, default=80)
+    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--count", type=int, default=100)
     args = parser.parse_intermixed_args()
     columns = ["warm", "cold", "memory"]
     table_head(["Error of the prediction", *columns])

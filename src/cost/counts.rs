@@ -7,7 +7,9 @@ use serde::Serialize;
 
 use super::published::{Operations, PublishedModel};
 use crate::dataset::{Effort, Field, Filter, Header, Mode, Variable, Work};
-use crate::io::{Files, Footprint, Traffic, forecast, foresee, is_zarr_name, writer_memory};
+use crate::io::{
+    DiskReads, Files, Footprint, Preload, Traffic, forecast, foresee, is_zarr_name, writer_memory,
+};
 use crate::plan::{Destination, Job, Output, Plan, Step};
 
 /// A job with more tasks is priced from a sample of about this many.
@@ -39,6 +41,7 @@ pub struct StepCounts {
     /// Inflated bytes to compress, by filter, counted more than once where that is slow.
     pub compressed: Vec<(Filter, u64)>,
     pub write_bytes: u64,
+    pub disk: DiskReads,
     /// The bytes of scratch arrays that stay in memory.
     pub scratch_bytes: u64,
     pub output: Option<OutputCounts>,
@@ -172,6 +175,7 @@ impl Counts {
         });
         for job in jobs {
             let (mut work, first) = price(job.as_ref());
+            add_disk_reads(job.as_ref(), &mut step.disk);
             let (mut elements, mut write_bytes) = (0, 0);
             for destination in job.destinations() {
                 match (destination, header) {
@@ -258,6 +262,19 @@ fn price(job: &dyn Job) -> (Work, Work) {
         first.get_or_insert(work);
     }
     (total, first.unwrap_or_default())
+}
+
+/// Takes all of a job's tasks to read the disk as its first few do.
+fn add_disk_reads(job: &dyn Job, reads: &mut DiskReads) {
+    const SAMPLE_BYTES: usize = 16 << 20;
+    const MAX_TASKS: usize = 64;
+    let ask = |task| {
+        let (tile, part) = job.task(task);
+        job.cost(tile, part, &mut Work::default());
+    };
+    let (tasks, is_seam) = (job.tiles() * job.parts(), |task| task % job.abreast() == 0);
+    let (sample, count) = Preload::list(0..tasks.min(MAX_TASKS), SAMPLE_BYTES, ask, is_seam);
+    sample.count(tasks as f64 / count.max(1) as f64, reads);
 }
 
 /// The time to compress a byte of a chunk of so many `elements`, over that for a large one of floats.

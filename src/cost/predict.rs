@@ -1,12 +1,14 @@
 //! From counts and a profile to seconds and memory.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use serde::Serialize;
 
-use super::residency::cached_fraction;
+use super::residency::{cached_fraction, total_bytes};
 use super::{Counts, Operations, Profile, StepCounts, Usage, VariableCounts};
 use crate::dataset::{Effort, MAX_POOLED_BYTES, Work};
-use crate::io::{Files, MAX_CHUNK_CACHE_BYTES, Traffic, time_decoding};
+use crate::io::{DiskReads, Files, MAX_CHUNK_CACHE_BYTES, Traffic, time_decoding};
 use crate::plan::{Plan, threads_for};
 
 /// Not measured: starting MPI, and a byte between ranks on a 10 Gb/s network.
@@ -22,6 +24,11 @@ const RUNNING_MEMORY_BYTES: u64 = 1 << 20;
 const MAX_CACHED_BYTES: u64 = MAX_CHUNK_CACHE_BYTES as u64;
 /// Starting libnetcdf and HDF5 takes as long as starting this many processes.
 const HDF5_STARTS: f64 = 2.0;
+/// A byte that is read ahead in a long stretch or a short one, beside one that a single thread reads.
+const STREAMED_SHARE: f64 = 0.8;
+const HINTED_SHARE: f64 = 1.2;
+/// How many short reads a disk works on side by side.
+const HINTS_AT_ONCE: f64 = 5.0;
 /// The kernel lets about this share of memory wait to be written, then holds writers to the disk's pace.
 const DIRTY_SHARE: f64 = 0.15;
 
@@ -136,8 +143,8 @@ pub fn predict(
 ) -> Result<Prediction> {
     let asked = Traffic::so_far();
     let opened = files.opened();
-    let cached_fraction =
-        cached_fraction(&opened.iter().map(|file| file.path.as_path()).collect::<Vec<_>>());
+    let paths = Vec::from_iter(BTreeSet::from_iter(opened.iter().map(|file| file.path.as_path())));
+    let cached_fraction = cached_fraction(&paths);
     // Only a command's own report is worth the time that trying its chunks takes.
     let count = || Counts::of(plan, files);
     let (counts, decoding) =
@@ -155,14 +162,15 @@ pub fn predict(
         cpu: 0.0,
         cold_wait: 0.0,
         uncached: 1.0 - cached_fraction,
+        unread_bytes: total_bytes(&paths) as f64,
     };
     clock.terms.start = profile.start * 1e-9 + if setting.ranks > 1 { LAUNCH_SECONDS } else { 0.0 };
-    // Time that planning spent waiting for the disk will not be spent again.
     clock.terms.open = setting
         .planning
         .map_or(opening.sum(), |planning| planning.seconds.min(planning.cpu_seconds));
     clock.cpu = clock.terms.open;
-    clock.cold_wait = opened.len() as f64 * profile.disk_read_call * 1e-9;
+    let waited = setting.planning.map_or(0.0, |it| (it.seconds - it.cpu_seconds).max(0.0));
+    clock.cold_wait = waited.max(opened.len() as f64 * profile.disk_read_call * 1e-9);
     clock.terms.disk = clock.cold_wait * clock.uncached;
 
     let (mut resident, mut working_memory_bytes, mut work) = (0, 0, Work::default());
@@ -192,7 +200,6 @@ pub fn predict(
     let Traffic { requests, bytes } = counts.traffic;
     if asked.requests > 0 {
         // Planning waits for the servers again. Later, requests overlap the work.
-        let waited = setting.planning.map_or(0.0, |it| (it.seconds - it.cpu_seconds).max(0.0));
         let fetching = (requests as f64 * REQUEST_SECONDS).max(bytes as f64 * FETCH_BYTE_SECONDS);
         clock.terms.disk = 0.0;
         clock.cold_wait = 0.0;
@@ -242,8 +249,8 @@ fn likely_range(terms: &Terms, is_calibrated: bool) -> [f64; 2] {
         let factor: f64 = match name {
             "fetch" | "network" => 4.0,
             "disk" => 2.0,
-            "deflate" | "write" => 1.4,
-            _ => 1.27,
+            "deflate" | "write" => 1.5,
+            _ => 1.35,
         };
         factor.ln() * seconds
     };
@@ -279,6 +286,8 @@ struct Clock<'a> {
     /// What `terms.disk` would be with nothing cached.
     cold_wait: f64,
     uncached: f64,
+    /// What earlier steps have left of the inputs, since no byte comes from the disk twice.
+    unread_bytes: f64,
 }
 
 impl Clock<'_> {
@@ -381,7 +390,18 @@ impl Clock<'_> {
             .max(0.0);
         terms.write += unbuffered * (profile.disk_write_byte - profile.write_byte).max(0.0) * 1e-9;
         // The disk works while the threads do, and more ranks are not assumed to make it faster.
-        let disk = work.count(Effort::ReadBytes) as f64 * profile.disk_read_byte * 1e-9;
+        let DiskReads { streamed_bytes, hinted_bytes, hints } = step.disk;
+        let fits = self.unread_bytes < ram.totalram as f64 / 2.0;
+        let listed = streamed_bytes + hinted_bytes;
+        // The chunks of Zarr are files of their own, which are not listed.
+        let unlisted = (work.count(Effort::ReadBytes) as f64 - listed).max(0.0);
+        let new =
+            if fits { (self.unread_bytes / (listed + unlisted).max(1.0)).min(1.0) } else { 1.0 };
+        self.unread_bytes -= if fits { new * (listed + unlisted) } else { 0.0 };
+        let bytes = streamed_bytes * STREAMED_SHARE + hinted_bytes * HINTED_SHARE + unlisted;
+        let disk = new
+            * (bytes * profile.disk_read_byte + hints * profile.disk_read_call / HINTS_AT_ONCE)
+            * 1e-9;
         let wait = |share: f64| (share * disk).hypot(elapsed) - elapsed;
         terms.disk += wait(self.uncached);
         self.cold_wait += wait(1.0);

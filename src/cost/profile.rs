@@ -121,7 +121,7 @@ impl Profile {
             Effort::PassedBytes => 0.0,
             Effort::MomentElements => 0.5,
             Effort::PairElements => 0.9,
-            Effort::WindowElements => 3.5,
+            Effort::WindowElements => 1.8,
             Effort::OrderedElements => 2.3,
             Effort::SparseProducts => 0.75,
             Effort::StringElements => 120.0,

@@ -11,6 +11,14 @@ const PROBES: usize = 128;
 /// Smaller files came into the cache whole when their headers were read.
 const MIN_PROBED_BYTES: u64 = 256 << 10;
 
+/// Unbounded if one is a store, whose size would take long to learn.
+pub fn total_bytes(paths: &[&Path]) -> u64 {
+    let len = |path: &&Path| {
+        path.metadata().map_or(0, |it| if it.is_dir() { u64::MAX } else { it.len() })
+    };
+    paths.iter().map(len).fold(0, u64::saturating_add)
+}
+
 /// The cached fraction of all their bytes, from single bytes that are asked for without waiting.
 pub fn cached_fraction(paths: &[&Path]) -> f64 {
     let mut total = 0;

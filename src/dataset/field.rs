@@ -51,6 +51,12 @@ pub trait Field: Any + Send + Sync {
         vec![Cut::ANYWHERE; self.shape().len()]
     }
 
+    /// The field and the region that hold these very elements, where that depends on no axis of
+    /// `region` but the first.
+    fn passes_on(&self, _region: &Region) -> Option<(&FieldRef, Region)> {
+        None
+    }
+
     /// A hint that `region` is about to be read, a block at a time, for a disk to work ahead on.
     fn expect(&self, _region: &Region) {}
 

@@ -59,7 +59,7 @@ pub use hooks::ProcessHooks;
 pub use input::Dataset;
 pub use interrupt::{InterruptGuard, interrupt};
 pub use lock::Lock;
-pub use preload::{Preload, read_from_disk};
+pub use preload::{DiskReads, Preload, read_from_disk};
 pub use remote::{Foreseen, Held, Traffic, Want, forecast, foresee, hold, is_url, without_secrets};
 pub use route::{FileContent, Loan, Route};
 pub use settle::{default_chunks, settle};

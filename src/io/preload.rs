@@ -32,6 +32,16 @@ pub struct Preload {
     bytes: u64,
 }
 
+/// What loading asks of a disk.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DiskReads {
+    /// In long stretches.
+    pub streamed_bytes: f64,
+    /// In short ones, and their number.
+    pub hinted_bytes: f64,
+    pub hints: f64,
+}
+
 thread_local! {
     static LISTED: RefCell<Option<Preload>> = const { RefCell::new(None) };
 }
@@ -69,6 +79,19 @@ impl Preload {
         let has_room = |&task: &usize| listed() < if is_seam(task) { bytes } else { 3 * bytes };
         let count = tasks.take_while(has_room).map(ask).count();
         (LISTED.take().unwrap_or_default(), count)
+    }
+
+    /// Adds what [`Preload::load`] would ask for if nothing were cached, `times` over.
+    pub fn count(self, times: f64, reads: &mut DiskReads) {
+        for Range { start, end } in self.files.into_values().flat_map(|(_, ranges)| merged(ranges))
+        {
+            if end - start > HINT_BYTES {
+                reads.streamed_bytes += (end - start) as f64 * times;
+            } else {
+                reads.hinted_bytes += (end - start + PAGE_BYTES) as f64 * times;
+                reads.hints += times;
+            }
+        }
     }
 
     /// Returns whether any of it had to come from the disk. The reads that follow report failures.

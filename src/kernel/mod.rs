@@ -10,6 +10,7 @@ pub mod order;
 pub mod pairs;
 mod sample;
 pub mod series;
+pub mod shorts;
 mod statistic;
 mod windows;
 #[cfg(target_arch = "x86_64")]

@@ -142,3 +142,40 @@ for axis in [0, 1, None]:
         assert_close(&dir.values("out.nc", "v"), &expected, 1e-6);
     }
 }
+
+#[test]
+fn files_of_shorts_with_their_own_packings_sum_as_numpy_unpacks_them() {
+    let dir = Dir::new();
+    let expected = dir.python(
+        r#"
+import netCDF4, numpy as np
+random, series = np.random.default_rng(0), []
+for number, (records, scale) in enumerate([(16, 3e-7), (11, 7e-7)]):
+    raw = random.integers(-32766, 32768, (records, 9, 2500)).astype("i2")
+    raw[:, 0, 0], raw[:, 0, 1], raw[::3, 5, ::7] = -32766, -32767, -32767
+    with netCDF4.Dataset(f"{number}.nc", "w", format="NETCDF3_64BIT_OFFSET") as nc:
+        for dim, size in [("time", None), ("y", 9), ("x", 2500)]:
+            nc.createDimension(dim, size)
+        v = nc.createVariable("v", "i2", ("time", "y", "x"), fill_value=-32767)
+        v.set_auto_maskandscale(False)
+        v.scale_factor, v.add_offset, v[:] = scale, 32766 * scale, raw
+    series.append(np.ma.masked_equal(raw, -32767) * scale + 32766 * scale)
+first, joined = series[0], np.ma.concatenate(series)
+for result in [joined.mean(0), joined[3:, 2:, ::2].sum(0), first.mean((0, 2)), first.mean((0, 1))]:
+    print(*np.ravel(result.filled(np.nan)))
+"#,
+    );
+    let commands = [
+        "ncra ?.nc",
+        "ncra -y ttl -d time,3, -d y,2, -d x,,,2 ?.nc",
+        "ncwa -a time,x 0.nc",
+        "ncwa -a time,y 0.nc",
+    ];
+    for (command, line) in commands.into_iter().zip(expected.lines()) {
+        dir.ok(&format!("{command} -O out.nc"));
+        let expected: Vec<f64> = line.split(' ').map(|word| word.parse().unwrap()).collect();
+        assert_close(&dir.decoded("out.nc", "v"), &expected, 1e-12);
+    }
+    dir.ok("ncra -O 0.nc out.nc");
+    assert_eq!(dir.values("out.nc", "v")[0], 0.0);
+}

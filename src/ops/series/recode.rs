@@ -62,7 +62,13 @@ impl SeriesVariable {
             _ => Gaps::NAN,
         };
         let decode = |piece: &MemberPart| piece.decoded(pattern, piece.encoding(pattern), notices);
-        let fields = self.pieces.iter().map(|piece| decode(piece).remarked(ty, gaps.clone()).field);
+        let is_plain = |it: &Gaps| it.nan && it.marker.is_none() && it.undeclared.is_none();
+        let fields = self.pieces.iter().map(decode).map(|own| {
+            match own.field.ty() == ty && is_plain(&own.gaps) && is_plain(&gaps) {
+                true => own.field,
+                false => own.remarked(ty, gaps.clone()).field,
+            }
+        });
         Decoded { field: self.join(fields), gaps }
     }
 

@@ -149,6 +149,12 @@ impl Field for Concatenated {
         }
     }
 
+    fn passes_on(&self, region: &Region) -> Option<(&FieldRef, Region)> {
+        let at = self.ends.partition_point(|&end| end <= region[0].start);
+        let (_, from) = self.single(region).filter(|_| self.axis == 0 && !self.stacked)?;
+        Some((&self.pieces[at], from))
+    }
+
     fn expect(&self, region: &Region) {
         // A single index of a file is contiguous, and the kernel reads ahead without a hint.
         self.split(region)

@@ -1,8 +1,9 @@
 //! From stored numbers to the values that they stand for.
 
-use super::mapped::mapped;
+use super::mapped::{PackedShorts, mapped, unpacked};
 use crate::cf::{Census, Encoding, MissingRule};
 use crate::dataset::{ByteOrder, DataType, Element, FieldRef, Number, Values};
+use crate::kernel::shorts::ShortPacking;
 use crate::kernel::{self, Samples, Scalar, Skip};
 use crate::plan::notices::RangeName;
 use crate::plan::{Notice, NoticeFlag, Notices};
@@ -150,9 +151,10 @@ pub fn decode(field: FieldRef, encoding: &Encoding, label: &str, notices: &Notic
         undeclared: undeclared.unwrap_or_default(),
         census: counted.map(|range| (range, notices.clone())),
     };
-    let field = mapped(
+    let field = unpacked(
         field,
         ty,
+        decoder.as_shorts(),
         move |values| with_element!(raw, T => decoder.decode::<T>(values), else values),
     );
     Decoded { field, gaps }
@@ -192,6 +194,20 @@ const UNDECLARED: u32 = 1;
 const INVALID: u32 = 2;
 
 impl Decoder {
+    /// Floats are left out, since each rounds as it is unpacked.
+    fn as_shorts(&self) -> Option<PackedShorts> {
+        let Encoding { raw, stored, valid, implied, packing, .. } = self.encoding;
+        let is_plain =
+            [raw, stored] == [DataType::Short; 2] && valid.is_none() && self.declared.len() <= 1;
+        let packing = packing.filter(|it| is_plain && it.ty == DataType::Double)?;
+        let [declared, implied] =
+            [self.declared.first().copied(), implied].map(|it| i16::from_number(it?));
+        let packing =
+            ShortPacking { scale: packing.scale, offset: packing.offset, declared, implied };
+        let is_finite = (packing.scale * packing.offset).is_finite();
+        is_finite.then(|| PackedShorts { packing, undeclared: self.undeclared.clone() })
+    }
+
     fn decode<T: Element + Scalar>(&self, values: Values) -> Values {
         let mut values = values.assume_type(T::TYPE).into_native();
         let mut markers = self.declared.iter().filter_map(|&marker| T::from_number(marker));

@@ -25,6 +25,7 @@ pub use combine::{Operation, combine};
 pub use concat::{concat, stack};
 pub use decode::{Comparison, Decoded, Gaps, decode, read_values};
 pub use levels::{Extrapolation, LevelChange, LevelPositions, on_levels};
+pub(super) use mapped::{PackedShorts, packed_shorts};
 pub use pick::{PickedCells, pick};
 pub(super) use real::{Markers, Real};
 pub use reorder::{reorder, take};

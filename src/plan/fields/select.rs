@@ -155,6 +155,11 @@ impl Field for Selected {
         work.add(Effort::PassBytes, 2 * region.elements() * self.ty().nominal_size());
     }
 
+    fn passes_on(&self, region: &Region) -> Option<(&FieldRef, Region)> {
+        let is_plain = self.indices.iter().skip(1).all(|indices| indices.runs().len() == 1);
+        Some((&self.source, self.single(region).filter(|_| is_plain)?))
+    }
+
     fn expect(&self, region: &Region) {
         self.single(region).inspect(|from| self.source.expect(from));
     }

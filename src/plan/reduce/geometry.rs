@@ -12,6 +12,7 @@ use super::factor::Factor;
 use crate::dataset::strided::StridedLayout;
 use crate::dataset::{DataType, Effort, Region, Values, Work};
 use crate::kernel::pairs::PairedValues;
+use crate::kernel::shorts::{self, ShortPacking};
 use crate::kernel::{Accumulator, Columns, RowStart, Rows, Skip, pairs};
 use crate::plan::Decoded;
 
@@ -146,6 +147,11 @@ impl PlacedBlock<'_> {
         self.as_rows(preparation, |values, weights, rows| {
             accumulator.update(states, Decoded::samples(values), skip, weights, rows)
         })
+    }
+
+    /// Adds packed shorts to a sum without weights. True if an undeclared gap was skipped.
+    pub fn add_shorts_to(&self, states: &mut [f64], packing: ShortPacking) -> bool {
+        self.as_rows(None, |values, _, rows| shorts::add(states, values.as_slice(), packing, rows))
     }
 
     /// Adds the values, which are NaN where missing, each with its like in `x`. That is laid out

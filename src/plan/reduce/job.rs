@@ -19,7 +19,7 @@ use crate::dataset::{
 };
 use crate::kernel::pairs::PairMoments;
 use crate::kernel::{Accumulator, Statistic};
-use crate::plan::fields::blank_block;
+use crate::plan::fields::{PackedShorts, blank_block, packed_shorts};
 use crate::plan::job::sample_tasks;
 use crate::plan::{Destination, Gaps, Job, Scratch, Sink, Store};
 
@@ -141,8 +141,25 @@ impl Reduce {
         Ok((values, gaps))
     }
 
+    /// The stored shorts of a block, if they can be summed as they are. The first axis must be
+    /// reduced, so that cutting a tile into strips does not change the answer.
+    fn shorts(&self, region: &Region) -> Option<(&FieldRef, Region, &PackedShorts)> {
+        let Reduction { input, weight, mask, preparation, .. } = &self.reduction;
+        let is_plain =
+            weight.is_none() && mask.is_none() && preparation.is_none() && !self.is_tallied();
+        let is_sum =
+            self.accumulator == Accumulator::Sum && !region.is_empty() && self.tiles.collapses(0);
+        (is_plain && is_sum && input.gaps.nan && input.gaps.marker.is_none())
+            .then(|| packed_shorts(&input.field, region))?
+    }
+
     /// Adds the block at `region` to the states of the outputs in `tile`.
     fn add(&self, region: &Region, tile: &Region, states: &mut [f64]) -> Result<()> {
+        if let Some((field, from, PackedShorts { packing, undeclared })) = self.shorts(region) {
+            return self.place(region, tile, &field.read(&from)?.into_native(), |block| {
+                undeclared.raise_if(block.add_shorts_to(states, *packing))
+            });
+        }
         let (values, gaps) = self.read(region)?;
         if let Some(x) = &self.reduction.paired {
             let ((x, layout), each) = (x.block(region)?, OnceCell::new());
@@ -322,7 +339,10 @@ impl Reduce {
         let mut task = Work::default();
         for region in self.tiles.blocks(tile, part) {
             let elements = region.elements();
-            input.field.cost(&region, &mut task);
+            match self.shorts(&region) {
+                Some((field, from, _)) => field.cost(&from, &mut task),
+                None => input.field.cost(&region, &mut task),
+            }
             task.hold(elements * size);
             [weight, mask, paired]
                 .into_iter()
@@ -365,7 +385,7 @@ impl Reduce {
         let state_bytes = self.state_bytes(tile);
         task.add(Effort::PassBytes, 2 * state_bytes);
         let pending = self.abreast().div_ceil(2) * self.parts().ilog2() as usize / 2;
-        task.memory += (state_bytes * (2 + pending)) as u64;
+        task.memory += (state_bytes * (self.parts().min(2) + pending)) as u64;
         if part == 0 {
             task.add(Effort::DivideElements, tile.elements() * if planes > 2 { 3 } else { 1 });
             task.add(Effort::ConvertElements, tile.elements());
