@@ -23,8 +23,8 @@ def seconds(*command: str | Path, cwd: Path, environment: dict[str, str] | None 
 
 
 def write_examples_inputs(room: Path, programs: Path) -> None:
-    """Sixty years of days, under every name that the README uses."""
-    for index in range(2):
+    """150 years of days, under every name that the README uses."""
+    for index in range(5):
         path = room / f"{index}.nc"
         inputs.write(path, {"time": 30 * 365, "lat": 9, "lon": 18}, {inputs.MAPS: 2}, index=index)
         seconds(programs / "ncrename", "-v", "v0,tas", "-v", "v1,tasmax", path, cwd=room)
@@ -62,7 +62,8 @@ def main() -> None:
         examples = [line for line in examples if not any(word in line for word in UNAVAILABLE)]
         for path in [programs, room / "uv/TOOL_BIN"]:
             for line in examples:
-                seconds("/bin/sh", "-c", line.replace(" ", " -O ", 1), cwd=room, environment={"PATH": str(path)})
+                (room / line.split()[-1]).unlink(missing_ok=True)
+                seconds("/bin/sh", "-c", line, cwd=room, environment={"PATH": str(path)})
         table_row(["Examples of the README that ran", len(examples)])
 
 

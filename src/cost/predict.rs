@@ -249,8 +249,8 @@ fn likely_range(terms: &Terms, is_calibrated: bool) -> [f64; 2] {
         let factor: f64 = match name {
             "fetch" | "network" => 4.0,
             "disk" => 2.0,
-            "deflate" | "write" => 1.5,
-            _ => 1.35,
+            "deflate" | "write" => 1.6,
+            _ => 1.42,
         };
         factor.ln() * seconds
     };
