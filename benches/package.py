@@ -60,9 +60,11 @@ def main() -> None:
             table_row([f"`{command}`, ms", f"{1e3 * statistics.median(runs):.1f}"])
         examples = re.findall(r"^    (nc\w+ .*\.nc)$", (ROOT / "README.md").read_text(), re.MULTILINE)
         examples = [line for line in examples if not any(word in line for word in UNAVAILABLE)]
+        before = set(room.iterdir())
         for path in [programs, room / "uv/TOOL_BIN"]:
+            for output in set(room.iterdir()) - before:
+                output.unlink()
             for line in examples:
-                (room / line.split()[-1]).unlink(missing_ok=True)
                 seconds("/bin/sh", "-c", line, cwd=room, environment={"PATH": str(path)})
         table_row(["Examples of the README that ran", len(examples)])
 

@@ -1,4 +1,5 @@
-# For conda-forge's staged-recipes, give `source` the url and sha256 of a release in place of this path.
+# For conda-forge's staged-recipes, give `source` the url and sha256 of a release in place of this path,
+# and add the crates' licences to `license_file`, as cargo-bundle-licenses lists them.
 package:
   name: ncops
   version: 0.1.0
@@ -10,7 +11,6 @@ build:
   number: 0
   skip: not linux
   script:
-    - cargo-bundle-licenses --format yaml --output THIRDPARTY.yml
     - cargo rustc --profile dist --locked --lib --crate-type cdylib
     - scripts/lay-out target/${CARGO_BUILD_TARGET}/dist/libncops.so "${PREFIX}" -C linker="${CC}"
 
@@ -20,7 +20,6 @@ requirements:
     - ${{ compiler('c') }}
     - ${{ compiler('cxx') }}
     - ${{ stdlib('c') }}
-    - cargo-bundle-licenses
     - cmake >=3.26
     - m4
     - make
@@ -53,4 +52,3 @@ about:
   license_file:
     - LICENSE-APACHE
     - LICENSE-MIT
-    - THIRDPARTY.yml
