@@ -51,8 +51,8 @@ def errors(command: str, args: argparse.Namespace) -> tuple[dict[str, float], li
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--seed", type=int, default=2)
-    parser.add_argument("--count", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=3)
+    parser.add_argument("--count", type=int, default=80)
     args = parser.parse_intermixed_args()
     columns = ["warm", "cold", "memory"]
     table_head(["Error of the prediction", *columns])

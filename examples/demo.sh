@@ -44,7 +44,7 @@ show "The mean of 1950 to 1999" ncwa -O -a time -d time,1950-01-01,1999-12-30 an
 show "Each year's departure from it" ncbo -O annual.nc baseline.nc anomaly.nc
 show "Every thirtieth year's" ncks -H -C -v tas -s '%.2f K\n' -d time,29,,30 anomaly.nc
 show "A picture of the series" ncplot -O -v tas anomaly.nc anomaly.png
-show "The year in which each cell leaves its old range" toe -O -v tas --index mean --plot toe.png tas.nc toe.nc
+show "The year in which each cell leaves its old range" nctoe -O -v tas --index mean --plot toe.png tas.nc toe.nc
 
 printf '\nIn %s:\n' "$PWD"
 echo "  anomaly.nc, anomaly.png  the global warming of the synthetic data"
